@@ -1,0 +1,22 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint
+
+# Builds cat_photos and shows what it reads back. `make run PHOTOS=~/Pictures/cats` uses your own.
+run: .venv/installed
+	$(BIN)/my-datasets build cat_photos $(if $(PHOTOS),--from "$(PHOTOS)")
+	TF_CPP_MIN_LOG_LEVEL=2 $(BIN)/python examples/read_back.py
+
+test: .venv/installed
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

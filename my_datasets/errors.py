@@ -1,0 +1,49 @@
+"""What the user is told when something is wrong: the file, the cause and the fix."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable
+
+
+class DataError(ValueError):
+    """A file or dataset is missing, damaged or ambiguous. The command exits with 1."""
+
+
+class UsageError(ValueError):
+    """An argument is wrong. The command exits with 2."""
+
+
+class DatasetWarning(UserWarning):
+    """The call went through, but perhaps not on the data that the user has in mind."""
+
+
+def warn(message: str) -> None:
+    # With no registry of past warnings, a notebook is told at every load and not only the first.
+    warnings.warn_explicit(message, DatasetWarning, "my_datasets", 0, module="my_datasets")
+
+
+def say(message: str) -> None:
+    """Progress goes to stderr, since stdout belongs to results."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known word, or else all of them."""
+    choices = sorted(known)
+    if close := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(choices)}."
+
+
+def first_few(names: Iterable[str], most: int = 5) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
+
+
+def human_size(size: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size:.0f} bytes"
