@@ -1,0 +1,85 @@
+"""Any of Pillow's modes and any colour profile, to opaque 8-bit sRGB."""
+
+import functools
+import io
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from my_datasets.photos.limits import BadPhoto
+
+if TYPE_CHECKING:
+    from PIL.ImageCms import ImageCmsTransform
+
+# In levels of 255: a shift of the whole photo, or a larger one in a hundredth of it.
+_VISIBLE_MEAN, _VISIBLE_LOCALLY = 4, 12
+
+
+def to_opaque_8_bit(picture: Image.Image, keep_values: bool) -> Image.Image:
+    """The picture in mode L, RGB or CMYK, with transparency laid over white."""
+    if picture.mode.startswith(("I", "F")):
+        return _from_deep_grey(picture, keep_values)
+    grey = picture.mode in ("1", "L", "LA", "La")
+    if picture.has_transparency_data:
+        white = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+    elif picture.mode in ("L", "RGB", "CMYK"):
+        return picture
+    return picture.convert("L" if grey else "RGB")
+
+
+def _from_deep_grey(picture: Image.Image, keep_values: bool) -> Image.Image:
+    # Pillow's own conversion clips at 255, which turns nearly every such picture white.
+    values = np.asarray(picture)
+    low, high = values.min(), values.max()
+    if not 0 <= low <= high <= 65535:
+        raise BadPhoto(f"its values run from {low} to {high}, which is no known range; save it with 8 or 16 bits")
+    if picture.mode == "F" and high <= 255:
+        scale = 255.0 if high <= 1 else 1.0
+    elif keep_values and high > 255:
+        raise BadPhoto(f"its values reach {high}, and lossless storage holds 8 bits; build without lossless")
+    else:
+        scale = 1.0 if keep_values else 255 / 65535
+    levels = np.rint(values * np.float32(scale)).astype(np.uint8)
+    if isinstance(transparent := picture.info.get("transparency"), int):
+        levels[values == transparent] = 255
+    return Image.fromarray(levels)
+
+
+@functools.lru_cache(maxsize=64)
+def transform_to_srgb(profile: bytes, mode: str) -> "ImageCmsTransform | None":
+    """None for a profile that acts as sRGB, or that viewers ignore as unreadable or made for another mode."""
+    from PIL import ImageCms
+
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (OSError, ImageCms.PyCMSError):
+        return None
+    if mode == "CMYK":
+        return transform
+    levels = np.arange(0, 256, 17, dtype=np.uint8)
+    probe = Image.fromarray(np.stack(np.meshgrid(levels, levels, levels), axis=-1).reshape(64, 64, 3)).convert(mode)
+    return transform if _shift(probe, transform).max() > 2 else None
+
+
+def _shift(picture: Image.Image, transform: "ImageCmsTransform") -> np.ndarray:
+    return np.abs(np.asarray(transform.apply(picture), np.int16) - np.asarray(picture.convert("RGB")))
+
+
+def changes_visibly(thumbnail: Image.Image, profile: bytes) -> bool:
+    """A profile is judged by what it does to this photo, since its name says little."""
+    transform = transform_to_srgb(profile, thumbnail.mode)
+    if transform is None:
+        return False
+    shift = _shift(thumbnail, transform)
+    return bool(shift.mean() > _VISIBLE_MEAN or (shift > _VISIBLE_LOCALLY).mean() > 0.01)
+
+
+def to_srgb(picture: Image.Image, profile: bytes) -> Image.Image:
+    """A picture in mode L, RGB or CMYK, as L or RGB."""
+    mode = "L" if picture.mode == "L" else "RGB"
+    if transform := transform_to_srgb(profile, picture.mode) if profile else None:
+        picture = transform.apply(picture)
+    return picture if picture.mode == mode else picture.convert(mode)

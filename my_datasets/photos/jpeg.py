@@ -1,0 +1,183 @@
+"""JPEG files as bytes: the header, the strict check, and the edits that need no re-encoding."""
+
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import simplejpeg
+
+from my_datasets.photos.limits import BadPhoto, check_size
+
+_SOS, _EOI, _DQT, _COMMENT = 0xDA, 0xD9, 0xDB, 0xFE
+_APP0, _APP1, _APP2, _APP14 = 0xE0, 0xE1, 0xE2, 0xEE
+_SCAN_DATA = 0  # Not a marker: the coded bytes that follow a scan header.
+_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_PROGRESSIVE = (0xC2, 0xCA)
+_CODINGS = {0xC0: "huffman", 0xC1: "huffman", 0xC2: "huffman", 0xC3: "lossless", 0xC9: "arithmetic", 0xCA: "arithmetic"}
+_END = b"\xff\xd9"
+_NEXT_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
+_PADDING = re.compile(rb"\0*\xff*(?=\xff)")
+
+
+class OddSampling(Exception):
+    """The file may be sound, but simplejpeg does not take its chroma sampling factors."""
+
+
+@dataclass(slots=True)
+class Header:
+    frame: int = 0
+    width: int = 0
+    height: int = 0
+    components: int = 0
+    exif: bytes = b""
+    profile: bytes = b""
+    has_tables: bool = False
+    scan_start: int = 0
+
+    @property
+    def coding(self) -> str:
+        return _CODINGS[self.frame]
+
+
+class Decoded(NamedTuple):
+    pixels: np.ndarray
+    data: bytes  # The bytes that decoded: the file's own, or its repair.
+
+
+def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The marker, start and end of each part of the first picture, up to its end marker."""
+    position, size = 2, len(data)
+    while position + 4 <= size:
+        if data[position] != 0xFF or data[position + 1] == 0xFF:
+            padding = _PADDING.match(data, position)
+            if padding is None:
+                raise BadPhoto(f"damaged JPEG: stray bytes at offset {position}")
+            position = padding.end()
+            continue
+        marker = data[position + 1]
+        if marker == _EOI:
+            return
+        end = position + 2 + (data[position + 2] << 8 | data[position + 3])
+        if marker < 0xC0 or 0xD0 <= marker <= 0xD8 or end < position + 4:
+            raise BadPhoto(f"damaged JPEG: bad segment at offset {position}")
+        if end > size:
+            break
+        yield marker, position, end
+        position = end
+        if marker == _SOS:
+            following = _NEXT_MARKER.search(data, end)
+            position = following.start() if following else size
+            yield _SCAN_DATA, end, position
+
+
+def read_header(data: bytes) -> Header:
+    """Refuses, before any decoder sees them, the files that decoders crash on or cannot hold."""
+    header = Header()
+    profile_parts = []
+    for marker, start, end in _segments(data):
+        if marker in _FRAMES:
+            if header.frame or end - start < 10:
+                raise BadPhoto("damaged JPEG: bad frame header")
+            header.frame = marker
+            bits, header.height, header.width, header.components = struct.unpack_from(">BHHB", data, start + 4)
+            if bits != 8 or marker not in _CODINGS or header.components not in (1, 3, 4):
+                raise BadPhoto(
+                    f"a JPEG of a kind that common decoders cannot read ({bits} bits, {header.components} "
+                    f"channels, frame type {marker - 0xC0}); export it again as an ordinary JPEG"
+                )
+            check_size(header.width, header.height)
+        elif marker == _DQT:
+            header.has_tables = True
+        elif marker == _APP1 and not header.exif and data.startswith(b"Exif\0", start + 4):
+            header.exif = data[start + 10 : end]
+        elif marker == _APP2 and data.startswith(b"ICC_PROFILE\0", start + 4):
+            profile_parts.append(data[start + 16 : end])
+        elif marker == _SOS and header.frame:
+            header.scan_start = end
+            if profile_parts:
+                header.profile = b"".join(part[2:] for part in sorted(profile_parts))
+            return header
+    raise BadPhoto("truncated JPEG: it ends before the picture begins")
+
+
+def looks_whole(data: bytes, header: Header) -> bool:
+    """Whether the tables parse and an end marker follows the scan. The scan itself is not read."""
+    try:
+        simplejpeg.decode_jpeg_header(data, strict=True)
+    except (ValueError, KeyError):  # KeyError: a sampling that simplejpeg decodes but has no name for.
+        return False
+    return header.has_tables and data.rfind(_END, header.scan_start) > 0
+
+
+def decode_scaled(data: bytes, header: Header, colorspace: str, shrink: int = 1, strict: bool = True) -> np.ndarray:
+    """Decodes at 1/shrink of the size. Not for lossless JPEG, on which a scaled decode aborts the process."""
+    height, width = -(-header.height // shrink), -(-header.width // shrink)
+    pixels: np.ndarray = simplejpeg.decode_jpeg(data, colorspace, min_height=height, min_width=width, strict=strict)
+    return pixels
+
+
+def largest_shrink(width: int, height: int, least_width: float, least_height: float) -> int:
+    """The most that a decoder can shrink by while keeping the given size. Other factors than these are slow."""
+    return next((by for by in (8, 4, 2) if width >= by * least_width and height >= by * least_height), 1)
+
+
+def decode_strictly(data: bytes, header: Header, colorspace: str, shrink: int) -> Decoded:
+    """Reads all of the scan data, and takes any complaint of the decoder for damage unless a repair ends it."""
+    try:
+        return Decoded(decode_scaled(data, header, colorspace, shrink), data)
+    except ValueError as error:
+        complaint = str(error)
+    if "subsampling" in complaint:
+        raise OddSampling
+    for repaired in _repairs(data, header):
+        try:
+            return Decoded(decode_scaled(repaired, header, colorspace, shrink), repaired)
+        except ValueError:
+            continue
+    if "Premature end of JPEG file" in complaint:
+        raise BadPhoto("truncated JPEG: it ends before the picture does")
+    raise BadPhoto(f"damaged JPEG: {complaint}")
+
+
+def _repairs(data: bytes, header: Header) -> Iterator[bytes]:
+    """The file without padding, with its end marker, and with the fields that decoders ignore set to their norm."""
+    parts: list[tuple[int, bytes]] = []
+    finished: set[tuple[int, int]] = set()
+    for marker, start, end in _segments(data):
+        part = data[start:end]
+        if marker == _APP0 and part.startswith(b"JFIF\0", 4) and len(part) > 10:
+            part = part[:9] + b"\x01" + part[10:]
+        elif marker == _APP2 and part.startswith(b"ICC_PROFILE\0", 4) and not 0 < part[16:17][0] <= part[17:18][0]:
+            continue
+        elif marker == _SOS:
+            if header.frame not in _PROGRESSIVE:
+                part = part[:-3] + b"\x00\x3f\x00"  # Some phones leave these zero.
+            if part[-1] & 0x0F == 0:
+                finished.update((channel, k) for channel in part[5:-3:2] for k in range(part[-3], part[-2] + 1))
+        parts.append((marker, part))
+    # A file cut between two scans decodes without complaint, to a blurred picture.
+    if len(finished) < 64 * header.components:
+        return
+    for zeros_kept in range(4):  # A scan's own last bytes may be zero too.
+        trimmed = (
+            part[: len(part.rstrip(b"\0")) + zeros_kept] if marker == _SCAN_DATA else part for marker, part in parts
+        )
+        yield b"".join([data[:2], *trimmed, _END])
+
+
+def without_metadata(data: bytes) -> bytes:
+    """Drops EXIF, XMP, IPTC, comments and whatever follows the picture: each can hold a position."""
+    kept = [data[:2]]
+    for marker, start, end in _segments(data):
+        is_metadata = _APP0 <= marker <= 0xEF or marker == _COMMENT
+        affects_colour = (marker, data[start + 4 : start + 8]) in (
+            (_APP0, b"JFIF"),
+            (_APP2, b"ICC_"),
+            (_APP14, b"Adob"),
+        )
+        if affects_colour or not is_metadata:
+            kept.append(data[start:end])
+    return b"".join([*kept, _END])
