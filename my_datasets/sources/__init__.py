@@ -1,0 +1,1 @@
+"""Folders, archives, URLs, arrays and TFRecord files, as entries for the same photo checks. No TensorFlow."""

@@ -1,0 +1,172 @@
+"""Zip and tar files. No member is ever written out under its own name."""
+
+import bz2
+import contextlib
+import functools
+import gzip
+import lzma
+import posixpath
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from my_datasets.errors import DataError, human_size
+from my_datasets.progress import with_progress
+from my_datasets.sources.entry import IGNORED, NOT_UTF8, SKIPPED, Context, Entry, Slices, named
+
+MAX_MEMBERS = 2_000_000
+MAX_EXPANSION = 100  # Photos hardly compress, so this is far from any honest archive...
+EXPANSION_FLOOR = 256 << 20  # ...and a small one may expand as it likes.
+
+_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, UnicodeDecodeError)
+_Member = tuple[Entry, str | None]  # With the path that it links to, if it is a link.
+
+
+def is_zip(head: bytes) -> bool:
+    return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar" or head.startswith(tuple(_DECOMPRESSORS))
+
+
+@contextlib.contextmanager
+def refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except NotImplementedError as error:
+        raise DataError(f"{name} cannot be read ({error}). Unpack it, and give the folder.") from error
+    except _DAMAGE as error:
+        raise DataError(f"{name} is a damaged or incomplete archive ({error}). Fetch or pack it again.") from error
+
+
+def _check_limits(name: str, packed: int, unpacked: int, members: int = 0) -> None:
+    if unpacked > max(MAX_EXPANSION * packed, EXPANSION_FLOOR):
+        problem = f"unpacks to {human_size(unpacked)} or more, past the limit of {MAX_EXPANSION} times its size"
+    elif members > MAX_MEMBERS:
+        problem = f"holds more than the limit of {MAX_MEMBERS:,} files"
+    else:
+        return
+    raise DataError(f"{name} {problem}. If you trust it, unpack it and give the folder.")
+
+
+class ZipMembers:
+    def __init__(self, path: Path, name: str) -> None:
+        self._path, self._name = path, name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ZipMembers, (self._path, self._name)
+
+    @functools.cached_property
+    def _zip(self) -> zipfile.ZipFile:
+        return zipfile.ZipFile(self._path)
+
+    def infos(self) -> list[zipfile.ZipInfo]:
+        with refusing_damage(self._name):
+            infos = [info for info in self._zip.infolist() if not info.filename.endswith(("/", "\\"))]
+        if any(info.flag_bits & 1 for info in infos):
+            raise DataError(f"{self._name} is encrypted. Unpack it with its password, and give the folder.")
+        _check_limits(self._name, self._path.stat().st_size, sum(info.file_size for info in infos), len(infos))
+        return infos
+
+    def chunks(self, info: zipfile.ZipInfo) -> Iterator[bytes]:
+        with refusing_damage(self._name), self._zip.open(info) as member:
+            yield from iter(lambda: member.read(1 << 20), b"")
+
+    def __call__(self, info: zipfile.ZipInfo, limit: int) -> bytes:
+        with refusing_damage(self._name), self._zip.open(info) as member:
+            return member.read(limit)
+
+
+def list_zip(path: Path, name: str, stamp: int) -> list[Entry]:
+    loader = ZipMembers(path, name)
+    members: list[_Member] = []
+    for info in loader.infos():
+        member_name, reason = info.filename, ""
+        if not info.flag_bits & 0x800 and not member_name.isascii():
+            try:  # macOS and Linux write UTF-8 without saying so.
+                member_name = member_name.encode("cp437").decode()
+            except UnicodeDecodeError:
+                reason = f"{NOT_UTF8}, and was read as code page 437"
+            except UnicodeEncodeError:
+                pass  # Python has found the Unicode name in an extra field.
+        entry = named(_tidy(member_name.replace("\\", "/")), loader, info, info.file_size, stamp)
+        entry.remark(reason)
+        is_link = stat.S_ISLNK(info.external_attr >> 16)
+        members.append((entry, _beside(entry.path, loader(info, 4096).decode(errors="replace")) if is_link else None))
+    return _as_files(members)
+
+
+def list_tar(path: Path, name: str, stamp: int, context: Context) -> list[Entry]:
+    plain = _decompressed(path, name, context)
+    loader = Slices(plain)
+    members: list[_Member] = []
+    with refusing_damage(name), tarfile.open(plain, "r:", encoding="utf-8") as tar:
+        while info := tar.next():
+            tar.members.clear()  # type: ignore[attr-defined]
+            if info.isdir():
+                continue
+            entry = named(_tidy(info.name), loader, info.offset_data, info.size, stamp)
+            target = (
+                _beside(info.name, info.linkname) if info.issym() else _tidy(info.linkname) if info.islnk() else None
+            )
+            if target is None and (info.issparse() or not info.isfile()):
+                entry.settle(SKIPPED if info.issparse() else IGNORED, "not a regular file")
+            members.append((entry, named(target).path if target else None))
+            _check_limits(name, 0, 0, len(members))
+        # tarfile takes a damaged header for the end of the archive, and says nothing.
+        if loader(tar.offset, 512) != bytes(512):
+            raise tarfile.ReadError(f"no header or end mark at byte {tar.offset}")
+    return _as_files(members)
+
+
+def _decompressed(path: Path, name: str, context: Context) -> Path:
+    """One pass over a compressed tar gives a plain one, whose members all cores can read in any order."""
+    head = Slices(path)(0, 8)
+    opener = next((opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)), None)
+    if opener is None:
+        return path
+
+    def chunks() -> Iterator[bytes]:
+        with refusing_damage(name), opener(path) as packed:
+            yield from iter(lambda: packed.read(1 << 20), b"")
+
+    plain, packed_size = context.scratch(), path.stat().st_size
+    with plain.open("wb") as file:
+        for chunk in with_progress(chunks(), "decompress", None, "MB"):
+            file.write(chunk)
+            _check_limits(name, packed_size, file.tell())
+    return plain
+
+
+def _tidy(path: str) -> str:
+    return posixpath.normpath(path).lstrip("/")
+
+
+def _beside(link: str, target: str) -> str:
+    return _tidy(posixpath.join(posixpath.dirname(link), target))
+
+
+def _as_files(members: list[_Member]) -> list[Entry]:
+    """What unpacking would leave: the last member of each name, with links followed."""
+    last = {entry.path: (entry, target) for entry, target in members}
+    for entry, target in members:
+        if last[entry.path][0] is not entry:
+            entry.settle(IGNORED, "replaced by a later member of the same name")
+        elif entry.path.startswith("../"):
+            entry.settle(SKIPPED, "its path leads out of the archive")
+        elif target is not None:
+            found = entry
+            for _ in range(8):
+                if target in last:
+                    found, target = last[target]
+            if target is None:
+                entry.locator, entry.size = found.locator, found.size
+            else:
+                entry.settle(SKIPPED, "a link to no file in the archive")
+    return [entry for entry, _ in members]
