@@ -1,0 +1,52 @@
+"""The three kinds of dataset, and builder classes made from specs."""
+
+import functools
+import types
+from typing import Any
+
+import tensorflow_datasets as tfds
+
+from my_datasets.builders.base import Builder
+from my_datasets.spec import Spec
+
+
+class PhotosBuilder(Builder, skip_registration=True):
+    """Photos with a label from their class folder, in `train`, `validation` and `test`."""
+
+    KIND = "photos"
+
+
+class UnpairedBuilder(Builder, skip_registration=True):
+    """Two domains for CycleGAN, in `trainA`, `trainB`, `testA` and `testB`."""
+
+    KIND = "unpaired"
+
+
+class PairedBuilder(Builder, skip_registration=True):
+    """Pairs of `image_a` and `image_b` for pix2pix, in `train`, `validation` and `test`."""
+
+    KIND = "paired"
+
+
+@functools.lru_cache(maxsize=64)
+def builder_class(spec: Spec) -> type[Builder]:
+    base = {base.KIND: base for base in (Builder, PhotosBuilder, UnpairedBuilder, PairedBuilder)}[spec.kind]
+
+    def reduce(builder: Builder) -> tuple[Any, ...]:
+        # The class cannot be imported by name, so its spec travels in its place.
+        return _restore, (spec, builder._arguments)
+
+    namespace = {
+        "name": spec.name,
+        "VERSION": tfds.core.Version(spec.version),
+        "_spec": classmethod(lambda cls: spec),
+        "__reduce__": reduce,
+        "__module__": __name__,
+        "__doc__": spec.description,
+    }
+    class_name = spec.name.title().replace("_", "")
+    return types.new_class(class_name, (base,), {"skip_registration": True}, lambda body: body.update(namespace))
+
+
+def _restore(spec: Spec, arguments: dict[str, Any]) -> Builder:
+    return builder_class(spec)(**arguments)

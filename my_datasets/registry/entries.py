@@ -1,0 +1,99 @@
+"""Finding and reading my_datasets.toml."""
+
+import functools
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from my_datasets.errors import DataError, UsageError, suggest
+from my_datasets.paths import as_path, is_remote
+from my_datasets.sources.tables import decode_text
+from my_datasets.spec import ABOUT_KEYS, OPTION_NAMES, Options, Spec, as_sources
+
+FILE_NAME, VARIABLE = "my_datasets.toml", "MY_DATASETS_REGISTRY"
+FORMAT_VERSION = 1
+PATH_KEYS = ("source", "a", "b", "root")
+_SPEC_KEYS = ("kind", "version", *ABOUT_KEYS)
+_KEYS = {*PATH_KEYS, *_SPEC_KEYS, *OPTION_NAMES}
+_SPELLINGS = {"licence": "license", "from": "source", "gray": "grey"}
+
+
+def find_file() -> Path | None:
+    """The registry file in force. One that the variable names need not exist yet."""
+    if named := os.environ.get(VARIABLE):
+        return as_path(named) / FILE_NAME if as_path(named).is_dir() else as_path(named)
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if os.path.isfile(folder / FILE_NAME):
+            return folder / FILE_NAME
+    import platformdirs
+
+    in_config = platformdirs.user_config_path("my_datasets") / FILE_NAME
+    return in_config if os.path.isfile(in_config) else None
+
+
+def read_text(file: Path) -> str:
+    try:
+        return decode_text(file.read_bytes(), str(file), [])
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise DataError(f"{file} cannot be read: {error.strerror}. Check its permissions.") from error
+
+
+def load(file: Path | None) -> dict[str, Spec | str]:
+    """Each entry's spec, or what is wrong with it: one bad entry leaves the others usable."""
+    return parse(read_text(file), file) if file else {}
+
+
+# The file is read at every look-up, so that edits show at once; unchanged text gives the very same specs.
+@functools.lru_cache(maxsize=8)
+def parse(text: str, file: Path) -> dict[str, Spec | str]:
+    try:
+        document = tomllib.loads(re.sub(r"\r\n?", "\n", text))
+    except tomllib.TOMLDecodeError as error:
+        hint = " Write paths with / and not with \\." if "\\" in text else ""
+        raise DataError(f"{file} is not valid TOML: {error}. Mend that line.{hint}") from error
+    version, tables = document.pop("format_version", FORMAT_VERSION), document.pop("datasets", {})
+    if version != FORMAT_VERSION:
+        raise DataError(
+            f"{file} has format_version {version!r}, and this release reads {FORMAT_VERSION}. Upgrade my_datasets."
+        )
+    if document or not isinstance(tables, dict):
+        key = next(iter(document), "datasets")
+        raise DataError(
+            f"{file} has '{key}' at its top level, where it means nothing. Begin each entry with [datasets.NAME]."
+        )
+    entries: dict[str, Spec | str] = {}
+    for name, table in tables.items():
+        try:
+            entries[name] = _from_table(name, table, file)
+        except UsageError as error:
+            entries[name] = f"{file}, entry '{name}': {error}"
+    return entries
+
+
+def _from_table(name: str, table: object, file: Path) -> Spec:
+    if not isinstance(table, dict):
+        raise UsageError(f"It is a single value. Write it as a table that begins with [datasets.{name}].")
+    values = {_SPELLINGS.get(key, str(key)): value for key, value in table.items()}
+    for key in PATH_KEYS:
+        if key in values and not (isinstance(values[key], str) and values[key]):
+            raise UsageError(f"{key} must be a path or a URL in quotes, not {values[key]!r}.")
+        if key in values and not is_remote(values[key]):
+            values[key] = os.path.join(file.resolve().parent, os.path.expanduser(values[key]))
+    return make_spec(name, values, checksums=file.resolve().parent / "checksums" / f"{name}.tsv")
+
+
+def make_spec(name: str, values: Mapping[str, Any], **details: Any) -> Spec:
+    """A spec from the keys of an entry."""
+    for key in values:
+        if key not in _KEYS:
+            raise UsageError(f"There is no key '{key}'. {suggest(key, _KEYS)}")
+    sources = as_sources(values.get("source"), values.get("a"), values.get("b"))
+    if not sources:
+        raise UsageError("No photos are named. Give a source (--from), or the two sides a and b (--a, --b).")
+    options = Options().updated({key: value for key, value in values.items() if key in OPTION_NAMES})
+    return Spec(name, sources, options=options, **{key: values[key] for key in _SPEC_KEYS if key in values}, **details)

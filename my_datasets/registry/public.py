@@ -1,0 +1,30 @@
+"""The public CycleGAN datasets. Their URLs, sizes and hashes are in checksums/."""
+
+import functools
+
+from my_datasets.paths import bundled
+from my_datasets.spec import Spec
+
+_CITATION = """@inproceedings{zhu2017cyclegan,
+  author = {Zhu, Jun-Yan and Park, Taesung and Isola, Phillip and Efros, Alexei A.},
+  title = {Unpaired Image-to-Image Translation using Cycle-Consistent Adversarial Networks},
+  booktitle = {IEEE International Conference on Computer Vision (ICCV)},
+  year = {2017},
+  url = {https://arxiv.org/abs/1703.10593}
+}"""
+
+
+@functools.cache
+def entries() -> dict[str, Spec]:
+    return {
+        file.stem: Spec(
+            name=file.stem,
+            sources=(file.read_text().split("\t")[0],),
+            kind="unpaired",
+            description=f"The {file.stem} dataset of the CycleGAN paper, in two unpaired domains.",
+            homepage="https://junyanz.github.io/CycleGAN/",
+            citation=_CITATION,
+            checksums=file,
+        )
+        for file in sorted(bundled("checksums").glob("*.tsv"))
+    }
