@@ -1,0 +1,27 @@
+"""`tfds.show_examples` for our datasets. The stock one fails on pairs, and fails on or misnames the label -1."""
+
+from typing import Any
+
+import tensorflow_datasets as tfds
+
+from my_datasets.building.stored import RECORD_NAME
+
+
+def class_names(ds_info: Any) -> list[str]:
+    return list(getattr(ds_info.features["label"], "names", ())) if "label" in ds_info.features else []
+
+
+class Visualizer(tfds.visualization.Visualizer):
+    def match(self, ds_info: Any) -> bool:
+        return bool((tfds.core.Path(ds_info.data_dir) / RECORD_NAME).exists())
+
+    def show(self, ds: Any, ds_info: Any, rows: int = 3, cols: int = 3, plot_scale: float = 3.0, **options: Any) -> Any:
+        from matplotlib import pyplot
+
+        from my_datasets.reading import grid
+
+        if key := options.get("image_key"):
+            ds = ds.map(lambda example: {"image": example[key], "label": example.get("label", -1)})
+        figure = grid.draw(grid.tiles_of(ds, rows * cols, class_names(ds_info)), cols, plot_scale)
+        pyplot.show()
+        return figure
