@@ -1,0 +1,3 @@
+from my_datasets.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""The numbers behind the report's histograms."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from my_datasets.audit.measuring import Photo
+
+_BINS = 16
+
+
+class Series(NamedTuple):
+    side: str
+    median: str
+    heights: list[float]  # From 0 to 1.
+    counts: list[int]
+
+
+class Histogram(NamedTuple):
+    title: str
+    edges: list[str]
+    series: list[Series]
+    top_percent: int
+
+
+def histograms(photos: Sequence[Photo]) -> list[Histogram]:
+    sides = np.array([photo.side for photo in photos])
+    widths, heights = np.array([(photo.width, photo.height) for photo in photos]).T
+    shorter, aspect = np.minimum(widths, heights), widths / heights
+    brightness = np.array([photo.brightness for photo in photos])
+    widest = max(aspect.max(), 1 / aspect.min(), 2) * 1.001
+    size_edges = np.geomspace(shorter.min() / 1.1, shorter.max() * 1.1, _BINS + 1)
+    return [
+        _histogram("Size: the shorter side, in pixels", shorter, sides, size_edges, "{:.0f}".format),
+        _histogram(
+            "Aspect: width over height", aspect, sides, np.geomspace(1 / widest, widest, _BINS + 1), "{:.2f}".format
+        ),
+        _histogram(
+            "Brightness: the mean level, 0 to 255", brightness, sides, np.linspace(0, 256, _BINS + 1), "{:.0f}".format
+        ),
+    ]
+
+
+def _histogram(
+    title: str, values: np.ndarray, sides: np.ndarray, edges: np.ndarray, spell: Callable[[float], str]
+) -> Histogram:
+    """Bars are shares of their own side, so that domains of different sizes can be compared."""
+    counts = {side: np.histogram(values[sides == side], edges)[0] for side in sorted(set(sides.tolist()))}
+    top = max(bars.max() / bars.sum() for bars in counts.values())
+    series = [
+        Series(
+            side, spell(np.median(values[sides == side])), (bars / bars.sum() / top).round(3).tolist(), bars.tolist()
+        )
+        for side, bars in counts.items()
+    ]
+    return Histogram(title, [spell(edge) for edge in edges], series, round(100 * top))

@@ -1,0 +1,52 @@
+import dataclasses
+from typing import Any
+
+import click
+
+from my_datasets.cli import options as shared
+from my_datasets.errors import say
+
+
+@click.command()
+@shared.name
+@shared.sources
+@shared.build_options()
+@shared.data_dir
+@click.option("--file-format", metavar="FORMAT", help="tfrecord, array_record or parquet.")
+@click.option("--num-shards", type=int, metavar="N", help="Shards in each split.")
+@click.option("--max-shard-size-mb", type=click.IntRange(1), default=1024, metavar="N", help="The most in one shard.")
+@click.option("--max-examples-per-split", type=int, metavar="N", help="Stop early, for a trial.")
+@click.option("--force", is_flag=True, help="Build even if nothing has changed.")
+@click.option("--workers", type=int, metavar="N", help="Threads. Default: every usable core.")
+@click.option("--beam", metavar="runner=R,...", help="Check the photos on Beam, with these pipeline options.")
+@shared.as_json
+def build(
+    name: str,
+    source: str | None,
+    a: str | None,
+    b: str | None,
+    kind: str | None,
+    options: dict[str, Any],
+    data_dir: str | None,
+    file_format: str | None,
+    num_shards: int | None,
+    max_shard_size_mb: int,
+    max_examples_per_split: int | None,
+    force: bool,
+    workers: int | None,
+    beam: str | None,
+    as_json: bool,
+) -> None:
+    """Build a dataset, or replace it if its photos or options have changed."""
+    from my_datasets.api import build_quietly
+    from my_datasets.building.settings import Output, Run
+    from my_datasets.spec import as_sources
+
+    output = Output(
+        file_format, num_shards, max_shard_size=max_shard_size_mb << 20, max_examples_per_split=max_examples_per_split
+    )
+    sources = as_sources(source, a, b)
+    report = build_quietly(name, sources, kind, data_dir, options, output, Run(force, workers, beam))
+    if as_json:
+        say(repr(report))
+    shared.print_result(as_json, dataclasses.asdict(report), repr(report))

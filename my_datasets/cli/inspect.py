@@ -1,0 +1,47 @@
+from typing import Any
+
+import click
+
+from my_datasets.cli import options as shared
+from my_datasets.errors import human_size
+
+
+@click.command()
+@click.argument("path")
+@shared.build_options(shared.FOR_RECORDS)
+@shared.as_json
+def inspect(path: str, options: dict[str, Any], as_json: bool) -> None:
+    """Say what a TFRecord file holds, what is wrong with it, and how to parse it.
+
+    PATH is a file, a glob in quotes, a folder or a TFDS directory.
+    """
+    from my_datasets.records import inspection
+    from my_datasets.spec import Options
+
+    result = inspection.inspect(path, Options().updated(options))
+    shared.print_result(as_json, result, _as_text(result))
+
+
+def _span(ends: list[int]) -> str:
+    return f"{ends[0]:,}" if ends[0] == ends[1] else f"{ends[0]:,} to {ends[1]:,}"
+
+
+def _as_text(result: dict[str, Any]) -> str:
+    files, records = result["files"], result["records"]
+    where = files[0] if len(files) == 1 else f"{len(files):,} files"
+    lines = [f"{where}: {records:,} records ({result['record_type']}), {human_size(result['bytes'])}"]
+    if result["sampled"] < records:
+        lines.append(
+            f"Counts cover every record. What each feature is was judged from a sample of {result['sampled']}."
+        )
+    for key, feature in result["features"].items():
+        what = (
+            feature["kind"] if feature["kind"] == feature["content"] else f"{feature['kind']} of {feature['content']}"
+        )
+        lengths = f" of {_span(feature['lengths'])} bytes" if feature["lengths"] else ""
+        values = f"{_span(feature['values'])} value{'s' * (feature['values'] != [1, 1])}{lengths}"
+        lines += ["", f"{key if key.isprintable() else ascii(key)}: {what}"]
+        lines.append(f"  {feature['type']}, {values}, in {feature['present']:,} of {records:,} records")
+        lines += [f"  e.g. {'; '.join(feature['samples'])}"] * bool(feature["samples"])
+    lines += ["", "Findings:", *([f"- {finding['message']}" for finding in result["findings"]] or ["- none"])]
+    return "\n".join([*lines, "", "To parse it with tf.data:", "", "```python", result["snippet"] + "```"])

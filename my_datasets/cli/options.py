@@ -1,0 +1,78 @@
+"""The arguments that several commands share."""
+
+import functools
+import json
+from collections.abc import Callable, Collection
+from typing import Any
+
+import click
+
+from my_datasets.errors import UsageError
+
+Command = Callable[..., None]
+
+name = click.argument("name")
+data_dir = click.option("--data-dir", "--data_dir", metavar="DIR", help="Where datasets are kept. Default: TFDS's own.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+
+FOR_RECORDS = ("shape", "dtype", "root", "salvage")
+_BUILD_OPTIONS: dict[str, dict[str, Any]] = {
+    "size": {"type": int, "metavar": "N", "help": "Shrink so that the shorter side is N."},
+    "fit": {"metavar": "shorter|crop|squash", "help": "With crop or squash, every picture is N x N."},
+    "quality": {"type": int, "metavar": "1..95", "help": "JPEG quality, for the pictures that must be encoded."},
+    "grey": {"is_flag": True, "help": "Store one channel."},
+    "lossless": {"is_flag": True, "help": "Store PNG, for masks."},
+    "lossless_side": {"metavar": "a|b", "help": "Store one side of a paired dataset as PNG."},
+    "strip_exif": {"is_flag": True, "help": "Drop EXIF, with any GPS position, without re-encoding."},
+    "check": {"metavar": "full|header", "help": "header trusts a JPEG's scan data, for speed."},
+    "strict": {"is_flag": True, "help": "Fail if any file would be skipped."},
+    "drop_duplicates": {"is_flag": True, "help": "Keep only the first of identical files."},
+    "test_fraction": {"type": float, "metavar": "0..1", "help": "Split this share off by content hash."},
+    "validation_fraction": {"type": float, "metavar": "0..1", "help": "Likewise, for validation."},
+    "value_range": {"metavar": "BLACK,WHITE", "help": "Of arrays and raw pixels, such as -1,1."},
+    "axes": {"metavar": "NHWC", "help": "Of an array: HW, HWC, CHW, NHW, NHWC or NCHW."},
+    "shape": {"multiple": True, "metavar": "HxWxC", "help": "Of raw pixels in records. May be repeated."},
+    "dtype": {"metavar": "DTYPE", "help": "Of raw pixels in records."},
+    "root": {"metavar": "DIR", "help": "Where the files are, for records that hold only paths."},
+    "salvage": {"is_flag": True, "help": "Read the sound records of a damaged file."},
+}
+
+
+def build_options(names: Collection[str] = _BUILD_OPTIONS) -> Callable[[Command], Command]:
+    """Gives a command a flag for each option. It gets those that were given as its argument `options`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gather(**arguments: Any) -> None:
+            values = {name: arguments.pop(name) for name in names}
+            given = {name: value for name, value in values.items() if value is not False and value not in (None, ())}
+            if "lossless_side" in given:
+                given["lossless"] = given.pop("lossless_side").lower()
+            command(**arguments, options=given)
+
+        for name in reversed(list(names)):
+            click.option("--" + name.replace("_", "-"), **_BUILD_OPTIONS[name])(gather)
+        return gather
+
+    return decorate
+
+
+def sources(command: Command) -> Command:
+    """Gives a command the arguments `source`, `a`, `b` and `kind`."""
+
+    @click.option("--from", "source", metavar="SOURCE", help="A folder, archive, URL, array file or TFRecord.")
+    @click.option("--a", metavar="SOURCE", help="The source of side A.")
+    @click.option("--b", metavar="SOURCE", help="The source of side B.")
+    @click.option("--kind", metavar="photos|unpaired|paired", help="Default: detected from the layout.")
+    @click.option("--paired", is_flag=True, help="Short for --kind paired.")
+    @functools.wraps(command)
+    def with_kind(kind: str | None, paired: bool, **arguments: Any) -> None:
+        if paired and kind not in (None, "paired"):
+            raise UsageError(f"--paired contradicts --kind {kind}. Give one of them.")
+        command(kind="paired" if paired else kind, **arguments)
+
+    return with_kind
+
+
+def print_result(as_json: bool, result: dict[str, Any], text: str) -> None:
+    print(json.dumps(result) if as_json else text)

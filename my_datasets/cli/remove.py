@@ -1,0 +1,33 @@
+import click
+
+from my_datasets.cli import options as shared
+from my_datasets.errors import DataError, suggest
+
+
+@click.command()
+@shared.name
+@click.option("--delete-data", is_flag=True, help="Delete the built data too. Photos are never deleted.")
+@shared.data_dir
+@shared.as_json
+def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) -> None:
+    """Remove a dataset's entry from my_datasets.toml."""
+    from my_datasets.building import staging
+    from my_datasets.paths import data_root
+    from my_datasets.registry import editing, entries, lookup
+
+    file, root = entries.find_file(), data_root(data_dir)
+    listed = entries.load(file)
+    is_built = name in lookup.built_names(root)
+    if name not in listed and not (delete_data and is_built):
+        advice = "Pass --delete-data to delete what was built." if is_built else suggest(name, listed) if listed else ""
+        raise DataError(f"There is no entry '{name}' in {file or 'any registry file'}. {advice}")
+    lines = []
+    if file and name in listed:
+        editing.remove(file, name)
+        lines.append(f"Removed {name} from {file}.")
+    deleted = staging.delete_builds(root / name) if delete_data and is_built else []
+    lines += [f"Deleted {path}." for path in deleted]
+    if is_built and not delete_data:
+        lines.append(f"Its built data stays in {root / name}; --delete-data deletes it.")
+    result = {"name": name, "entry_removed": name in listed, "deleted": list(map(str, deleted))}
+    shared.print_result(as_json, result, "\n".join(lines))

@@ -1,0 +1,28 @@
+import click
+
+from my_datasets.cli import options as shared
+from my_datasets.errors import DataError
+
+_MOST_LISTED = 20
+
+
+@click.command()
+@shared.name
+@shared.data_dir
+@shared.as_json
+def verify(name: str, data_dir: str | None, as_json: bool) -> None:
+    """Read every record of a built dataset, and check its checksums, its counts and that each image decodes."""
+    from my_datasets.audit import verify as audit
+    from my_datasets.registry import lookup
+
+    stored = lookup.built(name, data_dir)
+    problems, records = audit.verify(stored), sum(stored.record.splits.values())
+    result = {"name": name, "path": str(stored.path), "ok": not problems, "records": records}
+    if as_json or not problems:
+        text = f"{name} is intact: {records:,} records in {len(stored.shards()):,} shard(s), and every image decodes."
+        shared.print_result(as_json, result | {"problems": [problem._asdict() for problem in problems]}, text)
+    if problems:
+        lines = [f"  {problem}" for problem in problems[:_MOST_LISTED]]
+        lines += [f"  and {len(problems) - _MOST_LISTED:,} more, which --json lists"] * (len(problems) > _MOST_LISTED)
+        fix = f"Copy it again, or rebuild it with `my-datasets build {stored.record.name} --force`."
+        raise DataError("\n".join([f"{stored.path} is damaged:", *lines, fix]))

@@ -1,0 +1,49 @@
+"""Arrays in an .npz file that loads without pickle."""
+
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from my_datasets.building.stored import Stored
+from my_datasets.exporting import built
+from my_datasets.photos import decode
+from my_datasets.records.reader import stack
+
+
+def from_dataset(stored: Stored) -> dict[str, Any]:
+    columns, image_keys = stored.columns, stored.image_keys
+    values: dict[str, list[Any]] = {key: [] for key in [*columns, "split"]}
+    for split, example in built.examples(stored):
+        for key, value in {"split": split, **example}.items():
+            if key in image_keys:
+                picture = decode.to_array(value)
+                value = np.broadcast_to(picture, (*picture.shape[:2], columns[key].shape[2] or 3))
+            values[key].append(np.array(value) if isinstance(value, list) and columns[key].type != "bytes" else value)
+    arrays = {key: stack(column) for key, column in values.items()}
+    return arrays | (
+        {"label_names": np.array(columns["label"].names, str)} if "label" in columns and columns["label"].names else {}
+    )
+
+
+def _arrays(key: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
+    """What has no one shape is stored as `key/000000`, `key/000001` and so on, without the missing values."""
+    if isinstance(value, bytes):
+        yield key, np.frombuffer(value, np.uint8)
+    elif not isinstance(value, list) or all(isinstance(item, str) for item in value):
+        yield key, np.asarray(value, str if isinstance(value, list) else None)
+    else:
+        for index, item in enumerate(value):
+            yield from _arrays(f"{key}/{index:06d}", item) if item is not None else ()
+
+
+def write(columns: Mapping[str, Any], file: Path) -> int:
+    """Returns how many examples were written."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for key, column in columns.items():
+            for name, array in _arrays(key.replace("..", "__").lstrip("/"), column):
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
+    return len(next(iter(columns.values()), ()))
