@@ -1,0 +1,144 @@
+"""Pictures, files and processes for the tests."""
+
+import contextlib
+import io
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).parent.parent
+DUMMY = ROOT / "dummy_data"
+BIN = Path(sys.executable).parent
+
+
+def scene(seed, width=64, height=48):
+    """Like a photo, it has detail at every scale and its channels share their edges."""
+    random = np.random.default_rng(seed)
+
+    def layer(cells, channels):
+        coarse = random.integers(0, 256, (cells, cells, channels), np.uint8).squeeze()
+        return np.atleast_3d(Image.fromarray(coarse).resize((width, height), Image.Resampling.BICUBIC))
+
+    return (0.5 * layer(3, 3) + 0.3 * layer(7, 1) + 0.2 * layer(18, 1)).astype(np.uint8)
+
+
+def encode(pixels, kind="JPEG", **options):
+    buffer = io.BytesIO()
+    picture = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
+    picture.save(buffer, kind, **({"quality": 90} | options))
+    return buffer.getvalue()
+
+
+def decode(data, mode="RGB"):
+    return np.asarray(Image.open(io.BytesIO(data)).convert(mode))
+
+
+def save(path, content, **options):
+    """Writes bytes as they are, and pixels in the format of the path's extension."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    kind = "PNG" if path.suffix == ".png" else "JPEG"
+    path.write_bytes(content if isinstance(content, bytes) else encode(content, kind, **options))
+    return path
+
+
+def tree(root, *paths):
+    """A different photo at each path."""
+    for number, path in enumerate(paths):
+        save(Path(root, path), scene(number))
+    return Path(root)
+
+
+def gps_exif():
+    tags = Image.Exif()
+    tags.get_ifd(0x8825).update({1: "N", 2: (48.0, 51.0, 24.0), 3: "E", 4: (2.0, 21.0, 8.0)})
+    return tags.tobytes()
+
+
+def difference(first, second):
+    assert np.shape(first) == np.shape(second)
+    return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
+
+
+def manifest(report):
+    return [json.loads(line) for line in Path(report.path, "manifest.jsonl").read_text().splitlines()]
+
+
+def by_path(report):
+    return {row["path"]: row for row in manifest(report)}
+
+
+def shard_bytes(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if "-of-" in path.name}
+
+
+def read_back(report, split="train", decoded=False):
+    """Each example by its file name, read by TFDS from the files alone."""
+    import tensorflow_datasets as tfds
+
+    builder = tfds.builder_from_directory(getattr(report, "path", report))
+    keys = [key for key in ("image", "image_a", "image_b") if key in builder.info.features and not decoded]
+    dataset = builder.as_dataset(split, decoders={key: tfds.decode.SkipDecoding() for key in keys})
+    return {example["image/filename"].decode(): example for example in tfds.as_numpy(dataset)}
+
+
+def class_names(report):
+    return Path(report.path, "label.labels.txt").read_text().splitlines()
+
+
+def build(*arguments, **options):
+    """`my_datasets.build`, without its warnings."""
+    import my_datasets
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", my_datasets.DatasetWarning)
+        return my_datasets.build(*arguments, **options)
+
+
+@contextlib.contextmanager
+def no_warning():
+    import my_datasets
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", my_datasets.DatasetWarning)
+        yield
+
+
+def run(program, *arguments, code=0, **options):
+    """A real process of a program in this environment."""
+    result = subprocess.run(
+        [BIN / program, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )
+    assert result.returncode == code, result.stdout[-2000:] + result.stderr[-4000:]
+    return result
+
+
+def feature(value):
+    import tensorflow as tf
+
+    values = list(value) if isinstance(value, list | np.ndarray) else [value]
+    if values and isinstance(values[0], str | bytes):
+        encoded = [one.encode() if isinstance(one, str) else one for one in values]
+        return tf.train.Feature(bytes_list=tf.train.BytesList(value=encoded))
+    if values and isinstance(values[0], float | np.floating):
+        return tf.train.Feature(float_list=tf.train.FloatList(value=values))
+    return tf.train.Feature(int64_list=tf.train.Int64List(value=values))
+
+
+def write_records(path, examples, compression=""):
+    """Writes dicts, or ready payloads, with TensorFlow's own writer."""
+    import tensorflow as tf
+
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with tf.io.TFRecordWriter(str(path), compression) as writer:
+        for example in examples:
+            if isinstance(example, dict):
+                features = tf.train.Features(feature={key: feature(value) for key, value in example.items()})
+                example = tf.train.Example(features=features).SerializeToString()
+            writer.write(example)
+    return Path(path)

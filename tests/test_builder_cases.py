@@ -1,0 +1,51 @@
+"""TFDS's own test case, for each kind of dataset."""
+
+import dataclasses
+
+import tensorflow_datasets as tfds
+from helpers import DUMMY
+
+import my_datasets
+from my_datasets.cat_photos import cat_photos_dataset_builder
+
+UNPAIRED_SPLITS = {"trainA": 4, "trainB": 3, "testA": 2, "testB": 1}
+
+
+class CatPhotosTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = cat_photos_dataset_builder.Builder
+    EXAMPLE_DIR = DUMMY / "cat_photos"
+    SPLITS = {"train": 12, "test": 3}
+
+
+class DummyUnpaired(my_datasets.UnpairedBuilder):
+    pass
+
+
+class UnpairedTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = DummyUnpaired
+    EXAMPLE_DIR = DUMMY / "cat2dog"
+    SPLITS = UNPAIRED_SPLITS
+
+
+class DummyPaired(my_datasets.PairedBuilder):
+    OPTIONS = {"lossless": "b"}
+
+
+class PairedTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = DummyPaired
+    EXAMPLE_DIR = DUMMY / "cat2mask"
+    SPLITS = {"train": 3, "test": 1}
+
+
+class DummyHorses(tfds.builder_cls("horse2zebra")):
+    """The test case wants a class in TFDS's list of builders, which registry entries are not in."""
+
+    @classmethod
+    def _spec(cls):
+        return dataclasses.replace(super()._spec(), name=cls.name)
+
+
+class DownloadedTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = DummyHorses
+    EXAMPLE_DIR = DUMMY / "cat2dog"
+    SPLITS = UNPAIRED_SPLITS
