@@ -139,7 +139,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         data_dir, download_dir = as_path(self.data_dir_root), as_path(download_dir) if download_dir else None
         if manual_dir is None:
             # `DatasetBuilderTestCase` sets the folder on the manager. A missing default one raises.
-            with contextlib.suppress(AssertionError):
+            with contextlib.suppress(AssertionError, ValueError):
                 if as_path(manager.manual_dir) != choice.default_manual_dir(data_dir, download_dir):
                     manual_dir = manager.manual_dir
         run = Run(

@@ -36,13 +36,13 @@ def run_task(location: str) -> str:
 
 
 def _pipeline_options(run: Run) -> Any:
-    from apache_beam.options.pipeline_options import PipelineOptions
+    from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 
     options = run.beam_options
     if not isinstance(options, PipelineOptions):
         flags = options.split(",") if isinstance(options, str) else options or []
         options = PipelineOptions([f"--{flag.removeprefix('--')}" for flag in flags])
-    runner = run.beam_runner or options.get_all_options().get("runner")
+    runner = run.beam_runner or options.view_as(StandardOptions).runner
     if not runner:
         raise UsageError("Name Beam's runner, such as runner=FnApiRunner: left unnamed, Beam downloads one.")
     if "Dask" in (runner if isinstance(runner, str) else type(runner).__name__):
@@ -50,6 +50,8 @@ def _pipeline_options(run: Run) -> Any:
             from apache_beam.runners.dask.dask_runner import DaskOptions
         except (ImportError, AttributeError) as error:
             raise UsageError("The Dask runner needs the `dask` extra: pip install 'dask[distributed]'.") from error
+        if runner == "DaskRunner":  # Beam knows it only by its full name.
+            options.view_as(StandardOptions).runner = "apache_beam.runners.dask.dask_runner.DaskRunner"
         dask = options.view_as(DaskOptions)
         if not dask.npartitions and not dask.partition_size:
             dask.partition_size = 1  # Its default of 128 tasks would leave all workers but one idle.
@@ -72,7 +74,9 @@ def prepare_all(
             tasks[split][-1].write_bytes(pickle.dumps((work, chunk)))
     if locations := [os.fspath(task) for paths in tasks.values() for task in paths]:
         try:
-            pipeline = beam.Pipeline(runner=run.beam_runner, options=options)
+            pipeline = beam.Pipeline(
+                runner=None if run.beam_runner == "DaskRunner" else run.beam_runner, options=options
+            )
         except ValueError as error:
             raise UsageError(f"Beam refused its options: {error}") from error
         _ = pipeline | "Tasks" >> beam.Create(locations) | "CheckPhotos" >> beam.Map(run_task)

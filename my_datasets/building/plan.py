@@ -95,6 +95,8 @@ def make_plan(listings: Sequence[Listing], stated_kind: str | None, options: Opt
     numbers: dict[Any, int] = {"A": 0, "B": 1}
     if kind == "unpaired":
         columns["label"] = Column("label", names=("A", "B"))
+        if "label" in extra and extra["label"].names == ("A", "B"):
+            del extra["label"]
     else:
         given = extra.get("label")
         # A list or a score is no class, and is kept as an extra column.

@@ -59,7 +59,7 @@ def from_dataset(stored: Stored) -> Iterator[Picture]:
             ):
                 parts = folders
             else:
-                parts = [split] * is_split + [key[-1].upper()] * (kind == "paired") + list(place.rest)
+                parts = [key[-1].upper()] * (kind == "paired") + [split] * is_split + list(place.rest)
             yield Picture("/".join(parts), name, example[key], fields)
 
 
@@ -81,7 +81,7 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Pic
             fields["label"] = _label(fields["label"], names if list(names) == sorted(names) else ())
         if name != entry.path:
             fields["original_name"] = entry.path
-        yield Picture(posixpath.join(entry.place or "", (entry.side or "").upper()), name, data, fields)
+        yield Picture(posixpath.join((entry.side or "").upper(), entry.place or ""), name, data, fields)
 
 
 def _safe(part: str) -> str:
@@ -90,8 +90,10 @@ def _safe(part: str) -> str:
 
 def _file_name(picture: Picture) -> str:
     known, name = formats.sniff(picture.data), _safe(picture.name)
+    stem, dot, suffix = name.rpartition(".")
     suffixes = known.suffixes.split() if known else ["jpg"]
-    name = name if name.lower().endswith(tuple(f".{suffix}" for suffix in suffixes)) else f"{name}.{suffixes[0]}"
+    if not dot or suffix.lower() not in suffixes:
+        name = f"{stem if dot and suffix.lower() in formats.PHOTO_SUFFIXES else name}.{suffixes[0]}"
     folders = [_safe(part) for part in picture.folder.split("/") if part]
     # A folder named like a file could collide with one.
     folders = [part + "_" * (part.lower().rpartition(".")[2] in {*formats.PHOTO_SUFFIXES, "csv"}) for part in folders]
@@ -105,7 +107,7 @@ def write(pictures: Iterable[Picture], folder: Path) -> int:
     if first is None:
         raise DataError("No record holds a picture, so there is nothing to export. `my-datasets inspect` shows why.")
     folder.mkdir()
-    taken: set[str] = set()
+    taken: dict[str, int] = {}
     rows = []
     for picture in itertools.chain([first], pictures):
         name = unique_name(_file_name(picture), taken)

@@ -23,10 +23,9 @@ class Tile(NamedTuple):
 
 
 def _as_numpy(value: Any) -> np.ndarray:
-    if isinstance(value, bytes):
-        return np.array(value, object)
     value = value.detach().cpu() if hasattr(value, "detach") else value
-    return np.asarray(value.numpy() if hasattr(value, "numpy") else value)
+    value = value.numpy() if hasattr(value, "numpy") else value
+    return np.asarray(value, object if isinstance(value, bytes) else None)
 
 
 def _pictures(value: Any) -> list[np.ndarray]:
@@ -87,6 +86,9 @@ def _tiles(element: Any, names: Sequence[str]) -> list[Tile]:
 
 
 def tiles_of(anything: Any, count: int, names: Sequence[str]) -> list[Tile]:
+    if isinstance(anything, Mapping) and all(hasattr(value, "element_spec") for value in anything.values()):
+        in_turn = itertools.chain.from_iterable(itertools.zip_longest(*anything.values()))  # A dataset for each split.
+        anything = (element for element in in_turn if element is not None)
     is_single = (
         isinstance(anything, Mapping | tuple | bytes)
         or hasattr(anything, "shape")

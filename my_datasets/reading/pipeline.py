@@ -10,7 +10,8 @@ import tensorflow as tf
 
 from my_datasets.errors import UsageError
 from my_datasets.reading import with_opencv, with_tensorflow
-from my_datasets.reading.cropping import Cropping, Group
+from my_datasets.reading.cropping import MIXED_SIZES, Cropping, Group
+from my_datasets.reading.decoding import require_same_size
 from my_datasets.spec import parse_range, require_count
 
 Example = dict[str, tf.Tensor]
@@ -48,7 +49,8 @@ class Pipeline:
         draws = tf.data.Dataset.random(self.seed, rerandomize_each_iteration=True).batch(3 * len(self.groups), True)
         dataset = tf.data.Dataset.zip(examples, draws)
         if self.pure_tf:
-            dataset = self._batch(dataset.map(self._decode_example, tf.data.AUTOTUNE))
+            dataset = dataset.map(self._decode_example, tf.data.AUTOTUNE)
+            dataset = self._batch(dataset) if all(self.cropping.output_size) else self._batch_if_alike(dataset)
             dataset = dataset.map(lambda batch: finish(self._normalise(batch)), tf.data.AUTOTUNE)
         else:
             dataset = self._batch(dataset).map(lambda *batch: finish(self._decode_batch(*batch)), tf.data.AUTOTUNE)
@@ -62,6 +64,19 @@ class Pipeline:
     def _batch(self, dataset: tf.data.Dataset) -> tf.data.Dataset:
         has_lists = any(spec.shape.as_list() == [None] for spec in tf.nest.flatten(dataset.element_spec))
         return (dataset.ragged_batch if has_lists else dataset.batch)(self.batch_size, self.drop_remainder)
+
+    def _batch_if_alike(self, pictures: tf.data.Dataset) -> tf.data.Dataset:
+        """Fails on mixed sizes as `batch` would, but says what to do."""
+
+        def checked(batch: Example, shapes: Example) -> Example:
+            checks = [
+                require_same_size(tf.reduce_min(one, 0), tf.reduce_max(one, 0), MIXED_SIZES) for one in shapes.values()
+            ]
+            with tf.control_dependencies(checks):
+                return {key: tf.identity(value) for key, value in batch.items()}
+
+        pictures = pictures.map(lambda example: (example, {key: tf.shape(value) for key, value in example.items()}))
+        return pictures.padded_batch(self.batch_size, drop_remainder=self.drop_remainder).map(checked)
 
     def _uniform(self, draws: tf.Tensor, group: int) -> tf.Tensor:
         """A group's three numbers in [0, 1): for the top, the left and the flip."""

@@ -1,6 +1,5 @@
 """`my_datasets.show`."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,6 +43,5 @@ def _examples(name: str, split: str | None, data_dir: PathLike | None) -> tuple[
     built = list(map(str, builder.info.splits))
     stage = split or built[0].removesuffix("A")
     splits = [one for one in built if one in (stage + "A", stage + "B")] or [stage]
-    datasets = [opening.encoded_examples(builder, one, opening.Share(), False, None, False) for one in splits]
-    in_turn = (example for examples in itertools.zip_longest(*datasets) for example in examples if example)
-    return in_turn, class_names(builder.info)
+    datasets = {one: opening.encoded_examples(builder, one, opening.Share(), False, None, False) for one in splits}
+    return datasets, class_names(builder.info)

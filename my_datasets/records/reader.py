@@ -31,6 +31,7 @@ class Row(NamedTuple):
     number: int
     values: dict[str, Any]
     problems: dict[str, str]  # Why a key's value could not be had.
+    paths: dict[str, bytes]  # As stored, for the pictures that were looked for under the root.
 
     def require_sound(self) -> None:
         for key, problem in self.problems.items():
@@ -106,9 +107,11 @@ class Records:
                 yield parts[start]._replace(values={**parts[start].values, key: picture})
 
     def read_row(self, path: Path, number: int, features: example.Example) -> Row:
-        row = Row(path, number, dict.fromkeys(self.schema), {})
+        row = Row(path, number, dict.fromkeys(self.schema), {}, {})
         for key, feature in features.items():
             field = self.schema.get(key) or Field(key, feature.type, schema.BYTES, len(feature.values) != 1)
+            if field.content == schema.PATHS and feature.values:
+                row.paths[key] = feature.values[0]
             try:
                 row.values[key] = self._value(field, feature, features)
             except DataError as error:

@@ -130,7 +130,7 @@ def list_npz(members: list[Entry], name: str, context: Context) -> Listing:
 
 
 def _attach(entries: list[Entry], columns: Mapping[str, list[Any]]) -> None:
-    taken: set[str] = set()
+    taken: dict[str, int] = {}
     for index, entry in enumerate(entries if columns else []):
         entry.fields = {"label" if key in ("labels", "y") else key: column[index] for key, column in columns.items()}
         if FILENAME in entry.fields:

@@ -110,14 +110,15 @@ def triage(entries: list[Entry]) -> None:
             entry.settle(SKIPPED, f"larger than the limit of {MAX_FILE_BYTES >> 30} GiB for one file")
 
 
-def unique_name(name: str, taken: set[str]) -> str:
-    """`name`, numbered where it is in `taken`, to which it is added. Letter case does not tell names apart."""
+def unique_name(name: str, taken: dict[str, int]) -> str:
+    """`name`, numbered if it was given out before. Letter case does not tell names apart."""
     stem, suffix = os.path.splitext(name)
-    number = len(taken)
-    while name.lower() in taken:
-        name, number = f"{stem}~{number}{suffix}", number + 1
-    taken.add(name.lower())
-    return name
+    unique, key = name, name.lower()
+    while unique.lower() in taken:
+        taken[key] += 1
+        unique = f"{stem}~{taken[key]}{suffix}"
+    taken[unique.lower()] = 1
+    return unique
 
 
 @dataclass(frozen=True)

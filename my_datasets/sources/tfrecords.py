@@ -84,7 +84,7 @@ class Repacker:
         ]
 
     def name(self, row: Row) -> str:
-        stored = row.values.get(self.name_key or "")
+        stored = row.values.get(self.name_key or "") or row.paths.get(self.picture_keys[0])
         if isinstance(stored, bytes):
             stored = stored.decode(errors="surrogateescape")
         return named(stored).path if stored else f"{row.file.name.partition('.')[0]}-{row.number:06d}"
@@ -122,12 +122,12 @@ def list_records(paths: dict[Path, str], name: str, stamp: int, context: Context
     spool_path = context.scratch()
     loader = _Spooled(Slices(spool_path))
     places = {path: posixpath.join(folder, files.tfds_split(path) or "") for path, folder in paths.items()}
-    taken: dict[tuple[str, str], set[str]] = {}
+    taken: dict[tuple[str, str], dict[str, int]] = {}
     with spool_path.open("wb") as spool:
         for row in with_progress(records.rows(), "unpack", records.census.records, "records"):
             for key in repacker.picture_keys:
                 side = key[-1] if repacker.picture_keys == _PAIR else None
-                names = taken.setdefault((_stage_of(places[row.file]), key), set())
+                names = taken.setdefault((_stage_of(places[row.file]), key), {})
 
                 def new_entry() -> Entry:
                     path = unique_name(repacker.name(row), names)  # noqa: B023

@@ -1,0 +1,223 @@
+"""Measures my_datasets beside its peers, and prints the tables of docs/performance.md.
+
+    python benchmarks/run.py PHOTOS [--work DIR] [--repeats 3] [--only builds rebuilds ...]
+
+Every figure is the median of runs that take turns, so that a busy moment hits all contenders alike.
+"""
+
+import argparse
+import compileall
+import contextlib
+import json
+import os
+import platform
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata, util
+from pathlib import Path
+
+import psutil
+import workloads
+
+HERE = Path(__file__).parent
+OURS = str(Path(sys.executable).with_name("my-datasets"))
+SIZED = ("--size", "286", "--fit", "squash")
+
+
+def peak_memory(process, done):
+    peak = 0
+    while not done.wait(0.1):
+        with contextlib.suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
+    return peak
+
+
+def timed(*command):
+    """The seconds that a command takes, and the peak megabytes of all its processes together."""
+    os.sync()  # Otherwise this run pays for writing out the last one's files.
+    with tempfile.TemporaryFile() as log:
+        start, done = time.perf_counter(), threading.Event()
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        with ThreadPoolExecutor(1) as watcher:
+            peak = watcher.submit(peak_memory, psutil.Process(process.pid), done)
+            process.wait()
+            seconds = time.perf_counter() - start
+            done.set()
+        if process.returncode:
+            log.seek(0)
+            sys.exit(f"{command} failed:\n{log.read().decode()[-2000:]}")
+    return seconds, peak.result() / 1e6
+
+
+def output_of(*command):
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+
+
+def peer(*arguments):
+    return sys.executable, HERE / "peers.py", *arguments
+
+
+def table(header, rows):
+    print(
+        "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows]), end="\n\n"
+    )
+
+
+class Bench:
+    def __init__(self, photos, work, repeats, seconds):
+        self.photos, self.work, self.repeats, self.seconds = photos, work, repeats, seconds
+        self.out = work / "out"
+
+    def folder(self, name, count=None):
+        return workloads.make(name, self.photos, self.work, count)
+
+    def ours(self, source, *flags):
+        return OURS, "build", "cat_photos", "--from", source, "--data-dir", self.out, *flags
+
+    def clear(self):
+        shutil.rmtree(self.out, ignore_errors=True)
+
+    def race(self, commands, fresh=True):
+        """Each command's median seconds and megabytes."""
+        runs = {name: [] for name in commands}
+        for _ in range(self.repeats):
+            for name, command in commands.items():
+                if fresh:
+                    self.clear()
+                runs[name].append(timed(*command))
+        return {name: tuple(map(statistics.median, zip(*results, strict=True))) for name, results in runs.items()}
+
+    def builds(self):
+        columns = []
+        for folder in map(self.folder, ("small", "web")):
+            commands = {
+                "stock `GeneratorBasedBuilder`, no checks": peer("stock_builder", folder, self.out),
+                "**ours, full checks**": self.ours(folder),
+                "**ours, `--check header`**": self.ours(folder, "--check", "header"),
+                "Hugging Face `imagefolder`, no checks": peer("imagefolder", folder, self.out),
+                "webdataset, no checks, no shuffle": peer("webdataset", folder, self.out),
+            }
+            results = list(self.race(commands).values())
+            columns.append([f"{s:.1f} s, {results[0][0] / s:.2f}x, {mb:,.0f} MB" for s, mb in results])
+        table(["build: time, speed against stock, memory", "small", "web"], zip(commands, *columns, strict=True))
+
+    def resizing(self):
+        folder = self.folder("phone")
+        results = self.race(
+            {"Pillow loop": peer("pillow_resize", folder, self.out), "**ours**": self.ours(folder, "--size", 286)}
+        )
+        rows = [(name, f"{s:.1f} s", f"{results['Pillow loop'][0] / s:.1f}x") for name, (s, _) in results.items()]
+        table(["phone photos to 286 px", "time", "speed"], rows)
+
+    def rebuilds(self):
+        small, phone = self.folder("small"), self.folder("phone")
+        added, runs = phone / "added.jpg", []
+        for _ in range(self.repeats):
+            self.clear()
+            times = [timed(*self.ours(small))[0] for _ in range(2)]
+            self.clear()
+            times.append(timed(*self.ours(phone, "--size", 286))[0])
+            try:
+                added.write_bytes((phone / "000000.jpg").read_bytes() + b"\0")
+                times.append(timed(*self.ours(phone, "--size", 286))[0])
+                reused = self.shard_bytes()
+                timed(*self.ours(phone, "--size", 286, "--force"))
+                assert reused == self.shard_bytes(), "a rebuild gave other bytes than a clean build"
+            finally:
+                added.unlink()
+            runs.append(times)
+        first, again, phone_first, phone_again = map(statistics.median, zip(*runs, strict=True))
+        cases = [
+            ("small, nothing changed", first, again),
+            ("phone at 286 px, one photo added", phone_first, phone_again),
+        ]
+        table(
+            ["rebuild", "first build", "rebuild", "speed"],
+            [(n, f"{a:.2f} s", f"{b:.2f} s", f"{a / b:.1f}x") for n, a, b in cases],
+        )
+
+    def shard_bytes(self):
+        return [path.read_bytes() for path in sorted(self.out.rglob("*.tfrecord-*"))]
+
+    def scale(self):
+        results = self.race({count: self.ours(self.folder("small", count)) for count in (20_000, 200_000)})
+        (seconds, memory), (more_seconds, more_memory) = results.values()
+        growth = f"{more_seconds / seconds:.1f}x the time, {(more_memory - memory) * 1e6 / 180_000:.0f} bytes a photo"
+        rows = [(f"{count:,}", f"{s:.1f} s", f"{mb:.0f} MB") for count, (s, mb) in results.items()]
+        table(["small photos", "time", "memory", "growth"], [(*rows[0], ""), (*rows[1], growth)])
+
+    def loading(self):
+        columns = []
+        for workload in workloads.COUNTS:
+            folder = self.folder(workload)
+            self.clear()
+            for name, flags in (("full", ()), ("sized", SIZED)):
+                output_of(OURS, "build", name, "--a", folder, "--b", folder, "--data-dir", self.out, *flags)
+                output_of(OURS, "build", f"{name}_photos", "--from", folder, "--data-dir", self.out, *flags)
+            loaders = {
+                "tuned `tfds.load` + `tf.image`, full size": ("tfds", "full_photos"),
+                "PyTorch `DataLoader`, full size": ("torch", folder),
+                "**ours, full size**": ("ours", "full"),
+                "ours, `pure_tf=True`, full size": ("pure_tf", "full"),
+                "**ours, built at training size**": ("ours", "sized"),
+                "ours, `pure_tf=True`, built at training size": ("pure_tf", "sized"),
+                "tuned `tfds.load`, built at training size": ("tfds", "sized_photos"),
+            }
+            seconds = self.seconds * (2 if workload == "phone" else 1)
+            runs = [
+                [
+                    float(output_of(sys.executable, HERE / "loaders.py", *one, self.out, seconds))
+                    for one in loaders.values()
+                ]
+                for _ in range(self.repeats)
+            ]
+            rates = list(map(statistics.median, zip(*runs, strict=True)))
+            columns.append([f"{rate:,.0f} ({rate / max(rates[:2]):.2f}x)" for rate in rates])
+        table(
+            ["images/s, and against the faster full-size peer", *workloads.COUNTS], zip(loaders, *columns, strict=True)
+        )
+
+    def inspecting(self):
+        columns = []
+        for workload in ("small", "web"):
+            self.clear()
+            built = json.loads(output_of(*self.ours(self.folder(workload), "--json")))["path"]
+            commands = {
+                "`TFRecordDataset`, counting only": peer("tfrecord_scan", built),
+                "**`inspect`**": (OURS, "inspect", built),
+            }
+            columns.append([f"{s:.1f} s, {mb:.0f} MB" for s, mb in self.race(commands, fresh=False).values()])
+        table(["reading every record", "small", "web"], zip(commands, *columns, strict=True))
+
+
+PARTS = ("builds", "resizing", "rebuilds", "scale", "loading", "inspecting")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("photos", type=Path, help="a folder of JPEGs")
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "my_datasets_benchmarks"))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=4, help="how long each input pipeline is timed")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    arguments = parser.parse_args()
+    # pip compiles the peers when it installs them, and does not compile an editable checkout.
+    compileall.compile_dir(Path(util.find_spec("my_datasets").origin).parent, quiet=1)
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("tensorflow", "tensorflow-datasets", "pillow"))
+    print(
+        f"{len(os.sched_getaffinity(0))} cores, {platform.machine()}, Python {platform.python_version()}, {versions}\n"
+    )
+    bench = Bench(arguments.photos, arguments.work, arguments.repeats, arguments.seconds)
+    for part in arguments.only:
+        getattr(bench, part)()
+    bench.clear()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""The three workloads, made from any folder of JPEGs."""
+
+import io
+import itertools
+import struct
+from pathlib import Path
+
+from PIL import Image
+
+COUNTS = {"small": 20_000, "web": 8_000, "phone": 60}
+
+
+def jpeg_files(folder):
+    return sorted(path for path in Path(folder).rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
+
+
+def _encode(picture, quality):
+    buffer = io.BytesIO()
+    picture.save(buffer, "JPEG", quality=quality)
+    return buffer.getvalue()
+
+
+def _phone_photo(tiles):
+    photo = Image.new("RGB", (4000, 3000))
+    for top, left in itertools.product(range(0, 3000, 375), range(0, 4000, 500)):
+        photo.paste(next(tiles), (left, top))
+    return _encode(photo, 91)
+
+
+def _originals(name, photos, count):
+    if name == "web":
+        return [path.read_bytes() for path in photos]
+    size = (256, 256) if name == "small" else (500, 375)
+    pictures = [Image.open(path).convert("RGB").resize(size, Image.Resampling.BICUBIC) for path in photos[:1000]]
+    if name == "small":
+        return [_encode(picture, 75) for picture in pictures]
+    tiles = itertools.cycle(pictures)
+    return [_phone_photo(tiles) for _ in range(count)]
+
+
+def make(name, photos, work, count=None):
+    """The workload's folder, made on first use. Repeated photos differ in a comment, so no two files are alike."""
+    count = count or COUNTS[name]
+    folder = Path(work) / f"{name}_{count}"
+    if not folder.exists():
+        draft = folder.with_suffix(".draft")
+        draft.mkdir(parents=True, exist_ok=True)
+        originals = itertools.cycle(_originals(name, jpeg_files(photos), count))
+        for number, data in enumerate(itertools.islice(originals, count)):
+            comment = b"\xff\xfe" + struct.pack(">H", 10) + b"%08d" % number
+            (draft / f"{number:06d}.jpg").write_bytes(data[:2] + comment + data[2:])
+        draft.rename(folder)
+    return folder

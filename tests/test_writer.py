@@ -1,0 +1,137 @@
+"""Our writer against TFDS's, and the promise of the same bytes from the same input."""
+
+import dataclasses
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import tensorflow_datasets as tfds
+from helpers import DUMMY, build, manifest, read_back, save, scene, shard_bytes, tree
+from tensorflow_datasets.core.utils import shard_utils
+from tensorflow_datasets.proto import tf_example_generated_pb2
+
+from my_datasets.building import build as building
+from my_datasets.building import examples, writer
+from my_datasets.building.settings import Output
+from my_datasets.building.stored import Stored
+from my_datasets.registry import lookup
+
+ROWS = (
+    b'{"file_name": "a/0.jpg", "n": -3, "x": 0.1, "ns": [1, 300], "xs": [0.5], "words": ["a", "\\u732b"], "word": "b"}'
+)
+
+
+@pytest.fixture
+def forty():
+    tree("in", *(f"{'ab'[n % 2]}/{n}.jpg" for n in range(40)), "test/0.jpg", "test/1.jpg", "test/2.png")
+    save("in/a/bad.jpg", b"")
+    save("in/metadata.jsonl", ROWS)
+    return "in"
+
+
+@pytest.mark.parametrize("file_format", ["tfrecord", "array_record", "parquet"])
+def test_shards_and_descriptions_equal_those_of_the_stock_writer(file_format, forty, monkeypatch):
+    lookup.register(
+        "x", forty, description=" Two\n lines ", homepage="https://example.org", citation="@misc{}", license="CC0"
+    )
+    ours = Stored.at(Path(build("x", file_format=file_format, num_shards=3).path))
+    source = tfds.builder("x")
+
+    class Stock(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+        name, VERSION, __module__ = "x", source.VERSION, "my_datasets"
+
+        def _info(self):
+            about = {
+                key: getattr(source.info, key) for key in ("description", "homepage", "citation", "supervised_keys")
+            }
+            return tfds.core.DatasetInfo(builder=self, features=source.info.features, license="CC0", **about)
+
+        def _split_generators(self, dl_manager):
+            return source._split_generators(dl_manager)
+
+        def _generate_examples(self):
+            raise NotImplementedError
+
+    stock = Stock(data_dir="stock", file_format=file_format)
+    stock.download_and_prepare(download_config=tfds.download.DownloadConfig(num_shards=3, try_download_gcs=False))
+    theirs = dataclasses.replace(ours, path=Path(stock.data_dir))
+    # The protobuf runtime orders an example's keys differently in each process, so the stock bytes are sorted first.
+    canonical = tf_example_generated_pb2.Example.FromString
+    for our_shard, their_shard in zip(ours.shards(), theirs.shards(), strict=True):
+        pairs = list(zip(ours.payloads(our_shard), theirs.payloads(their_shard), strict=True))
+        assert pairs and all(canonical(one) == canonical(other) and len(one) == len(other) for one, other in pairs)
+    for path in theirs.path.iterdir():
+        assert "-of-" in path.name or path.read_text() == (ours.path / path.name).read_text(), path.name
+
+
+@pytest.mark.parametrize(("records", "megabytes"), [(1, 500), (10, 1), (3, 100), (300, 1), (2000, 3), (5000, 20)])
+def test_shards_are_cut_where_tfds_cuts_them(records, megabytes):
+    count = shard_utils.ShardConfig().get_number_shards(records * (megabytes << 20), records)
+    assert writer.shard_ends([(megabytes << 20) + 16] * records, Output()) == shard_utils.get_shard_boundaries(
+        records, count
+    )
+
+
+def test_the_largest_shard_size_is_honoured(forty):
+    report = build("x", forty, max_shard_size=6000)
+    assert max(map(len, shard_bytes(report.path).values())) <= 6000 and len(read_back(report)) == 40
+
+
+def test_the_order_of_arrival_and_the_expected_cuts_do_not_matter(tmp_path):
+    records = [(f"key{n}", bytes([n]) * (n + 1)) for n in range(50)]
+    in_order = sorted(records, key=lambda record: writer.order_key("train", record[0]))
+    results = []
+    for number, (arrival, expected) in enumerate(
+        [(records, []), (in_order, [9] * 50), (in_order, [9] * 70), (records[::-1], [9] * 7)]
+    ):
+        (folder := tmp_path / str(number)).mkdir()
+        writer.write_split(folder, "x", "train", arrival, Output("tfrecord", num_shards=4), expected)
+        results.append({path.name: path.read_bytes() for path in folder.iterdir()})
+    assert len(results[0]) == 4 and all(result == results[0] for result in results)
+    with pytest.raises(ValueError, match="share a key"):
+        writer.write_split(tmp_path, "x", "train", records * 2, Output("tfrecord"))
+
+
+def test_the_same_bytes_whatever_the_workers_and_the_listing_order(forty, monkeypatch):
+    first = build("x", forty, data_dir="one", workers=1, size=20)
+    listdir = os.listdir
+    monkeypatch.setattr(os, "listdir", lambda path: listdir(path)[::-1])
+    second = build("x", shutil.copytree(forty, "copy"), data_dir="two", workers=7, size=20)
+    assert shard_bytes(first.path) == shard_bytes(second.path) and manifest(first) == manifest(second)
+
+
+def test_a_rebuild_converts_only_what_changed_and_equals_a_clean_build(forty, monkeypatch):
+    build("x", forty, size=20, num_shards=2)
+    save("in/new/1.jpg", scene(100))
+    save("in/a/2.jpg", scene(101))
+    prepared, prepare = [], examples.prepare
+    monkeypatch.setattr(examples, "prepare", lambda *arguments: prepared.append(1) or prepare(*arguments))
+    again = build("x", forty, size=20, num_shards=2)
+    assert (again.reused, len(prepared)) == (42, 3)
+    clean = build("x", forty, size=20, num_shards=2, data_dir="clean")
+    assert shard_bytes(again.path) == shard_bytes(clean.path) and manifest(again) == manifest(clean)
+    assert build("x", forty, size=21).reused == 0
+
+
+def test_damaged_earlier_work_is_not_reused(forty):
+    shard = next(Path(build("x", forty, size=20).path).glob("*train*"))
+    expected = shard.read_bytes()
+    shard.write_bytes(expected[:500] + bytes(10) + expected[510:])
+    os.utime("in/test/0.jpg")
+    assert build("x", forty, size=20).reused == 41 and shard.read_bytes() == expected
+
+
+def test_a_remote_data_dir_goes_through_tfdss_writer(monkeypatch, tmp_path):
+    """No bucket is within reach, so a local folder is declared remote and is handled through epath."""
+    from my_datasets import paths
+    from my_datasets.building import staging
+
+    local = build("x", DUMMY / "cat2dog")
+    for module in (paths, building, staging):
+        monkeypatch.setattr(module, "is_remote", lambda location: "/bucket" in os.fspath(location))
+    monkeypatch.setattr(writer, "write_split", lambda *arguments, **options: pytest.fail("our own writer was used"))
+    build("x", DUMMY / "cat2dog", data_dir=tmp_path / "bucket", size=10)
+    remote = build("x", DUMMY / "cat2dog", data_dir=tmp_path / "bucket")
+    assert shard_bytes(remote.path) == shard_bytes(local.path) and manifest(remote) == manifest(local)
+    assert os.listdir("bucket/x") == ["1.0.0"] and build("x", data_dir=tmp_path / "bucket").unchanged
