@@ -14,8 +14,8 @@ def batches(loader, name, data_dir):
         source = peers.torch_batches(name, BATCH)
         while True:
             yield from map(len, source)
-    elif loader == "tfds":
-        yield from map(len, peers.tfds_batches(name, data_dir, BATCH).repeat())
+    elif loader.startswith("tfds"):
+        yield from map(len, peers.tfds_batches(name, data_dir, BATCH, antialias=loader != "tfds").repeat())
     else:
         import my_datasets
 

@@ -64,7 +64,7 @@ def tfrecord_scan(folder):
     print(int(records.batch(256).reduce(0, lambda count, batch: count + tf.size(batch))))
 
 
-def tfds_batches(name, data_dir, batch_size):
+def tfds_batches(name, data_dir, batch_size, antialias=False):
     """Shuffles encoded bytes, decodes in a parallel map with the fast DCT, and skips a resize that is not needed."""
     import tensorflow as tf
     import tensorflow_datasets as tfds
@@ -78,7 +78,7 @@ def tfds_batches(name, data_dir, batch_size):
 
     def augment(example):
         image = tf.io.decode_jpeg(example["image"], channels=3)
-        image = image if is_sized else tf.image.resize(image, (286, 286), "bicubic")
+        image = image if is_sized else tf.image.resize(image, (286, 286), "bicubic", antialias=antialias)
         image = tf.image.random_flip_left_right(tf.image.random_crop(image, (256, 256, 3)))
         return tf.cast(image, tf.float32) / 127.5 - 1
 

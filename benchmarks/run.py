@@ -162,6 +162,7 @@ class Bench:
                 output_of(OURS, "build", f"{name}_photos", "--from", folder, "--data-dir", self.out, *flags)
             loaders = {
                 "tuned `tfds.load` + `tf.image`, full size": ("tfds", "full_photos"),
+                "the same with `antialias=True`, as Pillow resizes": ("tfds_antialias", "full_photos"),
                 "PyTorch `DataLoader`, full size": ("torch", folder),
                 "**ours, full size**": ("ours", "full"),
                 "ours, `pure_tf=True`, full size": ("pure_tf", "full"),
@@ -178,9 +179,9 @@ class Bench:
                 for _ in range(self.repeats)
             ]
             rates = list(map(statistics.median, zip(*runs, strict=True)))
-            columns.append([f"{rate:,.0f} ({rate / max(rates[:2]):.2f}x)" for rate in rates])
+            columns.append([f"{rate:,.0f} ({rate / max(rates[:3]):.2f}x)" for rate in rates])
         table(
-            ["images/s, and against the faster full-size peer", *workloads.COUNTS], zip(loaders, *columns, strict=True)
+            ["images/s, and against the fastest full-size peer", *workloads.COUNTS], zip(loaders, *columns, strict=True)
         )
 
     def inspecting(self):
@@ -204,7 +205,7 @@ def main():
     parser.add_argument("photos", type=Path, help="a folder of JPEGs")
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "my_datasets_benchmarks"))
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=4, help="how long each input pipeline is timed")
+    parser.add_argument("--seconds", type=float, default=3, help="how long each input pipeline is timed")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     # pip compiles the peers when it installs them, and does not compile an editable checkout.

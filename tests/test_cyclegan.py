@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tensorflow_datasets as tfds
-from helpers import DUMMY, build, difference, read_back, save, scene
+from helpers import DUMMY, build, difference, read_back, run, save, scene
 from PIL import Image
 
 from my_datasets import UsageError, cyclegan_batches
@@ -198,3 +198,9 @@ def test_mixed_sizes_in_one_batch_say_what_to_do(pure_tf, photos):
 def test_mistakes(options, advice, rulers):
     with pytest.raises(UsageError, match=advice):
         cyclegan_batches(**{"name": "x"} | options)
+
+
+def test_a_script_that_ends_while_batches_are_being_prefetched_exits_cleanly():
+    build("x", a=scene(0, 2000, 1500), b=scene(1, 2000, 1500))
+    program = "import my_datasets; steps = iter(my_datasets.cyclegan_batches('x').repeat()); print(len(next(steps)))"
+    assert run("python", "-c", program).stdout.strip() == "2"

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import build, by_path, class_names, difference, manifest, read_back, save, scene, tree
+from helpers import build, by_path, class_names, difference, manifest, read_back, run, save, scene, tree
 
 from my_datasets import DataError, UsageError
 
@@ -178,3 +178,45 @@ def test_bad_metadata_names_the_file_and_the_line(name, content, cause):
     save(tree("in", "1.jpg") / name, content)
     with pytest.raises(DataError, match=f"{name}.*{cause}"):
         build("x", "in")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected", "note"),
+    [
+        (["1,234.5", "7"], [1234.5, 7], None),
+        (["1.234,5", "0,25"], [1234.5, 0.25], "decimal marks"),
+        (["1\xa0234", "\uff17"], [1234, 7], None),
+        (["#DIV/0!", "2.5"], [np.nan, 2.5], "missing number"),
+        (["1,234", "5,678"], [b"1,234", b"5,678"], "thousands or decimals"),
+        (["about 3", "4"], [b"about 3", b"4"], "'about 3' is not a plain number"),
+        (["12345678901234567890", "NA"], [b"12345678901234567890", b"NA"], None),
+    ],
+)
+def test_numbers_as_people_write_them(cells, expected, note):
+    save(tree("in", "0.jpg", "1.jpg") / "metadata.csv", "file_name;x\n0.jpg;{}\n1.jpg;{}\n".format(*cells).encode())
+    report = build("x", "in")
+    np.testing.assert_equal([one["x"] for _, one in sorted(read_back(report).items())], expected)
+    assert note in repr(report) if note else not report.notes
+
+
+def test_labels_as_pandas_and_people_write_them():
+    def labelled(*labels):
+        lines = [json.dumps({"file_name": f"{n}.jpg", "label": label}) for n, label in enumerate(labels)]
+        report = build(
+            "x", save(tree("in", "0.jpg", "1.jpg", "2.jpg") / "metadata.jsonl", "\n".join(lines).encode()).parent
+        )
+        return [one["label"] for _, one in sorted(read_back(report).items())], report.notes
+
+    assert labelled(2.0, float("nan"), 0.0) == ([2, -1, 0], [])
+    assert labelled("cat", " cat ", "Cat") == (
+        [1, 1, 0],
+        ["The labels 'Cat' and 'cat' are two classes. If they are one, spell them alike."],
+    )
+
+
+def test_names_mean_the_same_under_an_ascii_locale(monkeypatch):
+    save(tree("in", "caf\xe9.jpg") / "metadata.csv", "file_name,label\ncaf\xe9.jpg,chat\n".encode())
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    path = json.loads(run("my-datasets", "build", "x", "--from", "in", "--json").stdout)["path"]
+    assert read_back(path)["caf\xe9.jpg"]["label"] == 0

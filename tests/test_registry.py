@@ -213,3 +213,9 @@ def test_the_public_sets_match_tfdss_cycle_gan():
         builder = tfds.builder(name)
         ((url, checksum),) = builder.url_infos.items()
         assert url.endswith(f"/{name}.zip") and checksum == stock.url_infos[url] and "Zhu" in builder.info.citation
+
+
+def test_add_to_a_file_with_old_mac_line_ends(sides, cli):
+    FILE.write_bytes(b'# Ours\r[datasets.one]\rsource = "cats"\r')
+    cli("add", "two", *sides)
+    assert {"one", "two"} <= set(states(cli))

@@ -33,7 +33,7 @@ def to_jpeg(picture: Image.Image, quality: int | None = None, original: Original
     for settings in _best_first(original):
         try:
             data = _save(picture, "JPEG", optimize=True, **settings)
-        except OSError:  # Noise can outgrow the buffer that Pillow sets aside for optimising.
+        except OSError:  # Pure noise can outgrow even the larger buffer.
             data = _save(picture, "JPEG", **settings)
         if len(data) <= original.budget + _HEADER_BYTES:
             break
@@ -44,20 +44,22 @@ def _best_first(original: Original) -> Iterator[dict[str, Any]]:
     source = JpegImagePlugin.JpegImageFile(io.BytesIO(original.data))
     sampling = max(JpegImagePlugin.get_sampling(source), 0)
     if not original.same_scale:
-        yield {"quality": BEST_QUALITY, "subsampling": 0}
+        # The original's own loss is in the pixels already, and at 95 the result would take a fifth longer to decode.
+        yield {"qtables": _tables(92), "subsampling": 0}
     elif own := list(source.quantization.values()):
         # With its own tables a photo keeps its size and loses almost nothing more.
-        tables = np.clip([own[0], own[-1]], _finest_tables(), 255).reshape(2, 8, 8)
+        tables = np.clip([own[0], own[-1]], _tables(BEST_QUALITY), 255).reshape(2, 8, 8)
         tables = tables.transpose(0, 2, 1) if original.transposed else tables
         yield {"qtables": tables.reshape(2, 64).tolist(), "subsampling": sampling}
-    for quality in (92, 88, 83, 77, 70, 60, 50, 35, 20, 10):
-        yield {"quality": quality, "subsampling": sampling}
+    for quality in (90, 87, 83, 77, 70, 60, 50, 35, 20, 10):
+        yield {"qtables": _tables(quality), "subsampling": sampling}
 
 
 @functools.cache
-def _finest_tables() -> list[list[int]]:
-    finest = JpegImagePlugin.JpegImageFile(io.BytesIO(to_jpeg(Image.new("RGB", (8, 8)))))
-    return list(finest.quantization.values())
+def _tables(quality: int) -> list[list[int]]:
+    """Given tables in place of a quality, Pillow sets aside twice the buffer for optimising."""
+    example = JpegImagePlugin.JpegImageFile(io.BytesIO(to_jpeg(Image.new("RGB", (8, 8)), quality)))
+    return list(example.quantization.values())
 
 
 def _save(picture: Image.Image, kind: str, **settings: Any) -> bytes:

@@ -9,7 +9,7 @@ from my_datasets.paths import PathLike
 from my_datasets.reading import opening
 from my_datasets.reading.cropping import Cropping, Side
 from my_datasets.reading.decoding import height_and_width, image_features
-from my_datasets.reading.pipeline import Pipeline, levels_for
+from my_datasets.reading.pipeline import Pipeline, ends_of
 from my_datasets.spec import require, require_count
 
 
@@ -51,7 +51,7 @@ def batches(
     require("fit", fit, ("squash", "crop"))
     require("channels", channels, (None, 1, 3))
     require_count("batch_size", batch_size)
-    share, levels = opening.Share.of(input_context, worker_index, num_workers), levels_for(value_range)
+    share, ends = opening.Share.of(input_context, worker_index, num_workers), ends_of(value_range)
     shuffle = opening.is_training(split) if shuffle is None else shuffle
     builder = opening.open_builder(name, data_dir)
     if split not in builder.info.splits and f"{split}A" in builder.info.splits:
@@ -67,7 +67,7 @@ def batches(
     return Pipeline(
         [(Side.of(key, feature, channels, nearest),) for key, feature in image_features(builder.info.features).items()],
         Cropping("squash", load=sides) if fit == "squash" else Cropping("cover", crop=sides),
-        levels,
+        ends,
         batch_size,
         drop_remainder,
         pure_tf=pure_tf,

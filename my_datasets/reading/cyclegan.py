@@ -11,7 +11,7 @@ from my_datasets.paths import PathLike
 from my_datasets.reading import opening
 from my_datasets.reading.cropping import Cropping, Group, Side
 from my_datasets.reading.opening import Share
-from my_datasets.reading.pipeline import Pipeline, levels_for
+from my_datasets.reading.pipeline import Pipeline, ends_of
 from my_datasets.spec import require, require_count
 
 _SCALINGS = {
@@ -61,7 +61,7 @@ def cyclegan_batches(
     limit: Any = None if max_dataset_size == math.inf else max_dataset_size
     if limit is not None:
         require_count("max_dataset_size", limit)
-    share, levels = Share.of(input_context, worker_index, num_workers), levels_for(value_range)
+    share, ends = Share.of(input_context, worker_index, num_workers), ends_of(value_range)
     shuffle = training and not serial_batches
 
     builder = opening.open_builder(name, data_dir)
@@ -83,7 +83,7 @@ def cyclegan_batches(
     return Pipeline(
         groups,
         cropping,
-        levels,
+        ends,
         batch_size,
         drop_remainder=len(examples) % batch_size == 0,  # Nothing is dropped; this makes the batch size static.
         random_crop=training,

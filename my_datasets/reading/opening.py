@@ -88,7 +88,11 @@ def encoded_examples(
         decoders={key: tfds.decode.SkipDecoding() for key in image_features(builder.info.features)},
         shuffle_files=shuffle and not limit,
         read_config=tfds.ReadConfig(
-            shuffle_seed=seed, shuffle_reshuffle_each_iteration=True, try_autocache=False, skip_prefetch=True
+            shuffle_seed=seed,
+            shuffle_reshuffle_each_iteration=True,
+            try_autocache=False,
+            skip_prefetch=True,
+            num_parallel_calls_for_decode=None,  # Parsing is too quick to be worth a thread.
         ),
     )
     if limit:

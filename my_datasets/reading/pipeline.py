@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from my_datasets.errors import UsageError
+from my_datasets.photos.values import Range
 from my_datasets.reading import with_opencv, with_tensorflow
 from my_datasets.reading.cropping import MIXED_SIZES, Cropping, Group
 from my_datasets.reading.decoding import require_same_size
@@ -18,21 +18,20 @@ Example = dict[str, tf.Tensor]
 _CENTRE = 0.5 - 1e-9  # As a draw: the middle crop, and no flip.
 
 
-def levels_for(value_range: Any) -> np.ndarray:
-    """What each of the 256 levels becomes."""
+def ends_of(value_range: Any) -> Range | None:
+    """The floats for black and white, or None for uint8."""
     if isinstance(value_range, str) and value_range == "uint8":
-        return np.arange(256, dtype=np.uint8)
-    ends = parse_range(value_range)
-    if ends is None:
+        return None
+    if value_range is None:
         raise UsageError('value_range must be (-1, 1), (0, 1) or "uint8", not None.')
-    return np.linspace(*ends, 256).astype(np.float32)
+    return parse_range(value_range)
 
 
 @dataclass(frozen=True)
 class Pipeline:
     groups: Sequence[Group]
     cropping: Cropping
-    levels: np.ndarray
+    ends: Range | None
     batch_size: int
     drop_remainder: bool
     random_crop: bool = False
@@ -89,9 +88,9 @@ class Pipeline:
         batch = dict(batch)
         for index, group in enumerate(self.groups):
             images = tf.numpy_function(
-                functools.partial(with_opencv.load_batch, group, self.cropping, self.levels),
+                functools.partial(with_opencv.load_batch, group, self.cropping, self.ends),
                 [self._uniform(draws, index), *(batch[side.key] for side in group)],
-                [tf.as_dtype(self.levels.dtype)] * len(group),
+                [tf.float32 if self.ends else tf.uint8] * len(group),
                 stateful=False,
             )
             for side, image in zip(group, tf.nest.flatten(images), strict=True):
@@ -107,8 +106,8 @@ class Pipeline:
         return example
 
     def _normalise(self, batch: Example) -> Example:
-        if self.levels.dtype == np.uint8:
+        if self.ends is None:
             return batch
-        black, white = float(self.levels[0]), float(self.levels[-1])
+        black, white = self.ends
         keys = [side.key for group in self.groups for side in group]
         return batch | {key: tf.cast(batch[key], tf.float32) / (255 / (white - black)) + black for key in keys}

@@ -7,6 +7,8 @@ import numpy as np
 
 from my_datasets.errors import UsageError
 from my_datasets.photos import formats, jpeg
+from my_datasets.photos.values import Range
+from my_datasets.reading import shutdown
 from my_datasets.reading.cropping import MIXED_SIZES, Cropping, Group, Side
 
 
@@ -28,10 +30,9 @@ def resize(image: np.ndarray, height: int, width: int, nearest: bool) -> np.ndar
         down, across = image.shape[0] / height, image.shape[1] / width
     if max(down, across) > 1.05:
         # OpenCV's cubic filter does not widen when shrinking, as Pillow's does; this blur makes up the difference.
-        sigma_y, sigma_x = (0.36 * max(scale * scale - 0.6, 0.01) ** 0.5 for scale in (down, across))
-        image = cv2.GaussianBlur(
-            image, (3 if across < 2.2 else 5, 3 if down < 2.2 else 5), sigmaX=sigma_x, sigmaY=sigma_y
-        )
+        sigma_x, sigma_y = (0.42 * max(scale * scale - 1, 0.01) ** 0.5 for scale in (across, down))
+        taps = [1 if scale <= 1.05 else 3 if scale < 2.3 else 5 for scale in (across, down)]
+        image = cv2.GaussianBlur(image, taps, sigmaX=sigma_x, sigmaY=sigma_y)
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_CUBIC)
 
 
@@ -52,12 +53,15 @@ def _load(data: bytes, side: Side, cropping: Cropping, size: tuple[int, int] | N
     return resize(image, height, width, side.nearest)
 
 
+@shutdown.holding_off_exit()
 def load_batch(
-    group: Group, cropping: Cropping, levels: np.ndarray, draws: np.ndarray, *encoded: Sequence[bytes]
+    group: Group, cropping: Cropping, ends: Range | None, draws: np.ndarray, *encoded: Sequence[bytes]
 ) -> list[np.ndarray]:
-    """A batch for each side of the group. `levels` maps 0 to 255 onto the values wanted."""
+    """A batch for each side of the group. `ends` are the floats for black and white, or None for uint8."""
     batches: list[np.ndarray] = []
     for row, draw in enumerate(draws.tolist()):
+        if shutdown.is_exiting():
+            raise StopIteration  # To tf.data, the end of the dataset.
         size = None
         for column, side in enumerate(group):
             image = _load(encoded[column][row], side, cropping, size)
@@ -66,10 +70,17 @@ def load_batch(
                 top, left = map(int, cropping.corner(np, *size, draw))
                 image = image[top : top + cropping.crop[0], left : left + cropping.crop[1]]
             if row == 0:
-                batches.append(_aligned((len(draws), *image.shape[:2], side.channels), levels.dtype))
+                batches.append(
+                    _aligned((len(draws), *image.shape[:2], side.channels), np.dtype(np.float32 if ends else np.uint8))
+                )
             if image.shape[:2] != batches[column].shape[1:3]:
                 raise UsageError(f"The images in this batch have different sizes. {MIXED_SIZES}")
-            cv2.LUT(cv2.flip(image, 1) if draw[2] > 0.5 else image, levels, dst=batches[column][row])
+            image = cv2.flip(image, 1) if draw[2] > 0.5 else image
+            if ends is None:
+                batches[column][row] = image.reshape(batches[column].shape[1:])
+            else:  # One vectorised pass, straight into the batch.
+                scale = (ends[1] - ends[0]) / 255
+                cv2.addWeighted(image, scale, image, 0, ends[0], dst=batches[column][row], dtype=cv2.CV_32F)
     return batches
 
 

@@ -36,7 +36,7 @@ def find_file() -> Path | None:
 
 def read_text(file: Path) -> str:
     try:
-        return decode_text(file.read_bytes(), str(file), [])
+        return re.sub(r"\r(?!\n)", "\n", decode_text(file.read_bytes(), str(file), []))
     except FileNotFoundError:
         return ""
     except OSError as error:
@@ -52,12 +52,12 @@ def load(file: Path | None) -> dict[str, Spec | str]:
 @functools.lru_cache(maxsize=8)
 def parse(text: str, file: Path) -> dict[str, Spec | str]:
     try:
-        document = tomllib.loads(re.sub(r"\r\n?", "\n", text))
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         hint = " Write paths with / and not with \\." if "\\" in text else ""
         raise DataError(f"{file} is not valid TOML: {error}. Mend that line.{hint}") from error
     version, tables = document.pop("format_version", FORMAT_VERSION), document.pop("datasets", {})
-    if version != FORMAT_VERSION:
+    if str(version) != str(FORMAT_VERSION):
         raise DataError(
             f"{file} has format_version {version!r}, and this release reads {FORMAT_VERSION}. Upgrade my_datasets."
         )

@@ -10,8 +10,8 @@ import numpy as np
 from my_datasets.errors import DataError
 from my_datasets.photos import values
 from my_datasets.sources.archive import ZipMembers
+from my_datasets.sources.columns import typed_columns
 from my_datasets.sources.entry import IGNORED, Context, Entry, Listing, unique_name
-from my_datasets.sources.tables import typed_columns
 from my_datasets.spec import AXES, FILENAME, Options
 
 _CHANNELS = (1, 3, 4)

@@ -82,8 +82,9 @@ def named(raw_path: str, *details: Any) -> Entry:
     """An entry whose path is valid text: bytes that are not UTF-8 are written as %XX."""
     if raw_path.isascii():
         return Entry(raw_path, *details)
-    path = re.sub("[\udc80-\udcff]", lambda match: f"%{ord(match[0]) - 0xDC00:02X}", raw_path)
-    return Entry(path, *details, reason="" if path == raw_path else NOT_UTF8)  # type: ignore[misc]
+    text = raw_path.encode(errors="surrogateescape").decode(errors="surrogateescape")  # Under an ASCII locale too.
+    path = re.sub("[\udc80-\udcff]", lambda match: f"%{ord(match[0]) - 0xDC00:02X}", text)
+    return Entry(path, *details, reason="" if path == text else NOT_UTF8)  # type: ignore[misc]
 
 
 def is_clutter(path: str) -> bool:

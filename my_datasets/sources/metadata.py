@@ -8,6 +8,7 @@ from typing import Any
 from my_datasets.errors import DataError, first_few
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.sources import tables
+from my_datasets.sources.columns import typed_columns
 from my_datasets.sources.entry import IGNORED, Entry, Listing, is_clutter
 
 _NAMES = ("metadata.csv", "metadata.jsonl")
@@ -34,7 +35,7 @@ def attach(listing: Listing) -> None:
         files[_loosely(entry.path)].append(entry)
     for sheet in sheets:
         _attach_sheet(listing, sheet, files)
-    listing.columns = tables.typed_columns([entry.fields for entry in listing.entries if entry.fields], listing.notes)
+    listing.columns = typed_columns([entry.fields for entry in listing.entries if entry.fields], listing.notes)
     if bare := [entry for entry in listing.entries if entry.outcome is None and entry.fields is None]:
         for entry in bare:
             entry.remark("has no row in the metadata")

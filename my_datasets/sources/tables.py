@@ -1,4 +1,4 @@
-"""CSV and JSON Lines tables, as spreadsheets really save them, and the types of their columns."""
+"""CSV and JSON Lines tables, as spreadsheets really save them."""
 
 import base64
 import codecs
@@ -7,23 +7,19 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from my_datasets.errors import DataError
-from my_datasets.spec import Column
 
 FILE_COLUMN = "file_name"
 Table = list[tuple[int, dict[str, Any]]]  # Each row with its line number.
 
-_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})")
-_DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
-_DECIMAL_COMMA = re.compile(r"-?(0,[0-9]+|[1-9][0-9]*,([0-9]{1,2}|[0-9]{4,}))")
 # Text that a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 _NEEDS_QUOTE = re.compile(r"'*([=+\-@\s\[]|base64:|[\d.,:/%$e ()+-]+$|(true|false)$|.*\s$)", re.IGNORECASE | re.DOTALL)
 
 
-class _Cell(str):
+class Cell(str):
     """A CSV cell, whose type is not known until its whole column has been seen."""
 
 
@@ -49,7 +45,7 @@ def _from_cell(text: str) -> Any:
             return json.loads(text)
     except ValueError:
         pass
-    return _Cell(text) if text else None
+    return Cell(text) if text else None
 
 
 def decode_text(data: bytes, name: str, notes: list[str]) -> str:
@@ -85,12 +81,16 @@ def read(data: bytes, name: str, notes: list[str]) -> Table:
         raise DataError(f"{name} is not valid CSV ({error}). Look for a quote that is never closed.") from error
 
 
+def _constant(word: str) -> float | None:
+    return None if word == "NaN" else float(word)
+
+
 def _read_jsonl(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if not line.strip():
             continue
         try:
-            row = {_column_name(key): value for key, value in json.loads(line).items()}
+            row = {_column_name(key): value for key, value in json.loads(line, parse_constant=_constant).items()}
         except (ValueError, AttributeError) as error:
             raise DataError(
                 f"{name}, line {number}, is not a JSON object ({error}). Write one on each line."
@@ -142,51 +142,3 @@ def _find_header(lines: list[str], name: str) -> tuple[int, str, list[str]]:
     raise DataError(
         f"{name} has no column named {FILE_COLUMN}. Add one with each photo's path, or rename the file to leave it out."
     )
-
-
-def typed_columns(rows: Sequence[dict[str, Any]], notes: list[str]) -> dict[str, Column]:
-    """Gives each column one type, and converts the rows' values to it in place."""
-    columns = {}
-    for key in dict.fromkeys(key for row in rows for key in row):
-        filled = [row for row in rows if row.get(key) is not None]
-        values = _from_cells(key, [row[key] for row in filled], notes)
-        is_list = bool(values) and all(isinstance(value, list) for value in values)
-        kind = _type_of([item for value in values for item in value] if is_list else values)
-        convert = {"int": int, "float": float, "bytes": bytes, "text": _as_text}[kind]
-        for row, value in zip(filled, values, strict=True):
-            row[key] = [convert(item) for item in value] if is_list else convert(value)  # type: ignore[operator]
-        columns[key] = Column(kind, is_list)
-    return columns
-
-
-def _from_cells(key: str, values: list[Any], notes: list[str]) -> list[Any]:
-    """Numbers only where every cell is one, so that 007 and long ids stay text."""
-    if not all(isinstance(value, _Cell) for value in values):
-        return values
-    if all(_WHOLE.fullmatch(value) for value in values):
-        return [int(value) for value in values]
-    if key != "label":
-        if all(_DECIMAL.fullmatch(value) for value in values):
-            return [float(value) for value in values]
-        if all(re.fullmatch(r"-?[0-9]+(,[0-9]+)?", value) for value in values) and any(
-            map(_DECIMAL_COMMA.fullmatch, values)
-        ):
-            notes.append(f"The commas in column '{key}' were read as decimal marks.")
-            return [float(value.replace(",", ".")) for value in values]
-        odd = [value for value in values if not _DECIMAL.fullmatch(value)]
-        if len(odd) < len(values) or all(re.fullmatch(r"[^\w]?[\d\s.,']*[.,][\d\s.,']*[%€]?", value) for value in odd):
-            notes.append(f"Column '{key}' is stored as text, since '{odd[0]}' is not a plain number.")
-    return values
-
-
-def _type_of(values: list[Any]) -> str:
-    if values and all(isinstance(value, int) and abs(value) < 1 << 63 for value in values):
-        return "int"
-    if values and all(isinstance(value, int | float) and not 3e38 < abs(value) < math.inf for value in values):
-        return "float" if any(isinstance(value, float) for value in values) else "text"
-    return "bytes" if values and all(isinstance(value, bytes) for value in values) else "text"
-
-
-def _as_text(value: Any) -> str:
-    text = str(value) if isinstance(value, str) else to_cell(value) if isinstance(value, bytes) else json.dumps(value)
-    return text.encode(errors="backslashreplace").decode()
