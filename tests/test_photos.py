@@ -269,3 +269,15 @@ def test_a_folder_of_only_damaged_photos_is_an_error():
 def test_bad_options_are_usage_errors(options, photos):
     with pytest.raises(UsageError, match=next(iter(options))):
         build("x", photos, **options)
+
+
+def test_the_header_check_lets_no_damaged_header_through():
+    data, chance, kept = encode(scene(1), optimize=True), random.Random(0), 0
+    for _ in range(1500):
+        position = chance.randrange(2, jpeg.read_header(data).scan_start)
+        try:
+            photo = prepare(data[:position] + chance.randbytes(1) + data[position + 1 :], Options(check="header"))
+        except BadPhoto:
+            continue
+        kept += decode(photo.data).size > 0
+    assert 300 < kept < 1400

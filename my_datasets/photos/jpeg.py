@@ -1,5 +1,6 @@
 """JPEG files as bytes: the header, the strict check, and the edits that need no re-encoding."""
 
+import functools
 import re
 import struct
 from collections.abc import Iterator
@@ -11,10 +12,11 @@ import simplejpeg
 
 from my_datasets.photos.limits import BadPhoto, check_size
 
-_SOS, _EOI, _DQT, _COMMENT = 0xDA, 0xD9, 0xDB, 0xFE
+_SOS, _EOI, _COMMENT = 0xDA, 0xD9, 0xFE
 _APP0, _APP1, _APP2, _APP14 = 0xE0, 0xE1, 0xE2, 0xEE
 _SCAN_DATA = 0  # Not a marker: the coded bytes that follow a scan header.
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_METADATA = frozenset((*range(_APP0, 0xF0), _COMMENT))
 _PROGRESSIVE = (0xC2, 0xCA)
 _CODINGS = {0xC0: "huffman", 0xC1: "huffman", 0xC2: "huffman", 0xC3: "lossless", 0xC9: "arithmetic", 0xCA: "arithmetic"}
 _END = b"\xff\xd9"
@@ -34,7 +36,7 @@ class Header:
     components: int = 0
     exif: bytes = b""
     profile: bytes = b""
-    has_tables: bool = False
+    decoder_setup: bytes = b""  # The segments that a decoder needs, for a picture of one pixel.
     scan_start: int = 0
 
     @property
@@ -77,6 +79,7 @@ def read_header(data: bytes) -> Header:
     """Refuses, before any decoder sees them, the files that decoders crash on or cannot hold."""
     header = Header()
     profile_parts = []
+    setup: list[bytes] = []
     for marker, start, end in _segments(data):
         if marker in _FRAMES:
             if header.frame or end - start < 10:
@@ -89,14 +92,17 @@ def read_header(data: bytes) -> Header:
                     f"channels, frame type {marker - 0xC0}); export it again as an ordinary JPEG"
                 )
             check_size(header.width, header.height)
-        elif marker == _DQT:
-            header.has_tables = True
+            setup += data[start : start + 5], b"\0\1\0\1", data[start + 9 : end]
+        elif marker != _SOS and marker not in _METADATA:
+            setup.append(data[start:end])
         elif marker == _APP1 and not header.exif and data.startswith(b"Exif\0", start + 4):
             header.exif = data[start + 10 : end]
         elif marker == _APP2 and data.startswith(b"ICC_PROFILE\0", start + 4):
             profile_parts.append(data[start + 16 : end])
-        elif marker == _SOS and header.frame:
-            header.scan_start = end
+        elif marker == _SOS:
+            if not header.frame:
+                raise BadPhoto("damaged JPEG: it has no frame header")
+            header.scan_start, header.decoder_setup = end, b"".join([*setup, data[start:end]])
             if profile_parts:
                 header.profile = b"".join(part[2:] for part in sorted(profile_parts))
             return header
@@ -104,12 +110,18 @@ def read_header(data: bytes) -> Header:
 
 
 def looks_whole(data: bytes, header: Header) -> bool:
-    """Whether the tables parse and an end marker follows the scan. The scan itself is not read."""
+    """Whether a decoder accepts the tables and an end marker follows the scan. The scan itself is not read."""
+
+    return _is_sound_setup(header.decoder_setup) and data.rfind(_END, header.scan_start) > 0
+
+
+@functools.lru_cache(maxsize=256)
+def _is_sound_setup(setup: bytes) -> bool:
     try:
-        simplejpeg.decode_jpeg_header(data, strict=True)
-    except (ValueError, KeyError):  # KeyError: a sampling that simplejpeg decodes but has no name for.
-        return False
-    return header.has_tables and data.rfind(_END, header.scan_start) > 0
+        simplejpeg.decode_jpeg(b"\xff\xd8" + setup + bytes(2048) + _END, "RGB", strict=True)
+    except ValueError as error:
+        return "extraneous bytes" in str(error)  # The complaint about our made-up scan, after all else went well.
+    return True
 
 
 def decode_scaled(data: bytes, header: Header, colorspace: str, shrink: int = 1, strict: bool = True) -> np.ndarray:
@@ -172,12 +184,11 @@ def without_metadata(data: bytes) -> bytes:
     """Drops EXIF, XMP, IPTC, comments and whatever follows the picture: each can hold a position."""
     kept = [data[:2]]
     for marker, start, end in _segments(data):
-        is_metadata = _APP0 <= marker <= 0xEF or marker == _COMMENT
         affects_colour = (marker, data[start + 4 : start + 8]) in (
             (_APP0, b"JFIF"),
             (_APP2, b"ICC_"),
             (_APP14, b"Adob"),
         )
-        if affects_colour or not is_metadata:
+        if affects_colour or marker not in _METADATA:
             kept.append(data[start:end])
     return b"".join([*kept, _END])

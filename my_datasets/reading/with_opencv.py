@@ -1,5 +1,6 @@
 """The fast way from encoded bytes to a batch: a scaled JPEG decode and OpenCV, both of which release the GIL."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -59,6 +60,9 @@ def load_batch(
 ) -> list[np.ndarray]:
     """A batch for each side of the group. `ends` are the floats for black and white, or None for uint8."""
     batches: list[np.ndarray] = []
+    # In float32 the whole scale would take white to 1.0000001; a power of two and a remainder take it to 1.
+    scale = (ends[1] - ends[0]) / 255 if ends else 1
+    coarse = 2.0 ** math.floor(math.log2(scale))
     for row, draw in enumerate(draws.tolist()):
         if shutdown.is_exiting():
             raise StopIteration  # To tf.data, the end of the dataset.
@@ -79,8 +83,9 @@ def load_batch(
             if ends is None:
                 batches[column][row] = image.reshape(batches[column].shape[1:])
             else:  # One vectorised pass, straight into the batch.
-                scale = (ends[1] - ends[0]) / 255
-                cv2.addWeighted(image, scale, image, 0, ends[0], dst=batches[column][row], dtype=cv2.CV_32F)
+                cv2.addWeighted(
+                    image, coarse, image, scale - coarse, ends[0], dst=batches[column][row], dtype=cv2.CV_32F
+                )
     return batches
 
 
