@@ -1,0 +1,83 @@
+"""The README and the docs: their examples run, their links lead somewhere, and they name what the code has."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from helpers import BIN, DUMMY, ROOT, encode, save, scene, write_records
+
+from my_datasets.cli import app
+from my_datasets.spec import OPTION_NAMES
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(<!-- not run.*-->\n)?```(sh|python|toml)\n((?s:.*?))```")
+
+
+def text_of(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def examples(page):
+    return [(language, code) for excuse, language, code in BLOCK.findall(text_of(page)) if not excuse]
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """The files that the examples speak of."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    shutil.copytree(DUMMY / "cat_photos", "Pictures/cats")
+    for number in range(4):
+        for seed, path in enumerate([f"cats/{number}.jpg", f"dogs/{number}.jpg", f"masks/{number}.png"]):
+            save(path, scene(10 * seed + number))
+    sizes = {"height": 48, "width": 64, "depth": 3}
+    write_records("train-00000-of-00001", [{"image": scene(n).tobytes(), "label": n, **sizes} for n in range(3)])
+    for seed, side in enumerate(["monet", "photo"]):
+        write_records(f"{side}_tfrec/00.tfrec", [{"image": encode(scene(seed)), "image_name": side, "target": side}])
+
+
+@pytest.mark.filterwarnings("error::my_datasets.DatasetWarning")
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_a_pages_examples_run_in_order(page, home):
+    names = {"__name__": __name__}
+    for language, code in examples(page):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        elif language == "toml":
+            Path("my_datasets.toml").write_text(code)
+        else:
+            result = subprocess.run(["sh", "-ec", code], capture_output=True, text=True, timeout=300)
+            assert result.returncode == 0, code + result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text_of("README.md")] == []
+
+
+def test_every_build_option_is_documented():
+    page = text_of("docs/building.md")
+    flags = {parameter.opts[0] for parameter in app.commands["build"].params}
+    flags -= {"name", "--a", "--b", "--kind", "--paired", *(f"--{name.replace('_', '-')}" for name in OPTION_NAMES)}
+    assert [word for word in [*OPTION_NAMES, *flags] if f"`{word}`" not in page] == []
+
+
+def test_troubleshooting_quotes_messages_that_we_print():
+    trees = [ast.parse(file.read_text("utf-8")) for file in (ROOT / "my_datasets").rglob("*.py")]
+    printed = "\n".join(str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    ours = text_of("docs/troubleshooting.md").partition("## From my_datasets")[2]
+    quotes = [part.strip() for quote in re.findall(r"^\| `(.*?)`", ours, re.MULTILINE) for part in quote.split("…")]
+    assert quotes and [quote for quote in quotes if quote not in printed] == []
