@@ -1,11 +1,15 @@
-"""Prints the images a second of one input pipeline. `python loaders.py LOADER NAME_OR_FOLDER DATA_DIR SECONDS`"""
+"""Races input pipelines. Each is a process of its own, and they take short turns while the others are suspended."""
 
-import sys
+import contextlib
+import multiprocessing
+import statistics
 import time
 
 import peers
+import psutil
 
 BATCH = 16
+TURNS = 6
 
 
 def batches(loader, name, data_dir):
@@ -26,15 +30,48 @@ def batches(loader, name, data_dir):
         yield from (len(a) + len(b) for a, b in pairs.repeat())
 
 
-def images_during(steps, seconds):
-    start, images = time.perf_counter(), 0
-    while time.perf_counter() - start < seconds:
-        images += next(steps)
-    return images / (time.perf_counter() - start)
+def count_images(images, *arguments):
+    for count in batches(*arguments):
+        images.value += count
 
 
-if __name__ == "__main__":
-    steps, seconds = batches(*sys.argv[1:4]), float(sys.argv[4])
-    next(steps)
-    images_during(steps, seconds / 3)  # Lets autotuning settle, and drains what was prefetched at the start.
-    print(images_during(steps, seconds))
+class Loader:
+    def __init__(self, *arguments):
+        context = multiprocessing.get_context("spawn")
+        self.images = context.RawValue("q")
+        self.process = context.Process(target=count_images, args=(self.images, *arguments))
+        self.process.start()
+
+    def send(self, signal):
+        process = psutil.Process(self.process.pid)
+        for one in [process, *process.children(recursive=True)]:
+            signal(one)
+
+    def warm_up(self, seconds):
+        while not self.images.value:
+            assert self.process.is_alive()
+            time.sleep(0.1)
+        self.turn(seconds)  # Lets autotuning settle, and drains what was prefetched at the start.
+
+    def turn(self, seconds):
+        """Images a second."""
+        before, start = self.images.value, time.perf_counter()
+        self.send(psutil.Process.resume)
+        time.sleep(seconds)
+        self.send(psutil.Process.suspend)
+        return (self.images.value - before) / (time.perf_counter() - start)
+
+
+def race(contenders, repeats, seconds):
+    """The median images a second of each `(loader, name, data_dir)`."""
+    loaders = []
+    with contextlib.ExitStack() as cleanup:
+        for arguments in contenders:
+            loaders.append(Loader(*arguments))
+            cleanup.callback(loaders[-1].send, psutil.Process.kill)
+            loaders[-1].warm_up(seconds)
+        runs = []
+        for _ in range(repeats):
+            turns = [[loader.turn(seconds / TURNS) for loader in loaders] for _ in range(TURNS)]
+            runs.append(list(map(statistics.mean, zip(*turns, strict=True))))
+    return list(map(statistics.median, zip(*runs, strict=True)))

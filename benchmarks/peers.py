@@ -109,7 +109,9 @@ def torch_batches(folder, batch_size):
             return torch.from_numpy(np.array(picture)).permute(2, 0, 1).float().div_(127.5).sub_(1)
 
     workers = len(os.sched_getaffinity(0))
-    return torch.utils.data.DataLoader(Photos(), batch_size, shuffle=True, num_workers=workers, persistent_workers=True)
+    return torch.utils.data.DataLoader(
+        Photos(), batch_size, shuffle=True, num_workers=workers, persistent_workers=True, multiprocessing_context="fork"
+    )
 
 
 if __name__ == "__main__":

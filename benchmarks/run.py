@@ -22,6 +22,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata, util
 from pathlib import Path
 
+import loaders
 import psutil
 import workloads
 
@@ -160,7 +161,7 @@ class Bench:
             for name, flags in (("full", ()), ("sized", SIZED)):
                 output_of(OURS, "build", name, "--a", folder, "--b", folder, "--data-dir", self.out, *flags)
                 output_of(OURS, "build", f"{name}_photos", "--from", folder, "--data-dir", self.out, *flags)
-            loaders = {
+            contenders = {
                 "tuned `tfds.load` + `tf.image`, full size": ("tfds", "full_photos"),
                 "the same with `antialias=True`, as Pillow resizes": ("tfds_antialias", "full_photos"),
                 "PyTorch `DataLoader`, full size": ("torch", folder),
@@ -170,18 +171,12 @@ class Bench:
                 "ours, `pure_tf=True`, built at training size": ("pure_tf", "sized"),
                 "tuned `tfds.load`, built at training size": ("tfds", "sized_photos"),
             }
-            seconds = self.seconds * (2 if workload == "phone" else 1)
-            runs = [
-                [
-                    float(output_of(sys.executable, HERE / "loaders.py", *one, self.out, seconds))
-                    for one in loaders.values()
-                ]
-                for _ in range(self.repeats)
-            ]
-            rates = list(map(statistics.median, zip(*runs, strict=True)))
+            seconds = self.seconds * (3 if workload == "phone" else 1)  # A batch of these takes up to 2 s.
+            rates = loaders.race([(*one, self.out) for one in contenders.values()], self.repeats, seconds)
             columns.append([f"{rate:,.0f} ({rate / max(rates[:3]):.2f}x)" for rate in rates])
         table(
-            ["images/s, and against the fastest full-size peer", *workloads.COUNTS], zip(loaders, *columns, strict=True)
+            ["images/s, and against the fastest full-size peer", *workloads.COUNTS],
+            zip(contenders, *columns, strict=True),
         )
 
     def inspecting(self):
