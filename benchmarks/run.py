@@ -167,8 +167,7 @@ class Bench:
                 "PyTorch `DataLoader`, full size": ("torch", folder),
                 "**ours, full size**": ("ours", "full"),
                 "ours, `pure_tf=True`, full size": ("pure_tf", "full"),
-                "**ours, built at training size**": ("ours", "sized"),
-                "ours, `pure_tf=True`, built at training size": ("pure_tf", "sized"),
+                "**ours, built at training size** (pure TensorFlow)": ("ours", "sized"),
                 "tuned `tfds.load`, built at training size": ("tfds", "sized_photos"),
             }
             seconds = self.seconds * (3 if workload == "phone" else 1)  # A batch of these takes up to 2 s.

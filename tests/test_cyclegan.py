@@ -146,15 +146,19 @@ def test_the_five_preprocess_modes_match_pillow(preprocess, resized, cropped, pu
     assert b.shape[1:3] == ((32, 32) if cropped else {"scale_width": (62, 40), "none": (32, 20)}[preprocess])
 
 
-@both_engines
-def test_a_dataset_built_at_training_size_is_only_cropped(pure_tf):
-    build("x", a=ruler(0) * 7, b=ruler(0) * 7, size=32, fit="squash")
-    corners = set()
-    for a, _ in tfds.as_numpy(cyclegan_batches("x", no_flip=True, seed=0, pure_tf=pure_tf, **SMALL).repeat(10)):
-        left, top = np.rint(a[0, ..., :2].mean(axis=(0, 1)) / 7 - 11.5).astype(int)
-        assert difference(a[0], ruler(0)[top : top + 24, left : left + 24] * 7) < 1.5
-        corners.add((top, left))
-    assert len(corners) > 5
+@pytest.mark.parametrize("subsampling", [0, 2])
+def test_a_dataset_built_at_training_size_is_only_cropped(subsampling):
+    save("in/1.jpg", np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8), subsampling=subsampling)
+    build("x", a="in", b="in", size=32, fit="squash")
+    picture = np.asarray(Image.open("in/1.jpg"))
+    crops = {
+        picture[top : top + 24, left : left + 24][:, ::step].tobytes(): (top, left, step)
+        for top in range(9)
+        for left in range(9)
+        for step in (1, -1)
+    }
+    found = [crops[a.tobytes()] for a, _ in tfds.as_numpy(cyclegan_batches("x", seed=0, **SMALL).repeat(80))]
+    assert [len(set(values)) for values in zip(*found, strict=True)] == [9, 9, 2]
 
 
 @both_engines

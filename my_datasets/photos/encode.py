@@ -44,8 +44,8 @@ def _best_first(original: Original) -> Iterator[dict[str, Any]]:
     source = JpegImagePlugin.JpegImageFile(io.BytesIO(original.data))
     sampling = max(JpegImagePlugin.get_sampling(source), 0)
     if not original.same_scale:
-        # The original's own loss is in the pixels already, and at 95 the result would take a fifth longer to decode.
-        yield {"qtables": _tables(92), "subsampling": 0}
+        # A model sees every frequency. One step for all is nearer the pixels than quality 92, in fewer bytes.
+        yield {"qtables": [[8] * 64] * 2, "subsampling": 0}
     elif own := list(source.quantization.values()):
         # With its own tables a photo keeps its size and loses almost nothing more.
         tables = np.clip([own[0], own[-1]], _tables(BEST_QUALITY), 255).reshape(2, 8, 8)

@@ -40,6 +40,10 @@ class Cropping:
             return self.crop or self.load
         return None, self.load[1] if self.scaling == "width" else None
 
+    def only_crops(self, side: Side) -> bool:
+        """Whether the decoder itself can crop this side, which is stored at the size that it is loaded at."""
+        return bool(side.is_jpeg and self.crop and self.scaling == "squash" and side.stored_size == self.load)
+
     def loaded_size(self, ops: Any, height: Any, width: Any) -> tuple[Any, Any]:
         if self.scaling == "squash":
             return height * 0 + self.load[0], width * 0 + self.load[1]

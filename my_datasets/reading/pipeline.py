@@ -47,7 +47,8 @@ class Pipeline:
         # The random numbers are a dataset of their own: new in every epoch, and the same however threads interleave.
         draws = tf.data.Dataset.random(self.seed, rerandomize_each_iteration=True).batch(3 * len(self.groups), True)
         dataset = tf.data.Dataset.zip(examples, draws)
-        if self.pure_tf:
+        # With nothing to resize, TensorFlow's ops are the faster way.
+        if self.pure_tf or all(self.cropping.only_crops(side) for group in self.groups for side in group):
             dataset = dataset.map(self._decode_example, tf.data.AUTOTUNE)
             dataset = self._batch(dataset) if all(self.cropping.output_size) else self._batch_if_alike(dataset)
             dataset = dataset.map(lambda batch: finish(self._normalise(batch)), tf.data.AUTOTUNE)

@@ -34,22 +34,24 @@ def _load(data: tf.Tensor, side: Side, cropping: Cropping, size: tf.Tensor | Non
 def load_example(group: Group, cropping: Cropping, draws: tf.Tensor, encoded: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     """A uint8 picture for each side of the group."""
 
-    def window(size: tf.Tensor) -> tf.Tensor:
+    def corner(size: tf.Tensor) -> list[tf.Tensor]:
         sides = tf.cast(size, tf.float64)
-        return tf.concat(
-            [tf.cast(tf.stack(cropping.corner(tf, sides[0], sides[1], draws)), tf.int32), cropping.crop], 0
-        )
+        return [tf.cast(edge, tf.int32) for edge in cropping.corner(tf, sides[0], sides[1], draws)]
 
     images, size = [], None
     for side, data in zip(group, encoded, strict=True):
-        if side.is_jpeg and cropping.crop and cropping.scaling == "squash" and side.stored_size == cropping.load:
+        if cropping.crop and cropping.only_crops(side):
             size = tf.constant(cropping.load)
-            image = tf.io.decode_and_crop_jpeg(data, window(size), side.channels, dct_method=decoding.ACCURATE)
+            top, left = corner(size)
+            # Whole rows: where the decoder cuts a row of subsampled chroma, the colour at the cut goes wrong.
+            window = [top, 0, cropping.crop[0], cropping.load[1]]
+            rows = tf.io.decode_and_crop_jpeg(data, window, side.channels, dct_method=decoding.ACCURATE)
+            image = tf.slice(rows, [0, left, 0], [*cropping.crop, side.channels])
         else:
             image = _load(data, side, cropping, size)
             size = tf.shape(image)[:2]
             if cropping.crop:
-                image = tf.slice(image, tf.concat([window(size)[:2], [0]], 0), [*cropping.crop, side.channels])
-        image = tf.reverse(image, tf.boolean_mask([1], [draws[2] > 0.5]))
+                image = tf.slice(image, [*corner(size), 0], [*cropping.crop, side.channels])
+        image = tf.reverse(image, tf.range(1, 1 + tf.cast(draws[2] > 0.5, tf.int32)))  # Along axis 1, or none.
         images.append(tf.ensure_shape(image, [*cropping.output_size, side.channels]))
     return images
