@@ -5,14 +5,16 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tensorflow_datasets as tfds
 from helpers import DUMMY, build, manifest, read_back, save, scene, shard_bytes, tree
 from tensorflow_datasets.core.utils import shard_utils
 from tensorflow_datasets.proto import tf_example_generated_pb2
 
+from my_datasets import paths
 from my_datasets.building import build as building
-from my_datasets.building import examples, writer
+from my_datasets.building import examples, staging, writer
 from my_datasets.building.settings import Output
 from my_datasets.building.stored import Stored
 from my_datasets.registry import lookup
@@ -122,14 +124,28 @@ def test_damaged_earlier_work_is_not_reused(forty):
     assert build("x", forty, size=20).reused == 41 and shard.read_bytes() == expected
 
 
-def test_a_remote_data_dir_goes_through_tfdss_writer(monkeypatch, tmp_path):
+@pytest.fixture
+def bucket(monkeypatch):
     """No bucket is within reach, so a local folder is declared remote and is handled through epath."""
-    from my_datasets import paths
-    from my_datasets.building import staging
-
-    local = build("x", DUMMY / "cat2dog")
     for module in (paths, building, staging):
         monkeypatch.setattr(module, "is_remote", lambda location: "/bucket" in os.fspath(location))
+
+
+@pytest.mark.parametrize("folder", ["local", "bucket"])
+@pytest.mark.parametrize("file_format", ["tfrecord", "array_record", "parquet"])
+def test_a_long_shard_holds_every_record(file_format, folder, bucket, tmp_path):
+    """TFDS's parquet writer would keep 150 of these."""
+    data_dir = tmp_path / folder
+    build("x", np.full((250, 8, 8, 3), 200, np.uint8), data_dir=data_dir, file_format=file_format)
+    if file_format == "array_record":
+        found = tfds.data_source("x", split="train", data_dir=data_dir)
+    else:
+        found = tfds.as_numpy(tfds.load("x", split="train", data_dir=data_dir))
+    assert len({example["image/filename"] for example in found}) == 250
+
+
+def test_a_remote_data_dir_goes_through_tfdss_writer(bucket, monkeypatch, tmp_path):
+    local = build("x", DUMMY / "cat2dog")
     monkeypatch.setattr(writer, "write_split", lambda *arguments, **options: pytest.fail("our own writer was used"))
     build("x", DUMMY / "cat2dog", data_dir=tmp_path / "bucket", size=10)
     remote = build("x", DUMMY / "cat2dog", data_dir=tmp_path / "bucket")

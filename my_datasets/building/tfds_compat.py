@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from tensorflow_datasets.core.utils import classproperty, shard_utils
 
 from my_datasets.building.settings import Output
 from my_datasets.building.writer import Key, Written
+from my_datasets.paths import as_path
 
 __all__ = ["DownloadError", "NonMatchingChecksumError", "checksums", "classproperty"]
 
@@ -70,7 +72,21 @@ def progress_on_stderr() -> Iterator[None]:
 
 def write_shard(path: Path, file_format: str, payloads: Iterable[bytes]) -> None:
     adapter = file_adapters.ADAPTER_FOR_FORMAT[file_adapters.FileFormat(file_format)]
-    adapter.write_examples(path, enumerate(payloads))
+    if file_format != "parquet":
+        adapter.write_examples(path, enumerate(payloads))
+        return
+    import pyarrow.parquet
+
+    # TFDS's own loop skips ahead after each batch, and so loses most of a shard of over 100 records.
+    schema, remaining = adapter._schema(), iter(payloads)
+    with path.open("wb") as file, pyarrow.parquet.ParquetWriter(file, schema) as parquet:
+        while batch := list(itertools.islice(remaining, adapter._BATCH_SIZE)):
+            parquet.write_table(pyarrow.table([batch], schema=schema))
+
+
+class _ShardWriter(stock.ExampleWriter):
+    def write(self, path: Any, examples: Iterable[tuple[Key, bytes]]) -> None:
+        write_shard(as_path(path), self.file_format.value, (payload for _, payload in examples))
 
 
 class _AlreadySerialized:
@@ -89,7 +105,7 @@ def write_split(folder: Path, name: str, split: str, examples: Iterable[tuple[Ke
         ),
         hash_salt=split,
         disable_shuffling=False,
-        example_writer=stock.ExampleWriter(file_adapters.FileFormat(output.file_format)),
+        example_writer=_ShardWriter(file_adapters.FileFormat(output.file_format)),
         shard_config=shard_utils.ShardConfig(output.num_shards, output.min_shard_size, output.max_shard_size),
     )
     keys = []
