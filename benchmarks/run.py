@@ -190,8 +190,16 @@ class Bench:
             columns.append([f"{s:.1f} s, {mb:.0f} MB" for s, mb in self.race(commands, fresh=False).values()])
         table(["reading every record", "small", "web"], zip(commands, *columns, strict=True))
 
+    def reporting(self):
+        self.clear()
+        output_of(*self.ours(self.folder("crops", 100_000)))
+        page = self.out / "report.html"
+        seconds, memory = timed(OURS, "report", "cat_photos", "--data-dir", self.out, "--out", page)
+        row = "100,000 crops", f"{seconds:.0f} s", f"{memory:.0f} MB", f"{page.stat().st_size / 1e6:.1f} MB"
+        table(["`report`, one run", "time", "memory", "page"], [row])
 
-PARTS = ("builds", "resizing", "rebuilds", "scale", "loading", "inspecting")
+
+PARTS = ("builds", "resizing", "rebuilds", "scale", "loading", "inspecting", "reporting")
 
 
 def main():

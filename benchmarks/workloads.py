@@ -1,7 +1,8 @@
-"""The three workloads, made from any folder of JPEGs."""
+"""The workloads, made from any folder of JPEGs."""
 
 import io
 import itertools
+import random
 import struct
 from pathlib import Path
 
@@ -27,6 +28,11 @@ def _phone_photo(tiles):
     return _encode(photo, 91)
 
 
+def _random_crop(picture, chance):
+    left, top = chance.randint(0, picture.width - 256), chance.randint(0, picture.height - 256)
+    return _encode(picture.crop((left, top, left + 256, top + 256)), 75)
+
+
 def _originals(name, photos, count):
     if name == "web":
         return [path.read_bytes() for path in photos]
@@ -35,6 +41,9 @@ def _originals(name, photos, count):
     if name == "small":
         return [_encode(picture, 75) for picture in pictures]
     tiles = itertools.cycle(pictures)
+    if name == "crops":  # Mostly different pictures, where the others repeat theirs.
+        chance = random.Random(0)
+        return (_random_crop(next(tiles), chance) for _ in range(count))
     return [_phone_photo(tiles) for _ in range(count)]
 
 
