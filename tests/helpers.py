@@ -66,7 +66,8 @@ def difference(first, second):
 
 
 def manifest(report):
-    return [json.loads(line) for line in Path(report.path, "manifest.jsonl").read_text().splitlines()]
+    file = Path(getattr(report, "path", report), "manifest.jsonl")
+    return [json.loads(line) for line in file.read_text().splitlines()]
 
 
 def by_path(report):

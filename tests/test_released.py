@@ -1,13 +1,12 @@
 """What earlier releases stored must open whole. tests/released/make.py made the samples."""
 
 import hashlib
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 import tensorflow_datasets as tfds
-from helpers import ROOT, decode, difference
+from helpers import ROOT, decode, difference, manifest
 
 import my_datasets
 from my_datasets.building.stored import FORMAT_VERSION
@@ -58,7 +57,7 @@ def test_pairs():
 
 
 def test_the_manifest(cli):
-    rows = [json.loads(line) for line in Path("data/old_photos/1.2.3/manifest.jsonl").read_text().splitlines()]
+    rows = manifest("data/old_photos/1.2.3")
     digests = {row["path"]: row["sha256"] for row in rows if row["outcome"] != "ignored"}
     assert len(digests) == 5
     assert digests == {path: hashlib.sha256(Path("photos", path).read_bytes()).hexdigest() for path in digests}

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,6 +16,7 @@ from tensorflow_datasets.core.download.download_manager import NonMatchingChecks
 from tensorflow_datasets.core.download.util import DownloadError
 from tensorflow_datasets.core.utils import classproperty, shard_utils
 
+from my_datasets.building.parallel import chunked
 from my_datasets.building.settings import Output
 from my_datasets.building.writer import Key, Written
 from my_datasets.paths import as_path
@@ -78,9 +78,9 @@ def write_shard(path: Path, file_format: str, payloads: Iterable[bytes]) -> None
     import pyarrow.parquet
 
     # TFDS's own loop skips ahead after each batch, and so loses most of a shard of over 100 records.
-    schema, remaining = adapter._schema(), iter(payloads)
+    schema = adapter._schema()
     with path.open("wb") as file, pyarrow.parquet.ParquetWriter(file, schema) as parquet:
-        while batch := list(itertools.islice(remaining, adapter._BATCH_SIZE)):
+        for batch in chunked(payloads, len, most=adapter._BATCH_SIZE, most_bytes=1 << 30):
             parquet.write_table(pyarrow.table([batch], schema=schema))
 
 
