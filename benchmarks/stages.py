@@ -14,7 +14,7 @@ from run import table
 
 from my_datasets.photos.prepare import prepare
 from my_datasets.reading import with_opencv
-from my_datasets.records import framing
+from my_datasets.stored import framing
 from my_datasets.spec import Options
 
 COUNT = 200

@@ -1,28 +1,34 @@
 """Your own photos as TensorFlow datasets.
 
-Importing this registers the builders, and imports neither TensorFlow nor Beam.
+Importing this imports neither TFDS nor TensorFlow. Its builders are registered whenever TFDS is imported.
 """
 
 import importlib
-import os
-import sys
 from typing import TYPE_CHECKING, Any
+
+import wrapt
 
 if TYPE_CHECKING:
     from my_datasets.api import build
+    from my_datasets.builders.checked import CheckedBuilder
+    from my_datasets.builders.config import Config
     from my_datasets.builders.kinds import PairedBuilder, PhotosBuilder, UnpairedBuilder
     from my_datasets.building.report import BuildReport
     from my_datasets.errors import DataError, DatasetWarning, UsageError
     from my_datasets.reading.batching import batches
     from my_datasets.reading.cyclegan import cyclegan_batches
     from my_datasets.reading.decoding import decode_images, exact_decoders
+    from my_datasets.reading.saving import save_images
     from my_datasets.reading.showing import show
-    from my_datasets.records.reader import read_records
+    from my_datasets.reading.source import source
     from my_datasets.registry.lookup import register
+    from my_datasets.rescue.reader import read_records
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "BuildReport",
+    "CheckedBuilder",
+    "Config",
     "DataError",
     "DatasetWarning",
     "PairedBuilder",
@@ -36,20 +42,26 @@ __all__ = [
     "exact_decoders",
     "read_records",
     "register",
+    "save_images",
     "show",
+    "source",
 ]
 
 # Each is imported on first use, since some need TensorFlow.
 _HOMES = {
     "api": ("build",),
+    "builders.checked": ("CheckedBuilder",),
+    "builders.config": ("Config",),
     "builders.kinds": ("PairedBuilder", "PhotosBuilder", "UnpairedBuilder"),
     "building.report": ("BuildReport",),
     "errors": ("DataError", "DatasetWarning", "UsageError"),
     "reading.batching": ("batches",),
     "reading.cyclegan": ("cyclegan_batches",),
     "reading.decoding": ("decode_images", "exact_decoders"),
+    "reading.saving": ("save_images",),
     "reading.showing": ("show",),
-    "records.reader": ("read_records",),
+    "reading.source": ("source",),
+    "rescue.reader": ("read_records",),
     "registry.lookup": ("register",),
 }
 
@@ -65,18 +77,16 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _register_with_tfds() -> None:
-    import tensorflow_datasets as tfds
-
-    from my_datasets.building import tfds_compat
-    from my_datasets.cat_photos import cat_photos_dataset_builder  # noqa: F401
+def _register_with_tfds(tfds: Any) -> None:
+    from my_datasets.builders import tfds_compat
     from my_datasets.reading.visualizer import Visualizer
     from my_datasets.registry.provider import Provider
 
+    importlib.import_module("my_datasets.cat_photos.cat_photos_dataset_builder")
     tfds.core.add_dataset_builder_provider(Provider())
     tfds_compat.add_visualizer(Visualizer())
+    wrapt.register_post_import_hook(tfds_compat.mend_parquet_slices, tfds_compat.PARQUET_SOURCE_MODULE)
 
 
-# Our own command never looks a dataset up through TFDS, whose import would double the time of a short run.
-if os.path.basename(sys.argv[0] if sys.argv else "") not in ("my-datasets", "my-datasets.exe"):
-    _register_with_tfds()
+# Our own commands and readers seldom need TFDS, whose import would double the time of a short run.
+wrapt.register_post_import_hook(_register_with_tfds, "tensorflow_datasets")

@@ -3,11 +3,15 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class DataError(ValueError):
     """A file or dataset is missing, damaged or ambiguous. The command exits with 1."""
+
+
+class StorageError(DataError):
+    """A disk or a bucket failed. No photo is to blame."""
 
 
 class UsageError(ValueError):
@@ -40,6 +44,16 @@ def first_few(names: Iterable[str], most: int = 5) -> str:
     listed = list(names)
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more
+
+
+def printable(text: str) -> str:
+    """A file's name must not be able to move a terminal's cursor."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def counted(what: str, names: Sequence[str], advice: str = "") -> str:
+    """A sentence for the summary, with how many there are and the first few."""
+    return f"{what} ({len(names):,}): {first_few(names)}. {advice}".rstrip()
 
 
 def human_size(size: float) -> str:

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from my_datasets.errors import UsageError, suggest
-from my_datasets.paths import as_path, is_url
+from my_datasets.files import as_path, bundled, is_url
 
 Source = str | np.ndarray
 Shape = tuple[int, ...]
@@ -23,6 +24,8 @@ KINDS = ("photos", "unpaired", "paired")
 FILE_FORMATS = ("tfrecord", "array_record", "parquet")
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
 PIXEL_DTYPES = ("uint8", "uint16", "int32", "int64", "float32", "float64")
+PHOTO, MASK, VALUES = PICTURE_TYPES = ("photo", "mask", "values")
+PATH_OPTIONS = ("root", "labels", "exclude")
 IN_MEMORY = "an array in memory"
 
 
@@ -36,6 +39,15 @@ def require_count(name: str, value: object, least: int = 1, most: float = math.i
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
         limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise UsageError(f"{name} must be a whole number {limits}, not {value!r}.")
+
+
+def height_and_width(size: Any) -> tuple[int, int]:
+    sides = tuple(size) if isinstance(size, tuple | list) else (size, size)
+    if len(sides) != 2:
+        raise UsageError(f"size must be one number or (height, width), not {size!r}.")
+    for side in sides:
+        require_count("size", side)
+    return int(sides[0]), int(sides[1])
 
 
 def parse_shapes(value: Any) -> tuple[Shape, ...]:
@@ -81,6 +93,26 @@ def parse_dtype(value: Any) -> str | None:
     return name
 
 
+def parse_classes(value: Any) -> tuple[str, ...]:
+    """Names in a list, or in one text with commas between them."""
+    listed = value.split(",") if isinstance(value, str) else () if value is None else value
+    if isinstance(listed, list | tuple | np.ndarray):
+        names = tuple(unicodedata.normalize("NFC", str(name).strip()) for name in listed)
+        if all(names) and len(set(names)) == len(names):
+            return names
+    raise UsageError(f"classes must be a list of different names, such as cat,dog, not {value!r}.")
+
+
+def parse_conditions(name: str, value: Any) -> tuple[str, ...]:
+    """One `column=value` or several."""
+    if isinstance(value, Mapping):
+        value = [f"{column}={wanted}" for column, wanted in value.items()]
+    listed = [value] if isinstance(value, str) else () if value is None else value
+    if isinstance(listed, list | tuple) and all(re.match(r"[^=]*[^=!<>\s]\s*=(?!=)", str(one)) for one in listed):
+        return tuple(listed)
+    raise UsageError(f"{name} must be column=value, such as label=cat, not {value!r}.")
+
+
 @dataclass(frozen=True)
 class Options:
     """How sources become examples. docs/building.md explains each option."""
@@ -102,13 +134,30 @@ class Options:
     dtype: str | None = None
     root: str | None = None
     salvage: bool = False
+    image_type: str | None = None
+    a_type: str | None = None
+    b_type: str | None = None
+    orientation: str | None = None
+    labels: str | None = None
+    id_column: str | None = None
+    label_column: str | None = None
+    classes: tuple[str, ...] = ()
+    exclude: str | None = None
+    min_size: int | None = None
+    drop_similar: bool = False
+    where: tuple[str, ...] = ()
+    a_where: tuple[str, ...] = ()
+    b_where: tuple[str, ...] = ()
+    split_column: str | None = None
+    stratify: bool = False
+    group_by: str | None = None
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
             object.__setattr__(self, name, value)
 
         # Above quality 95, TensorFlow's default decoder goes visibly wrong on dithered pictures.
-        for name, most in (("size", 13_000), ("quality", 95)):
+        for name, most in (("size", 13_000), ("quality", 95), ("min_size", math.inf)):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name), most=most)
                 normalise(name, int(getattr(self, name)))
@@ -117,7 +166,7 @@ class Options:
             raise UsageError(f"fit '{self.fit}' needs a size, such as --size 256.")
         require("lossless", self.lossless, (False, True, "a", "b"))
         require("check", self.check, ("full", "header"))
-        for name in ("grey", "strip_exif", "strict", "drop_duplicates", "salvage"):
+        for name in ("grey", "strip_exif", "strict", "drop_duplicates", "salvage", "drop_similar", "stratify"):
             require(name, getattr(self, name), (False, True))
         for name in ("test_fraction", "validation_fraction"):
             fraction = getattr(self, name)
@@ -131,10 +180,29 @@ class Options:
         normalise("value_range", parse_range(self.value_range))
         normalise("shape", parse_shapes(self.shape))
         normalise("dtype", parse_dtype(self.dtype))
-        if self.root is not None:
-            if not isinstance(self.root, str | os.PathLike):
-                raise UsageError(f"root must be a folder, not {self.root!r}.")
-            normalise("root", str(as_path(self.root)))
+        for name in PATH_OPTIONS:
+            if (path := getattr(self, name)) is not None:
+                if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+                    raise UsageError(f"{name} must be a path, not {path!r}.")
+                normalise(name, str(as_path(path)))
+        for name in ("image_type", "a_type", "b_type"):
+            require(name, getattr(self, name), (None, *PICTURE_TYPES))
+        require("orientation", self.orientation, (None, "upright", "stored"))
+        for name in ("id_column", "label_column", "split_column", "group_by"):
+            if not isinstance(getattr(self, name), str | None):
+                raise UsageError(f"{name} must be the name of a column, not {getattr(self, name)!r}.")
+        normalise("classes", parse_classes(self.classes))
+        for name in ("where", "a_where", "b_where"):
+            normalise(name, parse_conditions(name, getattr(self, name)))
+
+    def type_of(self, side: str) -> str | None:
+        """The type of picture that was stated for side "a" or "b", or for "", a dataset with no sides."""
+        return {"a": self.a_type, "b": self.b_type}.get(side) or self.image_type
+
+    @property
+    def photo_range(self) -> tuple[float, float] | None:
+        """Beside measurements, value_range is theirs and not the photos'."""
+        return None if VALUES in (self.image_type, self.a_type, self.b_type) else self.value_range
 
     def updated(self, changes: Mapping[str, Any]) -> "Options":
         for name in changes:
@@ -150,6 +218,21 @@ class Options:
 
 
 OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
+
+
+def as_flags(name: str, value: Any) -> list[str]:
+    """An option as it is typed on the command line."""
+    flag = "--" + name.replace("_", "-")
+    if name == "lossless" and isinstance(value, str):
+        return ["--lossless-side", value]
+    if name == "value_range":
+        return [f"{flag}={value[0]!r},{value[1]!r}"]
+    if name == "classes":
+        return [flag, ",".join(value)]
+    if isinstance(value, list | tuple):
+        texts = ["x".join(map(str, one)) if name == "shape" else one for one in value]
+        return [word for text in texts for word in (flag, text)]
+    return [flag] if value is True else [flag, str(value)]
 
 
 def as_source(value: Any) -> Source:
@@ -208,8 +291,10 @@ class Spec:
     citation: str = ""
     license: str = ""
     checksums: Path | None = None  # Where the sizes and hashes of downloads are kept.
-    sample: Path | None = None  # What to build from while the user has given no photos.
     in_code: bool = False  # Defined by a program, so the command line does not know it.
+    is_class: bool = False  # Defined by a builder class.
+    config: str | None = None  # The name of a builder's config.
+    code: str | None = None  # The class whose own methods make the examples.
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -221,6 +306,16 @@ class Spec:
                 raise UsageError(f"{key} must be text, not {text!r}.")
         if self.kind == "photos" and len(self.sources) == 2:
             raise UsageError(f"{self.name} is of kind 'photos', which takes one source (--from), not two sides.")
+
+    @property
+    def sample(self) -> Path | None:
+        """What to build from while the user has given no photos."""
+        return bundled("dummy_data/cat_photos") if self.name == "cat_photos" else None
+
+    @property
+    def folder(self) -> str:
+        """Where it is built, below the data folder."""
+        return "/".join(filter(None, [self.name, self.config, self.version]))
 
     @property
     def about(self) -> dict[str, str]:
@@ -236,15 +331,28 @@ class Spec:
 ABOUT_KEYS = ("description", "homepage", "citation", "license")
 
 
+LOSSLESS = "lossless"  # A photo whose 8-bit values must not change, as the option of that name stores it.
+
+
 @dataclass(frozen=True)
 class Column:
     """One feature of the built dataset, described without TFDS."""
 
-    type: str  # image, label, text, bytes, int or float
+    type: str  # image, label, text, bytes, int, float, double, or other for the rest of TFDS's features
     is_list: bool = False
     names: tuple[str, ...] = ()  # Of a label's classes.
-    shape: tuple[int | None, ...] = ()  # Of an image.
-    encoding: str = ""  # Of an image.
+    shape: tuple[int | None, ...] = ()
+    encoding: str = ""  # jpeg or png. A builder's own feature may leave it open.
+    picture: str = ""  # photo, lossless, mask or values. Bytes have it too, where they hold a further picture.
+    dtype: str = "uint8"  # Of a picture as it is stored.
+    value_range: tuple[float, float] | None = None  # What 0 and 65535 stand for, where values were scaled.
+
+    @property
+    def is_exact(self) -> bool:
+        return self.picture in (MASK, VALUES)
 
 
 FILENAME = "image/filename"
+# How people name the folders and features that hold masks and measurements.
+MASK_WORDS = re.compile(r"mask|label|trimap|truth|(?<![a-z])(seg(?!way)|anno|gt(fine|coarse)?(?![a-z]))", re.IGNORECASE)
+MEASUREMENT_WORDS = re.compile(r"depth|disp(arity)?(?![a-z])|flow|thermal|normals|elevation", re.IGNORECASE)

@@ -12,7 +12,7 @@ from helpers import DUMMY, build, encode, gps_exif, run, save, scene, tree
 from PIL import Image
 
 from my_datasets.audit import page
-from my_datasets.records import framing
+from my_datasets.stored import framing
 
 
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record", "parquet"])

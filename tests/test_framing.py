@@ -12,7 +12,7 @@ import pytest
 from helpers import encode, save, scene, write_records
 
 from my_datasets import DataError, DatasetWarning, read_records
-from my_datasets.records import framing
+from my_datasets.stored import framing
 
 PAYLOADS = [random.Random(n).randbytes(size) for n, size in enumerate((300, 0, 1, 5000, 64, 0x8B1F, 700))] + [bytes(90)]
 

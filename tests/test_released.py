@@ -9,7 +9,7 @@ import tensorflow_datasets as tfds
 from helpers import ROOT, decode, difference, manifest
 
 import my_datasets
-from my_datasets.building.stored import FORMAT_VERSION
+from my_datasets.stored.record import FORMAT_VERSION
 
 SPLITS = {
     "photos": {"train": 3, "test": 1},

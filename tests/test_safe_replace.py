@@ -55,7 +55,6 @@ def test_a_stopped_build_leaves_the_old_dataset_and_the_next_one_tidies_up(stop,
 # Kills the process at its Nth step that changes the disk.
 KILLED_AT_STEP = """
 import os, signal, sys
-sys.argv[0] = "my-datasets"
 from my_datasets.api import build
 from my_datasets.building import staging
 if sys.argv[2] == "two renames":

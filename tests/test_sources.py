@@ -16,7 +16,7 @@ import tensorflow_datasets as tfds
 from helpers import DUMMY, build, by_path, difference, encode, manifest, read_back, run, save, scene, shard_bytes
 
 from my_datasets import DataError
-from my_datasets.sources import archive, bucket
+from my_datasets.sources import archive
 
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar"])
@@ -86,13 +86,6 @@ def test_encrypted_and_oversized_archives_are_refused(photos, monkeypatch):
     for kind in ("zip", "gztar"):
         with pytest.raises(DataError, match="past the limit of 100 times"):
             build("x", shutil.make_archive("bomb", kind, "bomb"))
-
-
-def test_a_bucket_is_listed_and_read_through_epath(photos):
-    entries = list(bucket.walk(str(photos)))
-    assert {one.path: one.read() for one in entries} == {
-        path.relative_to(photos).as_posix(): path.read_bytes() for path in photos.glob("*/*")
-    }
 
 
 @pytest.fixture

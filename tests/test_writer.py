@@ -8,16 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
-from helpers import DUMMY, build, manifest, read_back, save, scene, shard_bytes, tree
+from helpers import build, manifest, read_back, save, scene, shard_bytes, tree
 from tensorflow_datasets.core.utils import shard_utils
 from tensorflow_datasets.proto import tf_example_generated_pb2
 
-from my_datasets import paths
-from my_datasets.building import build as building
-from my_datasets.building import examples, staging, writer
-from my_datasets.building.settings import Output
-from my_datasets.building.stored import Stored
+import my_datasets
+from my_datasets.building import checking
 from my_datasets.registry import lookup
+from my_datasets.stored import order
+from my_datasets.stored.dataset import Stored
 
 ROWS = (
     b'{"file_name": "a/0.jpg", "n": -3, "x": 0.1, "ns": [1, 300], "xs": [0.5], "words": ["a", "\\u732b"], "word": "b"}'
@@ -70,9 +69,8 @@ def test_shards_and_descriptions_equal_those_of_the_stock_writer(file_format, fo
 @pytest.mark.parametrize(("records", "megabytes"), [(1, 500), (10, 1), (3, 100), (300, 1), (2000, 3), (5000, 20)])
 def test_shards_are_cut_where_tfds_cuts_them(records, megabytes):
     count = shard_utils.ShardConfig().get_number_shards(records * (megabytes << 20), records)
-    assert writer.shard_ends([(megabytes << 20) + 16] * records, Output()) == shard_utils.get_shard_boundaries(
-        records, count
-    )
+    ends = order.shard_ends(np.full(records, (megabytes << 20) + 16), None, 64 << 20, 1 << 30)
+    assert ends == shard_utils.get_shard_boundaries(records, count)
 
 
 def test_the_largest_shard_size_is_honoured(forty):
@@ -80,19 +78,19 @@ def test_the_largest_shard_size_is_honoured(forty):
     assert max(map(len, shard_bytes(report.path).values())) <= 6000 and len(read_back(report)) == 40
 
 
-def test_the_order_of_arrival_and_the_expected_cuts_do_not_matter(tmp_path):
-    records = [(f"key{n}", bytes([n]) * (n + 1)) for n in range(50)]
-    in_order = sorted(records, key=lambda record: writer.order_key("train", record[0]))
-    results = []
-    for number, (arrival, expected) in enumerate(
-        [(records, []), (in_order, [9] * 50), (in_order, [9] * 70), (records[::-1], [9] * 7)]
-    ):
-        (folder := tmp_path / str(number)).mkdir()
-        writer.write_split(folder, "x", "train", arrival, Output("tfrecord", num_shards=4), expected)
-        results.append({path.name: path.read_bytes() for path in folder.iterdir()})
-    assert len(results[0]) == 4 and all(result == results[0] for result in results)
-    with pytest.raises(ValueError, match="share a key"):
-        writer.write_split(tmp_path, "x", "train", records * 2, Output("tfrecord"))
+def test_the_order_of_arrival_does_not_matter(forty):
+    class Reversed(my_datasets.PhotosBuilder, skip_registration=True):
+        name, SOURCE = "x", forty
+
+        def _generate_examples(self, split):
+            yield from reversed(list(super()._generate_examples(split)))
+
+    builder = Reversed(data_dir="reversed")
+    builder.download_and_prepare(download_config=tfds.download.DownloadConfig(num_shards=3))
+    plain = build("x", forty, num_shards=3)
+    assert len(shard_bytes(plain.path)) == 6
+    assert shard_bytes(builder.data_dir) == shard_bytes(plain.path)
+    assert manifest(builder.data_dir) == manifest(plain)
 
 
 def test_the_same_bytes_whatever_the_workers_and_the_listing_order(forty, monkeypatch):
@@ -107,8 +105,8 @@ def test_a_rebuild_converts_only_what_changed_and_equals_a_clean_build(forty, mo
     build("x", forty, size=20, num_shards=2)
     save("in/new/1.jpg", scene(100))
     save("in/a/2.jpg", scene(101))
-    prepared, prepare = [], examples.prepare
-    monkeypatch.setattr(examples, "prepare", lambda *arguments: prepared.append(1) or prepare(*arguments))
+    prepared, prepare = [], checking.prepare_together
+    monkeypatch.setattr(checking, "prepare_together", lambda *arguments: prepared.append(1) or prepare(*arguments))
     again = build("x", forty, size=20, num_shards=2)
     assert (again.reused, len(prepared)) == (42, 3)
     clean = build("x", forty, size=20, num_shards=2, data_dir="clean")
@@ -124,30 +122,12 @@ def test_damaged_earlier_work_is_not_reused(forty):
     assert build("x", forty, size=20).reused == 41 and shard.read_bytes() == expected
 
 
-@pytest.fixture
-def bucket(monkeypatch):
-    """No bucket is within reach, so a local folder is declared remote and is handled through epath."""
-    for module in (paths, building, staging):
-        monkeypatch.setattr(module, "is_remote", lambda location: "/bucket" in os.fspath(location))
-
-
-@pytest.mark.parametrize("folder", ["local", "bucket"])
 @pytest.mark.parametrize("file_format", ["tfrecord", "array_record", "parquet"])
-def test_a_long_shard_holds_every_record(file_format, folder, bucket, tmp_path):
+def test_a_long_shard_holds_every_record(file_format, data_dir):
     """TFDS's parquet writer would keep 150 of these."""
-    data_dir = tmp_path / folder
     build("x", np.full((250, 8, 8, 3), 200, np.uint8), data_dir=data_dir, file_format=file_format)
     if file_format == "array_record":
         found = tfds.data_source("x", split="train", data_dir=data_dir)
     else:
         found = tfds.as_numpy(tfds.load("x", split="train", data_dir=data_dir))
     assert len({example["image/filename"] for example in found}) == 250
-
-
-def test_a_remote_data_dir_goes_through_tfdss_writer(bucket, monkeypatch, tmp_path):
-    local = build("x", DUMMY / "cat2dog")
-    monkeypatch.setattr(writer, "write_split", lambda *arguments, **options: pytest.fail("our own writer was used"))
-    build("x", DUMMY / "cat2dog", data_dir=tmp_path / "bucket", size=10)
-    remote = build("x", DUMMY / "cat2dog", data_dir=tmp_path / "bucket")
-    assert shard_bytes(remote.path) == shard_bytes(local.path) and manifest(remote) == manifest(local)
-    assert os.listdir("bucket/x") == ["1.0.0"] and build("x", data_dir=tmp_path / "bucket").unchanged

@@ -1,13 +1,16 @@
 """What someone should know about a dataset before training on it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from my_datasets.audit.duplicates import find_duplicates
+import numpy as np
+
 from my_datasets.audit.measuring import Photo, measure
-from my_datasets.building.stored import Stored
-from my_datasets.sources.entry import CONVERTED, SKIPPED
+from my_datasets.photos import similar
+from my_datasets.stored.dataset import Stored
+from my_datasets.stored.manifest import CONVERTED, SKIPPED
 
 TINY_SIDE = 64
 
@@ -17,6 +20,8 @@ class Duplicates(NamedTuple):
     is_exact: bool
     crosses_splits: bool
     crosses_sides: bool
+    crosses_labels: bool
+    best: int  # The member to keep.
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Findings:
     photos: list[Photo]
     duplicates: list[Duplicates]  # The most harmful first.
     flagged: dict[str, list[int]]
+    id_shares: dict[str, dict[int, float]]  # Of all pixels, for each mask feature.
 
     def as_json(self) -> dict[str, Any]:
         def listed(indexes: list[int]) -> list[dict[str, Any]]:
@@ -52,25 +58,57 @@ class Findings:
                     "kind": "exact" if group.is_exact else "near",
                     "crosses_splits": group.crosses_splits,
                     "crosses_sides": group.crosses_sides,
+                    "crosses_labels": group.crosses_labels,
                     "photos": listed(group.members),
                 }
                 for group in self.duplicates
             ],
             **{flag: listed(indexes) for flag, indexes in self.flagged.items()},
+            "id_shares": self.id_shares,
             **{outcome: list(self.stored.manifest(outcome)) for outcome in (SKIPPED, CONVERTED)},
         }
 
 
+def _copies(photos: Sequence[Photo], signatures: np.ndarray) -> list[list[int]]:
+    """Groups of indexes whose photos are the same, or are near copies of one another."""
+    identical = defaultdict(list)
+    for index, photo in enumerate(photos):
+        if photo.is_photo:
+            identical[photo.digest].append(index)
+    distinct = [group[0] for group in identical.values() if not photos[group[0]].is_blank]
+    merged: dict[int, list[int]] = defaultdict(list)
+    if distinct:
+        # The two sides of a pair are often meant to look alike.
+        numbers = similar.near_groups(signatures[distinct], np.array([photos[index].example for index in distinct]))
+        for index, number in zip(distinct, numbers.tolist(), strict=True):
+            merged[number] += identical.pop(photos[index].digest)
+    return [sorted(group) for group in (*merged.values(), *identical.values()) if len(group) > 1]
+
+
+def _worth(photo: Photo) -> tuple[object, ...]:
+    """Least for the copy to keep."""
+    return (
+        bool(photo.fault),
+        -photo.width * photo.height,
+        photo.is_grey,
+        -photo.size,
+        photo.stage != "train",
+        photo.name,
+    )
+
+
 def examine(stored: Stored, crop_size: int) -> Findings:
-    photos, signatures = measure(stored)
+    photos, signatures, id_pixels = measure(stored)
     duplicates = [
         Duplicates(
             members,
             is_exact=len({photos[index].digest for index in members}) == 1,
             crosses_splits=len({photos[index].stage for index in members}) > 1,
             crosses_sides=len({photos[index].side for index in members}) > 1,
+            crosses_labels=len({photos[index].label for index in members} - {""}) > 1,
+            best=min(members, key=lambda index: _worth(photos[index])),
         )
-        for members in find_duplicates(photos, signatures)
+        for members in _copies(photos, signatures)
     ]
     duplicates.sort(
         key=lambda group: (not group.crosses_splits, not group.crosses_sides, photos[group.members[0]].name)
@@ -85,6 +123,16 @@ def examine(stored: Stored, crop_size: int) -> Findings:
             photo.is_grey and not photo.is_blank and looks[photo.side, False] >= looks[photo.side, True]
         ),
         "gps": lambda photo: photo.has_position,
+        "blurry": lambda photo: photo.fault == "blurry",
+        "dark": lambda photo: photo.fault == "dark",
+        "washed_out": lambda photo: photo.fault == "washed_out",
     }
-    flagged = {flag: [index for index, photo in enumerate(photos) if test(photo)] for flag, test in tests.items()}
-    return Findings(stored, crop_size, photos, duplicates, flagged)
+    has_photos = any(photo.is_photo for photo in photos)
+    judged = [(index, photo) for index, photo in enumerate(photos) if photo.is_photo]
+    sized = judged if has_photos else list(enumerate(photos))
+    flagged = {
+        flag: [index for index, photo in (sized if flag in ("tiny", "smaller_than_crop") else judged) if test(photo)]
+        for flag, test in tests.items()
+    }
+    shares = {key: {one: ids[one] / ids.total() for one in sorted(ids)} for key, ids in id_pixels.items()}
+    return Findings(stored, crop_size, photos, duplicates, flagged, shares)

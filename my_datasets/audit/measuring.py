@@ -1,6 +1,7 @@
 """One pass over a dataset that measures every picture."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,16 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from my_datasets.building.parallel import ordered_map
-from my_datasets.building.stored import Stored
+from my_datasets.audit import quality
 from my_datasets.errors import DataError
-from my_datasets.photos import exif, formats, jpeg
+from my_datasets.parallel import ordered_map
+from my_datasets.photos import decode, encode, exif, formats, jpeg, similar, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.progress import with_progress
-from my_datasets.records import example
-from my_datasets.spec import FILENAME
-
-SIGNATURE_SIDE = 16
+from my_datasets.spec import FILENAME, MASK, VALUES
+from my_datasets.stored.dataset import Stored
 
 
 class Encoded(NamedTuple):
@@ -26,21 +25,27 @@ class Encoded(NamedTuple):
     split: str
     side: str  # A or B; empty in a dataset of photos.
     label: str
+    key: str
+    type: str
     data: bytes
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Photo:
     example: int
     name: str
     split: str
     side: str
     label: str
+    key: str
+    type: str
     width: int
     height: int
+    size: int
     brightness: float
     is_blank: bool
     is_grey: bool
+    fault: str  # blurry, dark or washed_out, if any.
     has_position: bool
     digest: bytes
 
@@ -52,64 +57,82 @@ class Photo:
     def place(self) -> str:
         return self.split if self.split.endswith(self.side) else f"{self.split} {self.side}"
 
+    @property
+    def is_photo(self) -> bool:
+        """Masks and measurements are dark, flat and alike by nature."""
+        return self.type not in (MASK, VALUES)
+
+
+class Measured(NamedTuple):
+    photos: list[Photo]  # In stored order.
+    signatures: np.ndarray
+    id_pixels: dict[str, Counter[int]]  # For each mask feature.
+
 
 def encoded_pictures(stored: Stored) -> Iterator[Encoded]:
     kind, image_keys, label = stored.record.kind, stored.image_keys, stored.columns.get("label")
     names = label.names if label and kind != "unpaired" else ()
-    records = ((shard.split, payload) for shard in stored.shards() for payload in stored.payloads(shard))
-    for number, (split, payload) in enumerate(records):
-        features = example.parse(payload)
-        name, index = (
-            features[FILENAME].values[0].decode(errors="replace"),
-            features["label"].values[0] if names else -1,
-        )
+    for number, (split, example) in enumerate(stored.examples()):
+        name, index = str(example.get(FILENAME) or f"example {number}"), example["label"] if names else -1
         for key in image_keys:
             side = {"unpaired": split[-1], "paired": key[-1].upper()}.get(kind, "")
-            yield Encoded(number, name, split, side, names[index] if index >= 0 else "", features[key].values[0])
+            picture = stored.columns[key].picture
+            yield Encoded(number, name, split, side, names[index] if index >= 0 else "", key, picture, example[key])
 
 
-def small_picture(data: bytes, least_side: int) -> tuple[Image.Image, tuple[int, int], bytes]:
-    """The picture in RGB, decoded no larger than it need be; with its full size and its EXIF."""
-    if not data.startswith(b"\xff\xd8"):
-        picture = formats.open_picture(data)
-        return picture.convert("RGB"), picture.size, picture.info.get("exif") or b""
-    header = jpeg.read_header(data)
-    shrink = jpeg.largest_shrink(header.width, header.height, least_side, least_side)
-    pixels = jpeg.decode_scaled(data, header, "RGB", shrink, strict=False)
-    return Image.fromarray(pixels), (header.width, header.height), header.exif
+def shown(encoded: Encoded, least_side: int) -> Image.Image:
+    """In RGB: a mask with a colour for each id, and measurements from their least to their greatest."""
+    if encoded.type not in (MASK, VALUES):
+        return decode.small_picture(encoded.data, least_side)
+    pixels = decode.to_array(encoded.data)
+    pixels = pixels[:: (step := max(min(pixels.shape[:2]) // least_side, 1)), ::step]
+    if encoded.type == MASK:
+        return Image.fromarray(values.paint_ids(pixels[..., 0]))
+    ends = float(pixels.min()), max(float(pixels.max()), float(pixels.min()) + 1)
+    return encode.as_picture(values.to_levels(pixels, ends)).convert("RGB")
 
 
-def _measure(encoded: Encoded) -> tuple[Photo, np.ndarray]:
+def _measure(encoded: Encoded) -> tuple[Photo, np.ndarray, dict[int, int]]:
+    data = encoded.data
     try:
-        picture, (width, height), tags = small_picture(encoded.data, 64)
-    except (BadPhoto, OSError, ValueError) as error:
+        picture, header = shown(encoded, quality.LEAST_SIDE), decode.header(data)
+        tags = (
+            jpeg.read_header(data).exif if data.startswith(b"\xff\xd8") else formats.open_picture(data).info.get("exif")
+        )
+        counts = np.bincount(decode.to_array(data).ravel()) if encoded.type == MASK else np.zeros(0, int)
+    except BadPhoto as error:
         raise DataError(
             f"{encoded.name} in {encoded.split} does not decode ({error}). Run `my-datasets verify`."
         ) from error
     detail = picture.resize((64, 64), Image.Resampling.BOX)
-    pixels = np.asarray(detail)
-    red, green, blue = pixels.astype(np.int16).transpose(2, 0, 1)
+    red, green, blue = np.asarray(detail).astype(np.int16).transpose(2, 0, 1)
+    is_blank = max(high - low for low, high in detail.getextrema()) <= 8  # type: ignore[misc]
     photo = Photo(
-        *encoded[:5],
-        width=width,
-        height=height,
+        *encoded[:7],
+        width=header.width,
+        height=header.height,
+        size=len(data),
         brightness=float(np.asarray(detail.convert("L")).mean()),
-        is_blank=max(high - low for low, high in detail.getextrema()) <= 8,  # type: ignore[misc]
+        is_blank=is_blank,
         is_grey=max(np.abs(red - green).max(), np.abs(blue - green).max()) <= 3,
-        has_position=exif.has_position(tags),
-        digest=hashlib.sha256(encoded.data).digest()[:16],
+        fault="" if is_blank else quality.fault_of(picture),
+        has_position=exif.has_position(tags or b""),
+        digest=hashlib.sha256(data).digest()[:16],
     )
-    return photo, np.asarray(detail.resize((SIGNATURE_SIDE, SIGNATURE_SIDE), Image.Resampling.BILINEAR))
+    return photo, similar.signature(picture), {int(one): int(counts[one]) for one in np.flatnonzero(counts)}
 
 
-def measure(stored: Stored) -> tuple[list[Photo], np.ndarray]:
-    """Every picture in stored order, and a tiny copy of each by which duplicates are found."""
+def measure(stored: Stored) -> Measured:
     total = sum(stored.record.splits.values()) * len(stored.image_keys)
-    photos, signatures = [], np.empty((total, SIGNATURE_SIDE, SIGNATURE_SIDE, 3), np.uint8)
-    measured = ordered_map(_measure, encoded_pictures(stored), lambda encoded: len(encoded.data))
-    for index, (photo, signature) in enumerate(with_progress(measured, "measure", total)):
-        photos.append(photo)
-        signatures[index : index + 1] = signature
-    if len(photos) != total:
-        raise DataError(f"{stored.path} holds {len(photos):,} pictures, not {total:,}. Run `my-datasets verify`.")
-    return photos, signatures
+    if not total:
+        raise DataError(f"{stored.path} has no picture among its top-level features, so there is nothing to report.")
+    found = Measured([], np.empty((total, similar.SIGNATURE_BYTES), np.uint8), {})
+    measured = ordered_map(_measure, encoded_pictures(stored), lambda encoded: len(encoded.data), most=16)
+    for index, (photo, signature, ids) in enumerate(with_progress(measured, "measure", total)):
+        found.photos.append(photo)
+        found.signatures[index : index + 1] = signature
+        if ids:
+            found.id_pixels.setdefault(photo.key, Counter()).update(ids)
+    if len(found.photos) != total:
+        raise DataError(f"{stored.path} holds {len(found.photos):,} pictures, not {total:,}. Run `my-datasets verify`.")
+    return found

@@ -1,6 +1,7 @@
 """The report as one HTML page that needs no network and no other file."""
 
 import base64
+import hashlib
 import io
 import itertools
 from collections import defaultdict
@@ -9,21 +10,40 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 from PIL import Image
 
-from my_datasets.audit import charts
+from my_datasets.audit import charts, excludes
 from my_datasets.audit.findings import TINY_SIDE, Duplicates, Findings
-from my_datasets.audit.measuring import Encoded, encoded_pictures, small_picture
-from my_datasets.building.parallel import ordered_map
-from my_datasets.building.report import display_path
-from my_datasets.errors import human_size
-from my_datasets.sources.entry import CONVERTED, SKIPPED
+from my_datasets.audit.measuring import Encoded, encoded_pictures, shown
+from my_datasets.errors import UsageError, human_size
+from my_datasets.files import Location, read_range
+from my_datasets.parallel import ordered_map
+from my_datasets.photos import values
+from my_datasets.stored.manifest import CONVERTED, SKIPPED, display_path
 
-# With these limits a page has at most 1,520 thumbnails of 4.7 KB as text, and 1.5 MB of tables.
+# With these limits a page has at most 1,592 thumbnails of 4.7 KB as text and 1.5 MB of tables, beside every photo.
 _THUMBNAIL_SIDE, _THUMBNAIL_BYTES = 144, 3500
 _SHEET_PICTURES, _MOST_SHEETS, _MOST_IN_SHEET = 900, 150, 32
 _MOST_GROUPS, _MOST_IN_GROUP, _MOST_FLAGGED = 125, 4, 24
 _TABLE_CHARACTERS = 750_000
+_MOST_SHOWN_WHOLE = 3000  # Examples.
+_MARK = b": dataset report</title>"
+
+# The page has no script element. Its policy lets these two handlers run, and nothing else.
+_ON_TICK = (
+    "const line = event.target.value, boxes = [...document.querySelectorAll('input[type=checkbox]')];"
+    "for (const box of boxes) if (box.value === line) box.checked = event.target.checked;"
+    "const ticked = new Set(boxes.filter(box => box.checked).map(box => box.value));"
+    "document.getElementById('ticked').textContent = ticked.size.toLocaleString('en');"
+)
+_ON_SAVE = (
+    "const ticked = [...document.querySelectorAll('input:checked')].map(box => box.value + box.dataset.why);"
+    "const text = [document.getElementById('settled').value, ...new Set(ticked.sort()), ''].join('\\n');"
+    "const link = document.createElement('a');"
+    "link.href = URL.createObjectURL(new Blob([text], {type: 'text/plain'}));"
+    "link.download = this.dataset.file; link.click();"
+)
 
 
 class Sheet(NamedTuple):
@@ -58,7 +78,7 @@ def _telling_members(findings: Findings, group: Duplicates) -> list[int]:
 
 
 def _thumbnail(numbered: tuple[int, Encoded]) -> tuple[int, str]:
-    picture, _, _ = small_picture(numbered[1].data, _THUMBNAIL_SIDE)
+    picture = shown(numbered[1], _THUMBNAIL_SIDE)
     for side, quality in ((_THUMBNAIL_SIDE, 75), (_THUMBNAIL_SIDE, 50), (96, 50), (56, 40)):
         picture.thumbnail((side, side), Image.Resampling.BICUBIC)
         buffer = io.BytesIO()
@@ -71,11 +91,27 @@ def _thumbnail(numbered: tuple[int, Encoded]) -> tuple[int, str]:
 def _table(rows: Iterable[dict[str, Any]]) -> list[tuple[str, str]]:
     table, room = [], _TABLE_CHARACTERS
     for row in rows:
-        table.append((display_path(row), row["reason"]))
+        table.append((display_path(row["path"], row.get("source")), row["reason"]))
         room -= len(table[-1][0]) + len(row["reason"]) + 32
         if room < 0:
             break
     return table
+
+
+def require_replaceable(file: Location | None) -> None:
+    """Only an earlier report is ever written over, and no link is followed."""
+    if file is None or not (file.exists() or (isinstance(file, Path) and file.is_symlink())):
+        return
+    if (isinstance(file, Path) and file.is_symlink()) or not file.is_file() or _MARK not in read_range(file, 0, 2048):
+        raise UsageError(f"{file} exists and is no report of ours, so it is left alone. Give another --out FILE.html.")
+
+
+def _policy(handler: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(handler.encode()).digest()).decode()}'"
+
+
+def _id_colour(number: int) -> str:
+    return "#" + values.paint_ids(np.array([[number]])).tobytes().hex()
 
 
 def render(findings: Findings) -> str:
@@ -85,11 +121,24 @@ def render(findings: Findings) -> str:
     flagged = {flag: Sheet("", len(indexes), indexes[:_MOST_FLAGGED]) for flag, indexes in findings.flagged.items()}
     wanted = {index for sheet in (*sheets, *flagged.values()) for index in sheet.shown}
     wanted |= {index for _, members in groups for index in members}
+    photos, choices = findings.photos, excludes.choices(findings)
+    everyone = []
+    if sum(stored.record.splits.values()) <= _MOST_SHOWN_WHOLE:
+        order = sorted(
+            range(len(photos)), key=lambda index: (photos[index].split, photos[index].label, photos[index].name)
+        )
+        by_sheet = itertools.groupby(
+            order, lambda index: " / ".join(filter(None, [photos[index].split, photos[index].label]))
+        )
+        everyone = [Sheet(title, 0, list(members)) for title, members in by_sheet]
+        wanted = set(order)
+    on_page = {choices[index].line for index in wanted}
+    unseen = sorted({excludes.commented(one) for one in choices if one.is_ticked and one.line not in on_page})
     chosen = (numbered for numbered in enumerate(encoded_pictures(stored)) if numbered[0] in wanted)
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update(number="{:,}".format, size=human_size)
+    environment.filters.update(number="{:,}".format, size=human_size, id_colour=_id_colour)
     return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
         record=stored.record,
         findings=findings,
@@ -101,5 +150,14 @@ def render(findings: Findings) -> str:
         groups=groups,
         flagged=flagged,
         tiny_side=TINY_SIDE,
+        everyone=everyone,
+        most_shown_whole=_MOST_SHOWN_WHOLE,
+        choices=choices,
+        ticked=len({one.line for one in choices if one.is_ticked and one.line in on_page}),
+        unseen=len(unseen),
+        settled="\n".join([excludes.HEADER, *excludes.already_excluded(stored), *unseen]),
+        on_tick=_ON_TICK,
+        on_save=_ON_SAVE,
+        allowed=f"{_policy(_ON_TICK)} {_policy(_ON_SAVE)}",
         tables={outcome: _table(stored.manifest(outcome)) for outcome in (SKIPPED, CONVERTED)},
     )

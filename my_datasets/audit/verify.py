@@ -5,13 +5,20 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from my_datasets.building.parallel import ordered_map
-from my_datasets.building.stored import INFO_NAME, MANIFEST_NAME, Shard, Stored, file_hash
-from my_datasets.errors import DataError
-from my_datasets.photos import formats, jpeg
+import numpy as np
+
+from my_datasets.building import uploading
+from my_datasets.errors import DataError, StorageError, warn
+from my_datasets.files import Remote
+from my_datasets.parallel import ordered_map
+from my_datasets.photos import decode, formats, jpeg, png
+from my_datasets.photos.limits import BadPhoto, blaming_the_photo
 from my_datasets.progress import with_progress
-from my_datasets.records import example, framing
 from my_datasets.spec import FILENAME, Column
+from my_datasets.stored import example, framing
+from my_datasets.stored.dataset import Shard, Stored
+from my_datasets.stored.formats import file_hash
+from my_datasets.stored.record import INDEX_NAME, INFO_NAME, MANIFEST_NAME
 
 
 class Problem(NamedTuple):
@@ -45,14 +52,33 @@ def _check_descriptions(stored: Stored) -> Iterator[Problem]:
             sum(bool(json.loads(line)) for line in text.splitlines()) == sum(record.outcomes.values())
         ),
     }
-    if "label" in columns and columns["label"].type == "label":
+    if not columns:  # A sequence at the top level.
+        del checks["features.json"]
+    if "label.labels.txt" in stored.description_names():
         checks["label.labels.txt"] = lambda text: tuple(filter(None, text.split("\n"))) == columns["label"].names
+    is_for_tfds = not (isinstance(stored.path, Remote) and record.tag) or uploading.is_copied_for_tfds(stored)
+    if not is_for_tfds:
+        warn(f"A build of {stored.path} stopped before stock TFDS could load it. Build it again to finish that.")
+    if INDEX_NAME in record.files and not stored.is_converted_copy:
+        yield from _check_index(stored)
     for name, agrees in checks.items():
+        if stored.is_converted_copy and not name.endswith(".json"):
+            continue
         try:
-            if not agrees((stored.path / name).read_text("utf-8")):
+            if not agrees((stored.path / name if is_for_tfds else stored.file(name)).read_bytes().decode()):
                 yield Problem(name, None, "it does not agree with what was built")
+        except StorageError:
+            raise
         except (OSError, ValueError, KeyError, TypeError) as error:
             yield Problem(name, None, f"it is missing or damaged ({error})")
+
+
+def _check_index(stored: Stored) -> Iterator[Problem]:
+    file = stored.file(INDEX_NAME)
+    index = file.read_bytes() if file.exists() else b""
+    is_whole = len(index) == 4 * sum(stored.record.splits.values())
+    if not is_whole or np.frombuffer(index, "<u4").sum() != stored.record.dataset_bytes:
+        yield Problem(INDEX_NAME, None, "it is missing or damaged")
 
 
 def _records(stored: Stored, shard: Shard, problems: list[Problem]) -> Iterator[tuple[int, bytes]]:
@@ -72,6 +98,8 @@ def _records(stored: Stored, shard: Shard, problems: list[Problem]) -> Iterator[
         for record in numbered:
             count += 1
             yield record
+    except StorageError:
+        raise
     except DataError as error:
         problems.append(Problem(name, count, str(error)))
     if len(problems) == known and count != shard.length:
@@ -87,28 +115,32 @@ def _check_example(columns: dict[str, Column], record: tuple[Shard, int, bytes])
     shard, number, payload = record
     features = example.parse(payload)
     for key, column in columns.items():
+        if column.type == "other":
+            continue
         if key not in features or not (column.is_list or len(features[key].values) == 1):
             return Problem(shard.path.name, number, f"it has no feature '{key}'")
     for key, column in columns.items():
         if column.type == "image" and (cause := _why_unreadable(features[key].values[0], column)):
-            name = features[FILENAME].values[0].decode(errors="replace")
+            name = features[FILENAME].values[0].decode(errors="replace") if FILENAME in features else "the example"
             return Problem(shard.path.name, number, f"'{key}' of {name} does not decode: {cause}")
     return None
 
 
 def _why_unreadable(data: bytes, column: Column) -> str | None:
     try:
-        if column.encoding == "jpeg":
-            header = jpeg.read_header(data)
-            if header.coding != "huffman" or header.components == 4:
-                return "it is not an ordinary JPEG"
-            jpeg.decode_strictly(data, header, "GRAY", 8)
-            size = header.height, header.width
-        else:
-            formats.open_picture(data).verify()
-            picture = formats.open_picture(data)
-            picture.load()
-            size = picture.height, picture.width
-    except Exception as error:  # Decoders meet damage with nearly every type of exception.
+        with blaming_the_photo():
+            name, header = formats.identify(data).name, decode.header(data)
+            if name == "JPEG":
+                frame = jpeg.read_header(data)
+                if frame.coding != "huffman" or frame.components == 4:
+                    return "it is not an ordinary JPEG"
+                jpeg.decode_strictly(data, frame, "GRAY", 8)
+            elif name != "PNG" or not png.is_sound(data):
+                return "it is not a whole and sound PNG"
+            else:
+                decode.load(data)
+    except (BadPhoto, jpeg.OddSampling) as error:
         return str(error) or type(error).__name__
-    return None if column.shape[0] is None or size == column.shape[:2] else f"it is {size}, not {column.shape[:2]}"
+    size = header.height, header.width
+    fits = all(wanted in (None, side) for wanted, side in zip(column.shape, size, strict=False))
+    return None if fits else f"it is {size}, not {column.shape[:2]}"

@@ -1,1 +1,4 @@
-"""The TFDS builders: a shared base and one class for each kind of dataset."""
+"""All that knows TFDS: the builder classes, their features, downloads, and TFDS's private names."""
+
+# Importing TFDS registers our builders, which needs the modules here whole. So it comes before any of them.
+import tensorflow_datasets  # noqa: F401

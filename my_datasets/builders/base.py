@@ -1,192 +1,212 @@
-"""The base of every dataset of ours."""
+"""The base of the builders that list a source."""
 
 import contextlib
 import dataclasses
+import functools
+import posixpath
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import tensorflow_datasets as tfds
 
-from my_datasets.builders.features import dataset_info
-from my_datasets.building import choice, freshness, staging, tfds_compat
-from my_datasets.building.build import Request, build_dataset
-from my_datasets.building.job import Job, KeyedExamples
-from my_datasets.building.plan import image_columns
+from my_datasets.builders import features, folders, provenance
+from my_datasets.builders.checked import CheckedBuilder
+from my_datasets.building import build, choice, freshness, splits
+from my_datasets.building.build import Build, Described
+from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
-from my_datasets.building.settings import Output, Run
-from my_datasets.building.stored import INFO_NAME, Stored
-from my_datasets.errors import DataError, say
-from my_datasets.paths import as_path
-from my_datasets.spec import FILENAME, Column, Options, Spec, as_sources
+from my_datasets.building.request import Draft, Output, Request, Run
+from my_datasets.errors import DataError, first_few
+from my_datasets.files import Location, as_path, is_url
+from my_datasets.planning.plan import Plan
+from my_datasets.planning.schema import Schema, image_columns
+from my_datasets.spec import FILENAME, Column, Spec, as_sources
+from my_datasets.stored import description
+from my_datasets.stored.features import supervised_keys
+from my_datasets.stored.record import column_from_json
 
 
-class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class _Planned(NamedTuple):
+    plan: Plan
+    engine: Engine
+
+
+class Builder(CheckedBuilder, skip_registration=True):
     """Builds from `SOURCE`, from `SOURCE_A` and `SOURCE_B`, or else from TFDS's manual folder."""
 
     VERSION = tfds.core.Version("1.0.0")
-    MANUAL_DOWNLOAD_INSTRUCTIONS = "Put the photos in a folder named as the dataset, or give theirs as the manual_dir."
-    pkg_dir_path = tfds.core.Path(__file__).parent  # TFDS finds none for a class in a script or a notebook.
+    MANUAL_DOWNLOAD_INSTRUCTIONS: Any = (
+        "Put the photos in a folder named as the dataset, or give theirs as the manual_dir."
+    )
 
     KIND: ClassVar[str | None] = None
     SOURCE: ClassVar[Any] = None
     SOURCE_A: ClassVar[Any] = None
     SOURCE_B: ClassVar[Any] = None
-    OPTIONS: ClassVar[Mapping[str, Any]] = {}
     DESCRIPTION = HOMEPAGE = CITATION = LICENSE = ""
+
+    # The hooks take no plan as an argument, so it is kept here while a build runs: or why there is none.
+    _planned: _Planned | DataError | None = None
 
     @classmethod
     def _spec(cls) -> Spec:
-        folder = cls.code_path.parent if cls.code_path else None
-        return Spec(
-            name=cls.name,
+        return dataclasses.replace(
+            super()._spec(),
             sources=as_sources(cls.SOURCE, cls.SOURCE_A, cls.SOURCE_B),
             kind=cls.KIND,
-            options=Options().updated(cls.OPTIONS),
-            version=str(cls.VERSION),
-            description=cls.DESCRIPTION,
+            version=str(cls.VERSION or "1.0.0"),
+            description=cls.DESCRIPTION or folders.text_of(cls, "README.md"),
             homepage=cls.HOMEPAGE,
-            citation=cls.CITATION,
+            citation=cls.CITATION or folders.text_of(cls, "CITATIONS.bib"),
             license=cls.LICENSE,
-            checksums=as_path(str(folder)) / "checksums.tsv" if folder else None,
-            in_code=True,
+            in_code=cls.__module__ != "my_datasets.cat_photos.cat_photos_dataset_builder",
         )
 
-    def __init__(self, *, data_dir: Any = None, file_format: Any = None, **kwargs: Any) -> None:
-        self._file_format = tfds.core.FileFormat.from_value(file_format).value if file_format else None
-        self._current_info: Any = None
-        self._job: Job | None = None
-        super().__init__(data_dir=as_path(data_dir) if data_dir else None, **kwargs)
-        self._arguments = tfds_compat.remember_for_pickling(self, file_format=self._file_format)
+    def _info(self) -> Any:
+        spec, columns = self._definition(), self._source_columns()
+        scales = description.metadata(columns)
+        about: dict[str, Any] = {key: text or None for key, text in spec.about.items()}
+        return tfds.core.DatasetInfo(
+            builder=self,
+            features=features.as_features(columns),
+            supervised_keys=supervised_keys(columns),
+            metadata=tfds.core.MetadataDict(scales) if scales else None,
+            **about,
+        )
 
-    @property
-    def info(self) -> tfds.core.DatasetInfo:
-        # TFDS caches this for good, but our classes and columns are known only after a build.
-        if self._current_info is None:
-            self._current_info = self._info()
-        return self._current_info
-
-    def _info(self) -> tfds.core.DatasetInfo:
-        spec = self._spec()
-        staging.recover(as_path(self.data_dir))
+    def _source_columns(self) -> Mapping[str, Column]:
+        """The classes and extra columns are known only once the source has been planned."""
+        if isinstance(self._planned, _Planned):
+            return self._planned.plan.schema.columns
         if stored := self._stored():
-            return dataset_info(self, spec, stored.columns)
-        kind = spec.kind or ("unpaired" if len(spec.sources) == 2 else "photos")
-        columns = image_columns("paired" if isinstance(spec.options.lossless, str) else kind, spec.options)
-        columns[FILENAME] = Column("text")
+            planned = stored.record.planned_columns
+            columns = {key: column_from_json(one) for key, one in planned.items()} if planned else stored.columns
+            if all(column.type != "other" for column in columns.values()):
+                return columns
+        spec = self._definition()
+        options = spec.options
+        kind = spec.kind or ("unpaired" if len(spec.sources) == 2 or options.a_where else "photos")
+        is_paired = isinstance(options.lossless, str) or options.a_type != options.b_type
+        columns = image_columns("paired" if is_paired else kind, options) | {FILENAME: Column("text")}
         if "image" in columns:
-            columns["label"] = Column("label", names=("A", "B") if kind == "unpaired" else ("unknown until built",))
-        unbuilt = dataset_info(self, spec, columns)
-        unbuilt.set_file_format(self._file_format)
-        return unbuilt
+            names = ("A", "B") if kind == "unpaired" else options.classes or ("unknown until built",)
+            columns["label"] = Column("label", names=names)
+        return columns
 
-    def _stored(self) -> Stored | None:
-        return Stored.at(as_path(self.data_dir))
-
-    @tfds_compat.classproperty
-    @classmethod
-    def _checksums_path(cls) -> Any:
-        path = cls._spec().checksums
-        return tfds.core.Path(path) if path else None
-
-    @tfds_compat.classproperty
-    @classmethod
-    def url_infos(cls) -> dict[str, Any] | None:
-        """Not cached as in TFDS, since a first download adds to the file."""
-        path = cls._checksums_path
-        return dict(tfds_compat.checksums.load_url_infos(path)) if path and path.exists() else None
-
-    def is_prepared(self) -> bool:
-        if not (self.data_path / INFO_NAME).exists():
-            return False
-        # Saying no for the sample is what lets `tfds.load` replace it once there are real photos.
-        stored = self._stored()
-        return not (stored and stored.record.is_sample and tfds_compat.called_by_load())
-
-    def download_and_prepare(
-        self, *, download_dir: Any = None, download_config: Any = None, file_format: Any = None, **kwargs: Any
-    ) -> None:
-        """Builds the dataset, or replaces it if its photos or options have changed."""
-        config = download_config or tfds.download.DownloadConfig()
-        if tfds_compat.is_mocked() or config.download_mode == tfds.download.GenerateMode.UPDATE_DATASET_INFO:
-            super().download_and_prepare(download_dir=download_dir, download_config=config, **kwargs)
-            return
-        by_load, force = tfds_compat.called_by_load(), config.download_mode.overwrite_dataset
-        if by_load and not force and self.is_prepared():
-            return
-        manager = tfds_compat.download_manager(self, download_dir, config)
-        file_format = tfds.core.FileFormat.from_value(file_format).value if file_format else self._file_format
-        output = Output(
-            file_format, config.num_shards, config.min_shard_size, config.max_shard_size, config.max_examples_per_split
-        )
-        request = self._request(manager, download_dir, config.manual_dir)
-        run = dataclasses.replace(
-            request.run, force=force, beam_options=config.beam_options, beam_runner=config.beam_runner
-        )
-        request = dataclasses.replace(request, output=output, run=run)
-        if output.max_examples_per_split == 0:  # TFDS's dry run: list the photos and write nothing.
-            self._split_generators(manager)
-        elif not (by_load and not force and self._sample_stays(request)):
-            say(repr(self._build(request)))
-
-    def _sample_stays(self, request: Request) -> bool:
-        stored = self._stored()
-        chosen = request.chosen_spec(stored) if stored else None
-        return chosen is not None and chosen.sources == (str(chosen.sample),)
-
-    def _request(self, manager: Any, download_dir: Any = None, manual_dir: Any = None) -> Request:
-        data_dir, download_dir = as_path(self.data_dir_root), as_path(download_dir) if download_dir else None
-        if manual_dir is None:
-            # `DatasetBuilderTestCase` sets the folder on the manager. A missing default one raises.
-            with contextlib.suppress(AssertionError, ValueError):
-                if as_path(manager.manual_dir) != choice.default_manual_dir(data_dir, download_dir):
-                    manual_dir = manager.manual_dir
-        run = Run(
-            manual_dir=as_path(manual_dir) if manual_dir else None, download_dir=download_dir, download_manager=manager
-        )
-        return Request(self._spec(), data_dir, run=run)
-
-    def _build(self, request: Request) -> BuildReport:
-        def generate(job: Job) -> Mapping[str, KeyedExamples]:
-            self._job = job
-            return self._split_generators(request.run.download_manager)
-
-        try:
-            report = build_dataset(dataclasses.replace(request, generate=generate))
-        finally:
-            self._job = None
-        self._current_info = None
-        self.info.read_from_directory(self.data_dir)
-        return report
-
-    def _split_generators(self, dl_manager: Any) -> dict[str, KeyedExamples]:
-        job = self._job or self._start_job(dl_manager)
-        return {split: self._generate_examples(split) for split in job.plan.splits}
-
-    def _start_job(self, dl_manager: Any) -> Job:
-        """For callers that drive the two generator methods themselves, as TFDS's own writer does."""
-        request = self._request(dl_manager)
-        spec = request.chosen_spec(self._stored())
-        if spec is None:
-            raise DataError(f"The source of {self.name} is not there any more. Give the photos as the manual_dir.")
-        self._scratch = tempfile.TemporaryDirectory()
-        self._job = Job(spec, request.survey(spec), Path(self._scratch.name), request.download, request.run)
-        return self._job
+    def _split_generators(self, dl_manager: Any) -> Any:
+        if self._planned is None:  # Another builder is driving these two methods.
+            self._planned = self._plan_alone(dl_manager)
+        return {split: self._generate_examples(split) for split in self._plan().plan.splits}
 
     def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """Yields each checked photo's key and example, with the pictures as encoded bytes."""
-        assert self._job, "_split_generators comes first"
-        yield from self._job.examples(split)
+        plan, engine = self._plan()
+        if split not in plan.splits:
+            raise DataError(f"The source of {self.name} has no split '{split}'. It has: {first_few(plan.splits, 8)}.")
+        items, schema = plan.splits[split], self._schema(plan)
+        for item, examined in zip(items, splits.examined_items(items, schema, engine, split), strict=True):
+            if examined.pictures is not None:
+                yield item.key, provenance.traced_example(item, examined, schema)
 
-    def as_dataset(self, *args: Any, **kwargs: Any) -> Any:
-        self._before_reading(("tfrecord", "parquet"), "tf.data")
-        return super().as_dataset(*args, **kwargs)
+    def _plan(self) -> _Planned:
+        if not isinstance(self._planned, _Planned):
+            raise self._planned or DataError(f"{self.name} has no photos. Set SOURCE, or give them as the manual_dir.")
+        return self._planned
 
-    def as_data_source(self, *args: Any, **kwargs: Any) -> Any:
-        self._before_reading(("array_record", "parquet"), "tfds.data_source")
-        return super().as_data_source(*args, **kwargs)
+    def _schema(self, plan: Plan) -> Schema:
+        return features.schema_for(plan.schema, self.info.features) if self._overrides("_info") else plan.schema
 
-    def _before_reading(self, formats: tuple[str, ...], reader: str) -> None:
-        if not tfds_compat.is_mocked() and (stored := self._stored()):
-            freshness.check_before_reading(stored, self._spec(), formats, reader)
+    def _plan_alone(self, manager: Any) -> _Planned:
+        """It writes nothing to the data folder, and so needs no lock."""
+        request = self._request(manager, Run(), Output())
+        spec = choice.choose(request, self._stored())
+        if spec is None:
+            raise DataError(f"The source of {self.name} is not there any more. Give the photos as the manual_dir.")
+        self._scratch = tempfile.TemporaryDirectory()
+        engine = Engine(request.run, Draft(*[Path(self._scratch.name)] * 4))  # type: ignore[arg-type]
+        surveys = [list(one) for one in freshness.surveys(spec.sources, {}, request.data_dir)]
+        return _Planned(build.plan_of(spec, surveys, request, engine), engine)
+
+    def _keeps_stock_data(self) -> bool:
+        return False
+
+    def _request(self, manager: Any, run: Run, output: Output) -> Request:
+        request = super()._request(manager, run, output)
+        request = dataclasses.replace(
+            request, lists_source="if any" if self._overrides("_split_generators") else "always"
+        )
+        # `DatasetBuilderTestCase` sets its folder on the manager. A missing default one raises.
+        with contextlib.suppress(AssertionError, ValueError):
+            if run.manual_dir is None and as_path(manager.manual_dir) != request.download_dir / "manual":
+                return _on_dummy_data(request, as_path(manager.manual_dir))
+        return request
+
+    def _dry_run(self, request: Request, manager: Any) -> None:
+        spec = choice.choose(request, self._stored())
+        for survey in freshness.surveys(spec.sources if spec else (), {}, request.data_dir):
+            list(survey)
+
+    def _write_and_publish(self, under_way: Build, manager: Any, config: Any) -> BuildReport:
+        try:
+            self._planned = (
+                _Planned(under_way.plan(), under_way.engine)
+                if under_way.spec.sources
+                else DataError(f"{self.name} has no photos. Set SOURCE, or give them as the manual_dir.")
+            )
+        except DataError as error:
+            if under_way.request.lists_source == "always":
+                raise
+            self._planned = error  # Its own methods may never ask for the plan.
+        try:
+            if isinstance(self._planned, DataError):
+                return super()._write_and_publish(under_way, manager, config)
+            return self._write_planned(self._planned.plan, under_way, manager, config)
+        finally:
+            self._planned = None
+
+    def _write_planned(self, plan: Plan, under_way: Build, manager: Any, config: Any) -> BuildReport:
+        self._forget_info()
+        columns, rules, verdicts, notes = plan.schema.columns, plan.schema.rules, None, []
+        if not self._overrides("_info", "_split_generators", "_generate_examples"):
+            written = under_way.write(plan)
+        else:
+            generators, schema, declared = self._splits(manager), self._schema(plan), self.info.features
+            unwanted = [key for key in schema.columns if key not in declared]
+            columns = (
+                features.as_columns(declared, schema.columns, rules.options) if self._overrides("_info") else columns
+            )
+            rules = schema.rules._replace(options=features.rules_of(declared, schema.rules.options).options)
+            written = self._write_own(generators, under_way, config, columns, rules, unwanted)
+            if self._overrides("_split_generators") and all(verdict.key for verdict in written.verdicts):
+                self._describe(written, under_way, manager)  # Its own methods found every picture.
+                return under_way.publish(written, Described(columns, rules.marks, self.info.supervised_keys, None))
+            examine = functools.partial(splits.examined_items, schema=schema, engine=under_way.engine, label="account")
+            verdicts = provenance.account_for(plan, written, under_way.request.output.max_examples_per_split, examine)
+            if lost := [key for key in unwanted if key in schema.field_of]:
+                notes.append(f"Columns of the source that _info leaves out: {first_few(lost)}.")
+        self._describe(written, under_way, manager)
+        return under_way.publish(
+            written, Described(columns, rules.marks, self.info.supervised_keys, plan, notes), verdicts
+        )
+
+
+def _on_dummy_data(request: Request, dummy: Location) -> Request:
+    """The dummy folder stands in for the class's own sources, and for the files that its options name."""
+    spec = request.definition
+
+    def stand_in(path: object) -> str | None:
+        namesake = dummy / posixpath.basename(path) if isinstance(path, str) else None
+        return str(namesake) if namesake and namesake.exists() else None
+
+    if not spec.sources:
+        sources: tuple[Any, ...] = ()
+    elif len(spec.sources) == 1 and is_url(spec.sources[0]):
+        sources = spec.sources  # The test case answers the download itself.
+    else:
+        sources = tuple(map(stand_in, spec.sources)) if all(map(stand_in, spec.sources)) else (str(dummy),)
+    options = {name: file for name in ("labels", "exclude", "root") if (file := stand_in(getattr(spec.options, name)))}
+    return dataclasses.replace(
+        request, sources=sources, options=options, run=dataclasses.replace(request.run, manual_dir=dummy)
+    )

@@ -17,7 +17,7 @@ class PhotosBuilder(Builder, skip_registration=True):
 
 
 class UnpairedBuilder(Builder, skip_registration=True):
-    """Two domains for CycleGAN, in `trainA`, `trainB`, `testA` and `testB`."""
+    """Two sides for CycleGAN, in `trainA`, `trainB`, `testA` and `testB`."""
 
     KIND = "unpaired"
 

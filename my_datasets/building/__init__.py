@@ -1,1 +1,1 @@
-"""From a spec to a dataset on disk. TFDS is imported only by the steps that need it, and TensorFlow by none."""
+"""From a plan to a published dataset: check, write, publish. No TFDS, no TensorFlow."""

@@ -1,107 +1,239 @@
-"""One build from start to finish. Every command and builder comes through `build_dataset`."""
+"""One build from start to finish.
+
+Whoever builds opens a `Build`, asks it for a plan, has it write examples, describes them, and has it publish.
+"""
 
 import contextlib
 import dataclasses
 import errno
-import functools
 import itertools
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from my_datasets.building import choice, downloads, freshness, info, manifest, staging, writer
-from my_datasets.building.job import Job, KeyedExamples
+from my_datasets.building import beam, changes, choice, freshness, publishing, reuse, splits, summary
+from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
-from my_datasets.building.serializing import serializer
-from my_datasets.building.settings import Output, Run
-from my_datasets.building.stored import INFO_NAME, BuildRecord, Stored, columns_as_json, file_hash
-from my_datasets.errors import DataError
-from my_datasets.paths import is_remote, is_url
-from my_datasets.sources import listing
-from my_datasets.sources.entry import IGNORED, Entry
-from my_datasets.spec import Source, Spec, source_name
+from my_datasets.building.request import Request
+from my_datasets.building.splits import Destination, Written
+from my_datasets.errors import DataError, StorageError
+from my_datasets.files import is_remote, is_url
+from my_datasets.photos.together import Marks
+from my_datasets.planning.plan import Plan, make_plan
+from my_datasets.sources import folder, listing
+from my_datasets.sources.entry import Context, Entry
+from my_datasets.spec import PHOTO, Column, Spec, source_name
+from my_datasets.stored import description, features
+from my_datasets.stored.dataset import Stored
+from my_datasets.stored.manifest import Verdict
+from my_datasets.stored.record import INDEX_NAME, INFO_NAME, OWN_KIND, BuildRecord, columns_as_json
 
 
-def all_examples(job: Job) -> Mapping[str, KeyedExamples]:
-    return {split: job.examples(split) for split in job.plan.splits}
+class Described(NamedTuple):
+    """What the record says of the examples."""
 
-
-@dataclass(frozen=True)
-class Request:
-    definition: Spec  # The registry entry or builder class...
-    data_dir: Path
-    sources: tuple[Source, ...] = ()  # ...and what this one build changes in it.
-    kind: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
-    output: Output = field(default_factory=Output)
-    run: Run = field(default_factory=Run)
-    generate: Callable[[Job], Mapping[str, KeyedExamples]] = all_examples
-
-    @property
-    def target(self) -> Path:
-        return self.data_dir / self.definition.name / self.definition.version
-
-    @property
-    def checksums(self) -> Path:
-        return self.definition.checksums or self.target.with_name("checksums.tsv")
-
-    def download(self, url: str) -> Path:
-        folder = self.run.download_dir or self.data_dir / "downloads"
-        return downloads.download(url, self.definition.name, self.checksums, folder, self.run.download_manager)
-
-    def chosen_spec(self, previous: Stored | None) -> Spec | None:
-        definition = self.definition
-        spec = dataclasses.replace(
-            definition, sources=self.sources or definition.sources, kind=self.kind or definition.kind
-        )
-        default = choice.default_manual_dir(self.data_dir, self.run.download_dir)
-        return choice.choose(spec, self.options, self.run.manual_dir, default, self.data_dir, previous)
-
-    def survey(self, spec: Spec) -> list[list[Entry]]:
-        sources = [*spec.sources, *filter(None, [spec.options.root])]
-        return [list(listing.survey(source, self.data_dir)) for source in sources]
+    columns: Mapping[str, Column]
+    marks: Marks
+    supervised_keys: Any
+    plan: Plan | None
+    notes: Sequence[str] = ()
 
 
 def build_dataset(request: Request) -> BuildReport:
-    """Builds, replaces, or leaves alone the dataset at `request.target`."""
+    """Builds, replaces, or leaves alone the dataset at `request.target`, with no code of the user's."""
+    with opened(request) as build:
+        if isinstance(build, BuildReport):
+            return build
+        plan = build.plan()
+        written, columns, tag = build.write(plan), plan.schema.columns, build.engine.draft.tag
+        shards = [
+            description.split_json(name, one.shard_lengths, one.payload_bytes, tag)
+            for name, one in written.splits.items()
+        ]
+        description.write(build.folder, build.spec, columns, build.file_format, shards)
+        return build.publish(
+            written, Described(columns, plan.schema.rules.marks, features.supervised_keys(columns), plan)
+        )
+
+
+def plan_of(spec: Spec, surveys: Sequence[Sequence[Entry]], request: Request, engine: Engine) -> Plan:
+    numbers, listings = itertools.count(), []
+    has_two = len(spec.sources) == 2
+    for source, surveyed, letter in zip(spec.sources, surveys, "ab", strict=False):
+        context = Context(
+            spec.options,
+            lambda: engine.draft.scratch / f"source{next(numbers)}",
+            request.download,
+            engine.reachable,
+            None if has_two else spec.kind,
+            spec.options.type_of(letter) or PHOTO,
+        )
+        opened_source = listing.open_source(source, surveyed, context)
+        listings.append(opened_source.as_side(letter) if has_two else opened_source)
+    return make_plan(listings, spec.kind, spec.options, engine.map)
+
+
+@dataclass(frozen=True)
+class Build:
+    request: Request
+    spec: Spec
+    surveys: Sequence[Sequence[Entry]]
+    inputs: Mapping[str, Any]
+    previous: Stored | None
+    engine: Engine
+
+    @property
+    def folder(self) -> Path:
+        """What is written here is published with the shards."""
+        return self.engine.draft.folder
+
+    @property
+    def file_format(self) -> str:
+        return str(self.request.output.file_format)
+
+    @property
+    def destination(self) -> Destination:
+        return Destination(self.spec.name, self.request.output, self.engine)
+
+    def plan(self) -> Plan:
+        return plan_of(self.spec, self.surveys, self.request, self.engine)
+
+    def write(self, plan: Plan) -> Written:
+        recipe = reuse.recipe(plan.schema, self.inputs["sources"])
+        earlier = reuse.Earlier(None if self.request.run.force else self.previous, recipe)
+        with reuse.Index(self.engine.draft.scratch if self.engine.draft.tag else self.folder, recipe) as index:
+            return splits.write_plan(plan, self.destination, earlier, index)
+
+    def publish(self, written: Written, described: Described, verdicts: Iterator[Verdict] | None = None) -> BuildReport:
+        """`verdicts` stand in for those that were written, where a builder's own code has had a hand in them."""
+        plan, target = described.plan, self.request.target
+        account = summary.write_manifest(self.folder, verdicts or written.verdicts, plan.kind if plan else OWN_KIND)
+        is_unpaired = plan is not None and plan.kind == "unpaired"
+        summary.require_usable(account, written.splits, self.spec, is_unpaired, plan.notes if plan else ())
+        if self.file_format == "tfrecord":
+            sizes = (split.record_sizes.astype("<u4").tobytes() for split in written.splits.values())
+            (self.folder / INDEX_NAME).write_bytes(b"".join(sizes))
+        record = self._record(written, described, account)
+        found = changes.between(self.previous, Stored(self.folder, record)) if self.previous else []
+        report = BuildReport.of(Stored(target, record), Stored(self.folder, record), written.reused, found)
+        publishing.publish(self.engine.draft, target, record)
+        return report
+
+    def _record(self, written: Written, described: Described, account: summary.Account) -> BuildRecord:
+        request, plan, marks = self.request, described.plan, described.marks
+        shards = [shard for split in written.splits.values() for shard in split.shards]
+        files = {
+            path.relative_to(self.folder).as_posix(): path.stat().st_size
+            for path in sorted(self.folder.rglob("*"))
+            if path.is_file()
+        }
+        counts = (
+            {}
+            if plan and plan.kind == "unpaired"
+            else summary.class_counts(written.splits, described.columns.get("label"))
+        )
+        notes = [*(plan.notes if plan else ()), *described.notes, *account.notes]
+        notes += summary.missing_class_notes(counts, self.spec)
+        notes += [f"The split {split} has no usable photo and was left out." for split in written.empty]
+        if written.is_capped:
+            notes.append(f"Capped at {request.output.max_examples_per_split} examples a split.")
+        given = request.definition.options.chosen()
+        record = BuildRecord(
+            name=self.spec.name,
+            config=self.spec.config,
+            kind=plan.kind if plan else OWN_KIND,
+            is_sample=self.inputs["sources"] == [str(self.spec.sample)]
+            and not (request.sources or request.run.manual_dir),
+            overrides={name: value for name, value in self.inputs["options"].items() if given.get(name) != value},
+            portable_fingerprint=list(freshness.fingerprint(self.surveys, portable=True)),
+            columns=columns_as_json(described.columns),
+            planned_columns=columns_as_json(plan.schema.columns) if plan and self.spec.code else None,
+            supervised_keys=described.supervised_keys,
+            marks={key: "pixels" if key in marks.in_pixels else "fractions" for key in marks.columns},
+            pairing=plan.pairing if plan else "",
+            class_counts=counts,
+            shard_lengths={name: split.shard_lengths for name, split in written.splits.items()},
+            shard_hashes={shard.name: shard.sha256 for shard in shards if shard.sha256},
+            files=files | {shard.name: shard.size for shard in shards},
+            tag=self.engine.draft.tag,
+            outcomes=account.outcomes,
+            is_capped=written.is_capped,
+            source_bytes=(plan.packed_bytes if plan else 0) or account.input_bytes,
+            dataset_bytes=sum(shard.size for shard in shards),
+            notes=notes,
+            **{**self.inputs, "downloads": request.recorded_checksums(self.inputs["sources"])},
+        )
+        return BuildRecord(**json.loads(record.as_bytes()))  # With lists for tuples, as it will be read.
+
+
+@contextlib.contextmanager
+def opened(request: Request) -> Iterator[Build | BuildReport]:
+    """Holds the dataset's lock. Gives the report at once where there is nothing to build."""
+    for source in [*(request.sources or request.definition.sources), request.run.manual_dir]:
+        if isinstance(source, str | Path) and not is_url(source):  # Before the lock puts a file there.
+            _refuse_own_folder(str(source), request)
     try:
-        with staging.locked(request.target.parent):
-            return _build_if_changed(request)
+        with publishing.held(request.target) as previous:
+            decided = _decide(request, previous)
+            if isinstance(decided, BuildReport):
+                yield decided
+                return
+            with publishing.drafted(request.target) as draft:
+                engine = Engine(request.run, draft)
+                if engine.on_beam:
+                    beam.pipeline_options(request.run)  # Refuses bad ones before any work is done.
+                yield Build(*decided, previous, engine)
+    except MemoryError as error:
+        raise StorageError(
+            f"The build of {request.definition.name} ran out of memory. No photo is to blame, and any previous dataset "
+            "is untouched. Give the process more memory, or build with fewer --workers."
+        ) from error
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        fix = "Free some space" if is_full else "Check its permissions"
+        if request.definition.code and not is_full and not str(error.filename).startswith(str(request.target.parent)):
+            raise  # From the builder's own code.
         raise DataError(
             f"Could not write {request.target}: {error}. Any previous dataset is untouched. "
-            f"{fix}, or use another --data-dir."
+            f"{'Free some space' if is_full else 'Check its permissions'}, or use another --data-dir."
         ) from error
 
 
-def _build_if_changed(request: Request) -> BuildReport:
+def _refuse_own_folder(source: str, request: Request) -> None:
+    if not is_remote(source):
+        folder.refuse_inside(source, request.target.parent)
+    elif f"{source}/".startswith(f"{request.target.parent}/"):
+        raise DataError(f"{source} lies in the folder that this build replaces. Use another name or --data-dir.")
+
+
+def _decide(
+    request: Request, previous: Stored | None
+) -> BuildReport | tuple[Request, Spec, list[list[Entry]], dict[str, Any]]:
     target = request.target
-    previous = Stored.at(target)
-    if previous is None and target.exists() and any(target.iterdir()):
+    if previous is None and (target / INFO_NAME).exists() and Stored.at(target) is None:
         raise DataError(f"{target} was not built by my_datasets, so it is left alone. Move it, or use another name.")
-    spec = request.chosen_spec(previous)
+    choice.require_code(request, previous)
+    spec = choice.choose(request, previous)
     if spec is None:
         assert previous
-        gone = f"Its source, {' and '.join(previous.record.sources)}, is not there any more"
-        if request.options or request.run.force or request.output.file_format not in (None, previous.file_format):
-            raise DataError(f"{request.definition.name} cannot be rebuilt. {gone}. Give the photos with --from.")
-        return BuildReport.of(previous, unchanged=True, note=f"{gone}, so the built data was kept.")
+        gone, damage = f"Its source, {' and '.join(previous.record.sources)}, is not there any more", previous.damage()
+        if (
+            damage
+            or request.options
+            or request.run.force
+            or request.output.file_format not in (None, previous.file_format)
+        ):
+            problem = f"is damaged ({damage}), and cannot be rebuilt" if damage else "cannot be rebuilt"
+            raise DataError(f"{request.definition.name} {problem}. {gone}. Give the photos with --from.")
+        return BuildReport.of(previous, note=f"{gone}, so the built data was kept.")
     sources = [source_name(source) for source in spec.sources]
-    if any(
-        Path(source).resolve().is_relative_to(Path(target.parent).resolve())
-        for source in sources
-        if not is_remote(source)
-    ):
-        raise DataError(
-            f"{' and '.join(sources)} lies in the folder that this build replaces. Use another name or --data-dir."
-        )
+    for source in sources:
+        if not is_url(source):
+            _refuse_own_folder(source, request)
     file_format = request.output.file_format or (previous.file_format if previous else "tfrecord")
     request = dataclasses.replace(request, output=dataclasses.replace(request.output, file_format=file_format))
-    surveys = request.survey(spec)
+    surveys = [list(one) for one in freshness.surveys(spec.sources, spec.options.chosen(), request.data_dir, target)]
     inputs = {
         "sources": sources,
         "stated_kind": spec.kind,
@@ -109,91 +241,18 @@ def _build_if_changed(request: Request) -> BuildReport:
         "output": dataclasses.asdict(request.output),
         "about": spec.about,
         "definition": request.definition.digest(),
+        "code": spec.code,
         "fingerprint": list(freshness.fingerprint(surveys)),
-        "downloads": downloads.recorded_checksums(request.checksums, list(filter(is_url, sources))),
+        "downloads": request.recorded_checksums(sources),
     }
-    is_same = previous and all(getattr(previous.record, key) == value for key, value in inputs.items())
-    if previous and is_same and not request.run.force and _is_complete(previous):
-        return BuildReport.of(previous, unchanged=True)
-    return _build(request, spec, surveys, inputs, None if request.run.force else previous)
-
-
-def _is_complete(stored: Stored) -> bool:
-    return all(path.exists() for path in [stored.path / INFO_NAME, *(shard.path for shard in stored.shards())])
-
-
-def _build(
-    request: Request, spec: Spec, surveys: list[list[Entry]], inputs: dict[str, Any], previous: Stored | None
-) -> BuildReport:
-    target, output, cap = request.target, request.output, request.output.max_examples_per_split
-    with staging.staged(target) as folder, staging.staged(target) as shared, _local(shared) as scratch:
-        job = Job(spec, surveys, scratch, request.download, request.run, None if is_remote(target) else previous)
-        if request.run.on_beam:
-            job.prepare_on_beam(shared, cap)
-        plan, written = job.plan, _write_shards(folder, spec, job, request)
-        is_capped = manifest.settle_the_rest(plan, written, cap)
-        manifest.require_usable(plan, written, inputs["sources"], spec.options.strict)
-        plan.notes += [
-            f"The split {split} has no usable photo and was left out." for split in plan.splits if split not in written
-        ]
-        shards = sorted(path for path in folder.iterdir() if f".{output.file_format}-" in path.name)
-        info.write(folder, spec, plan.columns, str(output.file_format), written)
-        job.reuse.write_index(folder, spec.name, written)
-        inputs["downloads"] = downloads.recorded_checksums(request.checksums, list(filter(is_url, inputs["sources"])))
-        record = BuildRecord(
-            name=spec.name,
-            kind=plan.kind,
-            is_sample=inputs["sources"] == [str(spec.sample)] and not request.sources and not request.run.manual_dir,
-            columns=columns_as_json(plan.columns),
-            shard_lengths={split: one.shard_lengths for split, one in written.items()},
-            shard_hashes={shard.name: file_hash(shard) for shard in shards if output.file_format != "tfrecord"},
-            outcomes=manifest.write(folder, plan.entries),
-            is_capped=is_capped,
-            source_bytes=_source_bytes(surveys, plan.entries),
-            dataset_bytes=sum(map(_file_size, shards)),
-            notes=plan.notes,
-            **inputs,
-        )
-        record.write(folder)
-        staging.swap_in(folder, target)
-    return BuildReport.of(Stored(target, record), unchanged=False, reused=job.reused)
-
-
-@contextlib.contextmanager
-def _local(folder: Path) -> Iterator[Path]:
-    if is_remote(folder):
-        with tempfile.TemporaryDirectory() as local:
-            yield Path(local)
-    else:
-        yield folder
-
-
-def _write_shards(folder: Path, spec: Spec, job: Job, request: Request) -> dict[str, writer.Written]:
-    """The splits that have examples."""
-    cap, serialize = request.output.max_examples_per_split, serializer(job.plan.columns, spec.options)
-    written = {}
-    for split, examples in request.generate(job).items():
-        write: Callable[..., writer.Written]
-        if is_remote(folder):
-            from my_datasets.building import tfds_compat
-
-            write = tfds_compat.write_split
-        else:
-            sizes = job.expected_sizes(split)[:cap] if split in job.plan.splits else []
-            write = functools.partial(writer.write_split, expected_sizes=sizes)
-        serialized = ((key, serialize(example)) for key, example in itertools.islice(examples, cap))
-        result = write(folder, spec.name, split, serialized, request.output)
-        if result.keys:
-            written[split] = result
-    return written
-
-
-def _source_bytes(surveys: list[list[Entry]], entries: list[Entry]) -> int:
-    """The photos' size; or that of the archives, arrays and record files that held them."""
-    listed = set(map(id, entries))
-    on_disk = sum(file.size for files in surveys for file in files if file.outcome != IGNORED or id(file) not in listed)
-    return on_disk or sum(entry.size for entry in entries if entry.outcome != IGNORED)
-
-
-def _file_size(path: Any) -> int:
-    return int(path.stat().length if is_remote(path) else path.stat().st_size)
+    # Format 1 does not say whose code built it.
+    compared = {
+        key: value
+        for key, value in inputs.items()
+        if key != "code" or (previous and previous.record.format_version > 1)
+    }
+    is_same = previous and all(getattr(previous.record, key) == value for key, value in compared.items())
+    if previous and is_same and not request.run.force and not previous.damage():
+        unseen = "What the builder's own code reads or does is not looked at. After a change there, force a rebuild."
+        return BuildReport.of(previous, note=unseen if spec.code else "")
+    return request, spec, surveys, inputs

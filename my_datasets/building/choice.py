@@ -1,58 +1,85 @@
-"""Which photos a dataset that names no source is built from."""
+"""What a dataset is built from."""
 
+import contextlib
 import dataclasses
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from my_datasets.building.freshness import sources_are_there
-from my_datasets.building.stored import Stored
+from my_datasets.building.request import Request
 from my_datasets.errors import DataError
+from my_datasets.files import Location
 from my_datasets.sources import listing
-from my_datasets.sources.entry import SKIPPED, triage
-from my_datasets.spec import Spec
+from my_datasets.sources.entry import triage
+from my_datasets.spec import Spec, source_name
+from my_datasets.stored.dataset import Stored, builds_of
+from my_datasets.stored.manifest import IGNORED, LEFT_OUT, SKIPPED
 
 
-def default_manual_dir(data_dir: Path, download_dir: Path | None) -> Path:
-    return (download_dir or data_dir / "downloads") / "manual"
-
-
-def has_photos(folder: Path, data_dir: Path) -> bool:
+def has_photos(folder: Location, data_dir: Location) -> bool:
     if not folder.exists():
         return False
-    files = list(listing.survey(str(folder), data_dir))
-    triage(files)
-    return any(file.outcome in (None, SKIPPED) for file in files)
+    photos, others = triage(listing.survey(str(folder), data_dir))
+    return bool(photos) or any(entry.details.outcome == SKIPPED for entry in others)
 
 
-def choose(
-    spec: Spec, changes: Mapping[str, Any], given: Path | None, default: Path, data_dir: Path, previous: Stored | None
-) -> Spec | None:
-    """The spec to build, with `changes` to its options. None where the last build must stay, as its source is gone.
+def choose(request: Request, previous: Stored | None) -> Spec | None:
+    """The spec to build. None where the last build must stay, as its source is gone.
 
     In order: the spec's own sources, a given manual folder, the default one, the last build's, and the sample.
     """
-    if spec.sources:
+    spec, given, default = request.definition, request.run.manual_dir, request.download_dir / "manual"
+    spec = dataclasses.replace(spec, sources=request.sources or spec.sources, kind=request.kind or spec.kind)
+    is_repeat = previous is not None and previous.record.sources == [str(default / spec.name)]
+    if spec.sources or request.lists_source == "never":
         chosen = spec
     elif given is not None and not (given == default and spec.sample):
         folder = given / spec.name if (given / spec.name).exists() else given
-        chosen = dataclasses.replace(spec, sources=(str(folder),))
-    elif not _is_repeat(previous, default / spec.name) and has_photos(default / spec.name, data_dir):
+        is_usable = request.lists_source == "always" or folder.exists()
+        chosen = dataclasses.replace(spec, sources=(str(folder),)) if is_usable else spec
+    elif not is_repeat and has_photos(default / spec.name, request.data_dir):
         chosen = dataclasses.replace(spec, sources=(str(default / spec.name),))
     elif previous and not previous.record.is_sample:
         record = previous.record
         if not sources_are_there(record):
             return None
-        options = spec.options.updated(record.options)
+        options = spec.options.updated(
+            record.options if record.overrides is None or not spec.in_code else record.overrides
+        )
+        about: dict[str, Any] = {key: text or record.about[key] for key, text in spec.about.items()}
         chosen = dataclasses.replace(
-            spec, sources=tuple(record.sources), options=options, kind=spec.kind or record.stated_kind
+            spec, sources=tuple(record.sources), options=options, kind=spec.kind or record.stated_kind, **about
         )
     elif spec.sample:
         chosen = dataclasses.replace(spec, sources=(str(spec.sample),))
+    elif request.lists_source == "if any":
+        chosen = spec
     else:
         raise DataError(f"{spec.name} has no photos. Give them with --from DIR, or put them in {default / spec.name}.")
-    return dataclasses.replace(chosen, options=chosen.options.updated(changes))
+    return dataclasses.replace(chosen, options=chosen.options.updated(request.options))
 
 
-def _is_repeat(previous: Stored | None, folder: Path) -> bool:
-    return previous is not None and previous.record.sources == [str(folder)]
+def sample_stays(request: Request, stored: Stored | None) -> bool:
+    chosen = choose(request, stored) if stored else None
+    return chosen is not None and list(map(source_name, chosen.sources)) == [str(chosen.sample)]
+
+
+def _code_of(stored: Stored) -> str | None:
+    if stored.record.format_version == 1:  # It does not say, but its manifest may show it.
+        with contextlib.suppress(FileNotFoundError):
+            if any(LEFT_OUT in row["reason"] for row in stored.manifest(IGNORED)):
+                return "a builder class"
+    return stored.record.code
+
+
+def require_code(request: Request, previous: Stored | None) -> None:
+    """What a builder's own methods made is never rebuilt without them."""
+    spec = request.definition
+    if spec.is_class:
+        return
+    for stored in filter(None, [previous] if previous else map(Stored.at, builds_of(request.data_dir / spec.name))):
+        if code := _code_of(stored):
+            raise DataError(
+                f"{stored.path} was built by the code of {code}, which is not loaded here, so it is left alone. "
+                f"Import that class and call my_datasets.build({stored.record.reference!r}), or run `tfds build` on "
+                f"its file. To start afresh, run `my-datasets remove {spec.name} --delete-data`."
+            )

@@ -1,30 +1,51 @@
 """Whether a built dataset still stands for its source, and what to tell someone who loads it."""
 
 import contextlib
+import dataclasses
 import hashlib
 import shlex
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from my_datasets.building.stored import BuildRecord, Stored
+from my_datasets.building.request import Output
 from my_datasets.errors import DataError, warn
-from my_datasets.paths import is_remote
+from my_datasets.files import Location, as_path, is_url
 from my_datasets.sources import listing
 from my_datasets.sources.entry import Entry, is_clutter
-from my_datasets.spec import Spec
+from my_datasets.spec import IN_MEMORY, PATH_OPTIONS, Source, Spec, as_flags, source_name
+from my_datasets.stored.dataset import Stored
+from my_datasets.stored.record import BuildRecord
 
 QUICK_LOOK_SECONDS = 0.7
+ENTRY_CHANGED, SOURCE_CHANGED = "its entry has changed", "its source has changed"
 _FILES_PER_DIGEST = 2000
 
 
-def fingerprint(surveys: Iterable[Iterable[Entry]]) -> Iterator[str]:
-    """Running digests of the files' names, sizes and times, so that a look that is cut short still tells something."""
+def surveys(
+    sources: Sequence[Source], options: Mapping[str, Any], data_dir: Location, target: Location | None = None
+) -> Iterator[Iterable[Entry]]:
+    """All that a build reads: its sources first, and then the files that its options name."""
+    for source in [*sources, *filter(None, [options.get("root")])]:
+        yield listing.survey(source, data_dir, target)
+    for name in (name for name in ("labels", "exclude") if options.get(name)):
+        try:
+            yield [Entry(hashlib.sha256(as_path(options[name]).read_bytes()).hexdigest())]
+        except OSError as error:
+            cause = error.strerror or "it does not exist"
+            raise DataError(f"{options[name]}, given as {name}, cannot be read: {cause}. Check the path.") from error
+
+
+def fingerprint(surveyed: Iterable[Iterable[Entry]], portable: bool = False) -> Iterator[str]:
+    """Running digests of the files' names, sizes and times, so that a look that is cut short still tells something.
+
+    A portable one leaves out the times, which a copy does not keep.
+    """
     digest, lines = hashlib.sha256(), []
-    for files in surveys:
+    for files in surveyed:
         for file in files:
             if not is_clutter(file.path):
-                lines.append(f"{file.path}\0{file.size}\0{file.stamp:x}\0")
+                lines.append(f"{file.path}\0{file.size}\0{0 if portable else file.stamp:x}\0")
                 if len(lines) == _FILES_PER_DIGEST:
                     digest.update("".join(lines).encode())
                     lines.clear()
@@ -34,56 +55,92 @@ def fingerprint(surveys: Iterable[Iterable[Entry]]) -> Iterator[str]:
     yield digest.hexdigest()[:32]
 
 
-def watched(sources: Sequence[str], root: str | None) -> list[str]:
-    return [*sources, root] if root else list(sources)
-
-
 def sources_are_there(record: BuildRecord) -> bool:
-    return all(map(listing.is_there, watched(record.sources, record.options.get("root"))))
+    return all(map(listing.is_there, [*record.sources, *filter(None, [record.options.get("root")])]))
 
 
-def definition_changed(record: BuildRecord, definition: Spec | None) -> bool:
-    return definition is not None and bool(definition.sources) and definition.digest() != record.definition
-
-
-def source_changed(stored: Stored, stop: threading.Event | None = None) -> bool:
-    record = stored.record
-    if record.is_sample or not sources_are_there(record):
-        return False
-    data_dir = stored.path.parent.parent
-    now = fingerprint(
-        listing.survey(source, data_dir) for source in watched(record.sources, record.options.get("root"))
-    )
-    with contextlib.suppress(DataError, OSError):  # A source that cannot be read leaves the built data usable.
-        for recorded in [*record.fingerprint, None]:
+def _differs(now: Iterator[str], recorded: Sequence[str], stop: threading.Event | None) -> bool | None:
+    """None where the files cannot be read."""
+    with contextlib.suppress(DataError, OSError):
+        for digest in [*recorded, None]:
             if stop and stop.is_set():
                 break
-            if next(now, None) != recorded:
+            if next(now, None) != digest:
                 return True
-    return False
-
-
-def _changed_at_a_glance(stored: Stored) -> bool:
-    if any(map(is_remote, stored.record.sources)):
         return False
+    return None
+
+
+def _differs_only_in_paths(record: BuildRecord, definition: Spec) -> bool:
+    if not definition.sources or any(not isinstance(source, str) or is_url(source) for source in definition.sources):
+        return False
+    paths = {name: record.options.get(name) for name in PATH_OPTIONS if getattr(definition.options, name)}
+    there = dataclasses.replace(definition, options=definition.options.updated(paths))
+    return len(record.sources) == len(there.sources) and (
+        dataclasses.replace(there, sources=tuple(record.sources)).digest() == record.definition
+    )
+
+
+def staleness(stored: Stored, definition: Spec | None, stop: threading.Event | None = None) -> str:
+    """Why the dataset is stale, if it is. A source that cannot be read leaves it usable."""
+    record = stored.record
+    if definition and (definition.sources or definition.code) and definition.digest() != record.definition:
+        if not (record.portable_fingerprint and _differs_only_in_paths(record, definition)):
+            return ENTRY_CHANGED
+        options = {**definition.options.chosen(), **(record.overrides or {})}
+        now = fingerprint(surveys(definition.sources, options, stored.data_dir), portable=True)
+        return "" if _differs(now, record.portable_fingerprint, stop) is False else ENTRY_CHANGED
+    if record.is_sample or not sources_are_there(record):
+        return ""
+    now = fingerprint(surveys(record.sources, record.options, stored.data_dir))
+    return SOURCE_CHANGED if _differs(now, record.fingerprint, stop) else ""
+
+
+def _staleness_at_a_glance(stored: Stored, definition: Spec | None) -> str:
     # In a thread, so that even a hung network drive holds up a load no longer than this.
     stop, answer = threading.Event(), []
-    look = threading.Thread(target=lambda: answer.append(source_changed(stored, stop)), daemon=True)
-    look.start()
-    look.join(QUICK_LOOK_SECONDS)
+
+    def look() -> None:
+        with contextlib.suppress(ValueError):  # A bucket that is out of reach, or whose client is not installed.
+            answer.append(staleness(stored, definition, stop))
+
+    thread = threading.Thread(target=look, daemon=True)
+    thread.start()
+    thread.join(QUICK_LOOK_SECONDS)
     stop.set()
-    return any(answer)
+    return "".join(answer[:1])
 
 
-def _rebuild_command(stored: Stored, definition: Spec | None, file_format: str | None = None) -> str:
-    name, data_dir = stored.record.name, str(stored.path.parent.parent)
-    if definition and definition.in_code:
-        return f"`my_datasets.build({name!r}, data_dir={data_dir!r}{f', {file_format=}' * bool(file_format)})`"
-    flag = f" --file-format {file_format}" if file_format else ""
-    return f"`my-datasets build {name} --data-dir {shlex.quote(data_dir)}{flag}`"
+def rebuild_command(stored: Stored, definition: Spec | None, **more: Any) -> str:
+    """The command that builds the dataset as it was built, but for any cap."""
+    record, own = stored.record, definition.options.chosen() if definition else {}
+    is_same = definition is not None and definition.digest() == record.definition
+    arguments: dict[str, Any] = {}
+    has_own = definition is not None and bool(definition.sources)
+    was_given = not has_own or (definition and is_same and list(map(source_name, definition.sources)) != record.sources)
+    if was_given and not record.is_sample and IN_MEMORY not in record.sources:
+        arguments = dict(zip(["a", "b"] if len(record.sources) == 2 else ["source"], record.sources, strict=False))
+    if record.stated_kind and not (definition and definition.kind) and (is_same or not has_own):
+        arguments["kind"] = record.stated_kind
+    if is_same or not has_own:
+        arguments |= {name: value for name, value in record.options.items() if own.get(name) != value}
+    else:
+        arguments |= record.overrides or {}
+    output = {name: record.output[name] for name in ("num_shards", "max_shard_size")}
+    arguments |= {name: value for name, value in output.items() if value != getattr(Output, name)}
+    arguments |= {"data_dir": str(stored.data_dir), **more}
+    if record.code or (definition and definition.in_code):
+        given = "".join(f", {name}={value!r}" for name, value in arguments.items())
+        return f"`my_datasets.build({record.reference!r}{given})`"
+    if size := arguments.pop("max_shard_size", None):
+        arguments["max_shard_size_mb"] = max(size >> 20, 1)
+    flags = [
+        word for name, value in arguments.items() for word in as_flags("from" if name == "source" else name, value)
+    ]
+    return f"`my-datasets build {record.reference} {shlex.join(flags)}`"
 
 
-def sample_notice(name: str, data_dir: Path) -> str:
+def sample_notice(name: str, data_dir: Location) -> str:
     return (
         f"{name} holds the bundled sample of drawn cats, not your photos. To use your own, run "
         f"`my-datasets build {name} --from DIR`, or put them in {data_dir / 'downloads' / 'manual' / name}."
@@ -92,23 +149,20 @@ def sample_notice(name: str, data_dir: Path) -> str:
 
 def check_before_reading(stored: Stored, definition: Spec | None, formats: tuple[str, ...], reader: str) -> None:
     """Refuses a file format that the reader cannot read, and warns of data that may not be what the user expects."""
-    if stored.file_format not in formats:
+    if not set(stored.file_formats) & set(formats):
         raise DataError(
             f"{stored.path} is in {stored.file_format} format, which {reader} cannot read. "
-            f"Rebuild it with {_rebuild_command(stored, definition, formats[0])}."
+            f"Rebuild it with {rebuild_command(stored, definition, file_format=formats[0])}."
         )
-    record, command = stored.record, _rebuild_command(stored, definition)
+    record, name = stored.record, stored.record.reference
     if record.is_sample:
-        warn(sample_notice(record.name, stored.path.parent.parent))
+        warn(sample_notice(record.name, stored.data_dir))
     if record.is_capped:
-        cap = record.output["max_examples_per_split"]
-        warn(
-            f"{record.name} was capped at {cap} examples a split (max_examples_per_split). Run {command} for all of it."
-        )
-    if definition_changed(record, definition):
-        warn(f"{record.name} is stale: its entry has changed since it was built. Run {command} to rebuild it.")
-    elif _changed_at_a_glance(stored):
-        sources = " and ".join(record.sources)
-        warn(
-            f"{record.name} is stale: its source, {sources}, has changed since the build. Run {command} to rebuild it."
-        )
+        cap, command = record.output["max_examples_per_split"], rebuild_command(stored, definition)
+        warn(f"{name} was capped at {cap} examples a split (max_examples_per_split). Run {command} for all of it.")
+    if stale := _staleness_at_a_glance(stored, definition):
+        fix = f"Run {rebuild_command(stored, definition)} to rebuild it."
+        if stale == ENTRY_CHANGED:
+            warn(f"{name} is stale: its entry has changed since it was built. {fix}")
+        else:
+            warn(f"{name} is stale: its source, {' and '.join(record.sources)}, has changed since the build. {fix}")

@@ -1,25 +1,24 @@
 """What a build did."""
 
 import html
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
+from my_datasets.building.changes import Change
 from my_datasets.building.freshness import sample_notice
-from my_datasets.building.stored import MANIFEST_NAME, Stored
-from my_datasets.errors import human_size
-from my_datasets.sources.entry import OUTCOMES, SKIPPED
+from my_datasets.errors import human_size, printable
+from my_datasets.stored.dataset import Stored
+from my_datasets.stored.manifest import OUTCOMES, SKIPPED, display_path
+from my_datasets.stored.record import MANIFEST_NAME
 
-_MOST_LISTED = 50
-
-
-def display_path(row: dict[str, Any]) -> str:
-    """A manifest row's path, with its side where the dataset has two sources."""
-    return f"{row['path']} (side {row['source'].upper()})" if row.get("source") else str(row["path"])
+_MOST_LISTED, _MOST_CLASSES = 50, 12
 
 
-def printable(text: str) -> str:
-    """A file's name must not be able to move a terminal's cursor."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+def _class_line(counts: Mapping[str, int]) -> str:
+    if len(counts) <= _MOST_CLASSES:
+        return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+    ranked = [f"{name} {counts[name]:,}" for name in sorted(counts, key=lambda name: -counts[name])]
+    return f"{len(counts):,} classes, from {', '.join(ranked[:4])} ... to {', '.join(ranked[-4:])}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,25 +40,41 @@ class BuildReport:
     unchanged: bool  # Nothing was built.
     sample: bool  # It holds the bundled sample.
     reused: int  # Converted examples taken over from the previous build.
+    class_counts: dict[str, dict[str, int]] = field(default_factory=dict)  # For each split.
+    pairing: str = ""  # How the pairs were made.
+    changes: list[str] = field(default_factory=list)  # How it differs from the dataset that it replaced.
+    warnings: list[str] = field(default_factory=list)  # Those changes that may be unwanted.
 
     @classmethod
-    def of(cls, stored: Stored, unchanged: bool, reused: int = 0, note: str = "") -> "BuildReport":
+    def of(
+        cls,
+        stored: Stored,
+        draft: Stored | None = None,
+        reused: int = 0,
+        changes: Sequence[Change] = (),
+        note: str = "",
+    ) -> "BuildReport":
+        """`draft` holds the files of a new build, until they are published as `stored`."""
         record = stored.record
-        rows = stored.manifest(SKIPPED) if record.outcomes[SKIPPED] else ()
-        notice = sample_notice(record.name, stored.path.parent.parent) if record.is_sample else ""
+        rows = (draft or stored).manifest(SKIPPED) if record.outcomes[SKIPPED] else ()
+        notice = sample_notice(record.name, stored.data_dir) if record.is_sample else ""
         return cls(
-            name=record.name,
+            name=record.reference,
             kind=record.kind,
             path=str(stored.path),
             splits=record.splits,
             **{outcome: record.outcomes[outcome] for outcome in OUTCOMES},
-            skipped_files={display_path(row): row["reason"] for row in rows},
+            skipped_files={display_path(row["path"], row.get("source")): row["reason"] for row in rows},
             notes=[text for text in (*record.notes, note, notice) if text],
             source_bytes=record.source_bytes,
             dataset_bytes=record.dataset_bytes,
-            unchanged=unchanged,
+            unchanged=draft is None,
             sample=record.is_sample,
             reused=reused,
+            class_counts=record.class_counts,
+            pairing=record.pairing,
+            changes=[change.text for change in changes],
+            warnings=[change.text for change in changes if change.is_risky],
         )
 
     def _headline(self) -> str:
@@ -71,6 +86,8 @@ class BuildReport:
         facts = [
             ("kind", self.kind),
             ("splits", ", ".join(f"{split} {count:,}" for split, count in self.splits.items())),
+            *(("classes", f"{split}: {_class_line(counts)}") for split, counts in self.class_counts.items()),
+            *([("pairs", self.pairing)] if self.pairing else []),
             ("files", ", ".join(f"{getattr(self, outcome):,} {outcome}" for outcome in OUTCOMES) + reused),
             ("size", f"{human_size(self.source_bytes)} before, {human_size(self.dataset_bytes)} after{ratio}"),
             ("path", self.path),
@@ -78,7 +95,7 @@ class BuildReport:
         facts += [("skipped", f"{path}: {reason}") for path, reason in list(self.skipped_files.items())[:_MOST_LISTED]]
         if self.skipped > _MOST_LISTED:
             facts.append(("skipped", f"{self.skipped - _MOST_LISTED:,} more, which {MANIFEST_NAME} lists"))
-        return facts + [("note", note) for note in self.notes]
+        return facts + [("changed", change) for change in self.changes] + [("note", note) for note in self.notes]
 
     def __repr__(self) -> str:
         return "\n".join([self._headline(), *(f"  {name:8} {printable(text)}" for name, text in self._facts())])

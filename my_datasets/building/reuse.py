@@ -1,88 +1,96 @@
-"""Converted pictures of the previous build, taken over where their files have not changed."""
+"""Converted pictures of the previous build, taken over where their files have not changed.
+
+The index is a cache: whatever is missing from it or fails its checks is simply converted again.
+"""
 
 import contextlib
-import itertools
+import dataclasses
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import PIL
 import simplejpeg
 
-from my_datasets.building.examples import Prepared
-from my_datasets.building.stored import Stored, shard_name
-from my_datasets.building.writer import Written
-from my_datasets.records import example, framing
-from my_datasets.sources.entry import CONVERTED
-from my_datasets.sources.layouts import Item
-from my_datasets.spec import Options
+from my_datasets.building.checking import Examined
+from my_datasets.planning.items import Item
+from my_datasets.planning.schema import Schema
+from my_datasets.stored import features
+from my_datasets.stored.access import Records
+from my_datasets.stored.dataset import Stored
+from my_datasets.stored.manifest import CONVERTED, Verdict
+from my_datasets.stored.record import REUSE_NAME
 
-INDEX_NAME = "reuse.jsonl"
-_PHOTO_CODE_REVISION = 1  # Raise it when photos/ gives other bytes for the same input.
+_PHOTO_CODE_REVISION = 2  # Raise it when photos/ gives other bytes for the same input.
+_OF_PICTURES = (
+    "size",
+    "fit",
+    "quality",
+    "grey",
+    "strip_exif",
+    "check",
+    "value_range",
+    "axes",
+    "shape",
+    "dtype",
+    "root",
+)
+
+
+def recipe(schema: Schema, sources: Sequence[str]) -> str:
+    """All that a picture's bytes depend on, beside its file."""
+    columns = {key: dataclasses.astuple(column) for key, column in schema.columns.items() if column.picture}
+    options = [getattr(schema.rules.options, name) for name in (*_OF_PICTURES, "orientation", "salvage")]
+    versions = [_PHOTO_CODE_REVISION, PIL.__version__, simplejpeg.__version__]
+    return json.dumps([versions, options, schema.rules.marks, list(sources), columns]) + "\n"
 
 
 def _identity(item: Item) -> str:
-    return "|".join(f"{entry.path}|{entry.size}|{entry.stamp:x}" for entry in item.entries)
+    return "|".join(f"{entry.path}|{entry.size}|{entry.stamp:x}|{entry.details.remark}" for entry in item.entries)
 
 
-def _digest(images: Sequence[bytes]) -> int:
-    return zlib.crc32(b"".join(images))
+def _digest(pictures: Mapping[str, Any]) -> int:
+    return zlib.crc32(b"".join(one if isinstance(one, bytes) else b"".join(one) for one in pictures.values()))
 
 
-class Reuse:
-    """The index is a cache: whatever is missing from it or fails its checks is simply converted again."""
+def reusable(item: Item, examined: Examined) -> Any:
+    if examined.pictures and any(verdict.outcome == CONVERTED for verdict in examined.verdicts):
+        return _identity(item), examined.verdicts, list(examined.pictures), _digest(examined.pictures)
+    return None
 
-    def __init__(self, previous: Stored | None, options: Options, sources: list[str], image_keys: list[str]) -> None:
-        self._recipe = [
-            _PHOTO_CODE_REVISION,
-            PIL.__version__,
-            simplejpeg.__version__,
-            options.chosen(),
-            sources,
-            image_keys,
-        ]
-        self._image_keys = image_keys
-        self._folder = previous.path if previous else Path()
-        self._earlier: dict[tuple[str, str], str] = {}
-        self._current: dict[str, dict[Any, str]] = {}
-        with contextlib.suppress(OSError, ValueError, StopIteration):
-            if previous:
-                with (previous.path / INDEX_NAME).open() as lines:
-                    if json.loads(next(lines)) == self._recipe:
-                        self._earlier = {tuple(json.loads(line)[:2]): line for line in lines}
 
-    def has(self, item: Item) -> bool:
-        return bool(self._earlier) and (item.split, _identity(item)) in self._earlier
+class Earlier:
+    def __init__(self, previous: Stored | None, recipe: str) -> None:
+        self._lines: dict[tuple[str, str], str] = {}
+        if previous and isinstance(previous.path, Path) and previous.file_format == "tfrecord":
+            with contextlib.suppress(OSError, ValueError), (previous.path / REUSE_NAME).open() as lines:
+                if lines.readline() == recipe:
+                    self._records = Records(previous)
+                    self._lines = {tuple(json.loads(line)[:2]): line for line in lines}
 
-    def take(self, item: Item) -> Prepared | None:
-        if self.has(item):
+    def take(self, item: Item) -> Examined | None:
+        if self._lines and (line := self._lines.pop((item.split, _identity(item)), None)):
             with contextlib.suppress(OSError, ValueError, KeyError, IndexError):
-                *_, verdicts, digest, shard, offset = json.loads(self._earlier.pop((item.split, _identity(item))))
-                features = example.parse(framing.read_at(self._folder / shard, offset) or b"")
-                images = [features[key].values[0] for key in self._image_keys]
-                if _digest(images) == digest:
-                    return Prepared(verdicts, images)
+                split, _, verdicts, keys, digest, position = json.loads(line)
+                columns = {key: self._records.stored.columns[key] for key in keys}
+                pictures = features.deserialize(self._records[self._records.rows(split)[position]], columns)
+                if _digest(pictures) == digest:
+                    return Examined(pictures, list(map(Verdict._make, verdicts)))
         return None
 
-    def remember(self, key: str, item: Item, prepared: Prepared) -> None:
-        if any(verdict[0] == CONVERTED for verdict in prepared.verdicts):
-            line = json.dumps([item.split, _identity(item), prepared.verdicts, _digest(prepared.images)])
-            self._current.setdefault(item.split, {})[key] = line
 
-    def write_index(self, folder: Path, name: str, written: dict[str, Written]) -> None:
-        if self._current and all(split.record_sizes for split in written.values()):
-            with (folder / INDEX_NAME).open("w") as file:
-                file.write(json.dumps(self._recipe) + "\n")
-                for split, result in written.items():
-                    file.writelines(self._lines(name, split, result))
+class Index(contextlib.ExitStack):
+    """The index of the build under way. It has no file until something is converted."""
 
-    def _lines(self, name: str, split: str, written: Written) -> Iterator[str]:
-        known, records = self._current.get(split, {}), zip(written.keys, written.record_sizes, strict=True)
-        for index, length in enumerate(written.shard_lengths):
-            shard, offset = shard_name(name, split, "tfrecord", index, len(written.shard_lengths)), 0
-            for key, size in itertools.islice(records, length):
-                if key in known:
-                    yield f'{known[key][:-1]}, "{shard}", {offset}]\n'
-                offset += size
+    def __init__(self, folder: Path, recipe: str) -> None:
+        super().__init__()
+        self._path, self._recipe = folder / REUSE_NAME, recipe
+        self._file: IO[str] | None = None
+
+    def add(self, split: str, position: int, reusable: Sequence[Any]) -> None:
+        if self._file is None:
+            self._file = self.enter_context(self._path.open("w"))
+            self._file.write(self._recipe)
+        self._file.write(json.dumps([split, *reusable, position]) + "\n")

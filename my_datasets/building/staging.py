@@ -1,104 +1,101 @@
-"""Replacing a dataset so that, at every moment, the old one or the new one is whole."""
+"""Replacing a dataset on a disk so that, at every moment, the old one or the new one is whole."""
 
 import contextlib
 import ctypes
 import os
+import re
 import shutil
 import sys
-import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from my_datasets.building.stored import RECORD_NAME, built_versions
-from my_datasets.errors import say
-from my_datasets.paths import is_remote
-from my_datasets.sources.folder import LOCK_NAME
+from my_datasets import files
+from my_datasets.building.request import Draft
+from my_datasets.errors import DataError, say
+from my_datasets.stored.record import LOCK_NAME, RETIRED, STAGING
 
-_STAGING, _RETIRED = ".building-", ".replaced-"
+_LEFTOVER = re.compile(rf"{re.escape(STAGING)}[0-9a-f]{{32}}|{re.escape(RETIRED)}\d+\.\d+\.\d+")
 
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Holds one dataset's folder, and clears what killed builds left there. A bucket has no locks."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with contextlib.ExitStack() as stack:
-        if not is_remote(folder):
-            stack.enter_context(_file_lock(folder / LOCK_NAME))
-        for path in list(folder.iterdir()):
-            if path.name.startswith(_RETIRED):
-                recover(folder / path.name.removeprefix(_RETIRED))
-            if path.name.startswith((_STAGING, _RETIRED)):
-                remove(path)
-        yield
+    """Holds one dataset's folder, and clears what killed builds left there.
 
-
-@contextlib.contextmanager
-def _file_lock(path: Path) -> Iterator[None]:
-    """The system releases the lock when its process dies, so none is ever stale."""
+    The system releases the lock when its process dies, so none is ever stale.
+    """
     import filelock
 
-    lock = filelock.FileLock(path)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / LOCK_NAME)
     try:
         lock.acquire(timeout=0)
     except filelock.Timeout:
-        say(f"Waiting for another build of {path.parent.name} to finish.")
+        say(f"Waiting for another build of {folder.name} to finish.")
         lock.acquire()
     try:
+        for path in [path for path in folder.iterdir() if _LEFTOVER.fullmatch(path.name)]:
+            if path.name.startswith(RETIRED):
+                recover(folder / path.name.removeprefix(RETIRED))
+            files.remove_tree(path)
         yield
     finally:
         lock.release()
 
 
 @contextlib.contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """An empty folder beside `target`, removed afterwards with whatever it then holds."""
-    folder = target.with_name(_STAGING + uuid.uuid4().hex)
-    folder.mkdir()
+def drafted(target: Path) -> Iterator[Draft]:
+    """Two empty folders beside `target`, removed afterwards with whatever they then hold."""
+    folder, scratch = (target.with_name(STAGING + files.unique_name()) for _ in range(2))
     try:
-        yield folder
+        folder.mkdir()
+        scratch.mkdir()
+        yield Draft(folder, scratch, shards=folder, shared=scratch)
     finally:
-        remove(folder)
+        files.remove_tree(folder)
+        files.remove_tree(scratch)
 
 
-def remove(folder: Path) -> None:
-    if not is_remote(folder):
-        shutil.rmtree(folder, ignore_errors=True)
-    elif folder.exists():
-        folder.rmtree()  # type: ignore[attr-defined]
+def _link_or_copy(original: str, copy: str) -> None:
+    try:
+        os.link(original, copy)
+    except FileExistsError:
+        raise DataError(
+            f"{original} is not ours, and the new dataset has a file of that name. Move or rename it, and build again."
+        ) from None
+    except OSError:  # The drive has no hard links.
+        shutil.copy2(original, copy)
 
 
-def delete_builds(folder: Path) -> list[Path]:
-    """Deletes the versions that we built, each in one step, and nothing else in the folder."""
-    with locked(folder):
-        versions = [path for path in built_versions(folder) if (path / RECORD_NAME).exists()]
-        for path in versions:
-            with staged(path) as bin_folder:
-                path.rename(bin_folder / path.name)
-        is_empty = [path.name for path in folder.iterdir()] == [LOCK_NAME]
-    if is_empty:
-        remove(folder)
-    return versions
+def _carry_over(old: Path, new: Path, ours: Collection[str]) -> None:
+    """Gives the user's files a second name in the new folder, so that no moment of the swap is without them."""
+
+    def skip_ours(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if Path(folder, name).relative_to(old).as_posix() in ours]
+
+    shutil.copytree(old, new, symlinks=True, ignore=skip_ours, copy_function=_link_or_copy, dirs_exist_ok=True)
 
 
-def swap_in(new: Path, target: Path) -> None:
+def swap_in(new: Path, target: Path, ours: Collection[str]) -> None:
+    """`ours` are the files in `target` that go with it."""
     if not target.exists():
         new.rename(target)
-    elif is_remote(target) or not _exchange(new, target):
-        retired = target.with_name(_RETIRED + target.name)
+        return
+    _carry_over(target, new, ours)
+    if not _exchange(new, target):
+        retired = target.with_name(RETIRED + target.name)
         try:
             target.rename(retired)
             new.rename(target)
         finally:
             recover(target)
-        remove(retired)
+        files.remove_tree(retired)
 
 
-def recover(target: Path) -> None:
+def recover(target: files.Location) -> None:
     """Puts the old dataset back, where a build died between the two renames of `swap_in`."""
-    retired = target.with_name(_RETIRED + target.name)
-    if not target.exists() and retired.exists():
-        with contextlib.suppress(OSError):  # The build that we took for dead has just finished.
-            retired.rename(target)
+    if isinstance(target, Path) and not target.exists():
+        with contextlib.suppress(OSError):  # There is none, or the build that we took for dead has just finished.
+            target.with_name(RETIRED + target.name).rename(target)
 
 
 def _exchange(first: Path, second: Path) -> bool:

@@ -1,19 +1,12 @@
-"""The cat_photos builder."""
+"""The cat_photos builder. Its description is the README.md beside it."""
 
 import tensorflow_datasets as tfds
 
-from my_datasets.builders.kinds import PhotosBuilder
-from my_datasets.cat_photos import SPEC
-from my_datasets.spec import Spec
+import my_datasets
 
 
-class Builder(PhotosBuilder):
-    """Any folder of photos, or a small sample of drawn cats until there is one."""
+class Builder(my_datasets.PhotosBuilder):
+    """Any folder of photos, with its subfolders as the classes."""
 
-    VERSION = tfds.core.Version(SPEC.version)
+    VERSION = tfds.core.Version("1.0.0")
     RELEASE_NOTES = {"1.0.0": "First release."}  # noqa: RUF012
-    pkg_dir_path = tfds.core.Path(__file__).parent
-
-    @classmethod
-    def _spec(cls) -> Spec:
-        return SPEC

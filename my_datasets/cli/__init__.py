@@ -43,6 +43,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app(prog_name="my-datasets")
+    except MemoryError:
+        say("Error: out of memory. Give the process more, and try again.")
+        sys.exit(1)
     except (DataError, UsageError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -26,7 +26,8 @@ def add(name: str, options: dict[str, Any], force: bool, as_json: bool, **keys: 
     file = entries.find_file() or Path.cwd() / entries.FILE_NAME
     values = {key: value for key, value in keys.items() if value is not None} | options
     lookup.refuse_taken(name, f"{file}, entry '{name}': ")
-    for one in entries.make_spec(name, values).sources:
+    spec = entries.make_spec(name, values)
+    for one in [*spec.sources, *filter(None, [spec.options.labels, spec.options.exclude])]:
         if not is_there(one):
             raise DataError(f"{one} does not exist, so '{name}' was not added to {file}. Check the path.")
     editing.add(file, name, values, replace=force)

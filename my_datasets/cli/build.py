@@ -18,7 +18,7 @@ from my_datasets.errors import say
 @click.option("--max-examples-per-split", type=int, metavar="N", help="Stop early, for a trial.")
 @click.option("--force", is_flag=True, help="Build even if nothing has changed.")
 @click.option("--workers", type=int, metavar="N", help="Threads. Default: every usable core.")
-@click.option("--beam", metavar="runner=R,...", help="Check the photos on Beam, with these pipeline options.")
+@click.option("--beam", metavar="runner=R,...", help="Build on Beam, with these pipeline options.")
 @shared.as_json
 def build(
     name: str,
@@ -38,15 +38,15 @@ def build(
     as_json: bool,
 ) -> None:
     """Build a dataset, or replace it if its photos or options have changed."""
-    from my_datasets.api import build_quietly
-    from my_datasets.building.settings import Output, Run
+    from my_datasets.building.request import Output, Run
+    from my_datasets.registry import by_name
     from my_datasets.spec import as_sources
 
     output = Output(
         file_format, num_shards, max_shard_size=max_shard_size_mb << 20, max_examples_per_split=max_examples_per_split
     )
     sources = as_sources(source, a, b)
-    report = build_quietly(name, sources, kind, data_dir, options, output, Run(force, workers, beam))
+    report = by_name.build(name, sources, kind, data_dir, options, output, Run(force, workers, beam))
     if as_json:
         say(repr(report))
     shared.print_result(as_json, dataclasses.asdict(report), repr(report))

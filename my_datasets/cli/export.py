@@ -4,33 +4,40 @@ from typing import Any
 import click
 
 from my_datasets.cli import options as shared
+from my_datasets.errors import UsageError
 
 
 @click.command()
 @click.argument("what", metavar="NAME|PATH")
 @click.argument("out")
-@shared.build_options((*shared.FOR_RECORDS, "value_range"))
+@shared.build_options((*shared.FOR_RECORDS, "value_range", "strip_exif"))
+@click.option("--imagefolder", is_flag=True, help="Lay the folder out for Hugging Face's imagefolder loader.")
 @shared.data_dir
 @shared.as_json
-def export(what: str, out: str, options: dict[str, Any], data_dir: str | None, as_json: bool) -> None:
+def export(
+    what: str, out: str, options: dict[str, Any], imagefolder: bool, data_dir: str | None, as_json: bool
+) -> None:
     """Write a built dataset or TFRecord files out as pictures or arrays.
 
     OUT is a new folder, for pictures and a metadata.csv, or a file that ends in .npz.
     """
-    from my_datasets.building.stored import Stored, has_builds
     from my_datasets.exporting import target, to_folder, to_npz
-    from my_datasets.paths import as_path, data_root
-    from my_datasets.records.reader import open_records
+    from my_datasets.files import as_path
     from my_datasets.registry import lookup
+    from my_datasets.rescue.reader import open_records
     from my_datasets.spec import Options
+    from my_datasets.stored.dataset import Stored, builds_of
 
     path, settings = as_path(what), Options().updated(options)
     # The folder of photos that a dataset was built from often has the dataset's name.
-    name = re.fullmatch(r"([a-z][a-z0-9_]*)(:[\d.]+)?", what)
-    if name and (not path.exists() or (path.is_dir() and has_builds(data_root(data_dir) / name[1]))):
+    name = re.fullmatch(r"([a-z][a-z0-9_]*)(/\w[\w.-]*)?(:[\d.]+)?", what)
+    is_built = name and (path.is_dir() or name[2]) and builds_of(lookup.data_root(data_dir, name[1]) / name[1])
+    if name and (is_built or not name[2]) and (not path.exists() or (is_built and not name[2])):
         stored: Stored | None = lookup.built(what, data_dir)
     else:
         stored = Stored.at(path) if path.is_dir() else None
+    if stored and settings.value_range:
+        raise UsageError("value_range is for raw pixels in records, and a built dataset has none. Leave it out.")
     with target.fresh(as_path(out)) as draft:
         if out.lower().endswith(".npz"):
             arrays = to_npz.from_dataset(stored) if stored else open_records(what, settings, whole=False).to_numpy()
@@ -39,7 +46,8 @@ def export(what: str, out: str, options: dict[str, Any], data_dir: str | None, a
             pictures = (
                 to_folder.from_dataset(stored) if stored else to_folder.from_records(what, settings, draft.parent)
             )
-            count, unit = to_folder.write(pictures, draft), "pictures"
-    shared.print_result(
-        as_json, {"path": str(as_path(out)), "count": count}, f"Wrote {count:,} {unit} to {as_path(out)}."
-    )
+            count, unit = to_folder.write(pictures, draft, settings.strip_exif, imagefolder), "pictures"
+    text = f"Wrote {count:,} {unit} to {as_path(out)}."
+    if stored and unit == "pictures" and (flags := to_folder.flags_to_build_again(stored)):
+        text += f" To build from it, give {flags}."
+    shared.print_result(as_json, {"path": str(as_path(out)), "count": count}, text)

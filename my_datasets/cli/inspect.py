@@ -15,7 +15,7 @@ def inspect(path: str, options: dict[str, Any], as_json: bool) -> None:
 
     PATH is a file, a glob in quotes, a folder or a TFDS directory.
     """
-    from my_datasets.records import inspection
+    from my_datasets.rescue import inspection
     from my_datasets.spec import Options
 
     result = inspection.inspect(path, Options().updated(options))

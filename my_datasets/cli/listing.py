@@ -9,10 +9,9 @@ from my_datasets.errors import DataError, human_size
 @shared.as_json
 def list_datasets(data_dir: str | None, as_json: bool) -> None:
     """List the datasets, with their splits, size and state."""
-    from my_datasets.paths import data_root
-    from my_datasets.registry import entries, status
+    from my_datasets.registry import entries, lookup, status
 
-    file, root = entries.find_file(), data_root(data_dir)
+    file, root = entries.find_file(), lookup.data_root(data_dir)
     datasets = status.statuses(root)
     rows = [("NAME", "KIND", "SPLITS", "SIZE", "STATE")] + [
         (

@@ -11,11 +11,10 @@ from my_datasets.errors import DataError, suggest
 @shared.as_json
 def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) -> None:
     """Remove a dataset's entry from my_datasets.toml."""
-    from my_datasets.building import staging
-    from my_datasets.paths import data_root
+    from my_datasets.building import publishing
     from my_datasets.registry import editing, entries, lookup
 
-    file, root = entries.find_file(), data_root(data_dir)
+    file, root = entries.find_file(), lookup.data_root(data_dir)
     listed = entries.load(file)
     is_built = name in lookup.built_names(root)
     if name not in listed and not (delete_data and is_built):
@@ -25,8 +24,9 @@ def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) ->
     if file and name in listed:
         editing.remove(file, name)
         lines.append(f"Removed {name} from {file}.")
-    deleted = staging.delete_builds(root / name) if delete_data and is_built else []
+    deleted = publishing.delete_builds(root / name) if delete_data and is_built else []
     lines += [f"Deleted {path}." for path in deleted]
+    lines += [f"Your own files in {path} were left there." for path in deleted if path.exists()]
     if is_built and not delete_data:
         lines.append(f"Its built data stays in {root / name}; --delete-data deletes it.")
     result = {"name": name, "entry_removed": name in listed, "deleted": list(map(str, deleted))}

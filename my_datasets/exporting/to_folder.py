@@ -1,37 +1,60 @@
 """Picture files and a metadata.csv, laid out so that `build --from` gives the same dataset again."""
 
+import contextlib
 import csv
 import itertools
+import json
+import math
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from my_datasets.building.stored import Stored
-from my_datasets.errors import DataError, warn
-from my_datasets.exporting import built
-from my_datasets.photos import formats
-from my_datasets.photos.prepare import prepare
+from my_datasets.errors import DataError, first_few, warn
+from my_datasets.photos import decode, encode, formats, metadata, values
+from my_datasets.photos.limits import BadPhoto
+from my_datasets.planning import layouts
 from my_datasets.progress import with_progress
-from my_datasets.records import files
-from my_datasets.sources import layouts, tfrecords
+from my_datasets.rescue import locating
+from my_datasets.sources import tfrecords
 from my_datasets.sources.entry import Context, unique_name
+from my_datasets.sources.metadata import PICTURE_ENDING
 from my_datasets.sources.tables import FILE_COLUMN, to_cell
-from my_datasets.spec import FILENAME, Options
+from my_datasets.spec import FILENAME, VALUES, Column, Options
+from my_datasets.stored.dataset import Stored
 
 _UNSAFE = re.compile(
     r'[\0-\x1f\x7f<>:"|?*]|^[.\s=+@-]|[.\s]$|^(?=(con|prn|aux|nul|com\d|lpt\d|__macosx)(\.|$))', re.IGNORECASE
 )
 
 
-class Picture(NamedTuple):
-    folder: str
+class Exported(NamedTuple):
+    """One example."""
+
+    split: str
     name: str
-    data: bytes
-    fields: dict[str, Any]
+    pictures: Mapping[str, tuple[str, bytes]]  # Each side with its folder.
+    further: Mapping[str, Any]  # The bytes of a further picture, or a list of them.
+    fields: Mapping[str, Any]
+
+
+def exported_columns(stored: Stored) -> dict[str, Column]:
+    if nested := [key for key, column in stored.columns.items() if column.type == "other"]:
+        warn(f"These features have no plain column, and are left out: {first_few(nested)}. Read them with tfds.load.")
+    return {key: column for key, column in stored.columns.items() if key not in nested}
+
+
+def flags_to_build_again(stored: Stored) -> str:
+    prefixes = {"image": "image", "image_a": "a", "image_b": "b"}
+    typed = {prefixes[key]: column for key, column in stored.columns.items() if key in prefixes and column.is_exact}
+    flags = [word for prefix, column in typed.items() for word in (f"--{prefix}-type", column.picture)]
+    names = stored.columns["label"].names if "label" in stored.columns else ()
+    return shlex.join(flags + (["--classes", ",".join(names)] if "classes" in stored.record.options else []))
 
 
 def _label(value: Any, names: tuple[str, ...]) -> Any:
@@ -40,90 +63,182 @@ def _label(value: Any, names: tuple[str, ...]) -> Any:
     return names[value] if 0 <= value < len(names) else None
 
 
-def from_dataset(stored: Stored) -> Iterator[Picture]:
-    kind, image_keys, columns = stored.record.kind, stored.image_keys, stored.columns
-    is_split = list(stored.record.splits) != ["train"]
-    for split, example in built.examples(stored):
-        fields = {key: value for key, value in example.items() if key not in (*image_keys, FILENAME)}
+def _as_file(data: bytes, column: Column) -> bytes:
+    """Scaled measurements go out in their own units."""
+    if column.picture == VALUES and column.value_range and data:
+        return encode.array_to_file(values.from_levels(decode.to_array(data), column.value_range))
+    return data
+
+
+def from_dataset(stored: Stored) -> Iterator[Exported]:
+    kind, columns, is_split = stored.record.kind, exported_columns(stored), list(stored.record.splits) != ["train"]
+    sides = (
+        ["image_a", "image_b"] if kind == "paired" else sorted(stored.image_keys, key=lambda key: key != "image")[:1]
+    )
+    for number, (split, example) in enumerate(stored.examples()):
+        pictures: dict[str, Any] = {
+            key: [_as_file(one, column) for one in example[key]] if column.is_list else _as_file(example[key], column)
+            for key, column in columns.items()
+            if column.picture
+        }
+        fields = {key: value for key, value in example.items() if key not in (*pictures, FILENAME)}
         if kind == "unpaired":
-            del fields["label"]
+            fields.pop("label", None)
         elif "label" in fields and columns["label"].type == "label":
             fields["label"] = _label(fields["label"], columns["label"].names)
-        *folders, name = example[FILENAME].split("/")
-        place = layouts.place_of(folders, with_sides=kind != "photos")
-        for key in image_keys:
-            if (
-                kind != "paired"
-                and (place.stage or "train") + (place.side or "") == split
-                and (place.stage or not is_split)
-            ):
-                parts = folders
-            else:
-                parts = [key[-1].upper()] * (kind == "paired") + [split] * is_split + list(place.rest)
-            yield Picture("/".join(parts), name, example[key], fields)
+        *folders, name = str(example.get(FILENAME) or f"{number:06d}").split("/")
+        place, placed = layouts.place_of(folders, with_sides=kind in ("paired", "unpaired")), {}
+        is_in_place = (place.stage or "train") + (place.side or "") == split and (place.stage or not is_split)
+        for key in sides:
+            moved = [split, *place.rest] if is_split else list(place.rest)
+            parts = [key[-1].upper(), *moved] if kind == "paired" else folders if is_in_place else moved
+            placed[key] = "/".join(parts), pictures[key]
+        yield Exported(split, name, placed, {key: one for key, one in pictures.items() if key not in sides}, fields)
 
 
-def from_records(location: str, options: Options, scratch: Path) -> Iterator[Picture]:
-    paths = files.find(location)
-    base = posixpath.commonpath([path.parent.as_posix() for path in paths])
-    folders = {path: path.parent.as_posix().removeprefix(base).strip("/") for path in paths}
-    listing = tfrecords.list_records(folders, location, 0, Context(options, lambda: scratch / "spool", Path))
+def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exported]:
+    paths = locating.find(location)
+    base = posixpath.commonpath([str(path.parent) for path in paths])
+    folders = {path: posixpath.relpath(str(path.parent), base).removeprefix(".") for path in paths}
+    listing = tfrecords.list_records(
+        folders, location, 0, Context(options, lambda: scratch / "spool", Path, lambda file: file)
+    )
     names = listing.columns["label"].names if "label" in listing.columns else ()
-    for entry in listing.entries:
-        if entry.outcome:
-            warn(f"Left out {entry.reason}")
-            continue
-        content, fields = entry.read(), dict(entry.fields or {})
-        data = prepare(content, Options(), lossless=True).data if isinstance(content, np.ndarray) else content
-        name = re.split(r"[\\/]", entry.path)[-1]
+    for entry in listing.others:
+        warn(f"Left out {entry.details.remark}")
+    for entry in listing.photos:
+        fields, name = dict(entry.details.fields or {}), re.split(r"[\\/]", entry.path)[-1]
         if "label" in fields:
             # Classes read back in the order of their names, so names in any other order would change the numbers.
             fields["label"] = _label(fields["label"], names if list(names) == sorted(names) else ())
         if name != entry.path:
             fields["original_name"] = entry.path
-        yield Picture(posixpath.join((entry.side or "").upper(), entry.place or ""), name, data, fields)
+        further: dict[str, Any] = {}
+        try:
+            data = _encoded(entry.read())
+            for key, partner in entry.details.partners:
+                one = _encoded(partner.read())
+                further[key] = [*further.get(key, ()), one] if listing.columns[key].is_list else one
+        except BadPhoto as error:
+            warn(f"Left out {entry.path}: {error}")
+            continue
+        place, side = entry.details.place or "", entry.details.source.upper()
+        found = layouts.place_of(place.split("/"), with_sides=True)
+        split = (found.stage or "train") + (side or found.side or "")
+        yield Exported(split, name, {"image": (posixpath.join(side, place), data)}, further, fields)
+
+
+def _encoded(content: decode.Content) -> bytes:
+    return encode.array_to_file(content) if isinstance(content, np.ndarray) else content
 
 
 def _safe(part: str) -> str:
     return _UNSAFE.sub("_", part.replace("\\", "_").encode()[:200].decode(errors="ignore")) or "_"
 
 
-def _file_name(picture: Picture) -> str:
-    known, name = formats.sniff(picture.data), _safe(picture.name)
+def _file_name(folder: str, name: str, data: bytes) -> str:
+    known, name = formats.sniff(data), _safe(name)
     stem, dot, suffix = name.rpartition(".")
     suffixes = known.suffixes.split() if known else ["jpg"]
     if not dot or suffix.lower() not in suffixes:
         name = f"{stem if dot and suffix.lower() in formats.PHOTO_SUFFIXES else name}.{suffixes[0]}"
-    folders = [_safe(part) for part in picture.folder.split("/") if part]
+    folders = [_safe(part) for part in folder.split("/") if part]
     # A folder named like a file could collide with one.
     folders = [part + "_" * (part.lower().rpartition(".")[2] in {*formats.PHOTO_SUFFIXES, "csv"}) for part in folders]
     return "/".join([*folders, name])
 
 
-def write(pictures: Iterable[Picture], folder: Path) -> int:
+class _Folder:
+    def __init__(self, root: Path, strip_exif: bool) -> None:
+        self._root, self._strip_exif = root, strip_exif
+        self.taken: dict[str, int] = {}
+
+    def save(self, folder: str, name: str, data: bytes) -> str:
+        with contextlib.suppress(BadPhoto):  # What does not decode is written as it is.
+            data = metadata.stripped(data) if self._strip_exif else data
+        path = unique_name(_file_name(folder, name, data), self.taken)
+        (self._root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self._root / path).write_bytes(data)
+        return path
+
+    def save_further(self, example: Exported, folder: str, table_folder: str = "") -> dict[str, Any]:
+        """The columns that name the further pictures, by their paths from the table."""
+        columns = {}
+        for key, value in example.further.items():
+            own = posixpath.join(table_folder, f"_{key.replace('/', '_')}", folder)
+            paths = [
+                self.save(own, example.name, one) for one in (value if isinstance(value, list) else [value]) if one
+            ]
+            paths = [posixpath.relpath(path, table_folder or ".") for path in paths]
+            columns[key + PICTURE_ENDING] = paths if isinstance(value, list) else next(iter(paths), None)
+        return columns
+
+
+def _own_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Those named as the table's own columns are renamed."""
+    return {
+        f"source_{key}" if re.sub(r"[\s_-]", "", key.lower()) == "filename" else key: value
+        for key, value in fields.items()
+    }
+
+
+def write(examples: Iterable[Exported], root: Path, strip_exif: bool, imagefolder: bool) -> int:
     """Returns how many pictures were written."""
-    pictures = iter(with_progress(pictures, "export", None))
-    first = next(pictures, None)
-    if first is None:
+    examples = iter(with_progress(examples, "export", None))
+    first = next(examples, None)
+    if first is None or not first.pictures:
         raise DataError("No record holds a picture, so there is nothing to export. `my-datasets inspect` shows why.")
-    folder.mkdir()
-    taken: dict[str, int] = {}
+    root.mkdir()
+    folder = _Folder(root, strip_exif)
+    (_write_imagefolder if imagefolder else _write_plain)(itertools.chain([first], examples), folder, root)
+    return len(folder.taken)
+
+
+def _write_plain(examples: Iterable[Exported], folder: _Folder, root: Path) -> None:
     rows = []
-    for picture in itertools.chain([first], pictures):
-        name = unique_name(_file_name(picture), taken)
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(picture.data)
-        clashing = {key for key in picture.fields if re.sub(r"[\s_-]", "", key.lower()) == "filename"}
-        rows.append(
-            {FILE_COLUMN: name, **{"source_" * (key in clashing) + key: value for key, value in picture.fields.items()}}
-        )
+    for example in examples:
+        for index, (place, data) in enumerate(example.pictures.values()):
+            further = {} if index else folder.save_further(example, place)
+            rows.append({FILE_COLUMN: folder.save(place, example.name, data), **further, **_own_fields(example.fields)})
     header = list(dict.fromkeys(key for row in rows for key in row))
     # Excel takes a file for UTF-8 only if it has a byte-order mark, which some other readers trip on.
     encoding = "utf-8" if all(str(row).isascii() for row in rows) else "utf-8-sig"
-    with (folder / "metadata.csv").open("w", encoding=encoding, newline="") as file:
+    with (root / "metadata.csv").open("w", encoding=encoding, newline="") as file:
         sheet = csv.writer(file)
         sheet.writerow(map(to_cell, header))
         sheet.writerows(
             [to_cell(row.get(key)) for key in header] for row in sorted(rows, key=lambda row: row[FILE_COLUMN])
         )
-    return len(rows)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_as_json, value))
+    return (
+        to_cell(value)
+        if isinstance(value, bytes)
+        else None
+        if isinstance(value, float) and math.isnan(value)
+        else value
+    )
+
+
+def _write_imagefolder(examples: Iterable[Exported], folder: _Folder, root: Path) -> None:
+    """A folder and a metadata.jsonl for each split."""
+    tables: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
+    for example in examples:
+        has_side = example.split[-1] in "AB" and example.split[:-1] in layouts.STAGE_WORDS
+        stage, side = (example.split[:-1], example.split[-1]) if has_side else (example.split, "")
+        row = {"side": side} if side else {}
+        for key, (_, data) in example.pictures.items():
+            own = posixpath.join(stage, key[-1].upper() if len(example.pictures) > 1 else side)
+            column = key + PICTURE_ENDING if len(example.pictures) > 1 else FILE_COLUMN
+            row[column] = folder.save(own, example.name, data).partition("/")[2]
+        further = {
+            key + ("s" if isinstance(one, list) else ""): one
+            for key, one in folder.save_further(example, side, stage).items()
+        }
+        tables[stage].append({**_own_fields(example.fields), **row, **further})
+    for stage, rows in tables.items():
+        lines = [json.dumps({key: _as_json(value) for key, value in row.items()}) + "\n" for row in rows]
+        (root / _safe(stage) / "metadata.jsonl").write_text("".join(sorted(lines)))

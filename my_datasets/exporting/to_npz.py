@@ -7,20 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from my_datasets.building.stored import Stored
-from my_datasets.exporting import built
+from my_datasets.exporting.to_folder import exported_columns
 from my_datasets.photos import decode
-from my_datasets.records.reader import stack
+from my_datasets.photos.values import from_levels
+from my_datasets.rescue.reader import stack
+from my_datasets.spec import VALUES
+from my_datasets.stored.dataset import Stored
 
 
 def from_dataset(stored: Stored) -> dict[str, Any]:
-    columns, image_keys = stored.columns, stored.image_keys
+    columns, image_keys = exported_columns(stored), stored.image_keys
     values: dict[str, list[Any]] = {key: [] for key in [*columns, "split"]}
-    for split, example in built.examples(stored):
+    for split, example in stored.examples():
         for key, value in {"split": split, **example}.items():
             if key in image_keys:
                 picture = decode.to_array(value)
-                value = np.broadcast_to(picture, (*picture.shape[:2], columns[key].shape[2] or 3))
+                value = np.broadcast_to(picture, (*picture.shape[:2], columns[key].shape[2] or picture.shape[2]))
+                if columns[key].picture == VALUES and columns[key].value_range:
+                    value = from_levels(value, columns[key].value_range)
             values[key].append(np.array(value) if isinstance(value, list) and columns[key].type != "bytes" else value)
     arrays = {key: stack(column) for key, column in values.items()}
     return arrays | (

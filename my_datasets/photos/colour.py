@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from my_datasets.photos.limits import BadPhoto
-
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
@@ -16,10 +14,8 @@ if TYPE_CHECKING:
 _VISIBLE_MEAN, _VISIBLE_LOCALLY = 4, 12
 
 
-def to_opaque_8_bit(picture: Image.Image, keep_values: bool) -> Image.Image:
-    """The picture in mode L, RGB or CMYK, with transparency laid over white."""
-    if picture.mode.startswith(("I", "F")):
-        return _from_deep_grey(picture, keep_values)
+def to_opaque(picture: Image.Image) -> Image.Image:
+    """An 8-bit picture in mode L, RGB or CMYK, with transparency laid over white."""
     grey = picture.mode in ("1", "L", "LA", "La")
     if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")
@@ -27,24 +23,6 @@ def to_opaque_8_bit(picture: Image.Image, keep_values: bool) -> Image.Image:
     elif picture.mode in ("L", "RGB", "CMYK"):
         return picture
     return picture.convert("L" if grey else "RGB")
-
-
-def _from_deep_grey(picture: Image.Image, keep_values: bool) -> Image.Image:
-    # Pillow's own conversion clips at 255, which turns nearly every such picture white.
-    values = np.asarray(picture)
-    low, high = values.min(), values.max()
-    if not 0 <= low <= high <= 65535:
-        raise BadPhoto(f"its values run from {low} to {high}, which is no known range; save it with 8 or 16 bits")
-    if picture.mode == "F" and high <= 255:
-        scale = 255.0 if high <= 1 else 1.0
-    elif keep_values and high > 255:
-        raise BadPhoto(f"its values reach {high}, and lossless storage holds 8 bits; build without lossless")
-    else:
-        scale = 1.0 if keep_values else 255 / 65535
-    levels = np.rint(values * np.float32(scale)).astype(np.uint8)
-    if isinstance(transparent := picture.info.get("transparency"), int):
-        levels[values == transparent] = 255
-    return Image.fromarray(levels)
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,21 +1,131 @@
-"""Encoded pictures back to pixels, for the parts of the package that run without TensorFlow."""
+"""Encoded pictures back to pixels, with every bit of them."""
+
+import contextlib
+import io
+import math
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from my_datasets.photos import formats
-from my_datasets.photos.limits import BadPhoto
+from my_datasets.photos import colour, exif, formats, jpeg, memory, png
+from my_datasets.photos.limits import BadPhoto, blaming_the_photo, check_size
+
+Content = bytes | np.ndarray
+
+_WIDTH, _HEIGHT, _BITS, _SAMPLES, _SAMPLE_FORMAT = 256, 257, 258, 277, 339  # TIFF's tags.
+_DEEP_MODES = ("I", "F")
 
 
-def to_array(data: bytes) -> np.ndarray:
-    """Height x width x channels, as stored: grey keeps one channel, alpha stays, and nothing is turned."""
-    try:
-        picture = formats.open_picture(data)
-        if picture.mode not in ("L", "LA", "RGB", "RGBA", "I;16"):
+class Header(NamedTuple):
+    width: int
+    height: int
+    orientation: int = 1  # Still to be applied to the decoded pixels.
+    is_deep: bool = False  # It holds more than 8 bits a value.
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+
+def header(content: Content) -> Header:
+    if isinstance(content, np.ndarray):
+        check_size(content.shape[1], content.shape[0])
+        return Header(content.shape[1], content.shape[0], 1, content.dtype != np.uint8)
+    with blaming_the_photo():
+        name = formats.identify(content).name
+        if name == "JPEG":
+            frame = jpeg.read_header(content)
+            return Header(frame.width, frame.height, exif.orientation(frame.exif))
+        if name == "TIFF" and (deep := _deep_tiff(content)):
+            return deep
+        picture = formats.open_picture(content)
+        if name == "PNG" and b"eXIf" in content and "exif" not in picture.info:
+            picture.load()  # The tag may follow the pixels.
+        # Pillow's TIFF reader and pillow-heif turn the picture themselves.
+        orientation = 1 if name in ("TIFF", "HEIC") else exif.orientation(picture.info.get("exif") or b"")
+        is_deep = picture.mode.startswith(_DEEP_MODES) or (name == "PNG" and png.bit_depth(content) > 8)
+        return Header(*picture.size, orientation, is_deep)
+
+
+def _deep_tiff(data: bytes) -> Header | None:
+    """Refuses the TIFFs that are sound, but of a kind that we do not read."""
+    from PIL import TiffImagePlugin
+
+    tags, file = TiffImagePlugin.ImageFileDirectory_v2(data[: 16 if b"+" in data[2:4] else 8]), io.BytesIO(data)
+    file.seek(tags.next)
+    tags.load(file)
+    bits, samples = max(tags.get(_BITS, (1,))), tags.get(_SAMPLES, 1)
+    if samples > 4 or bits not in (1, 2, 4, 8, 16, 32, 64) or (bits <= 16 and 3 in tags.get(_SAMPLE_FORMAT, ())):
+        raise BadPhoto(
+            f"unsupported: a TIFF with {samples} channel(s) of {bits} bits; "
+            "save it with up to 4 channels of 8, 16 or 32 bits"
+        )
+    if bits <= 8 or tags.get(262) == 5:  # CMYK, which only Pillow converts.
+        return None
+    check_size(tags[_WIDTH], tags[_HEIGHT])
+    sides = (tags[_HEIGHT], tags[_WIDTH]) if tags.get(274, 1) > 4 else (tags[_WIDTH], tags[_HEIGHT])
+    return Header(*sides, 1, True)
+
+
+def load(data: bytes) -> Image.Image:
+    if formats.identify(data).name == "PNG":
+        formats.open_picture(data).verify()  # Only this reads the checksums.
+    picture = formats.open_picture(data)
+    picture.load()
+    return picture
+
+
+def deep_pixels(data: bytes) -> np.ndarray:
+    """Pillow would cut colour of more than 8 bits down to 8."""
+    name = formats.identify(data).name
+    if name not in ("PNG", "TIFF") or (name == "PNG" and data[25] == 0):
+        return np.atleast_3d(np.array(load(data)))
+    import cv2
+
+    if name == "PNG":
+        formats.open_picture(data).verify()
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise BadPhoto(f"damaged picture, or an unsupported kind of {name}: its pixels do not decode")
+    return np.atleast_3d(pixels) if pixels.ndim == 2 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+
+
+def to_array(content: Content, indexes: bool = False) -> np.ndarray:
+    """Height x width x channels, as stored: grey keeps one channel, alpha stays, and nothing is turned.
+
+    With `indexes`, a palette picture gives its indexes, and one of a single bit gives 0 and 1.
+    """
+    if isinstance(content, np.ndarray):
+        return np.atleast_3d(content)
+    with blaming_the_photo():
+        if not content.startswith(b"\xff\xd8") and header(content).is_deep:
+            return deep_pixels(content)
+        picture = load(content)
+        if indexes and picture.mode in ("1", "P") and not _is_grey_gif(picture):
+            return np.atleast_3d(np.array(picture, np.uint8))
+        if picture.mode not in ("L", "LA", "RGB", "RGBA"):
             picture = picture.convert(
                 "L" if picture.mode == "1" else "RGBA" if picture.has_transparency_data else "RGB"
             )
         return np.atleast_3d(np.array(picture))
-    except (BadPhoto, MemoryError):
-        raise
-    except Exception as error:  # Decoders meet damage with nearly every type of exception.
-        raise BadPhoto(f"damaged picture: {error}") from error
+
+
+def small_picture(data: bytes, least_side: int, strict: bool = False) -> Image.Image:
+    """An 8-bit picture in RGB, decoded no larger than it need be."""
+    with blaming_the_photo():
+        if data.startswith(b"\xff\xd8") and (frame := jpeg.read_header(data)).coding != "lossless":
+            shrink = jpeg.largest_shrink(frame.width, frame.height, least_side, least_side)
+            coefficients = 2 * frame.width * frame.height * frame.components if frame.is_progressive else 0
+            with memory.reserved(coefficients), contextlib.suppress(jpeg.OddSampling):
+                if strict:
+                    return Image.fromarray(jpeg.decode_strictly(data, frame, "RGB", shrink).pixels)
+                return Image.fromarray(jpeg.decode_scaled(data, frame, "RGB", shrink, strict=False))
+        with memory.reserved(8 * math.prod(formats.open_picture(data).size)):
+            return colour.to_opaque(load(data)).convert("RGB")
+
+
+def _is_grey_gif(picture: Image.Image) -> bool:
+    """GIF has no grey mode, and its writers number the levels that occur anew in each file."""
+    palette = picture.getpalette() or []
+    return picture.format == "GIF" and palette[0::3] == palette[1::3] == palette[2::3]

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, JpegImagePlugin, PngImagePlugin  # noqa: F401  (importing a plugin registers its encoder)
 
+from my_datasets.photos.limits import BadPhoto
+
 BEST_QUALITY = 95  # Above it, TensorFlow's default decoder goes visibly wrong on dithered pictures.
 MAX_GROWTH = 1.25
 _HEADER_BYTES = 256  # Without this allowance a tiny file could never meet its budget.
@@ -25,6 +27,39 @@ class Original(NamedTuple):
 
 def to_png(picture: Image.Image) -> bytes:
     return _save(picture, "PNG")
+
+
+def array_to_png(pixels: np.ndarray) -> bytes:
+    """Height x width x channels, in 8 or 16 bits."""
+    if pixels.dtype == np.uint8 or pixels.shape[2] == 1:
+        return to_png(as_picture(pixels))
+    import cv2  # Pillow holds 16 bits in one channel only.
+
+    return cv2.imencode(".png", pixels[..., [2, 1, 0, 3][: pixels.shape[2]]])[1].tobytes()
+
+
+def array_to_file(pixels: np.ndarray) -> bytes:
+    """With every value: a PNG where they fit 16 bits, and otherwise a TIFF of floats."""
+    if pixels.shape[2] > 4:
+        raise BadPhoto(f"unsupported: a picture of {pixels.shape[2]} channels; export it as .npz")
+    if pixels.dtype.kind in "biu" and pixels.min() >= 0 and pixels.max() <= 65535:
+        return array_to_png(pixels.astype(np.uint16 if pixels.max() > 255 or pixels.dtype == np.uint16 else np.uint8))
+    import cv2
+
+    floats = pixels.astype(np.float32)
+    stored = floats if pixels.shape[2] == 1 else floats[..., [2, 1, 0, 3][: pixels.shape[2]]]
+    return cv2.imencode(".tif", stored, [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
+
+
+def palette_to_png(picture: Image.Image) -> bytes:
+    """A picture in memory that has no plain array: its palette and transparency are kept."""
+    buffer = io.BytesIO()
+    (picture if picture.mode in ("1", "P") else picture.convert("RGB")).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def as_picture(pixels: np.ndarray) -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
 
 def to_jpeg(picture: Image.Image, quality: int | None = None, original: Original | None = None) -> bytes:

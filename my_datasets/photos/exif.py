@@ -9,21 +9,41 @@ _ORIENTATION, _GPS_DIRECTORY, _GPS_LATITUDE = 0x0112, 0x8825, 2
 _SHORT = 3
 
 
-def _find(exif: bytes, tag: int, directory: int | None = None) -> int | None:
-    tiff = exif.removeprefix(b"Exif\0\0")
-    order = {b"II": "<", b"MM": ">"}.get(tiff[:2])
+def _locate(exif: bytes, tag: int, directory: int | None = None) -> tuple[str, int] | None:
+    """The struct format and the offset of a tag's value."""
+    base = 6 if exif.startswith(b"Exif\0\0") else 0
+    order = {b"II": "<", b"MM": ">"}.get(exif[base : base + 2])
     if order is None:
         return None
     try:
-        start = directory or struct.unpack_from(order + "I", tiff, 4)[0]
-        (count,) = struct.unpack_from(order + "H", tiff, start)
+        start = base + (directory or struct.unpack_from(order + "I", exif, base + 4)[0])
+        (count,) = struct.unpack_from(order + "H", exif, start)
         for offset in range(start + 2, start + 2 + 12 * count, 12):
-            found, kind = struct.unpack_from(order + "HH", tiff, offset)
-            if found == tag:
-                return int(struct.unpack_from(order + ("H" if kind == _SHORT else "I"), tiff, offset + 8)[0])
+            found, kind = struct.unpack_from(order + "HH", exif, offset)
+            layout = order + ("H" if kind == _SHORT else "I")
+            if found == tag and offset + 8 + struct.calcsize(layout) <= len(exif):
+                return layout, offset + 8
     except struct.error:
         pass  # A block that stops early holds no more tags.
     return None
+
+
+def _find(exif: bytes, tag: int, directory: int | None = None) -> int | None:
+    place = _locate(exif, tag, directory)
+    return int(struct.unpack_from(place[0], exif, place[1])[0]) if place else None
+
+
+def without_rotation(exif: bytes) -> bytes:
+    """The same block, of the same length, saying that the pixels are upright."""
+    edited = bytearray(exif)
+    if place := _locate(exif, _ORIENTATION):
+        struct.pack_into(place[0], edited, place[1], 1)
+    return bytes(edited)
+
+
+def of_orientation(value: int) -> bytes:
+    """A block that holds nothing else."""
+    return b"Exif\0\0MM\0*" + struct.pack(">IHHHIH2xI", 8, 1, _ORIENTATION, _SHORT, 1, value, 0)
 
 
 def orientation(exif: bytes) -> int:

@@ -21,6 +21,7 @@ _PROGRESSIVE = (0xC2, 0xCA)
 _CODINGS = {0xC0: "huffman", 0xC1: "huffman", 0xC2: "huffman", 0xC3: "lossless", 0xC9: "arithmetic", 0xCA: "arithmetic"}
 _END = b"\xff\xd9"
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
+_NEXT_SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 _PADDING = re.compile(rb"\0*\xff*(?=\xff)")
 
 
@@ -38,6 +39,11 @@ class Header:
     profile: bytes = b""
     decoder_setup: bytes = b""  # The segments that a decoder needs, for a picture of one pixel.
     scan_start: int = 0
+    has_gaps: bool = False  # Bytes that belong to no segment.
+
+    @property
+    def is_progressive(self) -> bool:
+        return self.frame in _PROGRESSIVE
 
     @property
     def coding(self) -> str:
@@ -51,13 +57,18 @@ class Decoded(NamedTuple):
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
     """The marker, start and end of each part of the first picture, up to its end marker."""
-    position, size = 2, len(data)
+    position, size, in_header = 2, len(data), True
     while position + 4 <= size:
         if data[position] != 0xFF or data[position + 1] == 0xFF:
             padding = _PADDING.match(data, position)
-            if padding is None:
+            # Decoders pass over stray bytes in the header. After a scan, they are the sign of a garbled picture.
+            following = None if padding or not in_header else _NEXT_SEGMENT.search(data, position)
+            if padding:
+                position = padding.end()
+            elif following:
+                position = following.start()
+            else:
                 raise BadPhoto(f"damaged JPEG: stray bytes at offset {position}")
-            position = padding.end()
             continue
         marker = data[position + 1]
         if marker == _EOI:
@@ -70,7 +81,7 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
         yield marker, position, end
         position = end
         if marker == _SOS:
-            following = _NEXT_MARKER.search(data, end)
+            following, in_header = _NEXT_MARKER.search(data, end), False
             position = following.start() if following else size
             yield _SCAN_DATA, end, position
 
@@ -80,7 +91,11 @@ def read_header(data: bytes) -> Header:
     header = Header()
     profile_parts = []
     setup: list[bytes] = []
+    expected = 2
     for marker, start, end in _segments(data):
+        if start != expected and data[expected:start].strip(b"\0\xff"):
+            header.has_gaps = True
+        expected = end
         if marker in _FRAMES:
             if header.frame or end - start < 10:
                 raise BadPhoto("damaged JPEG: bad frame header")
@@ -88,7 +103,7 @@ def read_header(data: bytes) -> Header:
             bits, header.height, header.width, header.components = struct.unpack_from(">BHHB", data, start + 4)
             if bits != 8 or marker not in _CODINGS or header.components not in (1, 3, 4):
                 raise BadPhoto(
-                    f"a JPEG of a kind that common decoders cannot read ({bits} bits, {header.components} "
+                    f"unsupported: a JPEG of a kind that common decoders cannot read ({bits} bits, {header.components} "
                     f"channels, frame type {marker - 0xC0}); export it again as an ordinary JPEG"
                 )
             check_size(header.width, header.height)
@@ -111,8 +126,7 @@ def read_header(data: bytes) -> Header:
 
 def looks_whole(data: bytes, header: Header) -> bool:
     """Whether a decoder accepts the tables and an end marker follows the scan. The scan itself is not read."""
-
-    return _is_sound_setup(header.decoder_setup) and data.rfind(_END, header.scan_start) > 0
+    return not header.has_gaps and _is_sound_setup(header.decoder_setup) and data.rfind(_END, header.scan_start) > 0
 
 
 @functools.lru_cache(maxsize=256)
@@ -127,7 +141,27 @@ def _is_sound_setup(setup: bytes) -> bool:
 def decode_scaled(data: bytes, header: Header, colorspace: str, shrink: int = 1, strict: bool = True) -> np.ndarray:
     """Decodes at 1/shrink of the size. Not for lossless JPEG, on which a scaled decode aborts the process."""
     height, width = -(-header.height // shrink), -(-header.width // shrink)
-    pixels: np.ndarray = simplejpeg.decode_jpeg(data, colorspace, min_height=height, min_width=width, strict=strict)
+    try:
+        pixels: np.ndarray = simplejpeg.decode_jpeg(data, colorspace, min_height=height, min_width=width, strict=strict)
+    except ValueError as error:
+        if "memory" in str(error).lower():
+            raise MemoryError(str(error)) from error
+        raise
+    return pixels
+
+
+def size_of(data: bytes) -> tuple[int, int]:
+    """The height and width of a JPEG that was checked when it was stored."""
+    height, width, *_ = simplejpeg.decode_jpeg_header(data, strict=False)
+    return height, width
+
+
+def decode_covering(data: bytes, colorspace: str, least_height: int, least_width: int) -> np.ndarray:
+    """For a JPEG that was checked when it was stored."""
+    height, width = size_of(data)
+    shrink = largest_shrink(width, height, least_width, least_height)
+    height, width = -(-height // shrink), -(-width // shrink)
+    pixels: np.ndarray = simplejpeg.decode_jpeg(data, colorspace, min_height=height, min_width=width, strict=False)
     return pixels
 
 
@@ -160,12 +194,12 @@ def _repairs(data: bytes, header: Header) -> Iterator[bytes]:
     finished: set[tuple[int, int]] = set()
     for marker, start, end in _segments(data):
         part = data[start:end]
-        if marker == _APP0 and part.startswith(b"JFIF\0", 4) and len(part) > 10:
-            part = part[:9] + b"\x01" + part[10:]
+        if marker == _APP0 and part.startswith(b"JFIF", 4):
+            part = part[:9] + b"\x01" + part[10:] if len(part) >= 18 else b""
         elif marker == _APP2 and part.startswith(b"ICC_PROFILE\0", 4) and not 0 < part[16:17][0] <= part[17:18][0]:
             continue
         elif marker == _SOS:
-            if header.frame not in _PROGRESSIVE:
+            if not header.is_progressive:
                 part = part[:-3] + b"\x00\x3f\x00"  # Some phones leave these zero.
             if part[-1] & 0x0F == 0:
                 finished.update((channel, k) for channel in part[5:-3:2] for k in range(part[-3], part[-2] + 1))

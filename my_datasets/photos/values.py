@@ -1,4 +1,4 @@
-"""Arrays of any dtype and range, to 8-bit levels."""
+"""Arrays of any dtype and range, to levels and back."""
 
 import math
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ def extremes(arrays: Iterable[np.ndarray]) -> Range:
     return low, high
 
 
-def decide_range(dtype: np.dtype, low: float, high: float, what: str) -> Range:
+def decide_range(dtype: np.dtype, low: float, high: float, what: str, lossless: bool = False) -> Range:
     """The values of black and white in an array whose values run from `low` to `high`."""
     if math.isnan(low):
         raise DataError(
@@ -44,21 +44,51 @@ def decide_range(dtype: np.dtype, low: float, high: float, what: str) -> Range:
     # A little past 1 may be 0 to 1 with overshoot, or a nearly black picture.
     if low >= -_SLACK and 2 <= high <= 255 + _SLACK:
         return 0, 255
+    if lossless:
+        raise DataError(
+            f"{what} holds {dtype} values from {low:g} to {high:g}, and lossless storage holds 8 bits. "
+            "To keep them, build with --image-type values, or --image-type mask for class ids."
+        )
     if dtype == np.uint16:
         return 0, 65535
     raise DataError(
         f"{what} holds {dtype} values from {low:g} to {high:g}, which is not clearly 0 to 255, 0 to 1 or -1 to 1. "
-        "Give the values of black and white with value_range (--value-range 0,255)."
+        "For photos, give the values of black and white with value_range (--value-range 0,255). "
+        "For measurements or class ids, build with --image-type values or --image-type mask."
     )
 
 
-def to_levels(array: np.ndarray, value_range: Range) -> np.ndarray:
-    black, white = value_range
-    if array.dtype == np.uint8 and (black, white) == (0, 255):
+def to_levels(array: np.ndarray, value_range: Range, dtype: type[np.unsignedinteger] = np.uint8) -> np.ndarray:
+    """The range spread over all levels of `dtype`. NaN becomes 0, and what lies outside is clipped."""
+    (black, white), top = value_range, np.iinfo(dtype).max
+    if array.dtype == dtype and (black, white) == (0, top):
         return np.ascontiguousarray(array)
-    scaled = (array.astype(np.float64) - black) * (255 / (white - black))
-    levels: np.ndarray = np.rint(np.nan_to_num(scaled).clip(0, 255)).astype(np.uint8, order="C")
+    scaled = (array.astype(np.float64) - black) * (top / (white - black))
+    levels: np.ndarray = np.rint(np.nan_to_num(scaled).clip(0, top)).astype(dtype, order="C")
     return levels
+
+
+def from_levels(levels: np.ndarray, value_range: Range | None) -> np.ndarray:
+    """Stored 16-bit values in their own units again."""
+    low, high = value_range or (0, 65535)
+    return (levels * ((high - low) / 65535) + low).astype(np.float32)
+
+
+def looks_like_ids(pixels: np.ndarray) -> bool:
+    """Whether a picture is a few flat regions in one channel, as a mask is."""
+    step = max(pixels.shape[0] // 64, 1)
+    rows = np.atleast_3d(pixels)[::step]
+    if rows.dtype.kind not in "biu" or rows.shape[1] < 2 or (rows != rows[..., :1]).any():
+        return False
+    return bool((rows[:, 1:] == rows[:, :-1]).mean() > 0.75 and len(np.unique(rows)) <= 32)
+
+
+def paint_ids(ids: np.ndarray) -> np.ndarray:
+    """Height x width ids in RGB. 0 is black, 255 is white, and neighbouring ids differ widely in hue."""
+    numbers = ids.astype(np.float64)[..., np.newaxis]
+    waves = np.cos(2 * np.pi * (numbers * 0.381966 - np.array([0.38, 0.71, 0.05])))
+    colours = (150 + 105 * waves) * (1 - 0.2 * (numbers // 5 % 3))
+    return np.where(numbers == 0, 0, np.where(numbers == 255, 255, colours)).astype(np.uint8)
 
 
 def planes_are_channels(planes: np.ndarray) -> bool:

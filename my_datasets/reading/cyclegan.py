@@ -1,18 +1,19 @@
-"""`my_datasets.cyclegan_batches`: the loader of pytorch-CycleGAN-and-pix2pix, as tf.data."""
+"""`my_datasets.cyclegan_batches`: the loader of pytorch-CycleGAN-and-pix2pix, for any framework."""
 
+import dataclasses
 import math
+import operator
 import re
 from typing import Any
 
-import tensorflow as tf
-
 from my_datasets.errors import UsageError
-from my_datasets.paths import PathLike
+from my_datasets.files import PathLike
 from my_datasets.reading import opening
-from my_datasets.reading.cropping import Cropping, Group, Side
-from my_datasets.reading.opening import Share
-from my_datasets.reading.pipeline import Pipeline, ends_of
-from my_datasets.spec import require, require_count
+from my_datasets.reading.cropping import Cropping, Side
+from my_datasets.reading.feed import Feed, Lane, Opened, Settings, ends_of
+from my_datasets.reading.frameworks import as_batches
+from my_datasets.reading.sampling import Share
+from my_datasets.spec import FILENAME, require, require_count
 
 _SCALINGS = {
     "resize_and_crop": "squash",
@@ -29,6 +30,7 @@ def cyclegan_batches(
     *,
     batch_size: int = 1,
     data_dir: PathLike | None = None,
+    framework: str = "tf",
     preprocess: str = "resize_and_crop",
     load_size: int | None = None,
     crop_size: int = 256,
@@ -41,57 +43,49 @@ def cyclegan_batches(
     nearest: bool | None = None,
     value_range: tuple[float, float] | str = (-1, 1),
     seed: int | None = None,
-    cache: bool = False,
+    cache: bool | str = False,
+    with_names: bool = False,
     input_context: Any = None,
     worker_index: int | None = None,
     num_workers: int | None = None,
     pure_tf: bool = False,
-) -> tf.data.Dataset:
+) -> Any:
     """One epoch of `(a, b)` batches from an unpaired or a paired dataset.
 
     The options up to `max_dataset_size` are the reference loader's, and the others are those of `batches`.
     `load_size` is 286 by default, and `crop_size` for test and validation splits, which come in order, unaugmented.
+    With `with_names`, a step is `(a, b, a_names, b_names)`.
     """
     training = opening.is_training(split)
     cropping = _cropping(preprocess, load_size or (286 if training else crop_size), crop_size)
+    cropping = dataclasses.replace(cropping, is_random=training, flips=training and not no_flip)
     require("direction", direction, ("AtoB", "BtoA"))
     for option, channels in (("input_nc", input_nc), ("output_nc", output_nc)):
         require(option, channels, (1, 3))
-    require_count("batch_size", batch_size)
     limit: Any = None if max_dataset_size == math.inf else max_dataset_size
     if limit is not None:
         require_count("max_dataset_size", limit)
-    share, ends = Share.of(input_context, worker_index, num_workers), ends_of(value_range)
-    shuffle = training and not serial_batches
-
-    builder = opening.open_builder(name, data_dir)
-    features = builder.info.features
-    keys = ("image_a", "image_b") if direction == "AtoB" else ("image_b", "image_a")
-    is_paired = "image_a" in features
-    first, second = (
-        Side.of(key, features[key if is_paired else "image"], channels, nearest)
-        for key, channels in zip(keys, (input_nc, output_nc), strict=True)
+    settings = Settings(batch_size, framework, seed, cache, pure_tf, Share.of(input_context, worker_index, num_workers))
+    dataset, ends = Opened.named(name, data_dir, framework), ends_of(value_range)
+    if with_names and FILENAME not in dataset.columns:
+        raise UsageError(f"{name} has no feature '{FILENAME}'. Leave out with_names, or add that feature.")
+    keys = ["image_a", "image_b"] if direction == "AtoB" else ["image_b", "image_a"]
+    is_paired = "image_a" in dataset.columns
+    splits = [split] if is_paired else _side_splits(dataset, split)
+    a, b = (
+        Side.of(key, feature, dataset.columns[feature], (input_nc, output_nc)[keys.index(key)], nearest, ends)
+        for key, feature in ((key, key if is_paired else "image") for key in sorted(keys))
     )
-    groups: list[Group]
-    if is_paired:
-        examples = opening.encoded_examples(builder, split, share, shuffle, share.seed(seed, 0), cache, limit)
-        examples = examples.map(lambda example: {key: example[key] for key in keys})
-        groups = [(first, second) if direction == "AtoB" else (second, first)]
-    else:
-        examples = _unpaired(builder, split, share, shuffle, seed, cache, limit)
-        groups = [(first,), (second,)]
-    return Pipeline(
-        groups,
-        cropping,
-        ends,
-        batch_size,
-        drop_remainder=len(examples) % batch_size == 0,  # Nothing is dropped; this makes the batch size static.
-        random_crop=training,
-        random_flip=training and not no_flip,
-        seed=share.seed(seed, 2),
-        pure_tf=pure_tf,
-        is_shared=share.count > 1,
-    ).run(examples, lambda batch: (batch[keys[0]], batch[keys[1]]))
+    rows = [dataset.rows(one)[:limit] for one in splits]
+    parts = settings.share.parts(list(map(len, rows)), f"'{split}' of {name}")
+    lanes = [
+        Lane(one, own[part], [group], {f"name of {side.key}": FILENAME for side in group if with_names})
+        for one, own, part, group in zip(splits, rows, parts, [(a, b)] if is_paired else [(a,), (b,)], strict=True)
+    ]
+    finish = operator.itemgetter(*keys, *(f"name of {key}" for key in keys if with_names))
+    # Nothing is dropped. Where nothing is left over, saying so makes the batch size static.
+    is_even = max(len(lane.rows) for lane in lanes) % batch_size == 0
+    return as_batches(Feed(dataset, lanes, cropping, settings, training and not serial_batches, is_even, finish))
 
 
 def _cropping(preprocess: str, load_size: int, crop_size: int) -> Cropping:
@@ -104,24 +98,15 @@ def _cropping(preprocess: str, load_size: int, crop_size: int) -> Cropping:
     return Cropping(_SCALINGS[preprocess], (load_size, load_size), crop, least=crop_size)
 
 
-def _unpaired(
-    builder: Any, split: str, share: Share, shuffle: bool, seed: int | None, cache: bool, limit: int | None
-) -> tf.data.Dataset:
-    """Steps of one picture from each domain, until the larger has been seen whole."""
-    if builder.info.features["label"].names != ["A", "B"] or "train" in builder.info.splits:
-        raise UsageError(f"{builder.name} has no sides A and B. Use my_datasets.batches, or build it with --a and --b.")
+def _side_splits(dataset: Opened, split: str) -> list[str]:
+    if (
+        "image" not in dataset.columns
+        or "train" in dataset.splits
+        or not any(one.endswith("A") for one in dataset.splits)
+    ):
+        raise UsageError(f"{dataset.name} has no sides A and B. Use my_datasets.batches, or build it with --a and --b.")
     if re.search(r"\b(train|validation|test)[AB]", split):
         raise UsageError(
             f"Give the split without its domain: 'train' reads trainA and trainB, and '{split}' is one of them."
         )
-    splits = [re.sub(r"\b(train|validation|test)\b", rf"\g<1>{domain}", split) for domain in "AB"]
-    counts = [opening.count_examples(builder, one, limit) for one in splits]
-    domains = []
-    for purpose, (one, count) in enumerate(zip(splits, counts, strict=True)):
-        # A small domain may have fewer photos than there are workers, who then take turns with them.
-        own = Share(share.index % count, count) if count < min(share.count, max(counts)) else share
-        domains.append(opening.encoded_examples(builder, one, own, shuffle, share.seed(seed, purpose), cache, limit))
-    steps = max(map(len, domains))
-    # Each repeat of the smaller domain is shuffled anew, so pairs change within an epoch as well as between them.
-    a, b = (domain.map(lambda example: example["image"]).repeat().take(steps) for domain in domains)
-    return tf.data.Dataset.zip({"image_a": a, "image_b": b})
+    return [re.sub(r"\b(train|validation|test)\b", rf"\g<1>{side}", split) for side in "AB"]

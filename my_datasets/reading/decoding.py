@@ -6,32 +6,25 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from my_datasets.errors import UsageError
-from my_datasets.paths import PathLike, as_path
-from my_datasets.spec import require, require_count
+from my_datasets.files import PathLike, as_path
+from my_datasets.spec import height_and_width, require
 
 # TensorFlow's default, the fast DCT, differs from every other decoder by up to 24 levels.
 ACCURATE = "INTEGER_ACCURATE"
 
 
-def decode(encoded: tf.Tensor, channels: int, ratio: int = 1) -> tf.Tensor:
-    """Despite its name, this op decodes PNG as well."""
+def decode(encoded: tf.Tensor, channels: int, ratio: int = 1, dtype: str = "uint8") -> tf.Tensor:
+    if dtype == "uint16":
+        return tf.io.decode_png(encoded, channels, tf.uint16)
+    # Despite its name, this op decodes PNG as well.
     return tf.io.decode_jpeg(encoded, channels=channels, ratio=ratio, dct_method=ACCURATE)
 
 
 def resize(image: tf.Tensor, size: Any, nearest: bool = False) -> tf.Tensor:
-    """uint8 in and out, with Pillow's filters."""
+    """With Pillow's filters. The dtype stays."""
     if nearest:
         return tf.image.resize(image, size, "nearest")
-    return tf.saturate_cast(tf.image.resize(image, size, "bicubic", antialias=True) + 0.5, tf.uint8)
-
-
-def height_and_width(size: Any) -> tuple[int, int]:
-    sides = tuple(size) if isinstance(size, tuple | list) else (size, size)
-    if len(sides) != 2:
-        raise UsageError(f"size must be one number or (height, width), not {size!r}.")
-    for side in sides:
-        require_count("size", side)
-    return int(sides[0]), int(sides[1])
+    return tf.saturate_cast(tf.image.resize(image, size, "bicubic", antialias=True) + 0.5, image.dtype)
 
 
 def decode_images(encoded: Any, size: int | tuple[int, int] | None = None, *, channels: int = 3) -> tf.Tensor:
@@ -85,7 +78,7 @@ def require_same_size(shape: tf.Tensor, other: tf.Tensor, fix: str) -> Any:
 
 @tfds.decode.make_decoder()
 def _exactly(encoded: tf.Tensor, feature: Any) -> tf.Tensor:
-    return tf.ensure_shape(decode(encoded, feature.shape[-1]), feature.shape)
+    return tf.ensure_shape(decode(encoded, feature.shape[-1], dtype=feature.dtype.name), feature.shape)
 
 
 def image_features(features: Any) -> dict[str, Any]:
@@ -98,7 +91,9 @@ def exact_decoders(name: str, *, data_dir: PathLike | None = None) -> dict[str, 
     `data_dir` is needed only for a paired dataset that is neither registered nor in TFDS's default folder.
     """
     try:
-        keys = list(image_features(tfds.builder(name, data_dir=as_path(data_dir) if data_dir else None).info.features))
+        keys = list(
+            image_features(tfds.builder(name, data_dir=str(as_path(data_dir)) if data_dir else None).info.features)
+        )
     except tfds.core.DatasetNotFoundError:
         keys = ["image"]  # It may lie in the folder that `tfds.load` is given, which will say so if it does not.
     return {key: _exactly() for key in keys}

@@ -10,7 +10,8 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from my_datasets.errors import UsageError
-from my_datasets.photos import decode, formats, values
+from my_datasets.photos import values
+from my_datasets.reading.anything import as_numpy, pictures_in
 from my_datasets.spec import FILENAME
 
 _OVERSHOOT = 0.2  # Of the range. Bicubic resizing and untrained networks both go a little past its ends.
@@ -22,25 +23,13 @@ class Tile(NamedTuple):
     extremes: values.Range  # Of the whole batch that it came in.
 
 
-def _as_numpy(value: Any) -> np.ndarray:
-    value = value.detach().cpu() if hasattr(value, "detach") else value
-    value = value.numpy() if hasattr(value, "numpy") else value
-    return np.asarray(value, object if isinstance(value, bytes) else None)
-
-
 def _pictures(value: Any) -> list[np.ndarray]:
-    """The pictures in an array, each height x width x channels; none if it holds something else."""
-    if value is None or hasattr(value, "row_splits"):
-        return []
-    array = _as_numpy(value)
-    if array.dtype == object:
-        return [decode.to_array(one) for one in array.ravel() if isinstance(one, bytes) and formats.sniff(one)]
-    if array.dtype.kind not in "biuf" or array.ndim < 2 or not array.size:
-        return []
-    if array.ndim == 2 or array.shape[-1] > 4:
-        is_planar = array.ndim > 2 and array.shape[-3] in (1, 3)
-        array = np.moveaxis(array, -3, -1) if is_planar else array[..., np.newaxis]
-    return list(array.reshape(-1, *array.shape[-3:]))
+    """With class ids in distinct colours. The readers give ids as wide integers, and TFDS as they are stored."""
+    found = pictures_in(value)
+    is_one_channel = all(picture.shape[2] == 1 and picture.dtype.kind in "iu" for picture in found)
+    if is_one_channel and all(picture.dtype == np.int32 or values.looks_like_ids(picture) for picture in found):
+        return [values.paint_ids(picture[..., 0]) for picture in found]
+    return found
 
 
 def _texts(value: Any, count: int, names: Sequence[str] = ()) -> list[str]:
@@ -52,7 +41,7 @@ def _texts(value: Any, count: int, names: Sequence[str] = ()) -> list[str]:
             "" if item == -1 else names[item] if isinstance(item, int) and 0 <= item < len(names) else f"label {item}"
         )
 
-    items = [] if value is None else _as_numpy(value).ravel().tolist()
+    items = [] if value is None else as_numpy(value).ravel().tolist()
     return list(map(text, items)) if len(items) == count else [""] * count
 
 
@@ -62,7 +51,9 @@ def _tiles(element: Any, names: Sequence[str]) -> list[Tile]:
     if isinstance(element, Mapping):
         label, filename = element.get("label"), element.get(FILENAME)
         sides = {
-            key: _pictures(value) for key, value in element.items() if key.startswith("image") or np.ndim(value) > 2
+            key: _pictures(value)
+            for key, value in element.items()
+            if (key.startswith("image") and key != FILENAME) or len(getattr(value, "shape", ())) > 2
         }
         sides = {key.removeprefix("image_").upper(): pictures for key, pictures in sides.items() if pictures}
     elif isinstance(element, tuple):

@@ -1,105 +1,83 @@
-"""A dataset's examples, still encoded: split, shared between workers, cached and shuffled."""
+"""From a name and a split to records."""
 
-import os
-from dataclasses import dataclass
+import sys
 from typing import Any
 
-import tensorflow as tf
-import tensorflow_datasets as tfds
+import numpy as np
 
-from my_datasets.builders.base import Builder
-from my_datasets.building import freshness, tfds_compat
-from my_datasets.building.stored import Stored
+from my_datasets.building import freshness
 from my_datasets.errors import DataError, UsageError
-from my_datasets.paths import PathLike, as_path, data_root
-from my_datasets.reading.decoding import image_features
-from my_datasets.registry import lookup
-from my_datasets.spec import require_count
-
-_SHUFFLE_BYTES = 256 << 20
+from my_datasets.files import PathLike
+from my_datasets.registry import by_name, lookup
+from my_datasets.spec import FILE_FORMATS
+from my_datasets.stored.access import Records
 
 
-def open_builder(name: str, data_dir: PathLike | None) -> Any:
-    """The builder that `tfds.load` would use, with its data built."""
-    try:
-        builder = tfds.builder(name, data_dir=os.fspath(as_path(data_dir)) if data_dir else None)
-    except tfds.core.DatasetNotFoundError:
-        raise lookup.unknown(name, data_root(data_dir), "Give its data_dir, or build it first.") from None
-    tfds_compat.prepare_as_load_does(builder)
-    # Our builders check for themselves, but a name that was never registered gets one of TFDS's.
-    if not isinstance(builder, Builder) and (stored := Stored.at(as_path(builder.data_dir))):
-        freshness.check_before_reading(stored, None, ("tfrecord", "parquet"), "tf.data")
-    return builder
+def is_mocked() -> bool:
+    compat = sys.modules.get("my_datasets.builders.tfds_compat")
+    return compat is not None and bool(compat.is_mocked())
 
 
-def is_training(split: str) -> bool:
+def open_records(name: str, data_dir: PathLike | None, formats: tuple[str, ...] = FILE_FORMATS) -> Records | None:
+    """The dataset, built if `tfds.load` would build it. None if it is not one of ours."""
+    found = None if is_mocked() else by_name.prepared(name, data_dir)
+    if found is None:
+        return None
+    freshness.check_before_reading(*found, formats, "tf.data")
+    return Records(found[0])
+
+
+def require_records(name: str, data_dir: PathLike | None) -> Records:
+    if (records := open_records(name, data_dir)) is None:
+        base = lookup.Reference.parse(name).name
+        if base in lookup.tfds_names() or lookup.imported_builder(base):
+            raise UsageError(
+                f"{name} was not built by my_datasets, so only tf.data can read it here. Use tfds.data_source."
+            )
+        raise lookup.unknown(name, lookup.data_root(data_dir), "Give its data_dir, or build it first.")
+    return records
+
+
+def is_training(split: Any) -> bool:
     return not str(split).startswith(("test", "val"))
 
 
-@dataclass(frozen=True)
-class Share:
-    """Which of several workers is reading."""
-
-    index: int = 0
-    count: int = 1
-
-    @classmethod
-    def of(cls, input_context: Any, worker_index: int | None, num_workers: int | None) -> "Share":
-        if (worker_index is None) != (num_workers is None) or (input_context and num_workers):
-            raise UsageError("Give either input_context, or both worker_index and num_workers.")
-        if input_context:
-            return cls(input_context.input_pipeline_id, input_context.num_input_pipelines)
-        if worker_index is None or num_workers is None:
-            return cls()
-        require_count("num_workers", num_workers)
-        require_count("worker_index", worker_index, 0, num_workers - 1)
-        return cls(worker_index, num_workers)
-
-    def seed(self, seed: int | None, purpose: int) -> int | None:
-        """A seed of its own for each worker and each use."""
-        return None if seed is None else (int(seed) * 1_000_003 + self.index * 101 + purpose + 1) % (1 << 62)
+def no_such_split(name: str, split: Any, splits: Any) -> UsageError:
+    return UsageError(f"{name} has no split '{split}'. Its splits are: {', '.join(map(str, splits))}.")
 
 
-def count_examples(builder: Any, split: str, limit: int | None = None) -> int:
-    if tfds_compat.is_mocked():
-        return len(builder.as_dataset(split=split))
-    try:
-        count = int(builder.info.splits[split].num_examples)
-    except (AssertionError, KeyError, ValueError) as error:
-        splits = ", ".join(map(str, builder.info.splits))
-        raise UsageError(f"{builder.name} has no split '{split}'. Its splits are: {splits}.") from error
-    if not count:
-        raise DataError(f"The split '{split}' of {builder.name} has no example. Take a larger slice.")
-    return min(count, limit or count)
+def with_both_sides(split: Any, splits: Any) -> Any:
+    """`train` means trainA and trainB, where there is no split of that name."""
+    if isinstance(split, str):
+        stage, bracket, rest = split.partition("[")
+        if stage not in splits and f"{stage}A" in splits and "+" not in split:
+            return "+".join(stage + side + bracket + rest for side in "AB" if stage + side in splits)
+    return split
 
 
-def encoded_examples(
-    builder: Any, split: str, share: Share, shuffle: bool, seed: int | None, cache: bool, limit: int | None = None
-) -> tf.data.Dataset:
-    total = count_examples(builder, split, limit)
-    if total < share.count:
-        raise DataError(
-            f"'{split}' of {builder.name} has {total} examples, too few for {share.count} workers. Use fewer."
+def rows_of(records: Records, split: Any) -> np.ndarray:
+    """The numbers of the records of a split, or of any slice that TFDS understands."""
+    record = records.stored.record
+    if isinstance(split, str) and split in record.splits:
+        rows = records.rows(split)
+        return np.arange(rows.start, rows.stop)
+    import tensorflow_datasets as tfds
+
+    infos = [
+        tfds.core.SplitInfo(
+            name,
+            lengths,
+            0,
+            tfds.core.ShardedFileTemplate(".", dataset_name=record.name, split=name, filetype_suffix="tfrecord"),
         )
-    # Slices of the split, unlike whole files, can be shared by any number of workers, each reading only its own bytes.
-    sliced = share.count > 1 and not limit
-    dataset = builder.as_dataset(
-        split=tfds.even_splits(split, share.count)[share.index] if sliced else split,
-        decoders={key: tfds.decode.SkipDecoding() for key in image_features(builder.info.features)},
-        shuffle_files=shuffle and not limit,
-        read_config=tfds.ReadConfig(
-            shuffle_seed=seed,
-            shuffle_reshuffle_each_iteration=True,
-            try_autocache=False,
-            skip_prefetch=True,
-            num_parallel_calls_for_decode=None,  # Parsing is too quick to be worth a thread.
-        ),
-    )
-    if limit:
-        dataset = dataset.take(limit).shard(share.count, share.index)
-    if cache:
-        dataset = dataset.cache()  # Before anything random, which a cache would freeze.
-    if shuffle:
-        mean_bytes = int(builder.info.dataset_size) // max(builder.info.splits.total_num_examples, 1)
-        dataset = dataset.shuffle(min(total, max(_SHUFFLE_BYTES // max(mean_bytes, 1), 32)), seed)
-    return dataset
+        for name, lengths in record.shard_lengths.items()
+    ]
+    firsts = dict(zip((str(path) for info in infos for path in info.filepaths), records.firsts, strict=False))
+    try:
+        pieces = tfds.core.SplitDict(infos)[split].file_instructions
+    except (AssertionError, KeyError, ValueError, TypeError) as error:
+        raise no_such_split(record.reference, split, record.splits) from error
+    ranges = [np.arange(piece.skip, piece.skip + piece.take) + firsts[piece.filename] for piece in pieces]
+    if not sum(map(len, ranges)):
+        raise DataError(f"The split '{split}' of {record.reference} has no example. Take a larger slice.")
+    return np.concatenate(ranges)

@@ -1,13 +1,15 @@
 """`my_datasets.show`."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from my_datasets.paths import PathLike
+from my_datasets.files import PathLike
 from my_datasets.reading import grid
-from my_datasets.reading.visualizer import class_names
+from my_datasets.reading.feed import Opened
+from my_datasets.reading.source import Source
 from my_datasets.spec import parse_range, require_count
 
 
@@ -37,11 +39,11 @@ def show(
 
 
 def _examples(name: str, split: str | None, data_dir: PathLike | None) -> tuple[Any, list[str]]:
-    from my_datasets.reading import opening  # It imports TensorFlow, which showing an array does not need.
-
-    builder = opening.open_builder(name, data_dir)
-    built = list(map(str, builder.info.splits))
-    stage = split or built[0].removesuffix("A")
-    splits = [one for one in built if one in (stage + "A", stage + "B")] or [stage]
-    datasets = {one: opening.encoded_examples(builder, one, opening.Share(), False, None, False) for one in splits}
-    return datasets, class_names(builder.info)
+    dataset = Opened.named(name, data_dir, "tf")
+    stage = split or dataset.splits[0].removesuffix("A")
+    splits = [one for one in dataset.splits if one in (stage + "A", stage + "B")] or [stage]
+    names = list(dataset.columns["label"].names) if "label" in dataset.columns else []
+    if dataset.records is None:
+        return {one: dataset.builder.as_dataset(split=one) for one in splits}, names
+    sources: list[Any] = [Source(dataset.records, dataset.rows(one), one) for one in splits]
+    return (example for turn in itertools.zip_longest(*sources) for example in turn if example), names

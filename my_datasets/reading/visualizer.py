@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
-from my_datasets.building.stored import RECORD_NAME
+from my_datasets.stored.record import RECORD_NAME
 
 
 def class_names(ds_info: Any) -> list[str]:

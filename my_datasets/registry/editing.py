@@ -1,10 +1,8 @@
 """Adding and removing entries, with the rest of the file left as the user wrote it."""
 
 import contextlib
-import hashlib
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ import filelock
 import tomlkit
 
 from my_datasets.errors import DataError, UsageError
-from my_datasets.paths import as_path, is_remote
+from my_datasets.files import as_path, is_remote, writing
 from my_datasets.registry import entries
 
 _NEW_FILE = f"# Datasets for my_datasets. Paths are relative to this file.\nformat_version = {entries.FORMAT_VERSION}\n"
@@ -21,10 +19,11 @@ _NEW_FILE = f"# Datasets for my_datasets. Paths are relative to this file.\nform
 
 @contextlib.contextmanager
 def _editing(file: Path) -> Iterator[str]:
-    # The lock is kept out of the user's folder, which is often a repository.
-    name = hashlib.sha256(os.fsencode(file.resolve())).hexdigest()[:16]
+    # Beside the file, since that is the one place on which all processes agree.
+    real = file.resolve()
     try:
-        with filelock.FileLock(Path(tempfile.gettempdir()) / f"my_datasets-{name}.lock", mode=0o666):
+        real.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(real.with_name(f".{real.name}.lock"), mode=0o666):
             yield entries.read_text(file)
     except OSError as error:
         raise DataError(f"{file} cannot be written: {error}. Check the folder's permissions.") from error
@@ -33,12 +32,10 @@ def _editing(file: Path) -> Iterator[str]:
 def _save(file: Path, text: str) -> None:
     entries.parse(text, file)
     file = file.resolve()
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.new")
-    draft.write_bytes(text.encode())
-    if file.exists():
-        shutil.copymode(file, draft)
-    draft.replace(file)
+    with writing(file) as draft:
+        draft.write_bytes(text.encode())
+        if file.exists():
+            shutil.copymode(file, draft)
 
 
 def _portable(location: str, file: Path) -> str:
@@ -46,9 +43,9 @@ def _portable(location: str, file: Path) -> str:
         return location
     folder = file.resolve().parent
     try:
-        return Path(os.path.relpath(as_path(location), folder)).as_posix()
+        return Path(os.path.relpath(str(as_path(location)), folder)).as_posix()
     except ValueError:  # On another Windows drive.
-        return as_path(location).as_posix()
+        return Path(str(as_path(location))).as_posix()
 
 
 def add(file: Path, name: str, values: Mapping[str, Any], replace: bool) -> None:

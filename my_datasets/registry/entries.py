@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from my_datasets.errors import DataError, UsageError, suggest
-from my_datasets.paths import as_path, is_remote
-from my_datasets.sources.tables import decode_text
-from my_datasets.spec import ABOUT_KEYS, OPTION_NAMES, Options, Spec, as_sources
+from my_datasets.files import decode_text
+from my_datasets.spec import ABOUT_KEYS, OPTION_NAMES, PATH_OPTIONS, Options, Spec, as_sources
 
 FILE_NAME, VARIABLE = "my_datasets.toml", "MY_DATASETS_REGISTRY"
 FORMAT_VERSION = 1
-PATH_KEYS = ("source", "a", "b", "root")
+PATH_KEYS = ("source", "a", "b", *PATH_OPTIONS)
 _SPEC_KEYS = ("kind", "version", *ABOUT_KEYS)
 _KEYS = {*PATH_KEYS, *_SPEC_KEYS, *OPTION_NAMES}
 _SPELLINGS = {"licence": "license", "from": "source", "gray": "grey"}
@@ -24,7 +23,8 @@ _SPELLINGS = {"licence": "license", "from": "source", "gray": "grey"}
 def find_file() -> Path | None:
     """The registry file in force. One that the variable names need not exist yet."""
     if named := os.environ.get(VARIABLE):
-        return as_path(named) / FILE_NAME if as_path(named).is_dir() else as_path(named)
+        path = Path(os.path.abspath(os.path.expanduser(named)))
+        return path / FILE_NAME if path.is_dir() else path
     for folder in (Path.cwd(), *Path.cwd().parents):
         if os.path.isfile(folder / FILE_NAME):
             return folder / FILE_NAME
@@ -36,7 +36,7 @@ def find_file() -> Path | None:
 
 def read_text(file: Path) -> str:
     try:
-        return re.sub(r"\r(?!\n)", "\n", decode_text(file.read_bytes(), str(file), []))
+        return re.sub(r"\r(?!\n)", "\n", decode_text(file.read_bytes(), str(file))[0])
     except FileNotFoundError:
         return ""
     except OSError as error:
@@ -82,7 +82,7 @@ def _from_table(name: str, table: object, file: Path) -> Spec:
     for key in PATH_KEYS:
         if key in values and not (isinstance(values[key], str) and values[key]):
             raise UsageError(f"{key} must be a path or a URL in quotes, not {values[key]!r}.")
-        if key in values and not is_remote(values[key]):
+        if key in values and "://" not in values[key]:
             values[key] = os.path.join(file.resolve().parent, os.path.expanduser(values[key]))
     return make_spec(name, values, checksums=file.resolve().parent / "checksums" / f"{name}.tsv")
 

@@ -1,17 +1,57 @@
 """From a name to a spec, or to built data."""
 
+import fnmatch
+import json
+import os
+import re
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from my_datasets import cat_photos
-from my_datasets.building.stored import Stored, built_versions, has_builds
 from my_datasets.errors import DataError, UsageError, suggest, warn
-from my_datasets.paths import PathLike, data_root
+from my_datasets.files import Location, PathLike, as_path
 from my_datasets.registry import entries, public
 from my_datasets.spec import Spec, check_name
+from my_datasets.stored.dataset import Stored, builds_of, built_versions, children
+from my_datasets.stored.description import DEFAULT_CONFIG_FILE
+from my_datasets.stored.record import INFO_NAME
 
 _from_python: dict[str, Spec] = {}
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A dataset as TFDS names it: `name/config:version`."""
+
+    name: str
+    config: str | None = None
+    version: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Reference":
+        rest, _, version = str(text).partition(":")
+        name, _, config = rest.partition("/")
+        is_sound = name and (not config or re.fullmatch(r"\w[\w.-]*", config))
+        return cls(name, config or None, version or None) if is_sound else cls(str(text))
+
+    def __str__(self) -> str:
+        return self.name + (f"/{self.config}" if self.config else "") + (f":{self.version}" if self.version else "")
+
+
+def _tfds() -> Any:
+    """Our view of TFDS, if that has been imported. It is not worth importing for a look-up."""
+    return sys.modules.get("my_datasets.builders.tfds_compat")
+
+
+def data_root(data_dir: PathLike | None, name: str | None = None) -> Location:
+    """The given data folder; or else the one of TFDS's that holds the dataset; or else its default one."""
+    if data_dir:
+        return as_path(data_dir)
+    # TFDS reads the variable once, at import; from then on its value is the one that `tfds.load` uses.
+    known = _tfds().data_dirs() if _tfds() else [os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"]
+    roots = list(dict.fromkeys(map(as_path, known)))
+    return next((root for root in roots if name and len(roots) > 1 and builds_of(root / name)), roots[0])
 
 
 def register(name: str, source: Any = None, *, a: Any = None, b: Any = None, **settings: Any) -> None:
@@ -28,15 +68,14 @@ def tfds_names() -> list[str]:
     return Path(__file__).with_name("tfds_names.txt").read_text().split()
 
 
-def _imported_builder(name: str) -> Any:
-    compat = sys.modules.get("my_datasets.building.tfds_compat")
-    return compat and compat.registered_class(name)
+def imported_builder(name: str) -> Any:
+    return _tfds() and _tfds().registered_class(name)
 
 
 def refuse_taken(name: str, where: str = "") -> None:
     """TFDS's own datasets win over ours, so an entry by such a name would never be loaded."""
     check_name(name, where)
-    if name == cat_photos.SPEC.name or name in tfds_names() or _imported_builder(name):
+    if name == public.CAT_PHOTOS.name or name in tfds_names() or imported_builder(name):
         raise UsageError(f"{where}TFDS already has a dataset named '{name}'. Choose another name, such as 'my_{name}'.")
 
 
@@ -46,13 +85,13 @@ def known() -> dict[str, Spec | str]:
         **public.entries(),
         **entries.load(entries.find_file()),
         **_from_python,
-        cat_photos.SPEC.name: cat_photos.SPEC,
+        public.CAT_PHOTOS.name: public.CAT_PHOTOS,
     }
 
 
 def find(name: str) -> Spec | None:
-    if name == cat_photos.SPEC.name:
-        return cat_photos.SPEC
+    if name == public.CAT_PHOTOS.name:
+        return public.CAT_PHOTOS
     try:
         found = _from_python.get(name) or known().get(name)
     except DataError as error:
@@ -76,37 +115,48 @@ def _file_mentions(name: str) -> bool:
 
 def coded_builder(name: str) -> Any:
     """The user's own subclass of that name, if one has been imported."""
-    builder = _imported_builder(name)
-    return builder if hasattr(builder, "_spec") and name != cat_photos.SPEC.name else None
+    builder = imported_builder(name)
+    return builder if hasattr(builder, "_spec") and name != public.CAT_PHOTOS.name else None
 
 
-def built_names(data_dir: Path) -> list[str]:
-    folders = sorted(data_dir.iterdir()) if data_dir.is_dir() else []
-    return [folder.name for folder in folders if has_builds(folder)]
+def built_names(data_dir: Location) -> list[str]:
+    return [folder.name for folder in children(data_dir) if folder.name != "downloads" and builds_of(folder)]
 
 
-def unknown(name: str, data_dir: Path, advice: str) -> DataError:
+def unknown(name: str, data_dir: Location, advice: str) -> DataError:
     names = {*built_names(data_dir), *known()} - {name}
     return DataError(
         f"No dataset named '{name}' is registered, or built in {data_dir}. {advice} {suggest(name, names)}"
     )
 
 
-def built(reference: str, data_dir: PathLike | None) -> Stored:
-    """The data of `NAME` or `NAME:VERSION`."""
-    root, (name, _, version) = data_root(data_dir), reference.partition(":")
+def latest(reference: Reference, root: Location) -> Stored | None:
+    """The highest version that fits, of the given config or else the default one."""
+    folder, config = root / reference.name, reference.config
+    if config is None and (folder / DEFAULT_CONFIG_FILE).exists():
+        config = json.loads((folder / DEFAULT_CONFIG_FILE).read_bytes()).get("default_config_name")
+    versions = built_versions(folder / config if config else folder)
+    fitting = [path for path in versions if fnmatch.fnmatch(path.name, reference.version or "*")]
+    return Stored.at(fitting[-1]) if fitting else None
+
+
+def built(text: str, data_dir: PathLike | None) -> Stored:
+    """The data of `NAME`, with a config or a version if one is given."""
+    reference = Reference.parse(text)
+    name, root = reference.name, data_root(data_dir, reference.name)
     check_name(name)
-    spec = None if version else find(name)
-    version = spec.version if spec else version
-    for path in [root / name / version] if version else built_versions(root / name)[-1:]:
-        if stored := Stored.at(path):
-            return stored
-        if path.exists():
+    spec = None if reference.version or reference.config else find(name)
+    version = spec.version if spec else reference.version
+    if stored := latest(Reference(name, reference.config, version), root):
+        return stored
+    for path in children(root / name):
+        if version in (None, path.name) and (path / INFO_NAME).exists():
             raise DataError(
                 f"{path} has no my_datasets.json, so it was not built by my_datasets. Try `my-datasets inspect`."
             )
-    if version:
+    if version or reference.config:
         raise DataError(
-            f"{name} {version} is not built in {root}. Run `my-datasets build {name}`, or give its --data-dir."
+            f"{Reference(name, reference.config)} {version or ''} is not built in {root}. "
+            f"Run `my-datasets build {name}`, or give its --data-dir."
         )
     raise unknown(name, root, "Give its --data-dir, or build it first.")

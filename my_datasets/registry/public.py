@@ -1,9 +1,17 @@
-"""The public CycleGAN datasets. Their URLs, sizes and hashes are in checksums/."""
+"""The datasets that come with the package: cat_photos, and the public CycleGAN sets, whose URLs are in checksums/."""
 
 import functools
+from pathlib import Path
 
-from my_datasets.paths import bundled
+from my_datasets.files import bundled
 from my_datasets.spec import Spec
+
+# What its builder class says, for the command line, which does not import TFDS.
+CAT_PHOTOS = Spec(
+    name="cat_photos",
+    kind="photos",
+    description=(Path(__file__).parent.parent / "cat_photos/README.md").read_text("utf-8").strip(),
+)
 
 _CITATION = """@inproceedings{zhu2017cyclegan,
   author = {Zhu, Jun-Yan and Park, Taesung and Isola, Phillip and Efros, Alexei A.},

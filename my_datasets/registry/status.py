@@ -1,16 +1,16 @@
 """What `my-datasets list` knows of each dataset."""
 
-from pathlib import Path
 from typing import Any
 
 from my_datasets.building import freshness
-from my_datasets.building.stored import Stored, built_versions
 from my_datasets.errors import DataError, UsageError
+from my_datasets.files import Location
 from my_datasets.registry import entries, lookup, public
 from my_datasets.spec import Spec
+from my_datasets.stored.dataset import Stored, builds_of
 
 
-def statuses(data_dir: Path) -> list[dict[str, Any]]:
+def statuses(data_dir: Location) -> list[dict[str, Any]]:
     """The user's own datasets first, and then the public ones."""
     file = entries.find_file()
     specs: dict[str, Spec | str | None] = {**dict.fromkeys(lookup.built_names(data_dir)), **lookup.known()}
@@ -21,35 +21,34 @@ def statuses(data_dir: Path) -> list[dict[str, Any]]:
         except UsageError as error:
             specs[name] = str(error)
     names = sorted(specs, key=lambda name: (specs[name] is public.entries().get(name, False), name))
-    return [_status(name, specs[name], data_dir) for name in names]
+    rows = []
+    for name in names:
+        found = specs[name]
+        if found is None:  # The latest version of each config.
+            latest = {path.parent: path for path in builds_of(data_dir / name)}
+            rows += [_status(str(folder).removeprefix(f"{data_dir}/"), None, path) for folder, path in latest.items()]
+        else:
+            rows.append(_status(name, found, data_dir / (found.folder if isinstance(found, Spec) else name)))
+    return rows
 
 
-def _status(name: str, spec: Spec | str | None, data_dir: Path) -> dict[str, Any]:
+def _status(name: str, spec: Spec | str | None, path: Location) -> dict[str, Any]:
     row: dict[str, Any] = {"name": name, "kind": None, "splits": {}, "bytes": 0, "state": "not built", "note": ""}
     if isinstance(spec, str):
         return row | {"state": "invalid", "note": spec}
     try:
-        stored = Stored.at(data_dir / name / spec.version if spec else built_versions(data_dir / name)[-1])
+        stored = Stored.at(path)
     except DataError as error:
         return row | {"state": "invalid", "note": str(error)}
     if stored is None:
         return row | {"kind": spec and (spec.kind or ("unpaired" if len(spec.sources) == 2 else None))}
-    record, state, note = stored.record, "stale", ""
-    if freshness.definition_changed(record, spec):
-        note = "its entry has changed"
-    elif freshness.source_changed(stored):
-        note = "its source has changed"
-    elif record.is_capped:
-        note = "the build was capped"
-    else:
-        state = "up to date"
-        note = (
-            "the bundled sample"
-            if record.is_sample
-            else ""
-            if freshness.sources_are_there(record)
-            else "its source is gone"
-        )
+    record, damage = stored.record, stored.damage()
+    note = damage or freshness.staleness(stored, spec) or ("the build was capped" if record.is_capped else "")
+    state = "damaged" if damage else "stale" if note else "up to date"
+    if not note and record.is_sample:
+        note = "the bundled sample"
+    elif not note and not freshness.sources_are_there(record):
+        note = "its source is gone"
     return row | {
         "kind": record.kind,
         "splits": record.splits,

@@ -2,6 +2,8 @@
 
 import bz2
 import contextlib
+import dataclasses
+import errno
 import functools
 import gzip
 import lzma
@@ -15,14 +17,17 @@ from pathlib import Path
 from typing import Any
 
 from my_datasets.errors import DataError, human_size
+from my_datasets.files import Location, size_of
+from my_datasets.photos.remarks import NOT_UTF8
 from my_datasets.progress import with_progress
-from my_datasets.sources.entry import IGNORED, NOT_UTF8, SKIPPED, Context, Entry, Slices, named
+from my_datasets.sources.entry import Context, Entry, Slices, named, unreadable
+from my_datasets.stored.manifest import IGNORED, SKIPPED
 
 MAX_MEMBERS = 2_000_000
 MAX_EXPANSION = 100  # Photos hardly compress, so this is far from any honest archive...
 EXPANSION_FLOOR = 256 << 20  # ...and a small one may expand as it likes.
 
-_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, UnicodeDecodeError)
 _Member = tuple[Entry, str | None]  # With the path that it links to, if it is a link.
 
@@ -42,6 +47,8 @@ def refusing_damage(name: str) -> Iterator[None]:
     except NotImplementedError as error:
         raise DataError(f"{name} cannot be read ({error}). Unpack it, and give the folder.") from error
     except _DAMAGE as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise DataError(f"{name} {unreadable(error, name)}. Check its permissions.") from error
         raise DataError(f"{name} is a damaged or incomplete archive ({error}). Fetch or pack it again.") from error
 
 
@@ -56,7 +63,7 @@ def _check_limits(name: str, packed: int, unpacked: int, members: int = 0) -> No
 
 
 class ZipMembers:
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Location, name: str) -> None:
         self._path, self._name = path, name
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -64,14 +71,14 @@ class ZipMembers:
 
     @functools.cached_property
     def _zip(self) -> zipfile.ZipFile:
-        return zipfile.ZipFile(self._path)
+        return zipfile.ZipFile(self._path if isinstance(self._path, Path) else self._path.open("rb"))
 
     def infos(self) -> list[zipfile.ZipInfo]:
         with refusing_damage(self._name):
             infos = [info for info in self._zip.infolist() if not info.filename.endswith(("/", "\\"))]
         if any(info.flag_bits & 1 for info in infos):
             raise DataError(f"{self._name} is encrypted. Unpack it with its password, and give the folder.")
-        _check_limits(self._name, self._path.stat().st_size, sum(info.file_size for info in infos), len(infos))
+        _check_limits(self._name, size_of(self._path), sum(info.file_size for info in infos), len(infos))
         return infos
 
     def chunks(self, info: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -83,7 +90,7 @@ class ZipMembers:
             return member.read(limit)
 
 
-def list_zip(path: Path, name: str, stamp: int) -> list[Entry]:
+def list_zip(path: Location, name: str, stamp: int) -> list[Entry]:
     loader = ZipMembers(path, name)
     members: list[_Member] = []
     for info in loader.infos():
@@ -96,17 +103,17 @@ def list_zip(path: Path, name: str, stamp: int) -> list[Entry]:
             except UnicodeEncodeError:
                 pass  # Python has found the Unicode name in an extra field.
         entry = named(_tidy(member_name.replace("\\", "/")), loader, info, info.file_size, stamp)
-        entry.remark(reason)
+        entry = entry.remarked(reason) if reason else entry
         is_link = stat.S_ISLNK(info.external_attr >> 16)
         members.append((entry, _beside(entry.path, loader(info, 4096).decode(errors="replace")) if is_link else None))
     return _as_files(members)
 
 
-def list_tar(path: Path, name: str, stamp: int, context: Context) -> list[Entry]:
+def list_tar(path: Location, name: str, stamp: int, context: Context) -> list[Entry]:
     plain = _decompressed(path, name, context)
-    loader = Slices(plain)
+    loader = Slices(plain := context.reachable(plain))
     members: list[_Member] = []
-    with refusing_damage(name), tarfile.open(plain, "r:", encoding="utf-8") as tar:
+    with refusing_damage(name), plain.open("rb") as file, tarfile.open(None, "r:", file, encoding="utf-8") as tar:
         while info := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]
             if info.isdir():
@@ -116,7 +123,7 @@ def list_tar(path: Path, name: str, stamp: int, context: Context) -> list[Entry]
                 _beside(info.name, info.linkname) if info.issym() else _tidy(info.linkname) if info.islnk() else None
             )
             if target is None and (info.issparse() or not info.isfile()):
-                entry.settle(SKIPPED if info.issparse() else IGNORED, "not a regular file")
+                entry = entry.set_aside(SKIPPED if info.issparse() else IGNORED, "not a regular file")
             members.append((entry, named(target).path if target else None))
             _check_limits(name, 0, 0, len(members))
         # tarfile takes a damaged header for the end of the archive, and says nothing.
@@ -125,7 +132,7 @@ def list_tar(path: Path, name: str, stamp: int, context: Context) -> list[Entry]
     return _as_files(members)
 
 
-def _decompressed(path: Path, name: str, context: Context) -> Path:
+def _decompressed(path: Location, name: str, context: Context) -> Location:
     """One pass over a compressed tar gives a plain one, whose members all cores can read in any order."""
     head = Slices(path)(0, 8)
     opener = next((opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)), None)
@@ -133,10 +140,10 @@ def _decompressed(path: Path, name: str, context: Context) -> Path:
         return path
 
     def chunks() -> Iterator[bytes]:
-        with refusing_damage(name), opener(path) as packed:
+        with refusing_damage(name), path.open("rb") as raw, opener(raw) as packed:
             yield from iter(lambda: packed.read(1 << 20), b"")
 
-    plain, packed_size = context.scratch(), path.stat().st_size
+    plain, packed_size = context.scratch(), size_of(path)
     with plain.open("wb") as file:
         for chunk in with_progress(chunks(), "decompress", None, "MB"):
             file.write(chunk)
@@ -155,18 +162,20 @@ def _beside(link: str, target: str) -> str:
 def _as_files(members: list[_Member]) -> list[Entry]:
     """What unpacking would leave: the last member of each name, with links followed."""
     last = {entry.path: (entry, target) for entry, target in members}
+    entries = []
     for entry, target in members:
         if last[entry.path][0] is not entry:
-            entry.settle(IGNORED, "replaced by a later member of the same name")
+            entry = entry.set_aside(IGNORED, "replaced by a later member of the same name")
         elif entry.path.startswith("../"):
-            entry.settle(SKIPPED, "its path leads out of the archive")
+            entry = entry.set_aside(SKIPPED, "its path leads out of the archive")
         elif target is not None:
             found = entry
             for _ in range(8):
                 if target in last:
                     found, target = last[target]
             if target is None:
-                entry.locator, entry.size = found.locator, found.size
+                entry = dataclasses.replace(entry, locator=found.locator, size=found.size)
             else:
-                entry.settle(SKIPPED, "a link to no file in the archive")
-    return [entry for entry, _ in members]
+                entry = entry.set_aside(SKIPPED, "a link to no file in the archive")
+        entries.append(entry)
+    return entries

@@ -1,23 +1,37 @@
 """Arrays in memory, and .npy and .npz files."""
 
+import dataclasses
 import functools
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from my_datasets import files
 from my_datasets.errors import DataError
+from my_datasets.files import Location
 from my_datasets.photos import values
 from my_datasets.sources.archive import ZipMembers
-from my_datasets.sources.columns import typed_columns
-from my_datasets.sources.entry import IGNORED, Context, Entry, Listing, unique_name
-from my_datasets.spec import AXES, FILENAME, Options
+from my_datasets.sources.columns import typed
+from my_datasets.sources.entry import Context, Entry, Listing, unique_name
+from my_datasets.spec import AXES, FILENAME, PHOTO
+from my_datasets.stored.manifest import IGNORED
 
 _CHANNELS = (1, 3, 4)
 
 
-def _map(path: Path, name: str) -> np.ndarray:
+@functools.lru_cache(maxsize=4)
+def _fetched(remote: files.Remote, stamp: int) -> np.ndarray:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # The mapping outlives the name.
+        files.copy(remote, Path(scratch, "array"))
+        return _map(Path(scratch, "array"), str(remote))
+
+
+def _map(path: Location, name: str) -> np.ndarray:
+    if isinstance(path, files.Remote):
+        return _fetched(path, path.status().stamp)
     try:
         return np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-any-return,unused-ignore]
     except (ValueError, EOFError, SyntaxError) as error:
@@ -36,9 +50,9 @@ def _as_stack(array: np.ndarray, axes: str) -> np.ndarray:
 
 
 class _Frames:
-    """Loads pictures as 8-bit levels, located by their index in a file, or by a view of an array in memory."""
+    """Loads pictures by their index in a file, or by a view of an array in memory. With a range, as 8-bit levels."""
 
-    def __init__(self, path: Path | None, axes: str, value_range: values.Range) -> None:
+    def __init__(self, path: Location | None, axes: str, value_range: values.Range | None) -> None:
         self._path, self._axes, self._range = path, axes, value_range
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -50,7 +64,8 @@ class _Frames:
         return _as_stack(_map(self._path, str(self._path)), self._axes)
 
     def __call__(self, locator: int | np.ndarray, limit: int) -> np.ndarray:
-        return values.to_levels(self._stack[locator] if isinstance(locator, int) else locator, self._range)
+        pixels = self._stack[locator] if isinstance(locator, int) else locator
+        return values.to_levels(pixels, self._range) if self._range else pixels.astype(pixels.dtype.newbyteorder("="))
 
 
 def _decide_axes(array: np.ndarray, name: str, stated: str | None) -> str:
@@ -79,22 +94,48 @@ def _decide_axes(array: np.ndarray, name: str, stated: str | None) -> str:
     return likely[0]
 
 
-def list_array(array: np.ndarray | Path, name: str, stamp: int, options: Options, folder: str = "") -> Listing:
-    path, array = (array, _map(array, name)) if isinstance(array, Path) else (None, array)
-    if array.dtype.kind not in "biuf":
-        raise DataError(f"{name} holds {array.dtype}, not numbers. Give an array of pixel values.")
-    axes = _decide_axes(array, name, options.axes)
+def _decide_range(arrays: Sequence[np.ndarray], name: str, context: Context) -> values.Range | None:
+    """One for all these arrays, which have one dtype. None for masks and measurements, which keep their values."""
+    options, dtype = context.options, arrays[0].dtype.newbyteorder("=")
+    if dtype.kind not in "biuf":
+        raise DataError(f"{name} holds {dtype}, not numbers. Give an array of pixel values.")
+    if context.picture_type != PHOTO:
+        return None
+    if options.photo_range or dtype == np.uint8:
+        return options.photo_range or (0, 255)
+    parts = (part for array in arrays for part in (array if array.ndim > 2 else [array]) if part.size)
+    what = name[0].upper() + name[1:]
+    return values.decide_range(dtype, *values.extremes(parts), what, lossless=options.lossless is True)
+
+
+def list_array(array: np.ndarray | Location, name: str, stamp: int, context: Context) -> Listing:
+    pixels = array if isinstance(array, np.ndarray) else _map(array, name)
+    _decide_axes(pixels, name, context.options.axes)  # An odd shape is the first thing to say.
+    listing = _list_stack(array, name, stamp, context, _decide_range([pixels], name, context))
+    return listing.but(packed_bytes=pixels.nbytes)
+
+
+def _list_stack(
+    array: np.ndarray | Location,
+    name: str,
+    stamp: int,
+    context: Context,
+    value_range: values.Range | None,
+    folder: str = "",
+) -> Listing:
+    path, array = (None, array) if isinstance(array, np.ndarray) else (array, _map(array, name))
+    axes = _decide_axes(array, name, context.options.axes)
     stack = _as_stack(array, axes)
-    value_range = options.value_range or (0, 255)
-    if options.value_range is None and array.dtype != np.uint8:
-        value_range = values.decide_range(array.dtype, *values.extremes(stack), name[0].upper() + name[1:])
-    frames = _Frames(path, axes, value_range)
+    frames = _Frames(context.reachable(path) if isinstance(path, Path) else path, axes, value_range)
     entries = [
         Entry(f"{folder}{index:06d}", frames, index if path else stack[index], stack[index].size, stamp)
         for index in range(len(stack))
     ]
-    note = f"Read {name} as {axes} {array.shape}, with {value_range[0]:g} as black and {value_range[1]:g} as white."
-    return Listing(name, entries, notes=[note])
+    ends = f", with {value_range[0]:g} as black and {value_range[1]:g} as white" if value_range else ""
+    notes = [f"Read {name} as {axes} {array.shape}{ends}."]
+    if value_range and array.dtype.itemsize > 1 and stack.shape[3] == 1:
+        notes[0] += " If these are measurements or class ids, build with --image-type values or --image-type mask."
+    return Listing(name, entries, notes=notes, is_scaled=bool(value_range))
 
 
 def list_npz(members: list[Entry], name: str, context: Context) -> Listing:
@@ -108,30 +149,38 @@ def list_npz(members: list[Entry], name: str, context: Context) -> Listing:
     arrays = {key: _map(path, f"'{key}' in {name}") for key, path in paths.items()}
     pictures = [key for key, array in arrays.items() if array.ndim > 2 and array.dtype.kind in "biuf"]
     pictures = pictures or [key for key, array in arrays.items() if array.ndim == 2 and min(array.shape) > 4]
-    listing, unused = Listing(name, []), set(arrays) - set(pictures)
+    unused, several = set(arrays) - set(pictures), len(pictures) > 1
+    entries: list[Entry] = []
+    notes: list[str] = []
+    ranges = {}
     for key in pictures:
-        several = len(pictures) > 1
+        if (dtype := arrays[key].dtype) not in ranges:
+            alike = [arrays[other] for other in pictures if arrays[other].dtype == dtype]
+            ranges[dtype] = _decide_range(alike, f"'{key}' in {name}", context)
         folder = f"{key.removeprefix('x_')}/" if several else ""
-        part = list_array(paths[key], f"'{key}' in {name}", members[0].stamp, context.options, folder)
+        part = _list_stack(paths[key], f"'{key}' in {name}", members[0].stamp, context, ranges[dtype], folder)
         wanted = {key.replace("x_", "y_", 1): "label"} if several else {other: other for other in sorted(unused)}
         columns = {
             other: column
             for other, column in wanted.items()
-            if other in unused and arrays[other].shape in ((len(part.entries),), (len(part.entries), 1))
+            if other in unused and arrays[other].shape in ((len(part.photos),), (len(part.photos), 1))
         }
-        _attach(part.entries, {column: arrays[other].ravel().tolist() for other, column in columns.items()})
+        entries += _with_fields(part.photos, {name: arrays[other].ravel().tolist() for other, name in columns.items()})
         unused -= set(columns)
-        listing.entries += part.entries
-        listing.notes += part.notes
-    listing.columns = typed_columns([entry.fields for entry in listing.entries if entry.fields], listing.notes)
-    for key in sorted(unused):
-        listing.entries.append(Entry(f"{key}.npy").settle(IGNORED, "neither pictures nor one value for each picture"))
-    return listing
+        notes += part.notes
+    table = typed([entry.details.fields or {} for entry in entries])
+    others = [
+        Entry(f"{key}.npy").set_aside(IGNORED, "neither pictures nor one value for each picture")
+        for key in sorted(unused)
+    ]
+    photos = [entry.having(fields=row) if row else entry for entry, row in zip(entries, table.rows, strict=True)]
+    return Listing(name, photos, others, table.columns, [*notes, *table.notes], is_scaled=any(ranges.values()))
 
 
-def _attach(entries: list[Entry], columns: Mapping[str, list[Any]]) -> None:
+def _with_fields(entries: Sequence[Entry], columns: Mapping[str, list[Any]]) -> Iterable[Entry]:
     taken: dict[str, int] = {}
-    for index, entry in enumerate(entries if columns else []):
-        entry.fields = {"label" if key in ("labels", "y") else key: column[index] for key, column in columns.items()}
-        if FILENAME in entry.fields:
-            entry.path, entry.place = unique_name(str(entry.fields.pop(FILENAME)), taken), ""
+    for index, entry in enumerate(entries):
+        fields = {"label" if key in ("labels", "y") else key: column[index] for key, column in columns.items()}
+        if FILENAME in fields:
+            entry = dataclasses.replace(entry, path=unique_name(str(fields.pop(FILENAME)), taken)).having(place="")
+        yield entry.having(fields=fields) if fields else entry

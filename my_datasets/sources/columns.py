@@ -4,13 +4,16 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from my_datasets.sources.tables import Cell, to_cell
+import numpy as np
+
+from my_datasets.sources.tables import Cell, parsed, to_cell
 from my_datasets.spec import Column
 
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})")
+_PHONE = re.compile(r"\+[0-9 ]{7,}")
 _NO_VALUE = re.compile(r"nan|n/?a|null|none|-|#[A-Z/0]+[!?]?", re.IGNORECASE)
 
 
@@ -25,23 +28,36 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
 
 
-def typed_columns(rows: Sequence[dict[str, Any]], notes: list[str]) -> dict[str, Column]:
-    """Gives each column one type, and converts the rows' values to it in place."""
-    converters: dict[str, Callable[[Any], Any]] = {"int": int, "float": float, "bytes": bytes, "text": _as_text}
-    columns = {}
+class Typed(NamedTuple):
+    columns: dict[str, Column]
+    rows: list[dict[str, Any]]
+    notes: list[str]
+
+
+def typed(rows: Sequence[Mapping[str, Any]]) -> Typed:
+    """Gives each column one type, and the rows with their values converted to it."""
+    converters: dict[str, Callable[[Any], Any]] = {"int": int, "float": float, "double": float, "bytes": bytes}
+    result = Typed({}, [{} for _ in rows], [])
     for key in dict.fromkeys(key for row in rows for key in row):
-        filled = [row for row in rows if row.get(key) is not None]
-        values = [row[key] for row in filled]
-        values = _as_labels(values, notes) if key == "label" else _as_numbers(key, values, notes)
+        filled = [index for index, row in enumerate(rows) if row.get(key) is not None]
+        values = _as_structures([rows[index][key] for index in filled])
+        values = _as_labels(values, result.notes) if key == "label" else _as_numbers(key, values, result.notes)
         known = [value for value in values if value is not None]
         is_list = bool(known) and all(isinstance(value, list) for value in known)
         kind = _type_of([item for value in known for item in value] if is_list else known)
-        for row, value in zip(filled, values, strict=True):
+        convert = converters.get(kind, _as_text)
+        for index, value in zip(filled, values, strict=True):
             if value is not None:
-                value = list(map(converters[kind], value)) if is_list else converters[kind](value)
-            row[key] = value
-        columns[key] = Column(kind, is_list)
-    return columns
+                result.rows[index][key] = list(map(convert, value)) if is_list else convert(value)
+        result.columns[key] = Column(kind, is_list)
+    return result
+
+
+def _as_structures(values: list[Any]) -> list[Any]:
+    """Cells are lists or bytes only if all of them are, and alike. Otherwise they stay as they were typed."""
+    found = list(map(parsed, values))
+    items = {isinstance(item, str) for value in found if isinstance(value, list) for item in value}
+    return found if {type(value) for value in found} in ({list}, {bytes}) and len(items) < 2 else values
 
 
 def _as_labels(values: list[Any], notes: list[str]) -> list[Any]:
@@ -49,7 +65,7 @@ def _as_labels(values: list[Any], notes: list[str]) -> list[Any]:
     texts = [str(value).removesuffix(".0") for value in values if isinstance(value, Cell | int | float)]
     if len(texts) == len(values) and all(map(_WHOLE.fullmatch, texts)):
         return list(map(int, texts))
-    values = [value.strip() if isinstance(value, str) else value for value in values]
+    values = [unicodedata.normalize("NFC", one.strip()) if isinstance(one, str) else one for one in values]
     spellings: dict[str, str] = {}
     for label in sorted({value for value in values if isinstance(value, str)}):
         if (first := spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)) != label:
@@ -63,6 +79,8 @@ def _as_numbers(key: str, values: list[Any], notes: list[str]) -> list[Any]:
         return values
     if all(map(_WHOLE.fullmatch, values)):
         return list(map(int, values))
+    if any(map(_PHONE.fullmatch, values)):
+        return values
     texts = [None if _NO_VALUE.fullmatch(value) else unicodedata.normalize("NFKC", value) for value in values]
     known = [text for text in texts if text]
     point, comma = (all(map(pattern.fullmatch, known)) for pattern in (_WITH_POINT, _WITH_COMMA))
@@ -84,11 +102,19 @@ def _as_numbers(key: str, values: list[Any], notes: list[str]) -> list[Any]:
     return [convert(text) if text else None for text in plain]
 
 
+def survive_float32(numbers: Iterable[float]) -> bool:
+    """Whether each is exactly a float32, or prints the same as one, as 0.1 does."""
+    narrowed = ((number, np.float32(number)) for number in set(numbers) if number == number)
+    return all(number in (float(narrow), float(str(narrow))) for number, narrow in narrowed)
+
+
 def _type_of(values: list[Any]) -> str:
     if values and all(isinstance(value, int) and abs(value) < 1 << 63 for value in values):
         return "int"
     if values and all(isinstance(value, int | float) and not 3e38 < abs(value) < math.inf for value in values):
-        return "float" if any(isinstance(value, float) for value in values) else "text"
+        if not any(isinstance(value, float) for value in values):
+            return "text"
+        return "float" if survive_float32(values) else "double"
     return "bytes" if values and all(isinstance(value, bytes) for value in values) else "text"
 
 

@@ -8,9 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from my_datasets.errors import DataError
-from my_datasets.sources.entry import IGNORED, SKIPPED, Entry, named, unreadable
+from my_datasets.files import Location
+from my_datasets.sources.entry import Entry, named, unreadable
+from my_datasets.stored.manifest import IGNORED, SKIPPED
+from my_datasets.stored.record import INFO_NAME, LOCK_NAME, RECORD_NAME, RETIRED, STAGING
 
-_Identity = tuple[int, int]
+_Identity = tuple[int, int] | str
+_BESIDE_BUILDS = (LOCK_NAME, "checksums.tsv")
 
 
 @dataclass(frozen=True)
@@ -31,53 +35,74 @@ class Files:
             os.close(descriptor)
 
 
-def _identity(status: os.stat_result) -> _Identity:
-    return status.st_dev, status.st_ino
+def _identity(path: str, status: os.stat_result) -> _Identity:
+    # Some network and cloud drives report every inode as 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
+
+
+def refuse_inside(path: str | Path, target: Location | None) -> None:
+    if isinstance(target, Path) and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(target)):
+        raise DataError(
+            f"{path} lies in the folder that this build replaces, {target}. "
+            "Move it out, or use another name or --data-dir."
+        )
 
 
 def _file_entry(files: Files, relative: str, status: os.stat_result) -> Entry:
     # The change time catches an edit that keeps the size and puts the modification time back.
     entry = named(relative, files, relative, status.st_size, (status.st_mtime_ns << 64) + status.st_ctime_ns)
-    return entry if stat.S_ISREG(status.st_mode) else entry.settle(IGNORED, "not a regular file")
+    return entry if stat.S_ISREG(status.st_mode) else entry.set_aside(IGNORED, "not a regular file")
 
 
-def single_files(paths: list[Path]) -> Iterator[Entry]:
+def single_files(paths: list[Path], target: Location | None = None) -> Iterator[Entry]:
     base = Path(os.path.commonpath([path.parent for path in paths]))
+    files = Files(os.path.join(base, ""))
     for path in paths:
-        yield _file_entry(Files(os.path.join(base, "")), path.relative_to(base).as_posix(), path.stat())
+        refuse_inside(path, target)
+        yield _file_entry(files, path.relative_to(base).as_posix(), path.stat())
 
 
-def walk(root: Path, data_dir: Path) -> Iterator[Entry]:
-    """Every file below `root`, in a fixed order, following links and leaving out the folder of built datasets."""
-    files = Files(os.path.join(root, ""))
-    pending: list[tuple[str, tuple[_Identity, ...]]] = [("", (_identity(root.stat()),))]
+def walk(root: Path, data_dir: Location, target: Location | None = None) -> Iterator[Entry]:
+    """Every file below `root`, in a fixed order, following links and leaving out what builds have put there."""
+    files, output = Files(os.path.join(root, "")), os.path.realpath(str(data_dir))
+    pending: list[tuple[str, tuple[_Identity, ...]]] = [("", (_identity(files.prefix, root.stat()),))]
     while pending:
         folder, ancestors = pending.pop()
         try:
             names = sorted(os.listdir(files.prefix + folder))
         except OSError as error:
             if not folder:
-                raise DataError(f"{root} {unreadable(error)}. Check its permissions.") from error
-            yield named(folder.rstrip("/")).settle(SKIPPED, f"the folder {unreadable(error)}")
+                raise DataError(f"{root} {unreadable(error, root)}. Check its permissions.") from error
+            yield named(folder.rstrip("/")).set_aside(SKIPPED, f"the folder {unreadable(error, root / folder)}")
             continue
+        holds_builds = bool(folder) and LOCK_NAME in names
         for name in names:
+            if holds_builds and (name in _BESIDE_BUILDS or name.startswith((STAGING, RETIRED))):
+                continue
             relative = folder + name
+            path = files.prefix + relative
             try:
-                status = os.stat(files.prefix + relative)
+                status = os.lstat(path)
+                if stat.S_ISLNK(status.st_mode):
+                    refuse_inside(path, target)
+                    status = os.stat(path)
             except OSError as error:
                 causes = {errno.ENOENT: "dangling link: its target is gone", errno.ELOOP: "link loop"}
-                yield named(relative).settle(SKIPPED, causes.get(error.errno or 0) or unreadable(error))
+                yield named(relative).set_aside(SKIPPED, causes.get(error.errno or 0) or unreadable(error, path))
                 continue
             if not stat.S_ISDIR(status.st_mode):
                 yield _file_entry(files, relative, status)
-            elif _identity(status) in ancestors:
-                yield named(relative).settle(SKIPPED, "link loop: it leads back to a folder that holds it")
-            elif not _is_output(files.prefix + relative, data_dir):
-                pending.append((relative + "/", (*ancestors, _identity(status))))
+            elif (identity := _identity(path, status)) in ancestors:
+                yield named(relative).set_aside(SKIPPED, "link loop: it leads back to a folder that holds it")
+            elif not _is_output(path, output, holds_builds, is_top=not folder):
+                pending.append((relative + "/", (*ancestors, identity)))
 
 
-def _is_output(folder: str, data_dir: Path) -> bool:
-    return os.path.realpath(folder) == os.path.realpath(data_dir) or os.path.exists(os.path.join(folder, LOCK_NAME))
-
-
-LOCK_NAME = ".my_datasets.lock"  # Lies in the folder of every dataset that we build.
+def _is_output(folder: str, data_dir: str, is_beside_lock: bool, is_top: bool) -> bool:
+    """A built version, or TFDS's downloads. A version directly below the source is that source's records."""
+    if is_beside_lock and os.path.exists(os.path.join(folder, RECORD_NAME)):
+        return True
+    real = os.path.realpath(folder)
+    if real == os.path.join(data_dir, "downloads"):
+        return not is_top or any(os.path.exists(os.path.join(real, name)) for name in ("manual", "extracted"))
+    return not is_top and real.startswith(data_dir + os.sep) and os.path.exists(os.path.join(real, INFO_NAME))

@@ -1,72 +1,92 @@
 """The two steps that every source goes through: a quick survey of its files, then opening them."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from my_datasets import files
 from my_datasets.errors import DataError
-from my_datasets.paths import as_path, is_remote, is_url
+from my_datasets.files import Location, Remote, as_path, is_url
 from my_datasets.photos import formats
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.records import files as record_files
+from my_datasets.rescue import locating
 from my_datasets.sources import bucket, folder, metadata
-from my_datasets.sources.entry import Context, Entry, Listing, is_clutter, triage
+from my_datasets.sources.entry import TEXT_SUFFIXES, Context, Entry, Listing, is_clutter, triage
 from my_datasets.spec import IN_MEMORY, Source, array_digest
 
 
 def is_there(source: Source) -> bool:
     if isinstance(source, np.ndarray) or is_url(source):
         return True
+    if source == IN_MEMORY:
+        return False
+    path = as_path(source)
     try:
-        return source != IN_MEMORY and (as_path(source).exists() or bool(_matches(source)))
+        return path.exists() or bool(
+            files.local_matches(path) if isinstance(path, Path) else files.remote_matches(path)[1]
+        )
     except OSError:
         return False
 
 
-def _matches(pattern: str) -> list[Path]:
-    return [] if is_remote(pattern) else record_files.expand_glob(Path(pattern))
+def survey(source: Source, data_dir: Location, target: Location | None = None) -> Iterator[Entry]:
+    """The files that make up a source, none of them opened: enough to tell whether it has changed.
 
-
-def survey(source: Source, data_dir: Path) -> Iterator[Entry]:
-    """The files that make up a source, none of them opened: enough to tell whether it has changed."""
+    `target` is the folder that a build is about to replace. A source that reaches into it is refused.
+    """
     if isinstance(source, np.ndarray):
         yield Entry(IN_MEMORY, size=source.nbytes, stamp=int(array_digest(source), 16))
     elif is_url(source):
         yield Entry(source)  # Its checksum stands for its content.
     elif not is_there(source):
         raise DataError(f"{source} does not exist. Check the path.")
-    elif is_remote(source):
-        yield from bucket.walk(source)
-    elif Path(source).is_dir():
-        yield from folder.walk(Path(source), data_dir)
+    elif isinstance(path := as_path(source), Remote):
+        yield from bucket.walk(path, target)
+    elif path.is_dir():
+        yield from folder.walk(path, data_dir, target)
     else:
-        yield from folder.single_files([Path(source)] if Path(source).exists() else _matches(source))
+        yield from folder.single_files([path] if path.exists() else files.local_matches(path), target)
 
 
-def open_source(source: Source, files: list[Entry], context: Context) -> Listing:
-    """`files` is the source's survey."""
+def location(entry: Entry) -> Location | None:
+    """Where an entry is, if it is a file of its own."""
+    if isinstance(entry.loader, folder.Files):
+        return Path(entry.loader.prefix, entry.locator)
+    return entry.loader.root / entry.locator if isinstance(entry.loader, bucket.Objects) else None
+
+
+def open_source(source: Source, surveyed: Sequence[Entry], context: Context) -> Listing:
     if isinstance(source, np.ndarray):
         from my_datasets.sources import arrays
 
-        return arrays.list_array(source, IN_MEMORY, files[0].stamp, context.options)
+        return arrays.list_array(source, IN_MEMORY, surveyed[0].stamp, context)
+    path = context.download(source) if is_url(source) else as_path(source)
     if is_url(source):
-        path = context.download(source)
-        files = list(folder.walk(path, context.scratch()) if path.is_dir() else folder.single_files([path]))
-        if path.is_file():
-            files[0].path = posixpath.basename(source.partition("?")[0]) or "download"
+        assert isinstance(path, Path)
+        surveyed = list(folder.walk(path, context.scratch()) if path.is_dir() else folder.single_files([path]))
+    if path.is_file():
+        file = surveyed[0]
+        if is_url(source):
+            name = posixpath.basename(source.partition("?")[0]) or "download"
+            file = Entry(name, file.loader, file.locator, file.size, file.stamp)
+        listing = _open_file(path, source, file, context)
     else:
-        path = as_path(source)
-    if not is_remote(path) and path.is_file():
-        listing = _open_file(path, source, files[0], context)
-    else:
-        listing = _open_tree(source, files, context)
-    metadata.attach(listing)
-    return listing
+        listing = _open_tree(source, surveyed if path.is_dir() else _with_stars(path, surveyed), context)
+    return metadata.attach(listing)
 
 
-def _open_file(path: Path, name: str, file: Entry, context: Context) -> Listing:
+def _with_stars(pattern: Location, matches: Iterable[Entry]) -> list[Entry]:
+    base, rest = files.glob_base(pattern)
+    wildcards, starred = files.glob_pattern(rest), []
+    for entry in matches:
+        found = wildcards.fullmatch(str(location(entry)).removeprefix(str(base)).lstrip("/"))
+        starred.append(entry.having(stars="/".join(found.groups())) if found else entry)
+    return starred
+
+
+def _open_file(path: Location, name: str, file: Entry, context: Context) -> Listing:
     # Imported here, since a folder of photos needs none of them and start-up time counts.
     from my_datasets.sources import archive, arrays, tfrecords
 
@@ -77,40 +97,41 @@ def _open_file(path: Path, name: str, file: Entry, context: Context) -> Listing:
     if formats.sniff(head):
         return Listing(name, [file])
     if head.startswith(b"\x93NUMPY"):
-        return arrays.list_array(path, name, file.stamp, context.options)
-    if archive.is_zip(head):
-        members = archive.list_zip(path, name, file.stamp)
-        if members and all(member.suffix == "npy" and "/" not in member.path for member in members):
-            return arrays.list_npz(members, name, context)
-    elif record_files.holds_records(path):
-        return tfrecords.list_records({path: ""}, name, file.stamp, context)
+        listing = arrays.list_array(path, name, file.stamp, context)
+    elif archive.is_zip(head):
+        members = archive.list_zip(context.reachable(path), name, file.stamp)
+        is_npz = members and all(member.suffix == "npy" and "/" not in member.path for member in members)
+        listing = arrays.list_npz(members, name, context) if is_npz else Listing(name, *triage(members))
+    elif locating.holds_records(path):
+        listing = tfrecords.list_records({path: ""}, name, file.stamp, context)
     elif archive.is_tar(head):
-        members = archive.list_tar(path, name, file.stamp, context)
+        listing = Listing(name, *triage(archive.list_tar(path, name, file.stamp, context)))
     else:
         what = formats.describe(head) or "of no kind that is known here"
         raise DataError(f"{name} is {what}. A source is a folder, a zip or tar, a .npy or .npz, or a TFRecord file.")
-    return _open_tree(name, members, context)
+    return listing.but(packed_bytes=file.size)
 
 
-def _open_tree(name: str, files: list[Entry], context: Context) -> Listing:
+def _open_tree(name: str, entries: Sequence[Entry], context: Context) -> Listing:
     """Photos where there are any, and otherwise the TFRecord files."""
-    triage(files)
-    if any(file.outcome is None for file in files):
-        return Listing(name, files)
+    is_remote = files.is_remote(name) and not is_url(name)
+    photos, others = triage(entries, is_remote)
+    candidates = [] if photos else [one for one in others if not is_clutter(one.path)]
     shards = {
-        path: file
-        for file in files
-        if isinstance(file.loader, folder.Files)
-        and not is_clutter(file.path)
-        and (path := Path(file.loader.prefix, file.locator)).is_file()
-        and record_files.holds_records(path)
+        path: entry
+        for entry in candidates
+        if (path := location(entry))
+        and (entry.suffix not in TEXT_SUFFIXES if is_remote else path.is_file())
+        and locating.holds_records(path)
     }
     if not shards:
-        return Listing(name, files)
+        return Listing(name, photos, others)
     from my_datasets.sources import tfrecords
 
-    places = {path: posixpath.dirname(file.path) for path, file in sorted(shards.items())}
-    listing = tfrecords.list_records(places, name, hash(tuple(file.stamp for file in shards.values())), context)
-    read = {file.path for file in shards.values()}
-    listing.entries += [file for file in files if file.path not in read]
-    return listing
+    places = {path: posixpath.dirname(shards[path].path) for path in sorted(shards)}
+    listing = tfrecords.list_records(places, name, hash(tuple(entry.stamp for entry in shards.values())), context)
+    read = {entry.path for entry in shards.values()}
+    return listing.but(
+        others=[*listing.others, *(entry for entry in others if entry.path not in read)],
+        packed_bytes=sum(entry.size for entry in shards.values()),
+    )

@@ -3,69 +3,121 @@
 import posixpath
 import unicodedata
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from my_datasets.errors import DataError, first_few
+from my_datasets.errors import DataError, counted
+from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.sources import tables
-from my_datasets.sources.columns import typed_columns
-from my_datasets.sources.entry import IGNORED, Entry, Listing, is_clutter
+from my_datasets.sources import further, tables
+from my_datasets.sources.columns import typed
+from my_datasets.sources.entry import Entry, Listing, is_clutter
+from my_datasets.spec import Column
+from my_datasets.stored.manifest import IGNORED
 
-_NAMES = ("metadata.csv", "metadata.jsonl")
+NAMES = ("metadata.csv", "metadata.jsonl")
+PICTURE_ENDING = f"_{tables.FILE_COLUMN}"  # Of a column that names a further picture of the example.
+
+Row = dict[str, Any]
 
 
-def _loosely(path: str) -> str:
+def loosely(path: str) -> str:
     """A path as a person on another system might type it."""
     return unicodedata.normalize("NFC", posixpath.normpath(path.replace("\\", "/"))).casefold()
 
 
-def attach(listing: Listing) -> None:
-    sheets = [
-        entry
-        for entry in listing.entries
-        if entry.outcome
-        and entry.loader
-        and posixpath.basename(entry.path).lower() in _NAMES
-        and not is_clutter(entry.path)
+class _Files:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._alike = defaultdict(list)
+        for entry in entries:
+            self._alike[loosely(entry.path)].append(entry.path)
+
+    def named(self, written: object, sheet: Entry) -> str | None:
+        path = posixpath.join(posixpath.dirname(sheet.path), str(written or ""))
+        alike = self._alike.get(loosely(path)) or self._alike.get(loosely(str(written or "")), [])
+        return path if path in alike else alike[0] if len(alike) == 1 else None
+
+
+def _is_sheet(entry: Entry) -> bool:
+    return bool(entry.loader) and posixpath.basename(entry.path).lower() in NAMES and not is_clutter(entry.path)
+
+
+def attach(listing: Listing) -> Listing:
+    if not any(map(_is_sheet, listing.others)):
+        return listing
+    known = _Files([*listing.photos, *listing.others])
+    rows: dict[str, Row] = {}
+    sheet_of: dict[str, Entry] = {}
+    others, notes = [], list(listing.notes)
+    for entry in listing.others:
+        if not _is_sheet(entry):
+            others.append(entry)
+            continue
+        name, orphans = f"{listing.name}/{entry.path}", []
+        try:
+            table = tables.read(bytes(entry.read()), name, tables.FILE_COLUMN)
+        except BadPhoto as error:
+            raise DataError(f"{name} {error}. Check its permissions.") from error
+        for line, row in table.rows:
+            written = row.get(tables.FILE_COLUMN)
+            if path := known.named(written, entry):
+                given = {key: value for key, value in row.items() if key != tables.FILE_COLUMN}
+                rows[path] = merged(rows.get(path, {}), given, f"{name}, line {line}, gives {written}")
+                sheet_of[path] = entry
+            else:
+                orphans.append(f"{written or 'no name'} (line {line})")
+        notes += [*table.notes, counted(f"Rows of {entry.path} with no file", orphans)] if orphans else table.notes
+        reason = f"read as metadata; rows with no file: {', '.join(orphans)}" if orphans else "read as metadata"
+        others.append(entry.having(outcome=IGNORED, remark=reason))
+    photos, pictures = _with_further_pictures(listing.photos, rows, known, sheet_of)
+    named_by = {key + PICTURE_ENDING for key in pictures}
+    values = typed([{key: one for key, one in row.items() if key not in named_by} for row in rows.values()])
+    fields = dict(zip(rows, values.rows, strict=True))
+    if bare := [entry.path for entry in photos if entry.path not in fields]:
+        notes.append(counted("Photos with no row in the metadata", bare))
+    photos = [
+        entry.having(fields={**(entry.details.fields or {}), **fields[entry.path]})
+        if entry.path in fields
+        else entry.remarked("has no row in the metadata")
+        for entry in photos
     ]
-    if not sheets:
-        return
-    files = defaultdict(list)
-    for entry in listing.entries:
-        files[_loosely(entry.path)].append(entry)
-    for sheet in sheets:
-        _attach_sheet(listing, sheet, files)
-    listing.columns = typed_columns([entry.fields for entry in listing.entries if entry.fields], listing.notes)
-    if bare := [entry for entry in listing.entries if entry.outcome is None and entry.fields is None]:
-        for entry in bare:
-            entry.remark("has no row in the metadata")
-        listing.notes.append(f"Photos with no row in the metadata ({len(bare):,}): {first_few(e.path for e in bare)}.")
+    columns = {**listing.columns, **values.columns, **pictures}
+    return listing.but(photos=photos, others=others, columns=columns, notes=[*notes, *values.notes])
 
 
-def _attach_sheet(listing: Listing, sheet: Entry, files: dict[str, list[Entry]]) -> None:
-    name = f"{listing.name}/{sheet.path}"
+def _with_further_pictures(
+    photos: Sequence[Entry], rows: Mapping[str, Row], known: _Files, sheet_of: Mapping[str, Entry]
+) -> tuple[Sequence[Entry], dict[str, Column]]:
+    """A column such as mask_file_name, if it names only pictures that have no row of their own, holds them."""
+    by_path, columns = {entry.path: entry for entry in photos}, {}
+    partners: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
+    for column in dict.fromkeys(key for row in rows.values() for key in row if key.endswith(PICTURE_ENDING)):
+        cells = {path: tables.parsed(row[column]) for path, row in rows.items() if row.get(column)}
+        found = [
+            (path, known.named(name, sheet_of[path]) or "")
+            for path, cell in cells.items()
+            for name in (cell if isinstance(cell, list) else [cell])
+        ]
+        if found and all(other in by_path and other not in rows for _, other in found):
+            key = column.removesuffix(PICTURE_ENDING)
+            for path, other in found:
+                partners[path].append((key, by_path[other]))
+            is_list = any(isinstance(cell, list) for cell in cells.values())
+            columns[key] = further.column(key, _samples([by_path[other] for _, other in found[:4]]), is_list)
+    taken = {entry.path for pairs in partners.values() for _, entry in pairs}
+    kept = [entry for entry in photos if entry.path not in taken]
+    return [one.having(partners=tuple(partners[one.path])) if one.path in partners else one for one in kept], columns
+
+
+def _samples(entries: Sequence[Entry]) -> list[decode.Content]:
     try:
-        table = tables.read(bytes(sheet.read()), name, listing.notes)
-    except BadPhoto as error:
-        raise DataError(f"{name} {error}. Check its permissions.") from error
-    orphans = []
-    for line, row in table:
-        written = str(row.pop(tables.FILE_COLUMN, None) or "")
-        path = posixpath.join(posixpath.dirname(sheet.path), written)
-        alike = files.get(_loosely(path)) or files.get(_loosely(written), [])
-        matches = [entry for entry in alike if entry.path == path][-1:] or alike
-        if len(matches) != 1:
-            orphans.append(f"{written or 'no name'} (line {line})")
-        else:
-            matches[0].fields = _merged(matches[0].fields or {}, row, f"{name}, line {line}, gives {written}")
-    sheet.reason = ""
-    sheet.settle(IGNORED, "read as metadata" + f"; rows with no file: {', '.join(orphans)}" * bool(orphans))
-    if orphans:
-        listing.notes.append(f"Rows of {sheet.path} with no file ({len(orphans):,}): {first_few(orphans)}.")
+        return [entry.read() for entry in entries]
+    except BadPhoto:
+        return []
 
 
-def _merged(earlier: dict[str, Any], row: dict[str, Any], where: str) -> dict[str, Any]:
+def merged(earlier: Mapping[str, Any], row: Mapping[str, Any], where: str) -> Row:
     for key, value in row.items():
         if earlier.get(key, value) != value:
             raise DataError(f"{where} a second '{key}': {value!r} after {earlier[key]!r}. Keep one row for each photo.")
-    return earlier | row
+    return {**earlier, **row}

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from my_datasets.building.stored import FORMAT_VERSION
-from my_datasets.sources.folder import LOCK_NAME
+from my_datasets.stored.record import FORMAT_VERSION, LOCK_NAME
 
 PICTURES = {
     "photos": ["train/black/1.jpg", "train/tabby/2.jpg", "train/tabby/3.png", "test/black/4.jpg"],
@@ -48,7 +47,7 @@ def main():
         for file in work.glob("data/**/*.json*"):  # As if it had been built on another machine.
             file.write_text(file.read_text().replace(str(work), "/elsewhere"))
         target = Path(__file__).with_name(f"format_{FORMAT_VERSION}")
-        shutil.copytree(work, target, ignore=shutil.ignore_patterns(LOCK_NAME))
+        shutil.copytree(work, target, ignore=shutil.ignore_patterns(LOCK_NAME, "*.lock"))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,319 @@
+"""`my_datasets.CheckedBuilder`, the base of every builder of ours."""
+
+import dataclasses
+import functools
+import inspect
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tensorflow_datasets as tfds
+
+from my_datasets.builders import downloads, features, folders, tfds_compat
+from my_datasets.builders.config import Config
+from my_datasets.builders.examples import Encoder
+from my_datasets.building import build, choice, freshness, publishing, splits, staging
+from my_datasets.building.build import Build, Described
+from my_datasets.building.report import BuildReport
+from my_datasets.building.request import Output, Request, Run
+from my_datasets.building.splits import Written
+from my_datasets.errors import UsageError, say, warn
+from my_datasets.files import as_path, is_remote
+from my_datasets.photos.together import Rules
+from my_datasets.spec import Column, Options, Spec
+from my_datasets.stored import description
+from my_datasets.stored.dataset import Stored
+from my_datasets.stored.record import INFO_NAME
+
+# The options that need no listing of the photos.
+_OF_PICTURES = (
+    "size",
+    "fit",
+    "quality",
+    "grey",
+    "lossless",
+    "strip_exif",
+    "check",
+    "strict",
+    "orientation",
+    "value_range",
+)
+_HOOKS = ("_info", "_split_generators", "_generate_examples", "_post_download_and_prepare_hook")
+
+
+class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
+    """A `GeneratorBasedBuilder` that checks each picture, writes a manifest, and replaces its data safely."""
+
+    OPTIONS: ClassVar[Mapping[str, Any]] = {}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "pkg_dir_path" not in vars(cls):  # TFDS finds none for a class in a script or a notebook.
+            cls.pkg_dir_path = tfds.core.Path(folders.metadata_folder(cls))
+
+    def __init__(self, *args: Any, data_dir: Any = None, file_format: Any = None, **kwargs: Any) -> None:
+        if data_dir and is_remote(data_dir) and not str(data_dir).startswith("gs://"):
+            raise UsageError(
+                f"TFDS itself cannot open {data_dir}. Use my_datasets.build, batches or source there, "
+                "or copy the dataset to a disk."
+            )
+        self._file_format = tfds.core.FileFormat.from_value(file_format).value if file_format else None
+        self._current_info: Any = None
+        super().__init__(*args, data_dir=str(as_path(data_dir)) if data_dir else None, **kwargs)
+        if not self.info.initialized:
+            self.info.set_file_format(self._file_format, override=True)
+        self._arguments = self._remember_for_pickling(file_format=self._file_format)
+
+    @property
+    def info(self) -> Any:
+        # TFDS caches this for good, but a rebuild changes the splits, and may change the classes.
+        if self._current_info is None:
+            staging.recover(as_path(self.data_dir))
+            self._current_info = self._info()
+            if not isinstance(self._current_info, tfds.core.DatasetInfo):
+                raise UsageError(f"_info of {type(self).__name__} must return a tfds.core.DatasetInfo.")
+        return self._current_info
+
+    def _forget_info(self) -> None:
+        self._current_info = None
+        self._forget_features()
+
+    @classmethod
+    def _spec(cls) -> Spec:
+        """What the class says of its dataset, whatever the config."""
+        return Spec(
+            cls.name, options=Options().updated(cls.OPTIONS), checksums=folders.own_checksums(cls), in_code=True
+        )
+
+    @classmethod
+    def _checksum_files(cls) -> list[Path]:
+        return [*folders.inherited_checksums(cls), *filter(None, [cls._spec().checksums])]
+
+    @classmethod
+    def _overrides(cls, *names: str) -> bool:
+        """Whether any of these methods is the user's own."""
+        owners = (getattr(getattr(cls, name), "__module__", "") for name in names)
+        return any(not owner.startswith(("my_datasets.builders.", "tensorflow_datasets.core.")) for owner in owners)
+
+    def _definition(self) -> Spec:
+        spec, config, own = self._spec(), self.builder_config, type(self)
+        has_code = self._overrides(*_HOOKS) or config is not None
+        return dataclasses.replace(
+            spec,
+            version=str(self.version),
+            config=config and config.name,
+            options=spec.options.updated(config.options if isinstance(config, Config) else {}),
+            is_class=spec.in_code and own.__module__ != "my_datasets.builders.kinds",
+            code=own.__qualname__ if has_code else None,
+        )
+
+    def _stored(self) -> Stored | None:
+        return Stored.at(as_path(self.data_dir))
+
+    def is_prepared(self) -> bool:
+        if not (self.data_path / INFO_NAME).exists():
+            return False
+        stored = self._stored()
+        # Saying no is what lets `tfds.load` replace the sample, and keeps `tfds build --overwrite` from deleting.
+        return not (
+            stored and ((stored.record.is_sample and tfds_compat.called_by_load()) or tfds_compat.called_to_overwrite())
+        )
+
+    def download_and_prepare(
+        self, *, download_dir: Any = None, download_config: Any = None, file_format: Any = None, **kwargs: Any
+    ) -> None:
+        """Builds the dataset, or replaces it if its photos or options have changed."""
+        config = download_config or tfds.download.DownloadConfig()
+        if tfds_compat.is_mocked() or config.download_mode == tfds.download.GenerateMode.UPDATE_DATASET_INFO:
+            super().download_and_prepare(download_dir=download_dir, download_config=config, **kwargs)
+            return
+        by_load, force = tfds_compat.called_by_load(), config.download_mode.overwrite_dataset
+        if not force and self.is_prepared() and (by_load or self._keeps_stock_data()):
+            return
+        manager = self._new_download_manager(download_dir, config)
+        file_format = tfds.core.FileFormat.from_value(file_format).value if file_format else self._file_format
+        request = self._request(
+            manager,
+            Run(
+                force,
+                None,
+                config.beam_options,
+                config.beam_runner,
+                *(as_path(one) if one else None for one in (config.manual_dir, download_dir)),
+            ),
+            Output(
+                file_format,
+                config.num_shards,
+                config.min_shard_size,
+                config.max_shard_size,
+                config.max_examples_per_split,
+            ),
+        )
+        if config.max_examples_per_split == 0:  # TFDS's dry run: find the photos and write nothing.
+            self._dry_run(request, manager)
+        elif not (by_load and not force and choice.sample_stays(request, self._stored())):
+            say(repr(self._build(request, manager, config)))
+            if (mode := getattr(kwargs.get("permissions"), "mode", None)) and not is_remote(self.data_dir):
+                os.chmod(self.data_dir, mode)
+
+    def _build_with(self, output: Output, run: Run, **changes: Any) -> BuildReport:
+        """For `my_datasets.build`, which may change the request."""
+        config = tfds.download.DownloadConfig()
+        manager = self._new_download_manager(None, config)
+        request = self._request(manager, run, output)
+        if request.lists_source == "never" and (changes["sources"] or changes["kind"]):
+            raise UsageError(f"{type(self).__name__} finds its own pictures, so it takes no source and no kind.")
+        return self._build(dataclasses.replace(request, **changes), manager, config)
+
+    def _dry_run(self, request: Request, manager: Any) -> None:
+        self._require_buildable(request)
+
+    def _keeps_stock_data(self) -> bool:
+        """Data from before the class was a CheckedBuilder is reused, as TFDS would reuse it."""
+        if self._stored() is None:
+            warn(
+                f"{self.data_dir} was not built by my_datasets, so nothing in it is checked. Move it, and build again."
+            )
+            return True
+        return False
+
+    def _request(self, manager: Any, run: Run, output: Output) -> Request:
+        fetch = functools.partial(downloads.fetch, manager=manager)
+        return Request(
+            self._definition(), as_path(self.data_dir_root), fetch, output=output, run=run, lists_source="never"
+        )
+
+    def _require_buildable(self, request: Request) -> None:
+        """Whatever cannot be honoured is refused by name."""
+        name, version = type(self).__name__, self.version
+        self.assert_is_not_blocked()
+        for method in tfds_compat.bypassed_methods(type(self)):
+            raise UsageError(
+                f"{name} overrides {method}, which my_datasets would never call. Remove it, or use TFDS's own base."
+            )
+        if "pipeline" in inspect.signature(self._split_generators).parameters or isinstance(
+            self, tfds.core.BeamBasedBuilder
+        ):
+            raise _refusal_of_beam(name, "_split_generators takes a Beam pipeline")
+        if version.tfds_version_to_prepare or version not in (self.canonical_version, max(self.versions)):
+            raise UsageError(
+                f"{self.name} {version} is among the SUPPORTED_VERSIONS, which are too old to be built and can only "
+                f"be read. Build {self.canonical_version}, or give the data_dir that holds {version}."
+            )
+        if request.target != as_path(self.data_dir) and self._overrides("_post_download_and_prepare_hook"):
+            raise UsageError(
+                f"_post_download_and_prepare_hook of {name} cannot reach {request.target}. Build on a disk."
+            )
+
+    def _build(self, request: Request, manager: Any, config: Any) -> BuildReport:
+        stored = Stored.at(request.target)
+        if stored and not request.run.force and self.version not in (self.canonical_version, max(self.versions)):
+            return BuildReport.of(stored, note="This version can only be read.")
+        self._require_buildable(request)
+        try:
+            with build.opened(request) as under_way:
+                if isinstance(under_way, BuildReport):
+                    return under_way
+                with self._with_data_dir(str(under_way.folder)):
+                    report = self._write_and_publish(under_way, manager, config)
+                if default := self.get_default_builder_config():
+                    publishing.set_default_config(request.data_dir / self.name, default.name)
+        finally:
+            self._forget_info()
+            if (self.data_path / INFO_NAME).exists():
+                self.info.read_from_directory(self.data_dir)
+            self.info.set_file_format(None if self.info.initialized else self._file_format)
+        self._post_download_and_prepare_hook()
+        return report
+
+    def _write_and_publish(self, under_way: Build, manager: Any, config: Any) -> BuildReport:
+        _require_picture_options(under_way.spec, type(self).__name__)
+        self._forget_info()
+        generators = self._splits(manager)
+        columns = features.as_columns(self.info.features, {}, under_way.spec.options)
+        rules = features.rules_of(self.info.features, under_way.spec.options)
+        written = self._write_own(generators, under_way, config, columns, rules)
+        # A generator may have named its classes only as it ran.
+        columns = features.as_columns(self.info.features, {}, under_way.spec.options)
+        self._describe(written, under_way, manager)
+        return under_way.publish(written, Described(columns, rules.marks, self.info.supervised_keys, None))
+
+    def _splits(self, manager: Any) -> dict[str, Iterable[Any]]:
+        given = self._split_generators(manager)
+        if isinstance(given, list):
+            given = {one.name: self._generate_examples(**(one.gen_kwargs or {})) for one in given}
+        name = type(self).__name__
+        if not isinstance(given, Mapping):
+            raise UsageError(f"_split_generators of {name} must return a dict or a list, not a {type(given).__name__}.")
+        for split, generator in given.items():
+            if type(generator).__module__.startswith("apache_beam") or hasattr(generator, "expand"):
+                raise _refusal_of_beam(name, f"the split {split} is a Beam transform")
+            if str(split).lower() == "all" or not isinstance(generator, Iterable):
+                raise UsageError(f"The split '{split}' of {name} must yield examples, and must not be named 'all'.")
+        return {str(split): generator for split, generator in given.items()}
+
+    def _write_own(
+        self,
+        generators: Mapping[str, Iterable[Any]],
+        under_way: Build,
+        config: Any,
+        columns: Mapping[str, Column],
+        rules: Rules,
+        unwanted: Iterable[str] = (),
+    ) -> Written:
+        request = under_way.request
+        roots = [request.run.manual_dir, *(request.download_dir / name for name in ("manual", "extracted"))]
+        encoder = Encoder(self.info.features, columns, rules, unwanted, [str(root) for root in roots if root])
+        self.info.set_nondeterministic_order(config.nondeterministic_order)
+        shuffled = not (self.info.disable_shuffling or config.nondeterministic_order)
+        checked = {
+            split: encoder.checked(split, one, shuffled, request.run.workers) for split, one in generators.items()
+        }
+        return splits.write_examples(checked, under_way.destination, shuffled, config.ignore_duplicates)
+
+    def _describe(self, written: Written, under_way: Build, manager: Any) -> None:
+        info, template = self.info, description.shard_template(under_way.engine.draft.tag)
+        info.set_file_format(under_way.file_format, override=True)
+        named = functools.partial(
+            tfds.core.ShardedFileTemplate, under_way.folder, template, self.name, filetype_suffix=under_way.file_format
+        )
+        parts = [
+            tfds.core.SplitInfo(name, split.shard_lengths, split.payload_bytes, named(split=name))
+            for name, split in written.splits.items()
+        ]
+        info.set_splits(tfds.core.SplitDict(parts))
+        info.download_size = manager.downloaded_size
+        if info.as_proto.module_name.startswith("my_datasets."):  # As the command line writes it.
+            info.as_proto.module_name = "my_datasets"
+        info.write_to_directory(under_way.folder)
+
+    def as_dataset(self, *args: Any, **kwargs: Any) -> Any:
+        self._before_reading(("tfrecord", "parquet"), "tf.data")
+        return super().as_dataset(*args, **kwargs)
+
+    def as_data_source(self, *args: Any, **kwargs: Any) -> Any:
+        self._before_reading(("array_record", "parquet"), "tfds.data_source")
+        return super().as_data_source(*args, **kwargs)
+
+    def _before_reading(self, formats: tuple[str, ...], reader: str) -> None:
+        if not tfds_compat.is_mocked() and (stored := self._stored()):
+            freshness.check_before_reading(stored, self._definition(), formats, reader)
+
+
+def _require_picture_options(spec: Spec, class_name: str) -> None:
+    given = [name for name in spec.options.chosen() if name not in _OF_PICTURES]
+    if isinstance(spec.options.lossless, str):
+        given.append("lossless for one side")
+    if given:
+        raise UsageError(
+            f"{class_name} finds its own pictures, so {', '.join(given)} cannot apply. Do that in its own methods. "
+            f"The options that it takes are: {', '.join(_OF_PICTURES)}."
+        )
+
+
+def _refusal_of_beam(class_name: str, cause: str) -> UsageError:
+    return UsageError(
+        f"{class_name} cannot be checked, since {cause}. Yield the examples from a plain generator, "
+        "or keep tfds.core.GeneratorBasedBuilder as its base."
+    )

@@ -1,0 +1,97 @@
+"""How a rebuild differs from the dataset that it replaces."""
+
+import contextlib
+import heapq
+import itertools
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from my_datasets.errors import first_few
+from my_datasets.spec import Column, as_flags
+from my_datasets.stored.dataset import Stored
+from my_datasets.stored.manifest import CONVERTED, KEPT
+
+
+class Change(NamedTuple):
+    text: str
+    is_risky: bool = False  # It may surprise someone who only meant to refresh the data.
+
+
+def between(old: Stored, new: Stored) -> list[Change]:
+    found = [*_options(old, new), *_columns(old.columns, new.columns)]
+    with contextlib.suppress(FileNotFoundError, ValueError, KeyError):  # A damaged manifest is a reason to rebuild.
+        found += _examples(old.manifest(), new.manifest())
+    return found
+
+
+def _typed(options: Mapping[str, Any], names: Iterable[str]) -> str:
+    return shlex.join(word for name in names for word in as_flags(name, options[name]))
+
+
+def _options(old: Stored, new: Stored) -> Iterator[Change]:
+    before, after = old.record, new.record
+    if before.sources != after.sources:
+        yield Change(f"The source was {' and '.join(before.sources) or 'the builder alone'}.")
+    if before.kind != after.kind:
+        yield Change(f"The kind was {before.kind}, and is now {after.kind}.", not before.is_sample)
+    was, now = before.options, after.options
+    if dropped := [name for name in was if name not in now]:
+        positions = " Any GPS positions are back in the photos." if "strip_exif" in dropped else ""
+        yield Change(f"Options dropped since the last build: {_typed(was, dropped)}.{positions}", True)
+    if added := [name for name in now if name not in was]:
+        yield Change(f"Options added: {_typed(now, added)}.")
+    if changed := [name for name in now if was.get(name, now[name]) != now[name]]:
+        yield Change(f"Options changed: {_typed(was, changed)} became {_typed(now, changed)}.")
+    for name, value in after.output.items():
+        if before.output.get(name) != value:
+            yield Change(f"{name} was {before.output.get(name) or 'not set'}, and is now {value or 'not set'}.")
+    if len(old.file_formats) > 1:
+        yield Change(f"The copies in {' and '.join(old.file_formats[1:])} went with the old data. Convert it again.")
+
+
+def _columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> Iterator[Change]:
+    for what, keys in (("added", new.keys() - old.keys()), ("removed", old.keys() - new.keys())):
+        if keys:
+            yield Change(f"Features {what}: {first_few(sorted(keys))}.")
+    for key in sorted(old.keys() & new.keys()):
+        before, after = old[key], new[key]
+        for name in ("type", "dtype", "value_range"):
+            if getattr(before, name) != getattr(after, name):
+                yield Change(f"The {name} of '{key}' was {getattr(before, name)}, and is now {getattr(after, name)}.")
+        was, now = ({name: number for number, name in enumerate(one.names)} for one in (before, after))
+        for what, these, others in (("added", now, was), ("removed", was, now)):
+            if names := [f"{name} ({number})" for name, number in these.items() if name not in others]:
+                yield Change(f"Classes {what}: {first_few(names, 10)}.")
+        if moved := [
+            f"{name} {was[name]} -> {number}" for name, number in now.items() if was.get(name, number) != number
+        ]:
+            advice = "A model trained before has the old numbers; --classes fixes the order."
+            yield Change(f"Classes renumbered: {first_few(moved, 10)}. {advice}", True)
+
+
+def _examples(old: Iterable[dict[str, Any]], new: Iterable[dict[str, Any]]) -> Iterator[Change]:
+    """Both manifests are sorted, so they are compared as they stream."""
+
+    def stored(rows: Iterable[dict[str, Any]], age: int) -> Iterator[tuple[tuple[str, str], int, dict[str, Any]]]:
+        used = (row for row in rows if row["outcome"] in (KEPT, CONVERTED))
+        return (((row.get("source", ""), row["path"]), age, row) for row in used)
+
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    merged = heapq.merge(stored(old, 0), stored(new, 1), key=lambda one: one[0])
+    for _, alike in itertools.groupby(merged, key=lambda one: one[0]):
+        rows = list(alike)
+        was, now = ({row["split"]: row["sha256"] for _, age, row in rows if age == wanted} for wanted in (0, 1))
+        for split in was.keys() & now.keys():
+            counts[split]["changed"] += was[split] != now[split]
+        if not any("part_of" in row for *_, row in rows):  # A pair is counted once.
+            gone, come = sorted(was.keys() - now.keys()), sorted(now.keys() - was.keys())
+            for before, after in itertools.zip_longest(gone, come):
+                if after:
+                    counts[after][f"moved from {before}" if before else "added"] += 1
+                if before:
+                    counts[before][f"moved to {after}" if after else "removed"] += 1
+    for split, found in sorted(counts.items()):
+        if said := [f"{count:,} {what}" for what, count in sorted(found.items()) if count]:
+            yield Change(f"Examples in {split}: {', '.join(said)}.")

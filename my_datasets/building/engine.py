@@ -1,0 +1,54 @@
+"""Where a build's work runs: on threads, or on Beam."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from my_datasets import files, parallel
+from my_datasets.building import beam
+from my_datasets.building.request import Draft, Run
+from my_datasets.files import Location, Remote
+from my_datasets.planning.items import Item, weigh
+from my_datasets.progress import with_progress
+from my_datasets.sources import bucket
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Engine:
+    run: Run
+    draft: Draft
+
+    @property
+    def on_beam(self) -> bool:
+        return self.run.beam_options is not None or self.run.beam_runner is not None
+
+    def on_threads(self, function: Callable[[Item], R], items: Sequence[Item], label: str) -> Iterator[R]:
+        if bucket.holds(items[0].entry):  # Reading is mostly waiting, so more run at once than there are cores.
+            results = parallel.ordered_map(
+                function, items, weigh, max(self.run.workers or 0, files.REQUESTS_AT_ONCE), 1
+            )
+        else:
+            results = parallel.ordered_map(function, items, weigh, self.run.workers)
+        return with_progress(results, label, len(items))
+
+    def tasks(self, function: Callable[[T], R], arguments: Iterable[T]) -> Iterator[R]:
+        """A Beam task for each argument."""
+        return beam.run_tasks(function, arguments, self.draft.shared, self.run)
+
+    def map(self, function: Callable[[Item], R], items: Sequence[Item], label: str) -> Iterator[R]:
+        if not self.on_beam:
+            return self.on_threads(function, items, label)
+        results = self.tasks(functools.partial(beam.list_in_worker, function), beam.chunks(items))
+        return (result for chunk in results for result in chunk)
+
+    def reachable(self, file: Location) -> Location:
+        """The file, or a copy of it, where whatever runs the checks can read pieces of it cheaply."""
+        folder = self.draft.shared if self.on_beam else self.draft.scratch
+        if isinstance(file, Remote) == isinstance(folder, Remote) or (self.on_beam and isinstance(file, Remote)):
+            return file
+        files.copy(file, copy := folder / f"copy-{files.unique_name()}")
+        return copy

@@ -1,0 +1,72 @@
+"""Putting a finished build in place, and deleting one, on a disk or in a bucket."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from my_datasets import files
+from my_datasets.building import staging, uploading
+from my_datasets.building.request import Draft
+from my_datasets.files import Location, Remote
+from my_datasets.stored.dataset import Stored, builds_of, children
+from my_datasets.stored.description import DEFAULT_CONFIG_FILE
+from my_datasets.stored.record import INFO_NAME, LOCK_NAME, RECORD_NAME, BuildRecord
+
+
+@contextlib.contextmanager
+def held(target: Location) -> Iterator[Stored | None]:
+    """The dataset at `target`, with whatever a stopped build left undone finished."""
+    with staging.locked(target.parent) if isinstance(target, Path) else contextlib.nullcontext():
+        stored = Stored.at(target)
+        if stored and isinstance(target, Remote) and not uploading.is_copied_for_tfds(stored):
+            stored = uploading.copy_for_tfds(target)
+        yield stored
+
+
+def drafted(target: Location) -> contextlib.AbstractContextManager[Draft]:
+    return staging.drafted(target) if isinstance(target, Path) else uploading.drafted(target)
+
+
+def publish(draft: Draft, target: Location, record: BuildRecord) -> None:
+    if isinstance(target, Remote):
+        uploading.publish(draft, target, record)
+        return
+    (draft.folder / RECORD_NAME).write_bytes(record.as_bytes())
+    previous = Stored.at(target)
+    staging.swap_in(draft.folder, target, previous.own_names() if previous else ())
+
+
+def set_default_config(folder: Location, name: str) -> None:
+    file = folder / DEFAULT_CONFIG_FILE
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with files.writing(file) as draft:
+        draft.write_text(json.dumps({"default_config_name": name}))
+
+
+def delete_builds(folder: Location) -> list[Location]:
+    """Deletes the files that we built of one dataset, and no other."""
+    versions = builds_of(folder)
+    for path in versions:
+        with held(path) as stored:
+            if stored:
+                # First what makes it load, and last what says which files are ours, so that this can be repeated.
+                for name in [INFO_NAME, *stored.own_names() - {RECORD_NAME}]:
+                    (path / name).unlink(missing_ok=True)
+                if isinstance(path, Remote):
+                    uploading.delete(stored)
+                (path / RECORD_NAME).unlink()
+                _remove_if_empty(path)
+        _remove_if_empty(path.parent)
+    if [path.name for path in children(folder)] == [".config"]:
+        (folder / DEFAULT_CONFIG_FILE).unlink(missing_ok=True)
+        _remove_if_empty(folder / ".config")
+        _remove_if_empty(folder)
+    return versions
+
+
+def _remove_if_empty(folder: Location) -> None:
+    if isinstance(folder, Path) and {path.name for path in children(folder)} <= {LOCK_NAME}:
+        with contextlib.suppress(OSError):
+            (folder / LOCK_NAME).unlink(missing_ok=True)
+            folder.rmdir()

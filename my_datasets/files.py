@@ -1,0 +1,306 @@
+"""The one layer over files. A local one is a `Path`, and one in a bucket is a `Remote`, which has the same methods."""
+
+import contextlib
+import functools
+import glob
+import hashlib
+import io
+import json
+import os
+import posixpath
+import re
+import shutil
+import tempfile
+import urllib.parse
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from my_datasets.errors import DataError, StorageError, UsageError
+
+PathLike = str | os.PathLike[str]
+
+REQUESTS_AT_ONCE = 16
+_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
+_VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "updated", "mtime", "created")
+
+
+class Listed(NamedTuple):
+    """An object, as the listing of its bucket gives it."""
+
+    path: str  # Below the folder that was listed.
+    size: int
+    stamp: int  # Changes when the content does.
+
+
+@functools.cache
+def _file_system(protocol: str, process: int) -> Any:
+    """One for each process, since a client does not survive a fork."""
+    import fsspec
+
+    try:
+        return fsspec.filesystem(protocol, use_listings_cache=False, skip_instance_cache=True)
+    except ImportError as error:
+        extra = _EXTRAS.get(protocol)
+        fix = f"Install the `{extra}` extra, as in pip install '.[{extra}]'." if extra else str(error)
+        raise UsageError(f"{protocol}:// paths need a package that is not installed. {fix}") from error
+    except ValueError as error:
+        raise UsageError(f"{protocol}:// is no known kind of storage. Use a local path, s3:// or gs://.") from error
+
+
+@dataclass(frozen=True, order=True)
+class Remote:
+    """An object in a bucket, or the prefix of some. An object appears whole or not at all."""
+
+    url: str
+
+    def __str__(self) -> str:
+        return self.url
+
+    def __truediv__(self, name: str) -> "Remote":
+        return Remote(f"{self.url}/{name}")
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.url)
+
+    @property
+    def parent(self) -> "Remote":
+        return Remote(self.url.rpartition("/")[0])
+
+    def with_name(self, name: str) -> "Remote":
+        return self.parent / name
+
+    @contextlib.contextmanager
+    def _client(self) -> Iterator[Any]:
+        """The clients retry passing errors themselves, so whatever reaches us is final."""
+        try:
+            yield _file_system(self.url.partition("://")[0], os.getpid())
+        except (FileNotFoundError, UsageError, MemoryError):
+            raise
+        except Exception as error:  # Each client fails with exceptions of its own.
+            raise StorageError(
+                f"{self} cannot be reached ({type(error).__name__}: {error}). "
+                "Check the connection and your credentials, and try again."
+            ) from error
+
+    def _info(self) -> dict[str, Any]:
+        try:
+            with self._client() as client:
+                return dict(client.info(self.url))
+        except FileNotFoundError:
+            return {}
+
+    def exists(self) -> bool:
+        return bool(self._info())
+
+    def is_dir(self) -> bool:
+        return self._info().get("type") == "directory"
+
+    def is_file(self) -> bool:
+        return self._info().get("type") == "file"
+
+    def status(self) -> Listed:
+        with self._client() as client:
+            return _listed(self.name, client.info(self.url))
+
+    def iterdir(self) -> list["Remote"]:
+        with self._client() as client:
+            own = client._strip_protocol(self.url)
+            names = [name.rstrip("/") for name in client.ls(self.url, detail=False)]
+        return [self / posixpath.basename(name) for name in names if name != own]
+
+    def walk(self) -> list[Listed]:
+        """Every object below this prefix, in order, with one request for each thousand."""
+        with contextlib.suppress(FileNotFoundError), self._client() as client:
+            prefix = client._strip_protocol(self.url).rstrip("/") + "/"
+            return sorted(
+                _listed(name.removeprefix(prefix), info)
+                for name, info in client.find(self.url, detail=True).items()
+                if name.startswith(prefix) and not name.endswith("/") and info["type"] == "file"
+            )
+        return []
+
+    def read_bytes(self) -> bytes:
+        with self._client() as client:
+            return bytes(client.cat_file(self.url))
+
+    def read_range(self, offset: int, size: int) -> bytes:
+        with self._client() as client:
+            return bytes(client.cat_file(self.url, start=offset, end=offset + size)) if size else b""
+
+    def write_bytes(self, data: bytes) -> None:
+        with self._client() as client:
+            client.pipe_file(self.url, data)
+
+    def upload(self, path: Path) -> None:
+        with self._client() as client:
+            client.put_file(os.fspath(path), self.url)
+
+    def open(self, mode: str = "rb") -> IO[bytes]:
+        """For reading. `writing` writes."""
+        return io.BufferedReader(_Ranges(self), 1 << 18)
+
+    def unlink(self, missing_ok: bool = True) -> None:
+        with contextlib.suppress(FileNotFoundError), self._client() as client:
+            client.rm_file(self.url)
+
+    def mkdir(self, parents: bool = True, exist_ok: bool = True) -> None:
+        """A bucket has no folders to make."""
+
+
+Location = Path | Remote
+
+
+def _listed(path: str, info: dict[str, Any]) -> Listed:
+    version = next((str(info[key]) for key in _VERSION_KEYS if info.get(key)), "")
+    return Listed(path, int(info["size"]), int(hashlib.sha256(version.encode()).hexdigest()[:15], 16))
+
+
+class _Ranges(io.RawIOBase):
+    def __init__(self, remote: Remote) -> None:
+        self._remote, self._size, self._position = remote, remote.status().size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._position = max(offset + (0, self._position, self._size)[whence], 0)
+        return self._position
+
+    def readall(self) -> bytes:
+        return self._take(self._size)
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._take(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _take(self, most: int) -> bytes:
+        data = self._remote.read_range(self._position, max(min(most, self._size - self._position), 0))
+        self._position += len(data)
+        return data
+
+
+def is_url(location: object) -> bool:
+    return isinstance(location, str) and location.lower().startswith(("http://", "https://"))
+
+
+def is_remote(location: PathLike | Remote) -> bool:
+    return "://" in str(location) and not str(location).startswith("file://")
+
+
+def as_path(location: PathLike | Remote) -> Location:
+    """An absolute location."""
+    if is_remote(location):
+        return Remote(str(location).rstrip("/"))
+    text = os.fspath(location) if isinstance(location, os.PathLike) else str(location)
+    if text.startswith("file://"):
+        text = urllib.parse.unquote(text.removeprefix("file://").removeprefix("localhost"))
+    return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+def size_of(file: Location) -> int:
+    return file.status().size if isinstance(file, Remote) else file.stat().st_size
+
+
+def sizes_of(folder: Location, names: Collection[str]) -> dict[str, int]:
+    """The sizes of those of the named files that are there."""
+    if isinstance(folder, Remote):
+        return {one.path: one.size for one in folder.walk()}
+    return {name: (folder / name).stat().st_size for name in names if (folder / name).is_file()}
+
+
+def unique_name() -> str:
+    return os.urandom(16).hex()
+
+
+def read_range(file: Location, offset: int, size: int) -> bytes:
+    if isinstance(file, Remote):
+        return file.read_range(offset, size)
+    with file.open("rb", buffering=0) as opened:
+        opened.seek(offset)
+        return opened.read(size)
+
+
+@contextlib.contextmanager
+def writing(file: Location) -> Iterator[Path]:
+    """A local path to write to. It becomes `file` in one step, once it is whole."""
+    beside = None if isinstance(file, Remote) else file.parent
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=beside) as folder:
+        yield (draft := Path(folder, file.name))
+        if isinstance(file, Remote):
+            file.upload(draft)
+        else:
+            draft.replace(file)
+
+
+def copy(source: Location, target: Location) -> None:
+    if isinstance(source, Path) and isinstance(target, Remote):
+        target.upload(source)
+        return
+    with source.open("rb") as original, writing(target) as draft, draft.open("wb") as file:
+        shutil.copyfileobj(original, file, 16 << 20)
+
+
+def remove_tree(folder: Location) -> None:
+    if isinstance(folder, Remote):
+        for one in folder.walk():
+            (folder / one.path).unlink()
+    else:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def glob_pattern(pattern: str) -> re.Pattern[str]:
+    """A glob as a regular expression with a group for each wildcard."""
+    wildcards = {"**/": "((?:.*/)?)", "**": "(.*)", "*": "([^/]*)", "?": "([^/])"}
+    parts = re.split(r"(\*\*/?|\*|\?|\[[^\]/]+\])", pattern)
+    parts[::2] = map(re.escape, parts[::2])
+    parts[1::2] = [wildcards.get(part) or f"({part.replace('[!', '[^')})" for part in parts[1::2]]
+    return re.compile("".join(parts), re.DOTALL)
+
+
+def glob_base(pattern: Location) -> tuple[Location, str]:
+    """The folder that a glob starts from, and the rest of it."""
+    if isinstance(pattern, Remote):
+        folder = re.split(r"[*?\[]", pattern.url)[0].rpartition("/")[0]
+        return Remote(folder), pattern.url.removeprefix(folder + "/")
+    # Folders that exist are taken as they are, even one named `trip [2020]`.
+    base = next(parent for parent in pattern.parents if parent.is_dir())
+    return base, pattern.relative_to(base).as_posix()
+
+
+def local_matches(pattern: Path) -> list[Path]:
+    base, rest = glob_base(pattern)
+    paths = (Path(str(base), match) for match in glob.glob(rest, root_dir=str(base), recursive=True))
+    return sorted(path for path in paths if path.is_file())
+
+
+def remote_matches(pattern: Remote) -> tuple[Remote, list[Listed]]:
+    """The matching objects, with the prefix that their paths are below."""
+    base, rest = glob_base(pattern)
+    folder, wanted = Remote(str(base)), glob_pattern(rest)
+    is_glob = any(mark in rest for mark in "*?[")
+    return folder, [one for one in (folder.walk() if is_glob else []) if wanted.fullmatch(one.path)]
+
+
+def decode_text(data: bytes, name: str) -> tuple[str, str]:
+    """The text of a file that a person saved, and its encoding."""
+    from bs4.dammit import UnicodeDammit
+
+    # A fixed order, since guessing by the look of the text takes some short UTF-8 tables for Windows-1252.
+    decoded = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
+    if decoded.unicode_markup is None or (decoded.unicode_markup and decoded.contains_replacement_characters):
+        raise DataError(f"{name} is in an unknown text encoding. Save it as UTF-8.")
+    return decoded.unicode_markup.removesuffix("\x1a"), decoded.original_encoding or "utf-8"
+
+
+def bundled(relative: str) -> Path:
+    """A file that lies inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parent
+    in_wheel = package / "bundled"
+    return (in_wheel if in_wheel.is_dir() else package.parent) / relative

@@ -1,0 +1,68 @@
+"""An ordered map over threads.
+
+Reading, hashing and decoding all release the GIL. Unlike processes, threads need no `__main__` guard, work in
+notebooks and in daemonic workers, and share one copy of the libraries.
+"""
+
+import contextlib
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, under CPU affinity and a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores
+
+
+def chunked(items: Iterable[T], weigh: Callable[[T], int], most: int, most_bytes: int) -> Iterator[list[T]]:
+    chunk: list[T] = []
+    weight = 0
+    for item in items:
+        chunk.append(item)
+        weight += weigh(item)
+        if len(chunk) >= most or weight >= most_bytes:
+            yield chunk
+            chunk, weight = [], 0
+    if chunk:
+        yield chunk
+
+
+def ordered_map(
+    function: Callable[[T], R],
+    items: Iterable[T],
+    weigh: Callable[[T], int],
+    workers: int | None = None,
+    most: int = 64,
+    ahead: int = 3,
+) -> Iterator[R]:
+    """Runs only `ahead` tasks for each worker before its consumer.
+
+    A task has `most` items, or fewer if `weigh` gives them 2 MB.
+    """
+    workers = workers or usable_cores()
+    pending: deque[Future[list[R]]] = deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for chunk in chunked(items, weigh, most, most_bytes=2 << 20):
+            try:
+                pending.append(pool.submit(list, map(function, chunk)))
+            except RuntimeError as error:  # There was no room for another thread's stack.
+                raise MemoryError(str(error)) from error
+            if len(pending) > ahead * workers:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

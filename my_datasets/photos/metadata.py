@@ -1,0 +1,29 @@
+"""Dropping what can hold a position from a picture file, without changing how it looks."""
+
+import struct
+
+from my_datasets.photos import decode, encode, exif, formats, geometry, jpeg
+
+_PNG_TEXT = (b"eXIf", b"tEXt", b"zTXt", b"iTXt")
+
+
+def stripped(data: bytes) -> bytes:
+    known = formats.sniff(data)
+    if known is None or known.name in ("BMP", "PNM"):
+        return data
+    orientation = decode.header(data).orientation
+    if known.name == "JPEG":
+        bare = jpeg.without_metadata(data)
+        if orientation == 1:
+            return bare
+        tags = exif.of_orientation(orientation)
+        return bare[:2] + b"\xff\xe1" + struct.pack(">H", len(tags) + 2) + tags + bare[2:]
+    if known.name != "PNG" or orientation > 1:
+        return encode.array_to_file(geometry.upright_array(decode.to_array(data), orientation))
+    kept, position = [data[:8]], 8
+    while position + 12 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, position)
+        if kind not in _PNG_TEXT:
+            kept.append(data[position : position + 12 + length])
+        position += 12 + length
+    return b"".join(kept)

@@ -1,0 +1,35 @@
+"""PNG files as bytes."""
+
+import struct
+import zlib
+
+_SAMPLES = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # By colour type.
+_CRITICAL = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
+
+
+def bit_depth(data: bytes) -> int:
+    return data[24]
+
+
+def is_sound(data: bytes) -> bool:
+    """Whether libpng, and so TensorFlow, reads it. Pillow forgives a cut end mark and a bad stream checksum."""
+    position, inflater, inflated = 8, zlib.decompressobj(), 0
+    kinds: list[bytes] = []
+    try:
+        while b"IEND" not in kinds[-1:]:
+            length, kind = struct.unpack_from(">I4s", data, position)
+            body, end = data[position + 8 : position + 8 + length], position + 12 + length
+            if zlib.crc32(body, zlib.crc32(kind)).to_bytes(4) != data[end - 4 : end]:
+                return False
+            if not kind.isalpha() or (kind[:1].isupper() and kind not in _CRITICAL):
+                return False
+            while kind == b"IDAT" and not inflater.eof and (part := inflater.decompress(body, 1 << 20)):
+                inflated, body = inflated + len(part), inflater.unconsumed_tail
+            position = end
+            kinds.append(kind)
+        width, height, bits, colour, _, _, interlaced = struct.unpack_from(">IIBBBBB", data, 16)
+        rows = height * (1 + (width * bits * _SAMPLES[colour] + 7) // 8)
+    except (struct.error, zlib.error, KeyError):
+        return False
+    is_complete = inflater.eof and (inflated >= rows if interlaced else inflated == rows)
+    return is_complete and kinds[0] == b"IHDR" and (colour != 3 or b"PLTE" in kinds)

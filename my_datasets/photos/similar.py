@@ -1,0 +1,177 @@
+"""Near copies: resized, recompressed, mirrored, slightly cropped, brightened or grey. No loop goes over all pairs.
+
+A tree of coarse descriptions gives each picture a few candidates. Each candidate is then laid over it, by a scale and a
+shift along each axis, and is a copy only if its fine detail agrees as well.
+"""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image
+
+from my_datasets.photos import decode, encode, geometry, values
+
+_SIDE, _COLOUR_SIDE = 32, 4
+SIGNATURE_BYTES = _SIDE**2 + 2 * _COLOUR_SIDE**2
+
+_WAVES, _NEIGHBOURS, _MOST_DISTANCE = 5, 3, 0.42
+_VIEWS = ((0, 0), (0.025, 0.025), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.
+_MOST_SCALING, _MOST_SHIFT = 0.13, 0.045
+_MOST_UNEXPLAINED, _MOST_FINE_UNEXPLAINED, _MOST_LOCAL, _MOST_TINT = 0.2, 0.42, 1.0, 6
+_LEAST_CONTRAST = 1.5  # In levels. Flatter pictures match only by their bytes.
+
+
+def signature(picture: Image.Image) -> np.ndarray:
+    """A tiny copy of an RGB picture: its brightness, then its two colour differences."""
+    small = picture.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, reducing_gap=3).convert("YCbCr")
+    colours = np.asarray(small.reduce(_SIDE // _COLOUR_SIDE))[..., 1:]
+    return np.concatenate([np.asarray(small)[..., 0].ravel(), colours.ravel()])
+
+
+def signature_of(content: decode.Content) -> np.ndarray:
+    header = decode.header(content)
+    if isinstance(content, bytes) and not header.is_deep:
+        picture = decode.small_picture(content, 2 * _SIDE, strict=True)
+    else:
+        pixels = np.nan_to_num(decode.to_array(content), posinf=0, neginf=0)[..., :3]
+        ends = (
+            (float(pixels.min()), max(float(pixels.max()), float(pixels.min()) + 1e-9)) if header.is_deep else (0, 255)
+        )
+        picture = encode.as_picture(values.to_levels(pixels, ends)).convert("RGB")
+    return signature(geometry.upright(picture, header.orientation))
+
+
+def _grey(signatures: np.ndarray) -> np.ndarray:
+    return signatures[:, : _SIDE**2].reshape(-1, _SIDE, _SIDE).astype(np.float32)
+
+
+def _colours(signatures: np.ndarray) -> np.ndarray:
+    return signatures[..., _SIDE**2 :].reshape(-1, _COLOUR_SIDE, _COLOUR_SIDE, 2).astype(np.float32) - 128
+
+
+def is_colour(one: np.ndarray) -> bool:
+    return bool(np.abs(_colours(one)).max() > 1.5)
+
+
+def _sampling(scale: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """For each scale and shift, the matrix that resamples one axis about its middle, by cubic interpolation."""
+    centres = np.arange(_SIDE, dtype=np.float32) - (_SIDE - 1) / 2
+    places = np.clip(centres * scale[:, None] + shift[:, None] * _SIDE, centres[0], centres[-1])
+    apart = np.minimum(np.abs(places[:, :, None].astype(np.float32) - centres), 2)
+    weights = np.where(apart < 1, (1.5 * apart - 2.5) * apart**2 + 1, ((2.5 - 0.5 * apart) * apart - 4) * apart + 2)
+    normalised: np.ndarray = weights / weights.sum(axis=2, keepdims=True)
+    return normalised
+
+
+def _describe(signatures: np.ndarray, cut: tuple[float, float] = (0, 0)) -> np.ndarray:
+    """The broadest waves of the picture, whatever its brightness and contrast."""
+    places = (np.arange(_SIDE) + 0.5) / _SIDE
+    waves = np.cos(np.pi * np.arange(_WAVES)[:, None] * places) * (1 + 0.2 * np.arange(_WAVES)[:, None])
+    axis = (waves @ _sampling(np.array([1 - sum(cut)]), np.array([(cut[0] - cut[1]) / 2]))[0]).astype(np.float32)
+    parts = np.array_split(signatures, len(signatures) // 10_000 + 1)
+    spectra = np.concatenate([axis @ _grey(part) @ axis.T for part in parts])
+    spectra[:, 0, 0] = 0
+    described: np.ndarray = spectra / (np.linalg.norm(spectra, axis=(1, 2), keepdims=True) + 1e-9)
+    return described
+
+
+def _candidates(signatures: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
+    """Rows, the rows that may be copies of them, and whether those are mirrored."""
+    from scipy import spatial
+
+    count = len(signatures)
+    tree, everyone = spatial.KDTree(_describe(signatures).reshape(count, -1)), np.arange(count)
+    for is_mirrored in (False, True):
+        found = []
+        for view in _VIEWS:
+            wanted = _describe(signatures, view) * (-1.0 if is_mirrored else 1.0) ** np.arange(_WAVES)
+            _, nearest = tree.query(
+                wanted.reshape(count, -1), _NEIGHBOURS + 1, eps=2, distance_upper_bound=3 * _MOST_DISTANCE, workers=-1
+            )
+            rows, others = np.repeat(everyone, _NEIGHBOURS + 1), nearest.ravel()
+            rows, others = rows[others < count], others[others < count]
+            close = np.linalg.norm(wanted.reshape(count, -1)[rows] - tree.data[others], axis=1) <= _MOST_DISTANCE
+            found.append((np.minimum(rows, others) * count + np.maximum(rows, others))[close & (rows != others)])
+        pairs = np.unique(np.concatenate(found))
+        for part in np.array_split(pairs, len(pairs) // 500 + 1):
+            yield part // count, part % count, is_mirrored
+
+
+@functools.cache
+def _blur() -> np.ndarray:
+    weights = np.exp(-((np.arange(_SIDE)[:, None] - np.arange(_SIDE)) ** 2) / (2 * 1.5**2))
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _inner(pictures: np.ndarray) -> np.ndarray:
+    """Without the border, which a crop may have taken, and without the mean."""
+    inner = pictures[:, 3:-3, 3:-3].reshape(len(pictures), -1)
+    centred: np.ndarray = inner - inner.mean(axis=1, keepdims=True)
+    return centred
+
+
+def _solve(terms: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Least squares for each pair: `terms` is pairs x terms x pixels."""
+    square = (terms @ terms.transpose(0, 2, 1)).astype(np.float64)
+    square += 1e-6 * square * np.eye(terms.shape[1]) + 1e-6 * np.eye(terms.shape[1])
+    return np.linalg.solve(square, terms @ wanted[:, :, None])[:, :, 0].astype(np.float32)
+
+
+def _laid_over(moving: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`moving`, scaled and shifted onto `fixed`; and whether a small crop explains the move."""
+    centres = np.arange(_SIDE, dtype=np.float32) - (_SIDE - 1) / 2
+    move, moved = np.zeros((len(moving), 4), np.float32), moving
+    for _ in range(5):
+        down, across = np.gradient(moved, axis=(1, 2))
+        terms = [down * centres[:, None], across * centres, down * _SIDE, across * _SIDE, moved]
+        steps = _solve(np.stack(list(map(_inner, terms)), axis=1), _inner(fixed))
+        move = np.clip(move + steps[:, :4] / np.maximum(steps[:, 4:], 0.3), -0.2, 0.2)
+        moved = (
+            _sampling(1 + move[:, 0], move[:, 2]) @ moving @ _sampling(1 + move[:, 1], move[:, 3]).transpose(0, 2, 1)
+        )
+    is_small = np.abs(move) <= [_MOST_SCALING, _MOST_SCALING, _MOST_SHIFT, _MOST_SHIFT]
+    return moved, np.asarray(is_small.all(axis=1))
+
+
+def _are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.ndarray:
+    step = -1 if is_mirrored else 1
+    fixed = _grey(second)[:, :, ::step]
+    moved, is_near = _laid_over(_grey(first), fixed)
+    # A curve, since brightening clips the highlights.
+    levels = (moved - moved.mean(axis=(1, 2), keepdims=True)) / (moved.std(axis=(1, 2), keepdims=True) + 1e-3)
+    powers = np.stack([levels, levels**2, levels**3], axis=1)
+    curve = _solve(np.stack([_inner(powers[:, power]) for power in range(3)], axis=1), _inner(fixed))
+    rest = fixed - (powers * curve[:, :, None, None]).sum(axis=1)
+    contrast, gain = _inner(fixed).std(axis=1), curve[:, 0] / (moved.std(axis=(1, 2)) + 1e-3)
+    fine, fine_rest = (_inner(one - _blur() @ one @ _blur().T).std(axis=1) for one in (fixed, rest))
+    one, other = _colours(first), _colours(second)[:, :, ::step]
+    has_grey = np.minimum(*(np.abs(tints).max(axis=(1, 2, 3)) for tints in (one, other))) <= 1.5
+    tint = np.abs(one - other).mean(axis=(1, 2, 3)) - 0.25 * np.abs(one).mean(axis=(1, 2, 3))
+    are_copies: np.ndarray = (
+        is_near
+        & (np.abs(np.log(np.maximum(gain, 1e-3))) < 0.6)
+        & (_inner(rest).std(axis=1) <= _MOST_UNEXPLAINED * contrast)
+        & (np.abs(_inner(rest)).max(axis=1) <= _MOST_LOCAL * contrast)
+        & (fine_rest <= _MOST_FINE_UNEXPLAINED * fine)
+        & (has_grey | (tint <= _MOST_TINT))
+    )
+    return are_copies
+
+
+def near_groups(signatures: np.ndarray, examples: np.ndarray | None = None) -> np.ndarray:
+    """A number for each signature, which copies share. Two with the same number in `examples` are not compared."""
+    from scipy import sparse
+
+    contrasts = [_grey(part).std(axis=(1, 2)) for part in np.array_split(signatures, len(signatures) // 10_000 + 1)]
+    usable = np.flatnonzero(np.concatenate(contrasts) >= _LEAST_CONTRAST)
+    links = [np.zeros((2, 0), int)]
+    for rows, others, is_mirrored in _candidates(signatures[usable]) if len(usable) > 1 else ():
+        pairs = usable[np.stack([rows, others])]
+        pairs = pairs if examples is None else pairs[:, examples[pairs[0]] != examples[pairs[1]]]
+        if pairs.size:
+            links.append(pairs[:, _are_copies(signatures[pairs[0]], signatures[pairs[1]], is_mirrored)])
+    ends = np.concatenate(links, axis=1)
+    graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(len(signatures),) * 2)
+    groups: np.ndarray = sparse.csgraph.connected_components(graph, directed=False)[1]
+    return groups

@@ -1,0 +1,33 @@
+"""The pictures in a tensor or an array of any framework."""
+
+from typing import Any
+
+import numpy as np
+
+from my_datasets.photos import decode, formats
+
+
+def as_numpy(value: Any) -> np.ndarray:
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        value = value.float() if value.is_floating_point() else value  # numpy has no bfloat16.
+    value = value.numpy() if hasattr(value, "numpy") else value
+    array = np.asarray(value, object if isinstance(value, bytes) else None)
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
+
+def pictures_in(value: Any) -> list[np.ndarray]:
+    """Each is height x width x channels. There are none if it holds something else."""
+    if value is None or hasattr(value, "row_splits"):
+        return []
+    if isinstance(value, list):
+        return [picture for one in value for picture in pictures_in(one)]
+    array = as_numpy(value)
+    if array.dtype == object:
+        return [decode.to_array(one) for one in array.ravel() if isinstance(one, bytes) and formats.sniff(one)]
+    if array.dtype.kind not in "biuf" or array.ndim < 2 or not array.size:
+        return []
+    if array.ndim == 2 or array.shape[-1] > 4:
+        is_planar = array.ndim > 2 and array.shape[-3] in (1, 3)
+        array = np.moveaxis(array, -3, -1) if is_planar else array[..., np.newaxis]
+    return list(array.reshape(-1, *array.shape[-3:]))

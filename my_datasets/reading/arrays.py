@@ -1,0 +1,107 @@
+"""Batches of numpy arrays or PyTorch tensors. TensorFlow is never imported."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from my_datasets import files, parallel
+from my_datasets.errors import UsageError
+from my_datasets.reading import sampling
+from my_datasets.reading.feed import Feed
+from my_datasets.reading.loading import Loader
+
+_PICTURES_A_TASK = 16  # Fewer, and handing tasks to threads costs more than it gains.
+
+
+class Batches:
+    """Each `for` loop over it is a new epoch, unless `load_state_dict` has set it inside one."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed, self._loader = feed, Loader(feed)
+        self._seed = secrets.randbits(62) if feed.settings.seed is None else int(feed.settings.seed)
+        self._epoch, self._step, self._is_begun = 0, 0, False
+        self._convert = _as_torch(feed) if feed.settings.framework == "torch" else None
+
+    def __len__(self) -> int:
+        return len(self._feed)
+
+    def _identity(self) -> str:
+        """Of all that decides which example comes when."""
+        feed, records = self._feed, self._feed.dataset.records
+        assert records is not None
+        digest = hashlib.sha256(repr([feed.settings.batch_size, feed.settings.share, feed.shuffle, len(feed)]).encode())
+        for lane in feed.lanes:
+            digest.update(lane.rows.astype(np.int64).tobytes() + str(records.total_bytes(lane.rows)).encode())
+        return digest.hexdigest()[:16]
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the next batch is. It is plain JSON."""
+        return {"seed": self._seed, "epoch": self._epoch, "step": self._step, "reader": self._identity()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """The next loop goes on exactly where `state` was taken."""
+        if state.get("reader") != self._identity():
+            raise UsageError(
+                f"This state is from another reader, or {self._feed.dataset.name} has been rebuilt since. "
+                "Give the same split, batch_size, shuffle and worker as then, or start without the state."
+            )
+        self._seed, self._epoch, self._step = (int(state[key]) for key in ("seed", "epoch", "step"))
+        self._is_begun = False
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._is_begun:  # The last loop was left early.
+            self._epoch, self._step = self._epoch + 1, 0
+        self._is_begun = True
+        return self._batches(self._epoch, self._step)
+
+    def _batches(self, epoch: int, first: int) -> Iterator[Any]:
+        feed, size = self._feed, self._feed.settings.batch_size
+        random = np.random.default_rng([self._seed % (1 << 64), epoch, feed.settings.share.index])
+        positions = np.stack(
+            [sampling.order(len(lane.rows), feed.steps, feed.shuffle, random) for lane in feed.lanes], 1
+        )
+        draws = sampling.draws(feed.steps, len(feed.groups), feed.cropping.used_draws, random)
+
+        def load(step: int) -> Any:
+            batch = self._loader.batch(
+                positions[step * size : (step + 1) * size], draws[step * size : (step + 1) * size]
+            )
+            return feed.finish(self._convert(batch) if self._convert else batch)
+
+        is_remote = feed.dataset.records is not None and isinstance(feed.dataset.records.stored.path, files.Remote)
+        workers = max(parallel.usable_cores(), files.REQUESTS_AT_ONCE // 2 if is_remote else 1)
+        most = -(-_PICTURES_A_TASK // (size * max(sum(map(len, feed.groups)), 1)))
+        steps = range(first, len(feed))
+        for step, batch in zip(
+            steps, parallel.ordered_map(load, steps, lambda _: 0, workers, most, ahead=2), strict=True
+        ):
+            if self._epoch == epoch:  # A later loop may have begun.
+                self._step = step + 1
+            yield batch
+        if self._epoch == epoch:
+            self._epoch, self._step, self._is_begun = epoch + 1, 0, False
+
+
+def _as_torch(feed: Feed) -> Any:
+    try:
+        import torch
+    except ImportError as error:
+        raise UsageError('framework="torch" needs PyTorch. Install it, or use framework="numpy".') from error
+    texts = {
+        key for lane in feed.lanes for key, name in lane.extras.items() if feed.dataset.columns[name].type == "text"
+    }
+
+    def convert(value: Any, is_text: bool = False) -> Any:
+        if isinstance(value, dict):
+            return {key: convert(one, key in texts) for key, one in value.items()}
+        if isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype.kind in "OS"):
+            return [convert(one, is_text) for one in value]
+        if isinstance(value, np.ndarray):
+            tensor = torch.from_numpy(value if value.flags.writeable else value.copy())
+            return tensor.long() if value.dtype == np.int32 else tensor  # Its losses take ids as int64.
+        return value.decode(errors="replace") if is_text else value
+
+    return convert

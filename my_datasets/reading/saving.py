@@ -1,0 +1,95 @@
+"""`my_datasets.save_images`."""
+
+import io
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import PngImagePlugin
+
+from my_datasets import files
+from my_datasets.errors import DataError, UsageError, warn
+from my_datasets.files import Location, PathLike, as_path
+from my_datasets.photos import encode, values
+from my_datasets.reading.anything import as_numpy, pictures_in
+from my_datasets.spec import parse_range
+
+_MARK = "saved by my_datasets.save_images"  # In each file, so that only such files are ever replaced.
+
+
+def save_images(
+    images: Any, names: Any, folder: PathLike, *, value_range: tuple[float, float] | None = None
+) -> list[str]:
+    """Writes a batch under its inputs' names, inside `folder`, and returns the paths.
+
+    A name that does not end as a JPEG's or a PNG's does gets .png added.
+
+    Args:
+        images: from any framework, with channels first or last. Integer ids in one channel are written exactly.
+        value_range: the values of black and white. By default -1 and 1 for floats, as the readers give them.
+    """
+    pictures, root = pictures_in(images), as_path(folder)
+    listed = (
+        [names]
+        if isinstance(names, str | bytes)
+        else names
+        if isinstance(names, list | tuple)
+        else as_numpy(names).ravel()
+    )
+    if not pictures or len(pictures) != len(listed):
+        raise UsageError(f"There are {len(pictures)} pictures and {len(listed)} names. Give a name for each picture.")
+    ends = parse_range(value_range) or _usual_range(pictures)
+    paths = []
+    for picture, name in zip(pictures, listed, strict=True):
+        is_ids = picture.dtype.kind in "iu" and picture.dtype != np.uint8 and picture.shape[2] == 1 and not value_range
+        pixels = (
+            picture.astype(np.uint16 if picture.max() > 255 else np.uint8)
+            if is_ids
+            else values.to_levels(picture, ends)
+        )
+        path = _inside(root, name, may_be_jpeg=not is_ids and picture.shape[2] in (1, 3))
+        with files.writing(path) as draft:
+            draft.write_bytes(_encoded(pixels, path.name))
+        paths.append(str(path))
+    return paths
+
+
+def _usual_range(pictures: list[np.ndarray]) -> values.Range:
+    low, high = values.extremes(np.nan_to_num(picture) for picture in pictures)
+    if pictures[0].dtype.kind != "f" or (high > 4 and low > -high / 4):
+        return (0, 1) if pictures[0].dtype == bool else (0, 255)
+    if low >= 0:
+        warn(
+            "These pictures have no negative value, and were still read as -1 to 1. If they are not, pass value_range."
+        )
+    return -1, 1
+
+
+def _inside(root: Location, name: Any, may_be_jpeg: bool) -> Location:
+    name = name.numpy() if hasattr(name, "numpy") else name
+    text = name.decode(errors="replace") if isinstance(name, bytes) else str(name)
+    parts = [part for part in re.split(r"[\\/]", text.replace("\0", "_")) if part not in ("", ".")]
+    relative = "/".join(
+        "__" if part == ".." else part.replace(":", "_") if part.endswith(":") else part for part in parts
+    )
+    is_known = relative.lower().endswith((".png", ".jpg", ".jpeg") if may_be_jpeg else ".png")
+    path = root / (relative if is_known else f"{relative or '_'}.png")
+    if isinstance(path, Path) and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(str(root))):
+        raise DataError(f"{path} leads out of {root} through a link, so it was not written. Use another folder.")
+    if path.exists() and not (path.is_file() and _MARK.encode() in files.read_range(path, 0, 512)):
+        raise DataError(f"{path} exists and was not written by save_images, so it is left alone. Use another folder.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _encoded(pixels: np.ndarray, name: str) -> bytes:
+    buffer, picture = io.BytesIO(), encode.as_picture(pixels)
+    if name.lower().endswith(".png"):
+        text = PngImagePlugin.PngInfo()
+        text.add_text("Software", _MARK)
+        picture.save(buffer, "PNG", pnginfo=text)
+    else:
+        picture.save(buffer, "JPEG", quality=encode.BEST_QUALITY, subsampling=0, comment=_MARK)
+    return buffer.getvalue()

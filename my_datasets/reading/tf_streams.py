@@ -1,0 +1,116 @@
+"""Examples as tf.data, with their pictures still encoded, for what is read with TensorFlow's own ops."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_datasets as tfds
+
+from my_datasets.builders import features, tfds_compat
+from my_datasets.errors import UsageError
+from my_datasets.files import PathLike, Remote, as_path, is_remote
+from my_datasets.reading.feed import Feed, Lane
+from my_datasets.reading.source import tfds_features
+from my_datasets.registry import lookup
+from my_datasets.spec import LOSSLESS, PHOTO, Column, Options
+from my_datasets.stored.access import Records, rebuilt
+from my_datasets.stored.record import RECORD_NAME
+
+SHUFFLE_BYTES = 256 << 20
+_PIECES_IN_BUFFER, _MOST_PIECES_A_SHARD = 32, 64
+
+
+def open_builder(name: str, data_dir: PathLike | None) -> tuple[Any, dict[str, Column]]:
+    """A dataset that is not ours, prepared as `tfds.load` would prepare it."""
+    unknown = lookup.unknown(name, lookup.data_root(data_dir), "Give its data_dir, or build it first.")
+    if data_dir and is_remote(data_dir) and not str(data_dir).startswith("gs://"):
+        raise unknown
+    try:
+        builder = tfds.builder(name, data_dir=str(as_path(data_dir)) if data_dir else None)
+    except tfds.core.DatasetNotFoundError:
+        raise unknown from None
+    tfds_compat.prepare_as_load_does(builder)
+    columns = features.as_columns(builder.info.features, {}, Options())
+    for key, column in columns.items():
+        if column.type == "image":  # Other builders do not hold their pictures to the format that they declare.
+            picture = LOSSLESS if (column.picture, column.encoding) == (PHOTO, "png") else column.picture
+            columns[key] = dataclasses.replace(column, encoding="", picture=picture)
+    return builder, columns
+
+
+def buffer_size(feed: Feed, lane: Lane) -> int:
+    """How many examples are shuffled at a time."""
+    records, count = feed.dataset.records, len(lane.rows)
+    if records is not None:
+        mean_bytes = records.total_bytes(lane.rows) // count
+    else:
+        info = feed.dataset.builder.info
+        mean_bytes = int(info.dataset_size) // max(info.splits.total_num_examples, 1)
+    return count if feed.settings.cache else min(count, max(SHUFFLE_BYTES // max(mean_bytes, 1), 32))
+
+
+def _decoders(feed: Feed) -> dict[str, Any]:
+    return {key: tfds.decode.SkipDecoding() for key, column in feed.dataset.columns.items() if column.type == "image"}
+
+
+def examples(feed: Feed, lane: Lane, seed: int | None) -> tf.data.Dataset:
+    """In stored order if they fit the shuffle buffer. Otherwise pieces of the shards come in a random order."""
+    records, count = feed.dataset.records, len(lane.rows)
+    scatter = feed.shuffle and buffer_size(feed, lane) < count
+    if records is None:
+        return _from_builder(feed, lane, scatter, seed)
+    stored = records.stored
+    is_native = "tfrecord" in stored.file_formats and not (
+        isinstance(stored.path, Remote) and not stored.path.url.startswith("gs://")
+    )
+    if feed.settings.pure_tf and is_native:
+        payloads = _from_shards(records, lane.rows, buffer_size(feed, lane) if scatter else None, seed)
+    elif feed.settings.pure_tf and isinstance(stored.path, Remote):
+        raise UsageError(
+            f"TensorFlow's own ops cannot open {stored.path}. Leave out pure_tf, or copy the dataset to a disk."
+        )
+    else:
+        rows = tf.data.Dataset.from_tensor_slices(lane.rows)
+        payloads = (rows.shuffle(count, seed) if scatter else rows).map(
+            lambda row: tf.ensure_shape(
+                tf.numpy_function(lambda one: np.array(records[int(one)], object), [row], tf.string, stateful=False), []
+            )
+        )
+    declared, decoders = tfds_features(stored), _decoders(feed)
+    parsed = payloads.map(lambda payload: declared.deserialize_example(payload, decoders=decoders))
+    return parsed.apply(tf.data.experimental.assert_cardinality(count))
+
+
+def _from_shards(records: Records, rows: np.ndarray, buffer: int | None, seed: int | None) -> tf.data.Dataset:
+    shard_of = np.searchsorted(records.firsts, rows, side="right") - 1
+    breaks = np.flatnonzero((np.diff(rows) != 1) | (np.diff(shard_of) != 0)) + 1
+    pieces = []
+    for run, shards in zip(np.split(rows, breaks), np.split(shard_of, breaks), strict=True):
+        shard, skip = records.shards[shards[0]], int(run[0]) - records.firsts[shards[0]]
+        # To begin inside a shard, TensorFlow passes over the records before, so a shard has few pieces.
+        step = max(buffer // _PIECES_IN_BUFFER, shard.length // _MOST_PIECES_A_SHARD, 1) if buffer else len(run)
+        pieces += [(str(shard.path), skip + start, min(step, len(run) - start)) for start in range(0, len(run), step)]
+    paths, skips, takes = zip(*pieces, strict=True)
+    listed = tf.data.Dataset.from_tensor_slices((list(paths), np.int64(skips), np.int64(takes)))
+    record_file = records.stored.path / RECORD_NAME
+    expected = record_file.read_bytes()
+
+    def read(path: tf.Tensor, skip: tf.Tensor, take: tf.Tensor) -> tf.data.Dataset:
+        # A rebuild reuses the shards' names.
+        is_same = tf.debugging.Assert(tf.io.read_file(str(record_file)) == expected, [rebuilt(records.stored)])
+        with tf.control_dependencies([is_same]):
+            return tf.data.TFRecordDataset(tf.identity(path)).skip(skip).take(take)
+
+    return (listed.shuffle(len(pieces), seed) if buffer else listed).flat_map(read)
+
+
+def _from_builder(feed: Feed, lane: Lane, scatter: bool, seed: int | None) -> tf.data.Dataset:
+    is_whole = len(lane.rows) == len(feed.dataset.rows(lane.split))
+    config = tfds.ReadConfig(
+        shuffle_seed=seed, shuffle_reshuffle_each_iteration=True, try_autocache=False, skip_prefetch=True
+    )
+    dataset = feed.dataset.builder.as_dataset(
+        split=lane.split, decoders=_decoders(feed), shuffle_files=scatter and is_whole, read_config=config
+    )
+    return dataset if is_whole else dataset.skip(int(lane.rows[0])).take(len(lane.rows))

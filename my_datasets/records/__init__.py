@@ -1,1 +1,0 @@
-"""TFRecord files without TensorFlow: framing, examples, and what an unknown file's features are."""

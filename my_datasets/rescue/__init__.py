@@ -1,0 +1,1 @@
+"""What a TFRecord file of unknown contents holds, and its examples as arrays."""

@@ -1,0 +1,154 @@
+"""The mistakes that a file was written with, each in a sentence."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from my_datasets.errors import DataError, first_few
+from my_datasets.photos import formats, values
+from my_datasets.photos.limits import BadPhoto
+from my_datasets.photos.prepare import prepare
+from my_datasets.rescue import schema, shapes
+from my_datasets.rescue.pixels import RawPixels
+from my_datasets.rescue.reader import Records
+from my_datasets.rescue.schema import Field
+from my_datasets.rescue.shapes import Layout
+from my_datasets.spec import Options
+from my_datasets.stored.example import WHOLE_RECORD, Example
+
+
+class Finding(NamedTuple):
+    kind: str
+    feature: str | None
+    message: str
+
+
+_WRAPPERS = {
+    schema.BYTE_LIST: "was written as a list of single bytes, not as one string; they are joined again.",
+    schema.BASE64: "is base64 text, which takes a third more room than the bytes; it is decoded.",
+    schema.TENSOR: "was written with tf.io.serialize_tensor, so it needs tf.io.parse_tensor; it is unpacked.",
+}
+
+
+def sampled(records: Records, key: str) -> list[Example]:
+    usual = (one for one in records.census.sample if key in one and one[key].type == records.schema[key].type)
+    return [one for one in usual if not one[key].is_empty][: schema.JUDGED]
+
+
+def find(records: Records) -> list[Finding]:
+    found = [Finding("damage", None, f"Passed over {damage}.") for damage in records.damage]
+    for key, field in records.schema.items():
+        found += [Finding(kind, key, f"'{key}' {text}") for kind, text in _about(records, field)]
+    return found
+
+
+def _about(records: Records, field: Field) -> Iterator[tuple[str, str]]:
+    tally, total = records.census.tallies[field.key], records.census.records
+    if field.key == WHOLE_RECORD and len(records.schema) == 1:
+        yield "not examples", "stands for the whole record, since these records are not tf.train.Example messages."
+    for wrapper in field.wrappers:
+        yield wrapper, _WRAPPERS[wrapper]
+    if field.content == schema.EMPTY and not field.is_list:
+        yield "empty", "is empty in every record."
+    elif field.is_image and tally.filled < total:
+        yield "missing", f"is missing or empty in {total - tally.filled:,} of {total:,} records."
+    if len(tally.types) > 1:
+        yield "mixed types", f"has the types {' and '.join(sorted(tally.types))}, which tf.io.parse_example refuses."
+    if field.content == schema.PATHS:
+        yield "file paths", "holds only file paths, not pictures; --root DIR (root=) finds the files under DIR."
+    elif field.content == schema.ENCODED:
+        yield from _about_encoded(records, field)
+    elif field.raw:
+        yield from _about_raw(records, field, field.raw)
+    elif field.content == schema.BYTES and not records.picture_keys and 64 <= tally.shortest == tally.longest:
+        candidates = ", ".join(map(str, shapes.squarest_layouts(tally.longest)))
+        if candidates:
+            yield "unclear shape", f"does not look like pictures; if it is, pass --shape. Candidates: {candidates}."
+
+
+def _about_encoded(records: Records, field: Field) -> Iterator[tuple[str, str]]:
+    for example in sampled(records, field.key):
+        stored = field.size_keys.read(example)
+        with contextlib.suppress(BadPhoto, DataError, OSError, SyntaxError, ValueError):
+            picture = formats.open_picture(bytes(field.unwrap(example[field.key])[0]))
+            actual = Layout(picture.height, picture.width, 3 if picture.mode == "P" else len(picture.getbands()))
+            if stored and (stored[:2] != actual[:2] or stored.channels not in (0, actual.channels)):
+                said = f"height {stored.height}, width {stored.width}" + f", depth {stored.channels}" * bool(
+                    stored.channels
+                )
+                yield "wrong size", f"is {actual}, which contradicts the stored {said}; the image wins."
+                return
+
+
+def read_layouts(records: Records, field: Field, raw: RawPixels) -> tuple[list[Layout], list[str]]:
+    """The layouts of the sampled pictures, and the errors for those that have none."""
+    layouts, errors = [], []
+    for example in sampled(records, field.key):
+        try:
+            layouts.append(raw.layout(raw.values(field.unwrap(example[field.key])[0]), example))
+        except DataError as error:
+            errors.append(str(error))
+    return layouts, errors
+
+
+def _about_raw(records: Records, field: Field, raw: RawPixels) -> Iterator[tuple[str, str]]:
+    layouts, errors = read_layouts(records, field, raw)
+    for error in list(dict.fromkeys(errors))[:5]:
+        yield "unclear shape", f"holds raw pixels, but {error}"
+    if not layouts:
+        return
+    first, itemsize = layouts[0], np.dtype(raw.dtype).itemsize
+    if ratio := _times_larger(records, field):
+        yield "raw pixels", f"holds raw pixels, not JPEGs, so the file is {ratio:.1f} times larger than it need be."
+    if field.type == "bytes" and itemsize > 1:
+        yield (
+            "wide values",
+            f"has {first.size * itemsize:,} bytes for {first}, which is {itemsize} bytes a value; "
+            f"the values are {raw.dtype}, and read as uint8 they would be noise.",
+        )
+    if raw.origin == "guessed":
+        seen = first_few(dict.fromkeys(map(str, layouts)), 3)
+        yield (
+            "guessed shape",
+            f"has no stored shape that fits; {seen} is a guess from the likeness of neighbouring rows.",
+        )
+    if raw.one_row:
+        yield (
+            "one record per row",
+            f"holds one row of {first.width} pixels in each record; the rows are put together again.",
+        )
+    if raw.has_frames:
+        count = raw.frames(sampled(records, field.key)[0])
+        yield "frames", f"holds {count} frames of {first} {raw.dtype}, as '{raw.size_keys.frames_key}' says."
+    if raw.swapped:
+        yield "wrong size", "has its height and width stored the wrong way round; the pixels win."
+    if first.channels_first and first.channels > 1:
+        yield "channels first", "is stored channels-first (CxHxW); it is read as height x width x channels."
+    stored = raw.size_keys.read(sampled(records, field.key)[0])
+    if stored and not raw.one_row and stored.channels not in (0, first.channels) and len(records.picture_keys) == 1:
+        yield "wrong size", f"has {first.channels} channels, which contradicts the stored depth {stored.channels}."
+
+
+def _times_larger(records: Records, field: Field) -> float | None:
+    """Stored bytes against the JPEGs that a build would store, on the first pictures."""
+    assert field.raw
+    examples = records.census.sample if field.raw.one_row else sampled(records, field.key)[:6]
+    pictures = [records.read_row(records.files[0], 0, example).values[field.key] for example in examples]
+    pictures = [np.asarray(one[0] if isinstance(one, list) else one) for one in pictures if one is not None]
+    try:
+        if field.raw.has_frames:
+            pictures = [frame for one in pictures for frame in one]
+        elif field.raw.one_row:
+            pictures = [np.concatenate(pictures)]
+        levels = values.decide_range(pictures[0].dtype, *values.extremes(pictures), field.key)
+        needed = sum(len(prepare(values.to_levels(picture, levels), Options()).data) for picture in pictures)
+    except (BadPhoto, IndexError, ValueError):
+        return None
+    if field.type == "bytes":
+        stored = sum(len(one[field.key].values[0]) for one in examples if field.key in one)
+        stored = stored if schema.BYTE_LIST not in field.wrappers else 3 * sum(one.size for one in pictures)
+    else:  # A float takes 4 bytes, and an integer 1, or 2 from 128 up.
+        stored = sum(4 * one.size if field.type == "float" else one.size + int((one > 127).sum()) for one in pictures)
+    return stored / needed if stored > 1.05 * needed else None

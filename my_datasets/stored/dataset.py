@@ -1,0 +1,173 @@
+"""A built dataset."""
+
+import contextlib
+import functools
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from my_datasets import files
+from my_datasets.files import Location, Remote
+from my_datasets.spec import FILE_FORMATS, Column
+from my_datasets.stored import features, formats
+from my_datasets.stored.record import (
+    INDEX_NAME,
+    INFO_NAME,
+    MANIFEST_NAME,
+    RECORD_NAME,
+    REUSE_NAME,
+    BuildRecord,
+    column_from_json,
+)
+
+
+class Shard(NamedTuple):
+    path: Location
+    split: str
+    length: int
+
+
+def private_folder(path: Location, tag: str) -> Location:
+    """Where a build in a bucket keeps its own copy of each file whose name is fixed."""
+    return path / f".{tag}"
+
+
+@dataclass(frozen=True)
+class Stored:
+    path: Location
+    record: BuildRecord
+
+    @classmethod
+    def at(cls, path: Location) -> "Stored | None":
+        try:
+            return cls(path, BuildRecord.parse((path / RECORD_NAME).read_bytes(), path / RECORD_NAME))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    @property
+    def data_dir(self) -> Location:
+        folder = self.path.parent.parent
+        return folder.parent if self.record.config else folder
+
+    def file(self, name: str) -> Location:
+        """A file other than a shard."""
+        is_tagged = isinstance(self.path, Remote) and self.record.tag
+        return (private_folder(self.path, self.record.tag) if is_tagged else self.path) / name
+
+    @functools.cached_property
+    def info(self) -> dict[str, Any]:
+        """The content of dataset_info.json, which TFDS's own tools may have edited. Empty if it is missing."""
+        with contextlib.suppress(FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError):
+            return dict(json.loads(self.file(INFO_NAME).read_bytes()))
+        return {}
+
+    @property
+    def file_format(self) -> str:
+        return str(self.info.get("fileFormat") or self.record.output["file_format"])
+
+    @property
+    def file_formats(self) -> list[str]:
+        """With those that `tfds convert_format` has added."""
+        return [self.file_format, *(one for one in self.info.get("alternativeFileFormats", ()) if one in FILE_FORMATS)]
+
+    @property
+    def is_converted_copy(self) -> bool:
+        """`tfds convert_format` copies the JSON files to its output folder, and neither manifest nor class names."""
+        return self.file_format != self.record.output["file_format"]
+
+    @functools.cached_property
+    def columns(self) -> dict[str, Column]:
+        return {key: column_from_json(column) for key, column in self.record.columns.items()}
+
+    @property
+    def image_keys(self) -> list[str]:
+        return [key for key, column in self.columns.items() if column.type == "image"]
+
+    def shards(self, file_format: str | None = None) -> list[Shard]:
+        record, file_format = self.record, file_format or self.file_format
+        return [
+            Shard(
+                self.path / formats.shard_name(record.name, split, file_format, index, len(lengths), record.tag),
+                split,
+                length,
+            )
+            for split, lengths in record.shard_lengths.items()
+            for index, length in enumerate(lengths)
+        ]
+
+    def description_names(self) -> list[str]:
+        """What the build wrote, other than the shards, the record and the cache."""
+        shards = {shard.path.name for shard in self.shards(self.record.output["file_format"])}
+        if self.record.files:
+            return [name for name in self.record.files if name not in shards and name != REUSE_NAME]
+        names = [INFO_NAME, "features.json", MANIFEST_NAME]
+        if "label" in self.columns and self.columns["label"].type == "label":
+            names.append("label.labels.txt")
+        return [*names, "LICENSE"] if self.record.about["license"] else names
+
+    def own_names(self) -> set[str]:
+        """The files of the folder that are the dataset. Any other is the user's."""
+        shards = {shard.path.name for one in self.file_formats for shard in self.shards(one)}
+        return {*shards, *self.description_names(), RECORD_NAME, REUSE_NAME}
+
+    def damage(self) -> str:
+        """What a look at the files' sizes finds wrong, if anything."""
+        shards = [shard.path.name for shard in self.shards()]
+        names = [*shards, *([INFO_NAME] if self.is_converted_copy else self.description_names())]
+        sizes, expected = files.sizes_of(self.path, names), {} if self.is_converted_copy else self.record.files
+        for name in names:
+            if name not in sizes:
+                return f"{name} is missing"
+            # TFDS's tools and a builder's hook may write the others again.
+            is_fixed = name in (*shards, MANIFEST_NAME, INDEX_NAME, "features.json") or name.endswith(".labels.txt")
+            if (name == INFO_NAME and not self.info) or (
+                is_fixed and sizes[name] != expected.get(name, sizes[name] or -1)
+            ):
+                return f"{name} is cut short or changed"
+        is_cut = not self.is_converted_copy and sum(sizes[name] for name in shards) != self.record.dataset_bytes
+        return "a shard is cut short or changed" if is_cut else ""
+
+    def manifest(self, outcome: str | None = None) -> Iterator[dict[str, Any]]:
+        if self.is_converted_copy:
+            return
+        with self.file(MANIFEST_NAME).open("rb") as lines:
+            word = (outcome or "").encode()
+            rows = (json.loads(line) for line in lines if word in line)
+            yield from (row for row in rows if outcome in (None, row["outcome"]))
+
+    def payloads(self, shard: Shard) -> Iterator[bytes]:
+        return formats.payloads(shard.path, self.file_format)
+
+    def examples(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each example with its split, as plain values. Pictures stay encoded."""
+        texts = [key for key, column in self.columns.items() if column.type == "text"]
+        for shard in self.shards():
+            for payload in self.payloads(shard):
+                values = features.deserialize(payload, self.columns)
+                yield shard.split, values | {key: _as_text(values[key]) for key in texts}
+
+
+def _as_text(value: bytes | list[bytes]) -> Any:
+    return value.decode(errors="replace") if isinstance(value, bytes) else list(map(_as_text, value))
+
+
+def built_versions(folder: Location) -> list[Location]:
+    """The version folders that we built of one dataset or config, oldest first."""
+    found = [path for path in children(folder) if re.fullmatch(r"\d+\.\d+\.\d+", path.name)]
+    ours = [path for path in found if (path / RECORD_NAME).exists()]
+    return sorted(ours, key=lambda path: [int(number) for number in path.name.split(".")])
+
+
+def builds_of(folder: Location) -> list[Location]:
+    """The version folders that we built of one dataset, those of its configs last."""
+    configs = [path for path in children(folder) if not re.match(r"\.|\d+\.\d+\.\d+$", path.name)]
+    return [path for one in [folder, *configs] for path in built_versions(one)]
+
+
+def children(folder: Location) -> list[Location]:
+    try:
+        return sorted(folder.iterdir(), key=str)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
