@@ -55,6 +55,13 @@ def animal(seed, coat="ginger", size=(160, 120), dog=False, mask=False):
     return picture.resize(size, Image.Resampling.LANCZOS)
 
 
+def class_ids(seed, size):
+    """A palette picture whose indexes are 0 for the wall, 1 for the floor and 2 for the animal."""
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([level for colour in MASK_COLOURS.values() for level in colour])
+    return animal(seed, size=size, mask=True).quantize(palette=palette, dither=Image.Dither.NONE)
+
+
 def save(picture, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     picture.save(path, quality=85)
@@ -77,6 +84,11 @@ def draw_all(out):
             seed = f"pair{split}{number}"
             save(animal(seed, size=(96, 80)), out / "cat2mask" / "A" / split / f"{number}.jpg")
             save(animal(seed, size=(96, 80), mask=True), out / "cat2mask" / "B" / split / f"{number}.png")
+    for split, count in (("train", 4), ("test", 1)):
+        for number in range(count):
+            seed, folder = f"parts{split}{number}", out / "cat_parts" / split
+            save(animal(seed, size=(96, 80)), folder / "images" / f"{number}.jpg")
+            save(class_ids(seed, (96, 80)), folder / "masks" / f"{number}.png")
 
 
 if __name__ == "__main__":

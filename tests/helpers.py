@@ -143,3 +143,26 @@ def write_records(path, examples, compression=""):
                 example = tf.train.Example(features=features).SerializeToString()
             writer.write(example)
     return Path(path)
+
+
+def tagged(orientation):
+    tags = Image.Exif()
+    tags[0x0112] = orientation
+    return tags.tobytes()
+
+
+def files_in(folder):
+    """Each file's bytes, by its path below the folder."""
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def labels_of(report, split="train"):
+    """Each example's class by its file name, or None where it has none."""
+    names = class_names(report)
+    return {name: names[one["label"]] if one["label"] >= 0 else None for name, one in read_back(report, split).items()}
+
+
+def splits_of(report):
+    """The split of each file that was stored."""
+    return {row["path"]: row["split"] for row in manifest(report) if row["outcome"] in ("kept", "converted")}

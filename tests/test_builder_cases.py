@@ -49,3 +49,37 @@ class DownloadedTest(tfds.testing.DatasetBuilderTestCase):
     DATASET_CLASS = DummyHorses
     EXAMPLE_DIR = DUMMY / "cat2dog"
     SPLITS = UNPAIRED_SPLITS
+
+
+class OwnSource(my_datasets.PhotosBuilder):
+    SOURCE = "~/not/on/this/machine"
+
+
+class OwnSourceTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = OwnSource
+    EXAMPLE_DIR = DUMMY / "cat_photos"
+    SPLITS = {"train": 12, "test": 3}
+
+
+class OwnSides(my_datasets.UnpairedBuilder):
+    SOURCE_A, SOURCE_B = "~/not/cats", "~/not/dogs"
+    BUILDER_CONFIGS = [my_datasets.Config(name="px16", size=16)]
+
+    def _generate_examples(self, split):
+        yield from super()._generate_examples(split)
+
+
+class OwnSidesTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = OwnSides
+    EXAMPLE_DIR = DUMMY / "cat2dog"
+    SPLITS = UNPAIRED_SPLITS
+
+
+class DummyMasks(my_datasets.PairedBuilder):
+    OPTIONS = {"b_type": "mask"}
+
+
+class MasksTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = DummyMasks
+    EXAMPLE_DIR = DUMMY / "cat_parts"
+    SPLITS = {"train": 4, "test": 1}

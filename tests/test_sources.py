@@ -204,3 +204,10 @@ def test_pickled_arrays_are_never_loaded():
     np.save("objects.npy", np.array([{}, []], object))
     with pytest.raises(DataError, match="never unpickled"):
         build("x", "objects.npy")
+
+
+def test_tfds_build_registers_the_checksum_of_a_new_entry(server, cli):
+    cli("add", "pets", "--from", server.url)
+    run("tfds", "build", "pets", "--imports=my_datasets", "--register_checksums")
+    assert hashlib.sha256(server.body).hexdigest() in Path("checksums/pets.tsv").read_text()
+    assert build("pets").unchanged

@@ -172,7 +172,7 @@ class Builder(CheckedBuilder, skip_registration=True):
         if not self._overrides("_info", "_split_generators", "_generate_examples"):
             written = under_way.write(plan)
         else:
-            generators, schema, declared = self._splits(manager), self._schema(plan), self.info.features
+            generators, schema, declared = self._generators(manager), self._schema(plan), self.info.features
             unwanted = [key for key in schema.columns if key not in declared]
             columns = (
                 features.as_columns(declared, schema.columns, rules.options) if self._overrides("_info") else columns

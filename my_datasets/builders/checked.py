@@ -73,6 +73,9 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             self._current_info = self._info()
             if not isinstance(self._current_info, tfds.core.DatasetInfo):
                 raise UsageError(f"_info of {type(self).__name__} must return a tfds.core.DatasetInfo.")
+            # What `tfds convert_format` added, which TFDS reads only for a dataset that has no builder class.
+            for added in stored.file_formats[1:] if (stored := self._stored()) else ():
+                self._current_info.add_alternative_file_format(added)
         return self._current_info
 
     def _forget_info(self) -> None:
@@ -94,7 +97,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
     def _overrides(cls, *names: str) -> bool:
         """Whether any of these methods is the user's own."""
         owners = (getattr(getattr(cls, name), "__module__", "") for name in names)
-        return any(not owner.startswith(("my_datasets.builders.", "tensorflow_datasets.core.")) for owner in owners)
+        return any(not owner.startswith((__package__, tfds.core.__name__)) for owner in owners)
 
     def _definition(self) -> Spec:
         spec, config, own = self._spec(), self.builder_config, type(self)
@@ -230,7 +233,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
     def _write_and_publish(self, under_way: Build, manager: Any, config: Any) -> BuildReport:
         _require_picture_options(under_way.spec, type(self).__name__)
         self._forget_info()
-        generators = self._splits(manager)
+        generators = self._generators(manager)
         columns = features.as_columns(self.info.features, {}, under_way.spec.options)
         rules = features.rules_of(self.info.features, under_way.spec.options)
         written = self._write_own(generators, under_way, config, columns, rules)
@@ -239,7 +242,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         self._describe(written, under_way, manager)
         return under_way.publish(written, Described(columns, rules.marks, self.info.supervised_keys, None))
 
-    def _splits(self, manager: Any) -> dict[str, Iterable[Any]]:
+    def _generators(self, manager: Any) -> dict[str, Iterable[Any]]:
         given = self._split_generators(manager)
         if isinstance(given, list):
             given = {one.name: self._generate_examples(**(one.gen_kwargs or {})) for one in given}

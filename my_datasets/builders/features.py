@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
+from google.protobuf import json_format
 
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.photos.together import Marks, Rules
@@ -65,7 +66,8 @@ def as_columns(features: Any, planned: Mapping[str, Column], options: Options) -
     for key, feature in features.items() if isinstance(features, tfds.features.FeaturesDict) else ():
         column = picture_column(key, feature, options)
         if column is None:
-            column = stored.column_of({name: one for name, one in feature.to_json().items() if name != "description"})
+            described = json_format.MessageToDict(feature.to_proto())
+            column = stored.column_of({name: one for name, one in described.items() if name != "description"})
         if column.type == "label":
             column = Column("label", names=tuple(feature.names) if feature.num_classes else ())
         source = planned.get(key)

@@ -61,9 +61,9 @@ class Opened(NamedTuple):
         else:
             records = opening.open_records(name, data_dir, tuple(one for one in FILE_FORMATS if one != "array_record"))
         if records is None:
-            from my_datasets.reading import tf_streams
+            from my_datasets.reading import foreign
 
-            builder, columns = tf_streams.open_builder(name, data_dir)
+            builder, columns = foreign.open_builder(name, data_dir)
             return cls(name, columns, list(map(str, builder.info.splits)), builder.info.supervised_keys, None, builder)
         stored = records.stored
         keys = supervised_keys(stored.columns) if stored.record.format_version == 1 else stored.record.supervised_keys

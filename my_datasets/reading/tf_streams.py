@@ -1,42 +1,20 @@
 """Examples as tf.data, with their pictures still encoded, for what is read with TensorFlow's own ops."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
-from my_datasets.builders import features, tfds_compat
 from my_datasets.errors import UsageError
-from my_datasets.files import PathLike, Remote, as_path, is_remote
+from my_datasets.files import Remote
 from my_datasets.reading.feed import Feed, Lane
 from my_datasets.reading.source import tfds_features
-from my_datasets.registry import lookup
-from my_datasets.spec import LOSSLESS, PHOTO, Column, Options
 from my_datasets.stored.access import Records, rebuilt
 from my_datasets.stored.record import RECORD_NAME
 
 SHUFFLE_BYTES = 256 << 20
 _PIECES_IN_BUFFER, _MOST_PIECES_A_SHARD = 32, 64
-
-
-def open_builder(name: str, data_dir: PathLike | None) -> tuple[Any, dict[str, Column]]:
-    """A dataset that is not ours, prepared as `tfds.load` would prepare it."""
-    unknown = lookup.unknown(name, lookup.data_root(data_dir), "Give its data_dir, or build it first.")
-    if data_dir and is_remote(data_dir) and not str(data_dir).startswith("gs://"):
-        raise unknown
-    try:
-        builder = tfds.builder(name, data_dir=str(as_path(data_dir)) if data_dir else None)
-    except tfds.core.DatasetNotFoundError:
-        raise unknown from None
-    tfds_compat.prepare_as_load_does(builder)
-    columns = features.as_columns(builder.info.features, {}, Options())
-    for key, column in columns.items():
-        if column.type == "image":  # Other builders do not hold their pictures to the format that they declare.
-            picture = LOSSLESS if (column.picture, column.encoding) == (PHOTO, "png") else column.picture
-            columns[key] = dataclasses.replace(column, encoding="", picture=picture)
-    return builder, columns
 
 
 def buffer_size(feed: Feed, lane: Lane) -> int:
