@@ -3,17 +3,23 @@
 import json
 import os
 import shutil
-import subprocess
+import sys
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import tensorflow_datasets as tfds
-from helpers import BIN, DUMMY, build, encode, manifest, read_back, run, save, scene, shard_bytes
+from helpers import DUMMY, build, encode, manifest, read_back, run, save, scene, shard_bytes
+from servers import dask_cluster
 
 from my_datasets import DataError, UsageError
+from my_datasets.building import beam
+
+pytestmark = pytest.mark.beyond_a_notebook
 
 
 def assert_same(one, other):
@@ -28,33 +34,65 @@ def mixed(photos):
     return photos
 
 
+@pytest.fixture
+def tasks_run(monkeypatch):
+    """Every task runs twice, as it may on a runner. The list stays empty unless Beam is what runs them."""
+    locations, run_task = [], beam.run_task
+
+    def twice(location):
+        assert any("apache_beam" in frame.filename for frame in traceback.extract_stack())
+        locations.append(run_task(location))
+        return run_task(location)
+
+    monkeypatch.setattr(sys.modules[__name__], "current_task_runner", twice, raising=False)
+    monkeypatch.setattr(beam, "run_task", run_task_as_patched)
+    return locations
+
+
+def run_task_as_patched(location):
+    """Beam pickles a function by its name, and would copy a closure's list."""
+    return sys.modules[__name__].current_task_runner(location)
+
+
 def test_tfds_build_with_beam_options(mixed, data_dir):
-    run(
-        "tfds",
-        "build",
-        "cat_photos",
-        "--imports=my_datasets",
-        f"--manual_dir={mixed}",
-        "--beam_pipeline_options=runner=FnApiRunner",
-    )
+    command = ["tfds", "build", "cat_photos", "--imports=my_datasets", f"--manual_dir={mixed}"]
+    assert "downloads the Prism runner" in run(*command, "--beam_pipeline_options=runner=DirectRunner", code=1).stderr
+    run(*command, "--beam_pipeline_options=runner=FnApiRunner")
     assert_same(data_dir / "cat_photos/1.0.0", build("cat_photos", mixed, data_dir="local").path)
 
 
 @pytest.mark.parametrize("cap", [None, 3])
-def test_download_config_runs_the_checks_on_beam(cap, mixed, monkeypatch):
-    from my_datasets.building import beam
-
-    calls, prepare_all = [], beam.prepare_all
-    monkeypatch.setattr(beam, "prepare_all", lambda *arguments: calls.append(1) or prepare_all(*arguments))
+def test_download_config_runs_the_checks_on_beam(cap, mixed, tasks_run):
     builder = tfds.builder("cat_photos")
     config = tfds.download.DownloadConfig(manual_dir=mixed, beam_runner="FnApiRunner", max_examples_per_split=cap)
     builder.download_and_prepare(download_config=config)
-    assert calls == [1]
+    assert tasks_run
     assert_same(builder.data_dir, build("cat_photos", mixed, data_dir="local", max_examples_per_split=cap).path)
 
 
+def test_no_picture_passes_through_the_launcher(tmp_path):
+    options = {"test_fraction": 0.3}
+    data = encode(np.random.default_rng(0).integers(0, 256, (600, 600, 3), np.uint8))
+    for number in range(200):
+        save(f"in/{number}.jpg", data + bytes([number]))
+    with dask_cluster(tmp_path) as (client, _):
+        flags = ["runner=DaskRunner", f"dask_client_address={client.scheduler.address}"]
+        build("warm", DUMMY / "cat2dog", beam_options=flags)  # Imports are read too.
+        before = psutil.Process().io_counters()
+        report = build("x", "in", beam_options=flags, **options)
+        after = psutil.Process().io_counters()
+    assert after.read_chars + after.write_chars - before.read_chars - before.write_chars < 0.05 * 200 * len(data)
+    assert_same(report.path, build("x", "in", data_dir="local", **options).path)
+
+
+@pytest.mark.parametrize("runner", ["DirectRunner", "direct", "apache_beam.runners.DirectRunner", "PrismRunner"])
+def test_a_runner_that_would_be_downloaded_is_refused(runner, mixed):
+    with pytest.raises(UsageError, match="downloads the Prism runner"):
+        build("x", mixed, beam_options=[f"runner={runner}"])
+
+
 @pytest.mark.parametrize("kind", ["zip", "gztar", "array", "npy"])
-def test_every_source_can_travel_to_workers(kind):
+def test_every_source_can_travel_to_workers(kind, tasks_run):
     source = np.stack([scene(n) / 255 for n in range(5)])
     np.save("in.npy", source)
     source = (
@@ -63,6 +101,7 @@ def test_every_source_can_travel_to_workers(kind):
         else shutil.make_archive("in", kind, DUMMY / "cat2mask")
     )
     assert_same(build("x", source, beam_options=["runner=FnApiRunner"]).path, build("x", source, data_dir="local").path)
+    assert tasks_run
 
 
 def test_a_failure_on_beam_keeps_the_old_dataset(mixed):
@@ -76,34 +115,8 @@ def test_a_failure_on_beam_keeps_the_old_dataset(mixed):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler and two workers, each a process that listens on loopback only."""
-    from distributed import Client
-
-    def start(*arguments):
-        flags = [
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-            "--dashboard-address",
-            "127.0.0.1:0",
-            "--scheduler-file",
-            "scheduler.json",
-        ]
-        with open("cluster.log", "ab") as log:
-            processes.append(subprocess.Popen([BIN / "dask", *arguments, *flags], stdout=log, stderr=log))
-
-    processes = []
-    try:
-        start("scheduler", "--port", "0")
-        for number in range(2):
-            start("worker", "--no-nanny", "--nthreads", "1", "--name", str(number), "--local-directory", tmp_path)
-        with Client(scheduler_file="scheduler.json", timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-            yield client, processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    with dask_cluster(tmp_path) as started:
+        yield started
 
 
 def test_a_dask_cluster_builds_the_same_and_survives_losing_a_worker(cluster, data_dir):

@@ -292,7 +292,8 @@ class Builder(my_datasets.CheckedBuilder):
 
     def _info(self):
         features = tfds.features.FeaturesDict({"image": tfds.features.Image(), "label": tfds.features.ClassLabel()})
-        return self.dataset_info_from_configs(features=features, supervised_keys=("image", "label"), metadata=tfds.core.MetadataDict())
+        about = {"supervised_keys": ("image", "label"), "metadata": tfds.core.MetadataDict()}
+        return self.dataset_info_from_configs(features=features, **about)
 
     def _split_generators(self, dl_manager):
         self.info.features["label"].names = ["tabby", "black"]
@@ -366,9 +367,15 @@ def test_readers_take_nested_features():
         "image": F.Image(),
         "objects": F.Sequence({"box": F.BBoxFeature()}),
         "vector": F.Tensor(shape=(3,), dtype=np.float32),
+        "ragged": F.Sequence(F.Sequence(np.int32)),
     }
     examples = {
-        n: {"image": scene(n), "objects": [{"box": F.BBox(0.0, 0.0, 1.0, 1.0)}] * n, "vector": [n] * 3}
+        n: {
+            "image": scene(n),
+            "objects": [{"box": F.BBox(0.0, 0.0, 1.0, 1.0)}] * n,
+            "vector": [n] * 3,
+            "ragged": [[n], [1, 2]],
+        }
         for n in range(4)
     }
     built(features, examples)

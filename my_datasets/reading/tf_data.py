@@ -5,7 +5,7 @@ call then makes each batch, unless TensorFlow's ops must do that too.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from my_datasets.reading.loading import Loader
 from my_datasets.reading.source import DTYPES
 
 Example = dict[str, Any]
+Epoch = Callable[[tf.Tensor], tf.data.Dataset]  # From a seed.
 
 
 def as_dataset(feed: Feed) -> tf.data.Dataset:
@@ -28,30 +29,49 @@ def as_dataset(feed: Feed) -> tf.data.Dataset:
     needs_tfds = any(columns[name].type == "other" for lane in feed.lanes for name in lane.extras.values())
     threads = parallel.usable_cores()
     if records is None or feed.settings.pure_tf or needs_tfds:
-        dataset = _with_ops(feed, threads)
+        epoch = _with_ops(feed, threads)
     else:
-        threads = (
-            max(threads, files.REQUESTS_AT_ONCE // 2) if isinstance(records.stored.path, files.Remote) else threads
-        )
-        dataset = _with_python(feed, threads)
+        is_remote = isinstance(records.stored.path, files.Remote)
+        epoch = _with_python(feed, max(threads, files.REQUESTS_AT_ONCE // 2) if is_remote else threads)
+    # A checkpoint saves only the random ops that have not run out, and prefetching runs them out early. So one op,
+    # outside all prefetching, gives each epoch a seed, and the rest follows from that.
+    seeds = tf.data.Dataset.random(feed.settings.share.seed(feed.settings.seed, 0), rerandomize_each_iteration=True)
+    dataset = seeds.take(1).flat_map(lambda seed: epoch(seed).prefetch(2))
+    dataset = dataset.apply(tf.data.experimental.assert_cardinality(len(feed)))
+
     options = tf.data.Options()
     # Sharding by file, the default, fails where there are fewer shards than workers.
     policies = tf.data.experimental.AutoShardPolicy
     options.experimental_distribute.auto_shard_policy = policies.OFF if feed.settings.share.count > 1 else policies.DATA
     options.autotune.enabled = False  # An epoch cannot end until the tuner wakes, which takes up to seconds.
-    return dataset.prefetch(2).with_options(options)
+    return dataset.with_options(options)
 
 
-def _steps(feed: Feed, lanes: Sequence[tf.data.Dataset], buffers: Sequence[int]) -> tf.data.Dataset:
+def _steps(feed: Feed, lanes: Sequence[tf.data.Dataset], buffers: Sequence[int], seed: tf.Tensor) -> tf.data.Dataset:
     """One element of each lane, and the step's random numbers."""
-    seeds, ordered = functools.partial(feed.settings.share.seed, feed.settings.seed), []
+    ordered = []
     for number, (lane, dataset, buffer) in enumerate(zip(feed.lanes, lanes, buffers, strict=True)):
-        dataset = dataset.shuffle(buffer, seeds(number)) if feed.shuffle else dataset
+        dataset = _shuffled(dataset, buffer, seed, number + 2) if feed.shuffle else dataset
         # Each repeat of the smaller side is shuffled anew, so pairs change within an epoch as well as between them.
         ordered.append(dataset.repeat().take(feed.steps) if len(lane.rows) < feed.steps else dataset)
     # The random numbers are a dataset of their own: new in every epoch, and the same however threads interleave.
-    words = tf.data.Dataset.random(seeds(2), rerandomize_each_iteration=True)
+    numbers = tf.raw_ops.RandomDataset(seed=seed, seed2=1, output_types=[tf.int64], output_shapes=[[]])
+    words = tf.data.experimental.from_variant(numbers, tf.TensorSpec([], tf.int64))
     return tf.data.Dataset.zip(tuple(ordered), words.batch(max(len(feed.groups), 1) * DRAWS, drop_remainder=True))
+
+
+def _shuffled(dataset: tf.data.Dataset, buffer: int, seed: tf.Tensor, purpose: int) -> tf.data.Dataset:
+    """Within a function, `Dataset.shuffle` and `Dataset.random` make a resource that no checkpoint can save."""
+    parts = tf.nest.flatten(dataset.element_spec)
+    shuffled = tf.raw_ops.ShuffleDataset(
+        input_dataset=tf.data.experimental.to_variant(dataset),
+        buffer_size=buffer,
+        seed=seed,
+        seed2=purpose,
+        output_types=[part.dtype if isinstance(part, tf.TensorSpec) else tf.variant for part in parts],
+        output_shapes=[part.shape if isinstance(part, tf.TensorSpec) else None for part in parts],
+    )
+    return tf.data.experimental.from_variant(shuffled, dataset.element_spec)
 
 
 def _draws(feed: Feed, words: tf.Tensor) -> tf.Tensor:
@@ -61,7 +81,7 @@ def _draws(feed: Feed, words: tf.Tensor) -> tf.Tensor:
     return tf.where(feed.cropping.used_draws, grouped, tf.constant(NO_DRAW, tf.float64))
 
 
-def _with_python(feed: Feed, threads: int) -> tf.data.Dataset:
+def _with_python(feed: Feed, threads: int) -> Epoch:
     loader, columns, size = Loader(feed), feed.dataset.columns, feed.settings.batch_size
     sides = [side for group in feed.groups for side in group]
     extras = {key: columns[name] for lane in feed.lanes for key, name in lane.extras.items()}
@@ -96,9 +116,12 @@ def _with_python(feed: Feed, threads: int) -> tf.data.Dataset:
                 )
         return feed.finish(batch)
 
-    counts = [len(lane.rows) for lane in feed.lanes]
-    steps = _steps(feed, list(map(tf.data.Dataset.range, counts)), counts)
-    return steps.batch(size, feed.drop_remainder).map(as_batch, threads + 1)
+    def epoch(seed: tf.Tensor) -> tf.data.Dataset:
+        counts = [len(lane.rows) for lane in feed.lanes]
+        steps = _steps(feed, list(map(tf.data.Dataset.range, counts)), counts, seed)
+        return steps.batch(size, feed.drop_remainder).map(as_batch, threads + 1)
+
+    return epoch
 
 
 def _shaped(tensor: tf.Tensor, shape: Sequence[int | None]) -> tf.Tensor:
@@ -106,7 +129,7 @@ def _shaped(tensor: tf.Tensor, shape: Sequence[int | None]) -> tf.Tensor:
     return tensor
 
 
-def _with_ops(feed: Feed, threads: int) -> tf.data.Dataset:
+def _with_ops(feed: Feed, threads: int) -> Epoch:
     settings, cropping, lanes = feed.settings, feed.cropping, []
 
     def load(lane: Lane, example: Example) -> Example:
@@ -125,7 +148,7 @@ def _with_ops(feed: Feed, threads: int) -> tf.data.Dataset:
         return step
 
     for number, lane in enumerate(feed.lanes):
-        examples = tf_streams.examples(feed, lane, settings.share.seed(settings.seed, 3 + number))
+        examples = tf_streams.examples(feed, lane, settings.share.seed(settings.seed, 1 + number))
         if settings.cache == "decoded":
             examples = examples.map(functools.partial(load, lane), threads)
         lanes.append(examples.cache() if settings.cache else examples)  # Before anything random, which it would freeze.
@@ -133,12 +156,16 @@ def _with_ops(feed: Feed, threads: int) -> tf.data.Dataset:
         pixels = sum(len(lane.rows) * side.channels for lane in feed.lanes for group in lane.groups for side in group)
         size = human_size(pixels * cropping.load[0] * cropping.load[1])
         say(f"Caching the decoded pictures of {feed.dataset.name} takes about {size} of memory.")
-    steps = _steps(feed, lanes, [tf_streams.buffer_size(feed, lane) for lane in feed.lanes]).map(crop, threads)
     sides = [side for group in feed.groups for side in group]
-    return _batched(feed, steps).map(
-        lambda batch: feed.finish(batch | {side.key: with_tensorflow.given(batch[side.key], side) for side in sides}),
-        threads,
-    )
+
+    def finish(batch: Example) -> Any:
+        return feed.finish(batch | {side.key: with_tensorflow.given(batch[side.key], side) for side in sides})
+
+    def epoch(seed: tf.Tensor) -> tf.data.Dataset:
+        steps = _steps(feed, lanes, [tf_streams.buffer_size(feed, lane) for lane in feed.lanes], seed)
+        return _batched(feed, steps.map(crop, threads)).map(finish, threads)
+
+    return epoch
 
 
 def _batched(feed: Feed, steps: tf.data.Dataset) -> tf.data.Dataset:

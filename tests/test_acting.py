@@ -1,0 +1,137 @@
+"""From the report's findings to a better dataset, and on to other tools."""
+
+import io
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import DUMMY, build, files_in, gps_exif, run, save, scene, splits_of
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+
+AWKWARD = "cat/<img src=x onerror=alert(1)> [2] #b.jpg"
+
+
+def sharp(seed):
+    """A scene with a few hard edges, from black to white."""
+    pixels, chance = scene(seed, 320, 240), np.random.default_rng(seed)
+    for level, (top, left) in zip((0, 255) * 3, chance.integers(20, 190, (6, 2)), strict=True):
+        pixels[top : top + 30, left : left + 40] = level
+    return Image.fromarray(pixels)
+
+
+COPIES = {
+    "mirrored": ImageOps.mirror,
+    "cropped": lambda picture: picture.crop((16, 12, 304, 228)),
+    "cropped on one side": lambda picture: picture.crop((16, 0, 320, 228)),
+    "brighter": lambda picture: ImageEnhance.Brightness(picture).enhance(1.2),
+    "grey": lambda picture: picture.convert("L"),
+}
+
+
+@pytest.mark.parametrize("kind", COPIES)
+def test_edited_copies_are_found_and_no_others(kind, cli):
+    for seed in range(10):
+        save(f"in/{seed}.jpg", sharp(seed))
+        save(f"in/{seed} copy.jpg", COPIES[kind](sharp(seed)))
+    build("x", "in")
+    groups = cli("report", "x", "--json").json["duplicates"]
+    assert sorted([photo["path"][0] for photo in group["photos"]] for group in groups) == [[n, n] for n in "0123456789"]
+
+
+@pytest.fixture
+def flawed():
+    for seed, name in enumerate(["cat/good.jpg", "cat/fine.jpg", AWKWARD]):
+        save(f"in/{name}", sharp(seed))
+    save("in/cat/copy.jpg", sharp(0).resize((280, 210)))
+    save("in/cat/blurry.jpg", sharp(3).filter(ImageFilter.GaussianBlur(5)))
+    save("in/cat/dark.jpg", ImageEnhance.Brightness(sharp(4)).enhance(0.15))
+    save("in/cat/washed_out.jpg", sharp(5).point(lambda level: 190 + level // 4))
+    return build("x", "in")
+
+
+def test_blurry_dark_and_washed_out_photos_are_found(flawed, cli):
+    found = cli("report", "x", "--json").json
+    for flag in ("blurry", "dark", "washed_out"):
+        assert [photo["path"] for photo in found[flag]] == [f"cat/{flag}.jpg"]
+
+
+def test_the_written_list_leaves_the_findings_out_and_keeps_edits(flawed, cli):
+    cli("report", "x", "--write-excludes", "skip.txt")
+    text = Path("skip.txt").read_text()
+    assert "\ncat/copy.jpg  # near copy of cat/good.jpg in train" in text
+    Path("skip.txt").write_text(text.replace("\ncat/dark.jpg", "\n# cat/dark.jpg"))
+    kept = sorted([AWKWARD, "cat/dark.jpg", "cat/fine.jpg", "cat/good.jpg"])
+    for _ in range(2):
+        assert sorted(splits_of(build("x", "in", exclude="skip.txt"))) == kept
+        cli("report", "x", "--write-excludes", "skip.txt")
+
+
+@pytest.fixture
+def browser(tmp_path):
+    from selenium import webdriver
+
+    programs = [shutil.which(name) for name in ("chromium", "chromedriver")]
+    assert all(programs), "Install Chromium and its driver, as .ci/run does."
+    options = webdriver.ChromeOptions()
+    options.binary_location = programs[0]
+    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={tmp_path / 'profile'}"]
+    for flag in flags + (["--no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(flag)
+    options.add_experimental_option("prefs", {"download.default_directory": str(tmp_path)})
+    with webdriver.Chrome(options, webdriver.ChromeService(programs[1])) as driver:
+        yield driver
+
+
+@pytest.mark.beyond_a_notebook
+def test_from_ticking_in_the_page_to_a_rebuild(flawed, cli, browser, tmp_path):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    cli("report", "x")
+    browser.get((tmp_path / "x.html").as_uri())
+    tiles = browser.find_elements("css selector", "#all ~ .tiles figure")
+    assert len(tiles) == 7
+    assert not browser.find_elements("css selector", "img[src=x]")
+    for tile in tiles:
+        if "dark.jpg" in tile.text or "#b.jpg" in tile.text:
+            browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", tile)
+            tile.find_element("tag name", "img").click()
+    assert browser.find_element("id", "ticked").text == "4"
+    browser.find_element("tag name", "button").click()
+    WebDriverWait(browser, 30).until(lambda _: Path("x-excludes.txt").exists())
+    report = build("x", "in", exclude="x-excludes.txt")
+    assert sorted(splits_of(report)) == ["cat/dark.jpg", "cat/fine.jpg", "cat/good.jpg"]
+
+
+@pytest.mark.beyond_a_notebook
+def test_exports_load_in_hugging_face(photos, cli, tmp_path):
+    build("flat", photos, test_fraction=0.4, stratify=True)
+    build("sides", DUMMY / "cat2dog")
+    build("pairs", DUMMY / "cat2mask")
+    for name in ("flat", "sides", "pairs"):
+        cli("export", name, name, "--imagefolder")
+    program = (
+        "import datasets\n"
+        "load = lambda name: datasets.load_dataset('imagefolder', data_dir=name).items()\n"
+        "print({split: sorted(rows['label']) for split, rows in load('flat')})\n"
+        "print({split: ''.join(sorted(rows['side'])) for split, rows in load('sides')})\n"
+        "print({split: (len(one), one[0]['image_a'].format, one[0]['image_b'].size) for split, one in load('pairs')})"
+    )
+    offline = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
+    assert run("python", "-c", program, env=os.environ | offline).stdout.splitlines() == [
+        "{'train': ['black', 'black', 'tabby', 'tabby'], 'test': ['black', 'tabby']}",
+        "{'train': 'AAAABBB', 'test': 'AAB'}",
+        "{'train': (3, 'JPEG', (96, 80)), 'test': (1, 'JPEG', (96, 80))}",
+    ]
+
+
+def test_export_can_drop_positions(cli):
+    save("in/home.jpg", scene(0), exif=gps_exif())
+    build("x", "in")
+    cli("export", "x", "whole")
+    cli("export", "x", "bare", "--strip-exif")
+    whole, bare = (Image.open(io.BytesIO(files_in(folder)["home.jpg"])) for folder in ("whole", "bare"))
+    assert (0x8825 in whole.getexif(), 0x8825 in bare.getexif()) == (True, False)
+    assert whole.tobytes() == bare.tobytes()
