@@ -1,6 +1,5 @@
 """What is measured on real photos and is not a time: `python benchmarks/accuracy.py PHOTOS [PART ...]`"""
 
-import io
 import itertools
 import json
 import sys
@@ -12,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 import workloads
 from PIL import Image
-from run import OURS, output_of, table
+from run import table
 
 import my_datasets
 
@@ -94,36 +93,7 @@ def shapes(photos, work):
     table(["raw pixels with no shape", "right", "asks for `--shape`", "wrong"], rows)
 
 
-def duplicates(photos, work):
-    copies = {
-        "JPEG quality 30": lambda picture: (picture, 30),
-        "half size, quality 75": lambda picture: (picture.resize((picture.width // 2, picture.height // 2)), 75),
-        "128 px thumbnail, quality 50": lambda picture: (
-            picture.resize((128, 128 * picture.height // picture.width)),
-            50,
-        ),
-        "squashed to 256x256": lambda picture: (picture.resize((256, 256), Image.BILINEAR), 85),
-        "enlarged 1.5x": lambda picture: (picture.resize((picture.width * 3 // 2, picture.height * 3 // 2)), 90),
-    }
-    rows, paths = [], workloads.jpeg_files(photos)
-    for number, (name, copy) in enumerate(copies.items()):
-        folder = work / f"copies{number}"
-        folder.mkdir()
-        for index, path in enumerate(paths):
-            original = Image.open(io.BytesIO(path.read_bytes()))
-            picture, quality = copy(original if original.mode == "L" else original.convert("RGB"))
-            (folder / f"{index}-original.jpg").write_bytes(path.read_bytes())
-            picture.save(folder / f"{index}-copy.jpg", quality=quality)
-        my_datasets.build("copies", folder, data_dir=work)
-        groups = json.loads(output_of(OURS, "report", "copies", "--data-dir", work, "--json"))["duplicates"]
-        sources = [{photo["path"].split("-")[0] for photo in group["photos"]} for group in groups]
-        rows.append(
-            (name, f"{sum(len(one) == 1 for one in sources)} of {len(paths)}", sum(len(one) > 1 for one in sources))
-        )
-    table(["copy", "found", "different photos matched"], rows)
-
-
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ("sizes", "resizing", "shapes", "duplicates"):
+    for part in sys.argv[2:] or ("sizes", "resizing", "shapes"):
         with tempfile.TemporaryDirectory() as scratch:
             globals()[part](Path(sys.argv[1]), Path(scratch))

@@ -1,77 +1,61 @@
-"""Races input pipelines. Each is a process of its own, and they take short turns while the others are suspended."""
+"""Races input pipelines over whole epochs. Each is a process of its own, and they take turns, an epoch at a time."""
 
 import contextlib
 import multiprocessing
 import statistics
 import time
+from typing import NamedTuple
 
 import peers
 import psutil
 
-BATCH = 16
-TURNS = 6
+
+class Epoch(NamedTuple):
+    images_a_second: float
+    idle_seconds: float  # From the last batch to the end of the loop.
+    megabytes: float
 
 
-def batches(loader, name, data_dir):
-    """Yields, without end, how many images each step gave."""
-    if loader == "torch":
-        source = peers.torch_batches(name, BATCH)
-        while True:
-            yield from map(len, source)
-    elif loader.startswith("tfds"):
-        yield from map(len, peers.tfds_batches(name, data_dir, BATCH, antialias=loader != "tfds").repeat())
-    else:
-        import my_datasets
+def ours(data_dir, batch_size, name="full", **options):
+    import my_datasets
 
-        # A step is half a batch from each domain, so that every loader hands over as many images at a time.
-        pairs = my_datasets.cyclegan_batches(
-            name, batch_size=BATCH // 2, data_dir=data_dir, pure_tf=loader == "pure_tf"
-        )
-        yield from (len(a) + len(b) for a, b in pairs.repeat())
+    return my_datasets.cyclegan_batches(name, batch_size=batch_size, data_dir=data_dir, **options)
 
 
-def count_images(images, *arguments):
-    for count in batches(*arguments):
-        images.value += count
+def serve(pipe, name, options):
+    loader = (ours if name == "ours" else getattr(peers, name))(**options)
+    while pipe.recv():
+        start, images = time.perf_counter(), 0
+        for a, b in loader:
+            images, last = images + a.shape[0] + b.shape[0], time.perf_counter()
+        end = time.perf_counter()
+        pipe.send(Epoch(images / (end - start), end - last, psutil.Process().memory_info().rss / 1e6))
 
 
-class Loader:
-    def __init__(self, *arguments):
-        context = multiprocessing.get_context("spawn")
-        self.images = context.RawValue("q")
-        self.process = context.Process(target=count_images, args=(self.images, *arguments))
-        self.process.start()
+@contextlib.contextmanager
+def started(name, options):
+    """Gives a function that runs one epoch."""
+    context = multiprocessing.get_context("spawn")
+    here, there = context.Pipe()
+    process = context.Process(target=serve, args=(there, name, options))
+    process.start()
+    there.close()
 
-    def send(self, signal):
-        process = psutil.Process(self.process.pid)
-        for one in [process, *process.children(recursive=True)]:
-            signal(one)
+    def epoch():
+        here.send(True)
+        return here.recv()
 
-    def warm_up(self, seconds):
-        while not self.images.value:
-            assert self.process.is_alive()
-            time.sleep(0.1)
-        self.turn(seconds)  # Lets autotuning settle, and drains what was prefetched at the start.
-
-    def turn(self, seconds):
-        """Images a second."""
-        before, start = self.images.value, time.perf_counter()
-        self.send(psutil.Process.resume)
-        time.sleep(seconds)
-        self.send(psutil.Process.suspend)
-        return (self.images.value - before) / (time.perf_counter() - start)
+    try:
+        yield epoch
+    finally:
+        here.send(False)
+        process.join()
 
 
-def race(contenders, repeats, seconds):
-    """The median images a second of each `(loader, name, data_dir)`."""
-    loaders = []
-    with contextlib.ExitStack() as cleanup:
-        for arguments in contenders:
-            loaders.append(Loader(*arguments))
-            cleanup.callback(loaders[-1].send, psutil.Process.kill)
-            loaders[-1].warm_up(seconds)
-        runs = []
-        for _ in range(repeats):
-            turns = [[loader.turn(seconds / TURNS) for loader in loaders] for _ in range(TURNS)]
-            runs.append(list(map(statistics.mean, zip(*turns, strict=True))))
-    return list(map(statistics.median, zip(*runs, strict=True)))
+def race(contenders, repeats):
+    """Each contender's median images a second and longest idle time, over the epochs after its first."""
+    with contextlib.ExitStack() as stack:
+        loaders = {label: stack.enter_context(started(*one)) for label, one in contenders.items()}
+        rounds = [{label: epoch() for label, epoch in loaders.items()} for _ in range(repeats + 1)][1:]
+    rates = {label: statistics.median(one[label].images_a_second for one in rounds) for label in contenders}
+    return rates, {label: max(one[label].idle_seconds for one in rounds) for label in contenders}

@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+CORES = len(os.sched_getaffinity(0))
+
 
 def stock_builder(folder, data_dir):
     """A GeneratorBasedBuilder that hands TFDS the files' bytes and checks nothing."""
@@ -64,29 +66,55 @@ def tfrecord_scan(folder):
     print(int(records.batch(256).reduce(0, lambda count, batch: count + tf.size(batch))))
 
 
-def tfds_batches(name, data_dir, batch_size, antialias=False):
-    """Shuffles encoded bytes, decodes in a parallel map with the fast DCT, and skips a resize that is not needed."""
+def tf_data(data_dir, batch_size, autotune, cache=False):
+    """Shuffles encoded bytes, and decodes in a parallel map with the fast DCT and no antialiasing."""
     import tensorflow as tf
     import tensorflow_datasets as tfds
 
-    skip = {"image": tfds.decode.SkipDecoding()}
-    config = tfds.ReadConfig(try_autocache=False)
-    dataset, info = tfds.load(
-        name, split="train", data_dir=data_dir, decoders=skip, shuffle_files=True, read_config=config, with_info=True
-    )
-    is_sized = info.features["image"].shape[:2] == (286, 286)
+    threads = tf.data.AUTOTUNE if autotune else CORES
 
-    def augment(example):
-        image = tf.io.decode_jpeg(example["image"], channels=3)
-        image = image if is_sized else tf.image.resize(image, (286, 286), "bicubic", antialias=antialias)
+    def load(example):
+        return tf.image.resize(tf.io.decode_jpeg(example["image"], channels=3), (286, 286), "bicubic")
+
+    def augment(image):
         image = tf.image.random_flip_left_right(tf.image.random_crop(image, (256, 256, 3)))
         return tf.cast(image, tf.float32) / 127.5 - 1
 
-    dataset = dataset.shuffle(1000).map(augment, tf.data.AUTOTUNE, deterministic=False)
-    return dataset.batch(batch_size).prefetch(tf.data.AUTOTUNE)
+    def side(split):
+        skip, config = {"image": tfds.decode.SkipDecoding()}, tfds.ReadConfig(try_autocache=False)
+        dataset = tfds.load("full", split=split, data_dir=data_dir, decoders=skip, read_config=config)
+        if cache:
+            dataset = dataset.map(lambda one: tf.saturate_cast(load(one), tf.uint8), threads).cache()
+        work = augment if cache else lambda one: augment(load(one))
+        return dataset.shuffle(1000).map(work, threads, deterministic=False).batch(batch_size)
+
+    options = tf.data.Options()
+    options.autotune.enabled = autotune
+    pairs = tf.data.Dataset.zip(side("trainA"), side("trainB"))
+    return pairs.prefetch(tf.data.AUTOTUNE if autotune else 2).with_options(options)
 
 
-def torch_batches(folder, batch_size):
+def grain_opencv(folder, batch_size):
+    """On threads, with no antialiasing."""
+    import cv2
+    import grain
+    import numpy as np
+
+    def load(path, random):
+        image = cv2.resize(cv2.imread(path, cv2.IMREAD_COLOR_RGB), (286, 286), interpolation=cv2.INTER_CUBIC)
+        top, left = random.integers(0, 31, 2)
+        image = image[top : top + 256, left : left + 256]
+        image = (cv2.flip(image, 1) if random.random() < 0.5 else image).astype(np.float32)
+        image *= 1 / 127.5
+        image -= 1
+        return image
+
+    photos = grain.MapDataset.source(sorted(map(str, Path(folder).iterdir())))
+    a, b = (photos.seed(seed).shuffle().random_map(load).batch(batch_size) for seed in (1, 2))
+    return grain.experimental.ZipMapDataset([a, b]).to_iter_dataset(grain.ReadOptions(CORES, 2 * CORES))
+
+
+def torch_loader(folder, batch_size):
     """torchvision's transforms call these same Pillow methods."""
     import random
 
@@ -94,24 +122,39 @@ def torch_batches(folder, batch_size):
     import torch
     from PIL import Image
 
-    class Photos(torch.utils.data.Dataset):
+    def load(path):
+        picture = Image.open(path).convert("RGB").resize((286, 286), Image.Resampling.BICUBIC)
+        left, top = random.randint(0, 30), random.randint(0, 30)
+        picture = picture.crop((left, top, left + 256, top + 256))
+        if random.random() < 0.5:
+            picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+        return torch.from_numpy(np.array(picture)).permute(2, 0, 1).float().div_(127.5).sub_(1)
+
+    class Pairs(torch.utils.data.Dataset):
         paths = sorted(Path(folder).iterdir())
 
         def __len__(self):
             return len(self.paths)
 
         def __getitem__(self, index):
-            picture = Image.open(self.paths[index]).convert("RGB").resize((286, 286), Image.Resampling.BICUBIC)
-            left, top = random.randint(0, 30), random.randint(0, 30)
-            picture = picture.crop((left, top, left + 256, top + 256))
-            if random.random() < 0.5:
-                picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
-            return torch.from_numpy(np.array(picture)).permute(2, 0, 1).float().div_(127.5).sub_(1)
+            return load(self.paths[index]), load(random.choice(self.paths))
 
-    workers = len(os.sched_getaffinity(0))
     return torch.utils.data.DataLoader(
-        Photos(), batch_size, shuffle=True, num_workers=workers, persistent_workers=True, multiprocessing_context="fork"
+        Pairs(), batch_size, shuffle=True, num_workers=CORES, persistent_workers=True, multiprocessing_context="fork"
     )
+
+
+def cleanvision(folder):
+    import json
+
+    from cleanvision import Imagelab
+
+    lab = Imagelab(data_path=folder)
+    lab.find_issues(verbose=False)
+    flags = {"blurry": "is_blurry_issue", "dark": "is_dark_issue", "washed_out": "is_light_issue"}
+    found = {flag: list(lab.issues.index[lab.issues[column]]) for flag, column in flags.items()}
+    found["duplicates"] = [one for kind in ("exact", "near") for one in lab.info[f"{kind}_duplicates"]["sets"]]
+    print(json.dumps(found))
 
 
 if __name__ == "__main__":

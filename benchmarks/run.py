@@ -28,6 +28,7 @@ import workloads
 
 HERE = Path(__file__).parent
 OURS = str(Path(sys.executable).with_name("my-datasets"))
+WORK = Path(tempfile.gettempdir(), "my_datasets_benchmarks")
 SIZED = ("--size", "286", "--fit", "squash")
 
 
@@ -71,8 +72,8 @@ def table(header, rows):
 
 
 class Bench:
-    def __init__(self, photos, work, repeats, seconds):
-        self.photos, self.work, self.repeats, self.seconds = photos, work, repeats, seconds
+    def __init__(self, photos, work, repeats):
+        self.photos, self.work, self.repeats = photos, work, repeats
         self.out = work / "out"
 
     def folder(self, name, count=None):
@@ -153,30 +154,66 @@ class Bench:
         rows = [(f"{count:,}", f"{s:.1f} s", f"{mb:.0f} MB") for count, (s, mb) in results.items()]
         table(["small photos", "time", "memory", "growth"], [(*rows[0], ""), (*rows[1], growth)])
 
-    def loading(self):
+    def two_sides(self, workload, count=1000):
+        folder = self.folder(workload, count)
+        self.clear()
+        for name, flags in (("full", ()), ("sized", SIZED)):
+            output_of(OURS, "build", name, "--a", folder, "--b", folder, "--data-dir", self.out, *flags)
+        return folder
+
+    def compare(self, title, contenders, ours):
+        """`contenders` gives the peers from a workload's folder. Each of ours is set against the fastest of them."""
         columns = []
-        for workload in workloads.COUNTS:
-            folder = self.folder(workload)
-            self.clear()
-            for name, flags in (("full", ()), ("sized", SIZED)):
-                output_of(OURS, "build", name, "--a", folder, "--b", folder, "--data-dir", self.out, *flags)
-                output_of(OURS, "build", f"{name}_photos", "--from", folder, "--data-dir", self.out, *flags)
-            contenders = {
-                "tuned `tfds.load` + `tf.image`, full size": ("tfds", "full_photos"),
-                "the same with `antialias=True`, as Pillow resizes": ("tfds_antialias", "full_photos"),
-                "PyTorch `DataLoader`, full size": ("torch", folder),
-                "**ours, full size**": ("ours", "full"),
-                "ours, `pure_tf=True`, full size": ("pure_tf", "full"),
-                "**ours, built at training size** (pure TensorFlow)": ("ours", "sized"),
-                "tuned `tfds.load`, built at training size": ("tfds", "sized_photos"),
-            }
-            seconds = self.seconds * (3 if workload == "phone" else 1)  # A batch of these takes up to 2 s.
-            rates = loaders.race([(*one, self.out) for one in contenders.values()], self.repeats, seconds)
-            columns.append([f"{rate:,.0f} ({rate / max(rates[:3]):.2f}x)" for rate in rates])
-        table(
-            ["images/s, and against the fastest full-size peer", *workloads.COUNTS],
-            zip(contenders, *columns, strict=True),
-        )
+        for workload in ("small", "web"):
+            theirs = contenders(self.two_sides(workload))
+            mine = {label: ("ours", {"data_dir": self.out, **options}) for label, options in ours.items()}
+            rates, idle = loaders.race(theirs | mine, self.repeats)
+            best = max(rates[label] for label in theirs)
+            columns.append([f"{rate:,.0f} ({rate / best:.2f}x), {idle[one]:.2f} s" for one, rate in rates.items()])
+        table([f"{title}: images/s, and the longest idle end", "small", "web"], zip(rates, *columns, strict=True))
+
+    def stock(self, **options):
+        return {
+            f"tuned tf.data, {label}": ("tf_data", {"data_dir": self.out, "autotune": autotune, **options})
+            for label, autotune in (("autotuned", True), ("fixed threads", False))
+        }
+
+    def single(self):
+        self.compare("batch size 1", lambda _: self.stock(batch_size=1), {"**tf.data**": {"batch_size": 1}})
+
+    def loading(self):
+        def contenders(folder):
+            files = {"folder": folder, "batch_size": 8}
+            others = {"Grain + OpenCV": ("grain_opencv", files), "PyTorch `DataLoader`": ("torch_loader", files)}
+            return self.stock(batch_size=8) | others
+
+        ours = {
+            "**tf.data**": {},
+            "**numpy**": {"framework": "numpy"},
+            "**torch**": {"framework": "torch"},
+            "tf.data, `pure_tf`": {"pure_tf": True},
+            "tf.data, built at training size": {"name": "sized"},
+        }
+        self.compare("batch size 8", contenders, {label: {"batch_size": 8, **one} for label, one in ours.items()})
+
+    def caching(self):
+        ours = {
+            "**tf.data**": {},
+            "**numpy, float32**": {"framework": "numpy"},
+            "**numpy, uint8**": {"framework": "numpy", "value_range": "uint8"},
+        }
+        for size in (8, 1):
+            cached = {label: {"batch_size": size, "cache": "decoded", **one} for label, one in ours.items()}
+            self.compare(f"cached, batch size {size}", lambda _, n=size: self.stock(batch_size=n, cache=True), cached)
+
+    def memory(self):
+        self.two_sides("small", 250)
+        rows = []
+        for options in ({}, {"cache": "decoded"}, {"framework": "numpy"}):
+            with loaders.started("ours", {"data_dir": self.out, "batch_size": 8, **options}) as epoch:
+                megabytes = [epoch().megabytes for _ in range(100)]
+            rows.append((options or "tf.data", *(f"{megabytes[number - 1]:,.0f}" for number in (10, 50, 100))))
+        table(["MB after epoch", 10, 50, 100], rows)
 
     def inspecting(self):
         columns = []
@@ -199,15 +236,14 @@ class Bench:
         table(["`report`, one run", "time", "memory", "page"], [row])
 
 
-PARTS = ("builds", "resizing", "rebuilds", "scale", "loading", "inspecting", "reporting")
+PARTS = ("builds", "resizing", "rebuilds", "scale", "single", "loading", "caching", "memory", "inspecting", "reporting")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("photos", type=Path, help="a folder of JPEGs")
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "my_datasets_benchmarks"))
+    parser.add_argument("--work", type=Path, default=WORK)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=3, help="how long each input pipeline is timed")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     # pip compiles the peers when it installs them, and does not compile an editable checkout.
@@ -216,7 +252,7 @@ def main():
     print(
         f"{len(os.sched_getaffinity(0))} cores, {platform.machine()}, Python {platform.python_version()}, {versions}\n"
     )
-    bench = Bench(arguments.photos, arguments.work, arguments.repeats, arguments.seconds)
+    bench = Bench(arguments.photos, arguments.work, arguments.repeats)
     for part in arguments.only:
         getattr(bench, part)()
     bench.clear()

@@ -13,9 +13,9 @@ import workloads
 from run import table
 
 from my_datasets.photos.prepare import prepare
-from my_datasets.reading import with_opencv
-from my_datasets.stored import framing
+from my_datasets.reading import pixels as reading
 from my_datasets.spec import Options
+from my_datasets.stored import framing
 
 COUNT = 200
 
@@ -50,7 +50,7 @@ def stages(folder):
             ),
             "build: checksum and write": microseconds(lambda data: shard.writelines(framing.frame(data)), files),
             "load: decode at full size": microseconds(simplejpeg.decode_jpeg, files),
-            "load: resize": microseconds(lambda image: with_opencv.resize(image, 286, 286, False), pixels),
+            "load: resize": microseconds(lambda image: reading.resize(image, 286, 286, False), pixels),
             "load: decode at training size": microseconds(simplejpeg.decode_jpeg, sized),
             "load: flip and normalise": microseconds(
                 lambda crop: cv2.addWeighted(cv2.flip(crop, 1), 1 / 127.5, crop, 0, -1, dst=out, dtype=cv2.CV_32F),

@@ -60,3 +60,18 @@ def make(name, photos, work, count=None):
             (draft / f"{number:06d}.jpg").write_bytes(data[:2] + comment + data[2:])
         draft.rename(folder)
     return folder
+
+
+def tiny(work, count):
+    """Photos of 8 x 8 in folders of 10,000. Those of a folder are links to one file, to spare the disk."""
+    folder = Path(work) / f"tiny_{count}"
+    if not folder.exists():
+        draft = folder.with_suffix(".draft")
+        for start in range(0, count, 10_000):
+            first = draft / f"class{start // 10_000:03d}" / f"{start:07d}.jpg"
+            first.parent.mkdir(parents=True)
+            first.write_bytes(_encode(Image.effect_noise((8, 8), 50).convert("RGB"), 75))
+            for number in range(start + 1, start + 10_000):
+                first.with_name(f"{number:07d}.jpg").hardlink_to(first)
+        draft.rename(folder)
+    return folder

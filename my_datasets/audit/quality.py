@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 
 LEAST_SIDE = 160  # Blur is judged at about the size that models train on.
-_DARK_BELOW, _WASHED_ABOVE, _LEAST_SPAN, _LEAST_SHARPNESS = 80, 110, 75, 0.19
+_DARK_BELOW, _WASHED_ABOVE, _LEAST_SPAN, _LEAST_SHARPNESS = 95, 110, 85, 0.225
 
 
 def measures(picture: Image.Image) -> tuple[float, float, float]:

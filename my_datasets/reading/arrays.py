@@ -13,8 +13,6 @@ from my_datasets.reading import sampling
 from my_datasets.reading.feed import Feed
 from my_datasets.reading.loading import Loader
 
-_PICTURES_A_TASK = 16  # Fewer, and handing tasks to threads costs more than it gains.
-
 
 class Batches:
     """Each `for` loop over it is a new epoch, unless `load_state_dict` has set it inside one."""
@@ -73,11 +71,9 @@ class Batches:
 
         is_remote = feed.dataset.records is not None and isinstance(feed.dataset.records.stored.path, files.Remote)
         workers = max(parallel.usable_cores(), files.REQUESTS_AT_ONCE // 2 if is_remote else 1)
-        most = -(-_PICTURES_A_TASK // (size * max(sum(map(len, feed.groups)), 1)))
         steps = range(first, len(feed))
-        for step, batch in zip(
-            steps, parallel.ordered_map(load, steps, lambda _: 0, workers, most, ahead=2), strict=True
-        ):
+        loaded = parallel.ordered_map(load, steps, lambda _: 0, workers, feed.batches_a_task, ahead=2)
+        for step, batch in zip(steps, loaded, strict=True):
             if self._epoch == epoch:  # A later loop may have begun.
                 self._step = step + 1
             yield batch

@@ -16,6 +16,8 @@ from my_datasets.spec import FILE_FORMATS, Column, parse_range, require, require
 from my_datasets.stored.access import Records
 from my_datasets.stored.features import supervised_keys
 
+_PICTURES_A_TASK = 16
+
 
 def ends_of(value_range: Any) -> Range | None:
     """The floats for black and white, or None for uint8."""
@@ -108,6 +110,12 @@ class Feed:
     @property
     def groups(self) -> list[Group]:
         return [group for lane in self.lanes for group in lane.groups]
+
+    @property
+    def batches_a_task(self) -> int:
+        """Small batches are made several at a time, or handing them between threads would cost more than it gains."""
+        pictures = self.settings.batch_size * max(sum(map(len, self.groups)), 1)
+        return -(-_PICTURES_A_TASK // pictures)
 
     def __len__(self) -> int:
         batches, rest = divmod(self.steps, self.settings.batch_size)

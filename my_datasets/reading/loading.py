@@ -8,7 +8,8 @@ import numpy as np
 from my_datasets.errors import UsageError
 from my_datasets.parallel import ordered_map
 from my_datasets.reading import caching, pixels
-from my_datasets.reading.cropping import MIXED_SIZES, Cropping, Side
+from my_datasets.reading.buffers import Buffers
+from my_datasets.reading.cropping import MIXED_SIZES, Cropping
 from my_datasets.reading.feed import Feed, Lane
 from my_datasets.reading.source import DTYPES, as_numpy, other_values
 from my_datasets.stored import features
@@ -91,6 +92,7 @@ class Loader:
         assert records is not None
         self._lanes = [_LaneLoader(lane, records, feed.cropping, feed.settings.cache) for lane in feed.lanes]
         self._group_numbers = {side.key: number for number, group in enumerate(feed.groups) for side in group}
+        self._buffers = {key: Buffers() for key in self._group_numbers}
         if feed.settings.cache == "decoded":
             sizes = [lane.cache_sizes() for lane in self._lanes]
             memory, taken = caching.allocate(feed.dataset.name, max(int(sum(map(np.sum, sizes))), 1)), 0
@@ -101,11 +103,8 @@ class Loader:
     def batch(self, positions: np.ndarray, draws: np.ndarray) -> dict[str, Any]:
         """`positions` is examples x lanes, and `draws` is examples x groups x numbers. Lists stay lists of arrays."""
         batch: dict[str, Any] = {}
-        cropping, channels_first, numbers = (
-            self._feed.cropping,
-            self._feed.settings.framework == "torch",
-            draws.tolist(),
-        )
+        cropping, numbers = self._feed.cropping, draws.tolist()
+        channels_first = self._feed.settings.framework == "torch"
         for lane, loader, own in zip(self._feed.lanes, self._lanes, positions.T.tolist(), strict=True):
             extras = []
             for row, position in enumerate(own):
@@ -115,7 +114,8 @@ class Loader:
                     draw = numbers[row][self._group_numbers[side.key]]
                     part = pixels.cropped(picture, side, cropping, draw)
                     if row == 0:
-                        batch[side.key] = _empty_batch(len(own), part.shape, side, channels_first)
+                        shape = (part.shape[2], *part.shape[:2]) if channels_first else part.shape
+                        batch[side.key] = self._buffers[side.key].empty((len(own), *shape), side.dtype)
                     elif part.shape[:2] != batch[side.key].shape[1 + channels_first : 3 + channels_first]:
                         raise UsageError(f"The images in this batch have different sizes. {MIXED_SIZES}")
                     pixels.place(part, side, draw[2] > 0.5, batch[side.key][row], channels_first)
@@ -142,13 +142,3 @@ def _stacked(values: list[Any]) -> Any:
         for one in values
     )
     return np.stack(values) if is_uniform else values
-
-
-def _empty_batch(count: int, shape: Sequence[int], side: Side, channels_first: bool) -> np.ndarray:
-    """TensorFlow copies an array unless it begins on a 64-byte boundary."""
-    height, width, channels = shape
-    size = count * height * width * channels * (1 if side.dtype == "uint8" else 4)
-    memory = np.empty(size + 64, np.uint8)
-    start = -memory.__array_interface__["data"][0] % 64
-    sides = (count, channels, height, width) if channels_first else (count, height, width, channels)
-    return np.ndarray(sides, side.dtype, memory, start)

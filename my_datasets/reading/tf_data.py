@@ -119,7 +119,10 @@ def _with_python(feed: Feed, threads: int) -> Epoch:
     def epoch(seed: tf.Tensor) -> tf.data.Dataset:
         counts = [len(lane.rows) for lane in feed.lanes]
         steps = _steps(feed, list(map(tf.data.Dataset.range, counts)), counts, seed)
-        return steps.batch(size, feed.drop_remainder).map(as_batch, threads + 1)
+        can_be_cut = all(feed.cropping.output_size) and not any(column.is_list for column in extras.values())
+        if feed.batches_a_task == 1 or not can_be_cut:
+            return steps.batch(size, feed.drop_remainder).map(as_batch, threads + 1)
+        return steps.batch(size * feed.batches_a_task).map(as_batch, threads + 1).rebatch(size, feed.drop_remainder)
 
     return epoch
 
