@@ -4,6 +4,7 @@ import re
 
 import nbclient
 import nbformat
+import pytest
 from helpers import DUMMY, ROOT, build, run
 from PIL import Image
 
@@ -33,3 +34,17 @@ def test_read_back_prints_what_was_built(photos):
     build("cat_photos", photos)
     printed = run("python", EXAMPLES / "read_back.py").stdout
     assert "train: 6 photos" in printed and re.search(r"tabby/\d.jpg  \(48, \d+, 3\)  label: tabby", printed)
+
+
+@pytest.mark.beyond_a_notebook
+def test_the_torch_classifier_learns_and_goes_on_from_its_checkpoint():
+    build("cats", DUMMY / "cat_photos")
+
+    def train(epochs, checkpoint):
+        arguments = ["cats", "--epochs", epochs, "--checkpoint", checkpoint]
+        return run("python", EXAMPLES / "torch_classifier.py", *arguments).stdout
+
+    whole = train(30, "whole.pt")
+    losses = [float(loss) for loss in re.findall(r"loss (\S+),", whole)]
+    assert len(losses) == 30 and losses[-1] < 0.5 * losses[0]
+    assert train(12, "stopped.pt") + train(30, "stopped.pt") == whole

@@ -21,6 +21,7 @@ ENTRIES = {
     "photos": ["--from", "photos", "--description", "Flat colours.", "--version", "1.2.3"],
     "unpaired": ["--from", "unpaired"],
     "paired": ["--a", "paired/A", "--b", "paired/B", "--paired", "--lossless-side", "b"],
+    "exact": ["--a", "exact/depth", "--b", "exact/ids", "--paired", "--a-type", "values", "--b-type", "mask"],
 }
 WEIGHTS = "file_name,weight\n" + "".join(f"{path},{number}.5\n" for number, path in enumerate(PICTURES["photos"]))
 
@@ -31,6 +32,10 @@ def draw(work):
         for path in paths:
             (work / kind / path).parent.mkdir(parents=True, exist_ok=True)
             Image.new("RGB", (16, 12), tuple(random.integers(0, 256, 3).tolist())).save(work / kind / path)
+    depth, ids = random.uniform(0.5, 9.5, (12, 16)), random.choice([0, 255, 300], (12, 16))
+    for path, pixels in (("depth/1.tif", depth.astype(np.float32)), ("ids/1.png", ids.astype(np.uint16))):
+        (work / "exact" / path).parent.mkdir(parents=True)
+        Image.fromarray(pixels).save(work / "exact" / path)
     (work / "photos/train/black/empty.jpg").touch()
     (work / "photos/metadata.csv").write_text(WEIGHTS)
 
