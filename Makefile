@@ -1,7 +1,8 @@
 PYTHON ?= python3
+PYTHON313 ?= python3.13
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint notebook
 
 # Builds cat_photos and shows what it reads back. `make run PHOTOS=~/Pictures/cats` uses your own.
 run: .venv/installed
@@ -15,6 +16,10 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Tests the package beside Colab's versions, in an environment of its own.
+notebook:
+	tests/notebook/check.sh $(PYTHON313)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""Builds on a Dask cluster on loopback, and what they cost the launcher: `python benchmarks/cluster.py PHOTOS [WORK]`"""
+"""What builds on a local Dask cluster cost the launcher: `python benchmarks/cluster.py PHOTOS [WORK]`"""
 
 import subprocess
 import sys

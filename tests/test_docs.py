@@ -34,6 +34,11 @@ def home(tmp_path, monkeypatch):
     for number in range(4):
         for seed, path in enumerate([f"cats/{number}.jpg", f"dogs/{number}.jpg", f"masks/{number}.png"]):
             save(path, scene(10 * seed + number))
+    shutil.copytree(DUMMY / "cat_parts", "parts")
+    rows = [f"{number:03d},{('tabby', 'tortie')[number % 2]},owner{number // 2}" for number in range(12)]
+    for number in range(12):
+        save(f"contest/images/{number:03d}.jpg", scene(number))
+    Path("contest/train.csv").write_text("\n".join(["id,class,owner", *rows]))
     sizes = {"height": 48, "width": 64, "depth": 3}
     write_records("train-00000-of-00001", [{"image": scene(n).tobytes(), "label": n, **sizes} for n in range(3)])
     for seed, side in enumerate(["monet", "photo"]):

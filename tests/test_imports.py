@@ -101,7 +101,8 @@ def test_every_private_tfds_name_is_in_one_file():
     ],
 )
 def test_the_builders_are_registered_whatever_is_imported_first(first):
-    program = f"import {first}, my_datasets, tensorflow_datasets as t; print(t.builder('cat_photos').name, t.builder('maps').name)"
+    program = f"import {first}, my_datasets, tensorflow_datasets as tfds\n"
+    program += "print(tfds.builder('cat_photos').name, tfds.builder('maps').name)"
     assert run("python", "-c", program).stdout.split() == ["cat_photos", "maps"]
 
 

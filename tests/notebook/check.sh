@@ -6,9 +6,9 @@ python=${1:-python3.13} venv=$PWD/.venv-notebook
 "$python" -m venv --clear "$venv"
 export PATH=$venv/bin:$PATH
 
-# Colab also has Beautiful Soup, Jupyter's client and pytest. The rest are for the tests.
+# Beside the pins: what the tests need, and the Keras that a newer TensorFlow would break.
 pip install --quiet --requirement tests/notebook/pins.txt \
-  beautifulsoup4 hatchling ipykernel nbclient nbformat pytest pytest-xdist tf_keras==2.21.0
+  hatchling ipykernel nbclient nbformat pytest pytest-xdist tf_keras==2.21.0
 pip freeze | sort > "$venv/before.txt"
 
 sed -n 's/^%pip install/pip install --quiet/p' docs/notebooks.md | bash -e
