@@ -103,14 +103,14 @@ def test_a_copy_on_a_disk_opens_in_stock_tfds_and_in_our_readers(bucket, photos)
 
 
 def test_a_builder_of_ones_own_builds_into_a_bucket(bucket, photos):
-    class OnlyTabby(my_datasets.PhotosBuilder):
+    class TabbyInABucket(my_datasets.PhotosBuilder):
         SOURCE = upload(photos, f"{bucket}/photos")
 
         def _generate_examples(self, split):
             yield from (one for one in super()._generate_examples(split) if one[0].startswith("tabby"))
 
-    assert build("only_tabby", data_dir=f"{bucket}/data").splits == {"train": 3}
-    assert len(my_datasets.source("only_tabby", data_dir=f"{bucket}/data")) == 3
+    assert build("tabby_in_a_bucket", data_dir=f"{bucket}/data").splits == {"train": 3}
+    assert len(my_datasets.source("tabby_in_a_bucket", data_dir=f"{bucket}/data")) == 3
 
 
 def test_many_objects_are_listed_by_the_thousand_and_read_at_once(s3, bucket):

@@ -41,7 +41,7 @@ _ON_SAVE = (
     "const ticked = [...document.querySelectorAll('input:checked')].map(box => box.value + box.dataset.why);"
     "const text = [document.getElementById('settled').value, ...new Set(ticked.sort()), ''].join('\\n');"
     "const link = document.createElement('a');"
-    "link.href = URL.createObjectURL(new Blob([text], {type: 'text/plain'}));"
+    "link.href = window.URL.createObjectURL(new Blob([text], {type: 'text/plain'}));"  # A bare URL is the page's.
     "link.download = this.dataset.file; link.click();"
 )
 
