@@ -6,7 +6,7 @@ Importing this imports neither TFDS nor TensorFlow. Its builders are registered 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-import wrapt
+from my_datasets.after_import import after_import
 
 if TYPE_CHECKING:
     from my_datasets.api import build
@@ -85,8 +85,8 @@ def _register_with_tfds(tfds: Any) -> None:
     importlib.import_module("my_datasets.cat_photos.cat_photos_dataset_builder")
     tfds.core.add_dataset_builder_provider(Provider())
     tfds_compat.add_visualizer(Visualizer())
-    wrapt.register_post_import_hook(tfds_compat.mend_parquet_slices, tfds_compat.PARQUET_SOURCE_MODULE)
+    after_import(tfds_compat.PARQUET_SOURCE_MODULE, tfds_compat.mend_parquet_slices)
 
 
 # Our own commands and readers seldom need TFDS, whose import would double the time of a short run.
-wrapt.register_post_import_hook(_register_with_tfds, "tensorflow_datasets")
+after_import("tensorflow_datasets", _register_with_tfds)

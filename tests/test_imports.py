@@ -23,7 +23,7 @@ LAYERS = [
     {"photos"},
     {"spec"},
     {"files", "parallel", "progress"},
-    {"errors"},
+    {"errors", "after_import"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 PACKAGE = ROOT / "my_datasets"
@@ -114,3 +114,9 @@ def test_mypy_catches_a_misspelt_method_of_a_builder(tmp_path):
     found = run("mypy", "my_datasets/builders/base.py", code=1).stdout
     assert 'has no attribute "_plam"' in found
     assert "Found 1 error" in found
+
+
+def test_a_look_for_tfds_before_its_import_does_not_use_up_the_registration():
+    program = "import importlib.util, my_datasets; importlib.util.find_spec('tensorflow_datasets')\n"
+    program += "import tensorflow_datasets as tfds; print(tfds.builder('maps').name)"
+    assert run("python", "-c", program).stdout.split() == ["maps"]

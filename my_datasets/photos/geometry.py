@@ -92,7 +92,7 @@ class Fit(NamedTuple):
 
     @property
     def changes(self) -> bool:
-        return self.target != self.size or any(self.margins(*self.size))
+        return self.target != self.size or (self.cropped_as is not None and any(self.margins(*self.size)))
 
     def margins(self, width: float, height: float) -> tuple[float, float]:
         """What the crop takes off the left and the top of a picture of this extent."""

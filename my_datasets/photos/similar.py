@@ -18,7 +18,7 @@ SIGNATURE_BYTES = _SIDE**2 + 2 * _COLOUR_SIDE**2
 _WAVES, _NEIGHBOURS, _MOST_DISTANCE = 5, 3, 0.42
 _VIEWS = ((0, 0), (0.025, 0.025), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.
 _MOST_SCALING, _MOST_SHIFT = 0.13, 0.045
-_MOST_UNEXPLAINED, _MOST_FINE_UNEXPLAINED, _MOST_LOCAL, _MOST_TINT = 0.2, 0.42, 1.0, 6
+_MOST_UNEXPLAINED, _MOST_FINE_UNEXPLAINED, _MOST_LOCAL, _MOST_TINT = 0.2, 0.42, 1.0, 2.3
 _LEAST_CONTRAST = 1.5  # In levels. Flatter pictures match only by their bytes.
 
 
@@ -134,6 +134,14 @@ def _laid_over(moving: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.nd
     return moved, np.asarray(is_small.all(axis=1))
 
 
+def _tint_apart(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """How far the colours differ, beyond what brightening does to them all and a crop does to strong ones."""
+    one, other = one.reshape(len(one), -1), other.reshape(len(other), -1)
+    gain = np.clip((one * other).sum(axis=1) / ((one * one).sum(axis=1) + 1e-3), 0.75, 1.3)
+    apart: np.ndarray = np.abs(other - gain[:, None] * one).mean(axis=1) - 0.1 * np.abs(one).mean(axis=1)
+    return apart
+
+
 def _are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.ndarray:
     step = -1 if is_mirrored else 1
     fixed = _grey(second)[:, :, ::step]
@@ -147,14 +155,13 @@ def _are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.
     fine, fine_rest = (_inner(one - _blur() @ one @ _blur().T).std(axis=1) for one in (fixed, rest))
     one, other = _colours(first), _colours(second)[:, :, ::step]
     has_grey = np.minimum(*(np.abs(tints).max(axis=(1, 2, 3)) for tints in (one, other))) <= 1.5
-    tint = np.abs(one - other).mean(axis=(1, 2, 3)) - 0.25 * np.abs(one).mean(axis=(1, 2, 3))
     are_copies: np.ndarray = (
         is_near
         & (np.abs(np.log(np.maximum(gain, 1e-3))) < 0.6)
         & (_inner(rest).std(axis=1) <= _MOST_UNEXPLAINED * contrast)
         & (np.abs(_inner(rest)).max(axis=1) <= _MOST_LOCAL * contrast)
         & (fine_rest <= _MOST_FINE_UNEXPLAINED * fine)
-        & (has_grey | (tint <= _MOST_TINT))
+        & (has_grey | (_tint_apart(one, other) <= _MOST_TINT))
     )
     return are_copies
 
