@@ -42,13 +42,12 @@ def outcome_of(result: Photo | BadPhoto, content: Content | None) -> tuple[str, 
 def examine(item: Item, schema: Schema) -> Examined:
     slots = schema.slots(item)
     contents: list[Content] = []
+    parts: list[Part] = []
     results: Sequence[Photo | BadPhoto]
     try:
-        for slot in slots:
-            contents.append(contents[0] if slot.half == "b" else slot.entry.read())
-        parts = [
-            Part(content, schema.columns[slot.key], slot.half) for slot, content in zip(slots, contents, strict=True)
-        ]
+        for key, entry, half in slots:
+            contents.append(contents[0] if half == "b" else entry.read())
+            parts.append(Part(contents[-1], schema.columns[key], half))
         results = prepare_together(parts, schema.rules, item.name)
     except BadPhoto as error:
         results = [error if index == len(contents) else Photo(b"") for index in range(len(slots))]
@@ -66,6 +65,8 @@ def examine(item: Item, schema: Schema) -> Examined:
 def _verdicts(
     item: Item, slots: Sequence[Slot], contents: Sequence[Content], results: Sequence[Photo | BadPhoto]
 ) -> list[Verdict]:
+    if len(slots) == len(contents) == 1:  # Most items, and nothing below concerns them.
+        return [item.entry.verdict(*outcome_of(results[0], contents[0]), item.split, content_hash(contents[0]))]
     failed = [(slot, result) for slot, result in zip(slots, results, strict=True) if isinstance(result, BadPhoto)]
     verdicts: list[Verdict] = []
     for index, (slot, result) in enumerate(zip(slots, results, strict=True)):

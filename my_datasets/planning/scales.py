@@ -93,9 +93,11 @@ def _scaled(key: str, column: Column, extent: _Extent, options: Options) -> tupl
 def settle_scales(items: Sequence[Item], schema: Schema, is_scaled: bool, mapper: Mapper) -> tuple[Schema, list[str]]:
     """`is_scaled` says that a source has applied value_range to its own arrays."""
     options = schema.rules.options
+    has_exact = any(column.is_exact for column in schema.columns.values())
     doubtful = [
         item
         for item in items
+        if has_exact or item.entry.details.partners or item.entry.suffix not in _AT_MOST_8_BITS  # Quick, for most.
         if any(_needs_a_look(slot, schema.columns[slot.key], options) for slot in schema.slots(item))
     ]
     extents: dict[str, _Extent] = defaultdict(_Extent)

@@ -14,6 +14,7 @@ LEFT_OUT = "left out by the builder's own _generate_examples"
 EXCLUDED = "excluded by"
 
 _MOST_IN_MEMORY, _BLOCK = 8192, 64
+_ENCODER = json.JSONEncoder(check_circular=False)
 _ORDER = operator.attrgetter("source", "path")
 
 
@@ -71,4 +72,4 @@ class Verdicts:
 
 
 def line(verdict: Verdict) -> str:
-    return json.dumps(verdict.row()) + "\n"
+    return _ENCODER.encode(verdict.row()) + "\n"
