@@ -38,6 +38,7 @@ def count(**options):
     return len(list(tfds.load("cat_photos", split="train", **options)))
 
 
+@pytest.mark.beyond_a_notebook
 def test_both_commands_give_the_same_bytes_which_open_without_the_package(photos, tmp_path, data_dir):
     run("tfds", "build", "cat_photos", "--imports", "my_datasets", "--manual_dir", photos)
     result = json.loads(
@@ -54,6 +55,7 @@ print(len(list(tfds.load("cat_photos", split="train", as_supervised=True))), "my
     assert run("python", "-c", program).stdout.split() == ["6", "False"]
 
 
+@pytest.mark.beyond_a_notebook
 def test_tfds_flags_work_also_in_worker_processes(photos, data_dir, cli):
     cli("add", "cat2dog", "--from", DUMMY / "cat2dog")
     flags = ["--file_format=array_record", "--num_shards=2", "--max_examples_per_split=3", "--num-processes=2"]

@@ -264,6 +264,7 @@ def test_a_failed_rebuild_keeps_the_old_data():
     assert sorted(os.listdir(Path(builder.data_dir).parent)) == [".my_datasets.lock", "1.0.0"]
 
 
+@pytest.mark.beyond_a_notebook
 def test_what_cannot_be_honoured_is_refused_by_name():
     import apache_beam as beam
 
@@ -311,6 +312,7 @@ class Builder(my_datasets.CheckedBuilder):
 """
 
 
+@pytest.mark.beyond_a_notebook
 def test_a_dataset_folder_through_tfds_build(photos, data_dir, cli):
     save("my_pets/my_pets_dataset_builder.py", BUILDER_FILE.encode())
     for name, text in {

@@ -25,6 +25,11 @@ def examples(page):
     return [(language, code) for excuse, language, code in BLOCK.findall(text_of(page)) if not excuse]
 
 
+def as_case(page):
+    needs_more = any(re.search("tfds build|import torch", code) for _, code in examples(page))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.beyond_a_notebook] if needs_more else [])
+
+
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """The files that the examples speak of."""
@@ -46,7 +51,7 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("error::my_datasets.DatasetWarning")
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [as_case(page) for page in PAGES if examples(page)])
 def test_a_pages_examples_run_in_order(page, home):
     names = {"__name__": __name__}
     for language, code in examples(page):

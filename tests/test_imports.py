@@ -106,6 +106,7 @@ def test_the_builders_are_registered_whatever_is_imported_first(first):
     assert run("python", "-c", program).stdout.split() == ["cat_photos", "maps"]
 
 
+@pytest.mark.beyond_a_notebook
 def test_mypy_catches_a_misspelt_method_of_a_builder(tmp_path):
     shutil.copytree(PACKAGE, "my_datasets")
     shutil.copy(ROOT / "pyproject.toml", ".")

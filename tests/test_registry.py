@@ -28,6 +28,7 @@ def states(cli, code=0):
     return {row["name"]: row for row in cli("list", "--json", code=code).json["datasets"]}
 
 
+@pytest.mark.beyond_a_notebook
 def test_add_then_build_and_load_by_name(sides, cli):
     run(
         "my-datasets",

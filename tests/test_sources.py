@@ -206,6 +206,7 @@ def test_pickled_arrays_are_never_loaded():
         build("x", "objects.npy")
 
 
+@pytest.mark.beyond_a_notebook
 def test_tfds_build_registers_the_checksum_of_a_new_entry(server, cli):
     cli("add", "pets", "--from", server.url)
     run("tfds", "build", "pets", "--imports=my_datasets", "--register_checksums")

@@ -8,7 +8,6 @@ import pytest
 import tensorflow_datasets as tfds
 from helpers import DUMMY, build, by_path, class_names, encode, manifest, read_back, run, save, scene, tree
 from tensorflow_datasets.core.utils import file_utils
-from tensorflow_datasets.scripts.cli import convert_format_utils
 
 import my_datasets
 from my_datasets import Config, DataError, PhotosBuilder, UsageError
@@ -111,7 +110,7 @@ def test_own_splits_need_no_source(photos):
     assert [row["outcome"] for row in manifest(builder.data_dir)].count("skipped") == 2
 
 
-@pytest.mark.parametrize("beam", [None, ["runner=FnApiRunner"]])
+@pytest.mark.parametrize("beam", [None, pytest.param(["runner=FnApiRunner"], marks=pytest.mark.beyond_a_notebook)])
 def test_the_manifest_follows_examples_that_are_dropped_renamed_moved_and_doubled(beam):
     save(tree("in", "drop.jpg", "rename.jpg", "double.jpg", "spoil.jpg", "test/move.jpg") / "bad.jpg", b"")
 
@@ -184,8 +183,11 @@ def test_tfds_finds_data_in_an_added_data_dir(photos, tmp_path, monkeypatch, dat
     assert not data_dir.exists()
 
 
+@pytest.mark.beyond_a_notebook
 @pytest.mark.parametrize("in_place", [True, False])
 def test_data_from_convert_format(in_place, photos, tmp_path, cli):
+    from tensorflow_datasets.scripts.cli import convert_format_utils
+
     folder = build("cat_photos", photos).path
     root = Path(folder).parents[1] if in_place else tmp_path / "converted"
     out = None if in_place else root / "cat_photos/1.0.0"
