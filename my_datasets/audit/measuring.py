@@ -104,7 +104,7 @@ def _measure(encoded: Encoded) -> tuple[Photo, np.ndarray, dict[int, int]]:
         raise DataError(
             f"{encoded.name} in {encoded.split} does not decode ({error}). Run `my-datasets verify`."
         ) from error
-    detail = picture.resize((64, 64), Image.Resampling.BOX)
+    detail = picture.reduce(max(min(picture.size) // 64, 1))
     red, green, blue = np.asarray(detail).astype(np.int16).transpose(2, 0, 1)
     is_blank = max(high - low for low, high in detail.getextrema()) <= 8  # type: ignore[misc]
     photo = Photo(
@@ -115,7 +115,7 @@ def _measure(encoded: Encoded) -> tuple[Photo, np.ndarray, dict[int, int]]:
         brightness=float(np.asarray(detail.convert("L")).mean()),
         is_blank=is_blank,
         is_grey=max(np.abs(red - green).max(), np.abs(blue - green).max()) <= 3,
-        fault="" if is_blank else quality.fault_of(picture),
+        fault="" if is_blank else quality.fault_of(picture, detail),
         has_position=exif.has_position(tags or b""),
         digest=hashlib.sha256(data).digest()[:16],
     )

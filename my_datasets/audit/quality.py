@@ -9,16 +9,15 @@ _DARK_BELOW, _WASHED_ABOVE, _LEAST_SPAN, _LEAST_SHARPNESS = 95, 105, 95, 0.225
 _MOST_BURNT, _MOST_TINTED_AND_BURNT = 0.35, 0.04
 
 
-def fault_of(picture: Image.Image) -> str:
-    """For a picture in RGB."""
-    pixels = np.asarray(picture)
+def fault_of(picture: Image.Image, thumbnail: Image.Image) -> str:
+    """Both are in RGB. The thumbnail is enough to judge the colours by."""
+    grey = np.asarray(picture.convert("L"))
     if (scale := LEAST_SIDE / min(picture.size)) < 1:
-        pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     low, high = _percentiles(grey, 0.005, 0.995)
     if high < _DARK_BELOW:
         return "dark"
-    if _is_washed_out(pixels):
+    if _is_washed_out(np.asarray(thumbnail)):
         return "washed_out"
     (sharpest_edge,) = _percentiles(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)), 0.998)
     return "blurry" if sharpest_edge < _LEAST_SHARPNESS * (high - low) else ""

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
+from my_datasets.parallel import ordered_map
 from my_datasets.photos import decode, encode, geometry, values
 
 _SIDE, _COLOUR_SIDE = 32, 4
@@ -94,7 +95,7 @@ def _candidates(signatures: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray
             close = np.linalg.norm(wanted.reshape(count, -1)[rows] - tree.data[others], axis=1) <= _MOST_DISTANCE
             found.append((np.minimum(rows, others) * count + np.maximum(rows, others))[close & (rows != others)])
         pairs = np.unique(np.concatenate(found))
-        for part in np.array_split(pairs, len(pairs) // 500 + 1):
+        for part in np.array_split(pairs, len(pairs) // 200 + 1):
             yield part // count, part % count, is_mirrored
 
 
@@ -172,12 +173,15 @@ def near_groups(signatures: np.ndarray, examples: np.ndarray | None = None) -> n
 
     contrasts = [_grey(part).std(axis=(1, 2)) for part in np.array_split(signatures, len(signatures) // 10_000 + 1)]
     usable = np.flatnonzero(np.concatenate(contrasts) >= _LEAST_CONTRAST)
-    links = [np.zeros((2, 0), int)]
-    for rows, others, is_mirrored in _candidates(signatures[usable]) if len(usable) > 1 else ():
-        pairs = usable[np.stack([rows, others])]
+
+    def links_among(candidates: tuple[np.ndarray, np.ndarray, bool]) -> np.ndarray:
+        rows, others, is_mirrored = candidates
+        pairs: np.ndarray = usable[np.stack([rows, others])]
         pairs = pairs if examples is None else pairs[:, examples[pairs[0]] != examples[pairs[1]]]
-        if pairs.size:
-            links.append(pairs[:, _are_copies(signatures[pairs[0]], signatures[pairs[1]], is_mirrored)])
+        return pairs[:, _are_copies(signatures[pairs[0]], signatures[pairs[1]], is_mirrored)] if pairs.size else pairs
+
+    candidates = _candidates(signatures[usable]) if len(usable) > 1 else ()
+    links = [np.zeros((2, 0), int), *ordered_map(links_among, candidates, len, most=1)]
     ends = np.concatenate(links, axis=1)
     graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(len(signatures),) * 2)
     groups: np.ndarray = sparse.csgraph.connected_components(graph, directed=False)[1]

@@ -26,10 +26,10 @@ def resize(image: np.ndarray, height: int, width: int, nearest: bool) -> np.ndar
             image, (min(image.shape[1], 2 * width), min(image.shape[0], 2 * height)), interpolation=cv2.INTER_AREA
         )
         down, across = image.shape[0] / height, image.shape[1] / width
-    if max(down, across) > 1.05:
+    if max(down, across) > 1.25:
         # OpenCV's cubic filter does not widen when shrinking, as Pillow's does; this blur makes up the difference.
         sigma_x, sigma_y = (0.42 * max(scale * scale - 1, 0.01) ** 0.5 for scale in (across, down))
-        taps = [1 if scale <= 1.05 else 3 if scale < 2.3 else 5 for scale in (across, down)]
+        taps = [1 if scale <= 1.25 else 3 if scale < 2.3 else 5 for scale in (across, down)]
         image = cv2.GaussianBlur(image, taps, sigmaX=sigma_x, sigmaY=sigma_y)
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_CUBIC).reshape(height, width, -1)
 
