@@ -67,8 +67,8 @@ def pipeline_options(run: Run) -> Any:
     if not runner:
         raise UsageError("Name Beam's runner, such as runner=FnApiRunner: left unnamed, Beam downloads one.")
     name = runner.rpartition(".")[2] if isinstance(runner, str) else type(runner).__name__
-    is_given = options.get_all_options(drop_default=True).get("prism_location")
-    if f"{name.lower().removesuffix('runner')}runner" in map(str.lower, _DOWNLOADING_RUNNERS) and not is_given:
+    downloads = f"{name.lower().removesuffix('runner')}runner" in map(str.lower, _DOWNLOADING_RUNNERS)
+    if downloads and not options.get_all_options(drop_default=True).get("prism_location"):
         raise UsageError(
             f"{name} downloads the Prism runner. Name Beam's runner as runner=FnApiRunner, which runs offline, "
             "or give your own copy of Prism as prism_location."
