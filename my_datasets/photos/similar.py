@@ -102,6 +102,7 @@ def _candidates(signatures: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray
 @functools.cache
 def _blur() -> np.ndarray:
     weights = np.exp(-((np.arange(_SIDE)[:, None] - np.arange(_SIDE)) ** 2) / (2 * 1.5**2))
+    weights[weights < 1e-9] = 0  # Products with denormal floats are many times slower.
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
@@ -149,7 +150,7 @@ def _are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.
     moved, is_near = _laid_over(_grey(first), fixed)
     # A curve, since brightening clips the highlights.
     levels = (moved - moved.mean(axis=(1, 2), keepdims=True)) / (moved.std(axis=(1, 2), keepdims=True) + 1e-3)
-    powers = np.stack([levels, levels**2, levels**3], axis=1)
+    powers = np.stack([levels, levels * levels, levels * levels * levels], axis=1)
     curve = _solve(np.stack([_inner(powers[:, power]) for power in range(3)], axis=1), _inner(fixed))
     rest = fixed - (powers * curve[:, :, None, None]).sum(axis=1)
     contrast, gain = _inner(fixed).std(axis=1), curve[:, 0] / (moved.std(axis=(1, 2)) + 1e-3)
