@@ -18,7 +18,7 @@ SIGNATURE_BYTES = _SIDE**2 + 2 * _COLOUR_SIDE**2
 
 _WAVES, _NEIGHBOURS, _MOST_DISTANCE = 5, 3, 0.42
 _VIEWS = ((0, 0), (0.025, 0.025), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.
-_MOST_SCALING, _MOST_SHIFT = 0.13, 0.045
+_MOST_SCALING, _MOST_SHIFT, _STEPS_A_PIXEL = 0.13, 0.045, 128
 _MOST_UNEXPLAINED, _MOST_FINE_UNEXPLAINED, _MOST_LOCAL, _MOST_TINT = 0.2, 0.42, 1.0, 2.3
 _LEAST_CONTRAST = 1.5  # In levels. Flatter pictures match only by their bytes.
 
@@ -55,14 +55,21 @@ def is_colour(one: np.ndarray) -> bool:
     return bool(np.abs(_colours(one)).max() > 1.5)
 
 
-def _sampling(scale: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """For each scale and shift, the matrix that resamples one axis about its middle, by cubic interpolation."""
-    centres = np.arange(_SIDE, dtype=np.float32) - (_SIDE - 1) / 2
-    places = np.clip(centres * scale[:, None] + shift[:, None] * _SIDE, centres[0], centres[-1])
-    apart = np.minimum(np.abs(places[:, :, None].astype(np.float32) - centres), 2)
+@functools.cache
+def _cubic_weights() -> np.ndarray:
+    """A row for each step along an axis: the weights of the pixels that interpolate there."""
+    places = np.arange((_SIDE - 1) * _STEPS_A_PIXEL + 1) / _STEPS_A_PIXEL
+    apart = np.minimum(np.abs(places[:, None] - np.arange(_SIDE)), 2)
     weights = np.where(apart < 1, (1.5 * apart - 2.5) * apart**2 + 1, ((2.5 - 0.5 * apart) * apart - 4) * apart + 2)
-    normalised: np.ndarray = weights / weights.sum(axis=2, keepdims=True)
-    return normalised
+    normalised: np.ndarray = weights / weights.sum(axis=1, keepdims=True)
+    return normalised.astype(np.float32)
+
+
+def _sampling(scale: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """For each scale and shift, the matrix that resamples one axis about its middle."""
+    middle = (_SIDE - 1) / 2
+    places = np.clip((np.arange(_SIDE) - middle) * scale[:, None] + shift[:, None] * _SIDE + middle, 0, _SIDE - 1)
+    return _cubic_weights().take(np.rint(places * _STEPS_A_PIXEL).astype(int), axis=0)
 
 
 def _describe(signatures: np.ndarray, cut: tuple[float, float] = (0, 0)) -> np.ndarray:
