@@ -18,7 +18,8 @@ SIGNATURE_BYTES = _SIDE**2 + 2 * _COLOUR_SIDE**2
 
 _WAVES, _NEIGHBOURS, _MOST_DISTANCE = 5, 3, 0.42
 _VIEWS = ((0, 0), (0.025, 0.025), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.
-_MOST_SCALING, _MOST_SHIFT, _STEPS_A_PIXEL = 0.13, 0.045, 128
+_STEPS_A_PIXEL = 128  # How finely one picture is placed over another.
+_MOST_SCALING, _MOST_SHIFT = 0.13, 0.045
 _MOST_UNEXPLAINED, _MOST_FINE_UNEXPLAINED, _MOST_LOCAL, _MOST_TINT = 0.2, 0.42, 1.0, 2.3
 _LEAST_CONTRAST = 1.5  # In levels. Flatter pictures match only by their bytes.
 
@@ -157,7 +158,7 @@ def _are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.
     moved, is_near = _laid_over(_grey(first), fixed)
     # A curve, since brightening clips the highlights.
     levels = (moved - moved.mean(axis=(1, 2), keepdims=True)) / (moved.std(axis=(1, 2), keepdims=True) + 1e-3)
-    powers = np.stack([levels, levels * levels, levels * levels * levels], axis=1)
+    powers = np.stack([levels, levels * levels, levels * levels * levels], axis=1)  # `** 3` is far slower.
     curve = _solve(np.stack([_inner(powers[:, power]) for power in range(3)], axis=1), _inner(fixed))
     rest = fixed - (powers * curve[:, :, None, None]).sum(axis=1)
     contrast, gain = _inner(fixed).std(axis=1), curve[:, 0] / (moved.std(axis=(1, 2)) + 1e-3)
