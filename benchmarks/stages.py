@@ -12,9 +12,9 @@ import simplejpeg
 import workloads
 from run import table
 
+from my_datasets.options import Options
 from my_datasets.photos.prepare import prepare
 from my_datasets.reading import pixels as reading
-from my_datasets.spec import Options
 from my_datasets.stored import framing
 
 COUNT = 200

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from my_datasets.errors import DataError, DatasetWarning, UsageError
     from my_datasets.reading.batching import batches
     from my_datasets.reading.cyclegan import cyclegan_batches
-    from my_datasets.reading.decoding import decode_images, exact_decoders
-    from my_datasets.reading.saving import save_images
-    from my_datasets.reading.showing import show
     from my_datasets.reading.source import source
+    from my_datasets.reading.tf.decoding import decode_images, exact_decoders
     from my_datasets.registry.lookup import register
     from my_datasets.rescue.reader import read_records
+    from my_datasets.showing.saving import save_images
+    from my_datasets.showing.show import show
 
 __version__ = "1.1.0"
 __all__ = [
@@ -57,9 +57,9 @@ _HOMES = {
     "errors": ("DataError", "DatasetWarning", "UsageError"),
     "reading.batching": ("batches",),
     "reading.cyclegan": ("cyclegan_batches",),
-    "reading.decoding": ("decode_images", "exact_decoders"),
-    "reading.saving": ("save_images",),
-    "reading.showing": ("show",),
+    "reading.tf.decoding": ("decode_images", "exact_decoders"),
+    "showing.saving": ("save_images",),
+    "showing.show": ("show",),
     "reading.source": ("source",),
     "rescue.reader": ("read_records",),
     "registry.lookup": ("register",),
@@ -79,8 +79,8 @@ def __dir__() -> list[str]:
 
 def _register_with_tfds(tfds: Any) -> None:
     from my_datasets.builders import tfds_compat
-    from my_datasets.reading.visualizer import Visualizer
     from my_datasets.registry.provider import Provider
+    from my_datasets.showing.visualizer import Visualizer
 
     importlib.import_module("my_datasets.cat_photos.cat_photos_dataset_builder")
     tfds.core.add_dataset_builder_provider(Provider())

@@ -11,7 +11,7 @@ import pytest
 from helpers import BIN, DUMMY, ROOT, encode, save, scene, write_records
 
 from my_datasets.cli import app
-from my_datasets.spec import OPTION_NAMES
+from my_datasets.options import OPTION_NAMES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run.*-->\n)?```(sh|python|toml)\n((?s:.*?))```")

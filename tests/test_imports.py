@@ -12,7 +12,8 @@ LAYERS = [
     {"__main__", "__init__"},
     {"cli", "cat_photos"},
     {"api"},
-    {"reading", "audit", "exporting"},
+    {"showing"},
+    {"reading", "review", "exporting"},
     {"registry"},
     {"builders"},
     {"building"},
@@ -22,6 +23,8 @@ LAYERS = [
     {"stored"},
     {"photos"},
     {"spec"},
+    {"options"},
+    {"arguments"},
     {"files", "parallel", "progress"},
     {"errors", "after_import"},
 ]
@@ -84,7 +87,9 @@ def test_every_private_tfds_name_is_in_one_file():
     for file in PACKAGE.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             is_module_name = isinstance(node, ast.Constant) and re.match(r"tensorflow_datasets\.\w", str(node.value))
-            is_ours = file.parent.name == "reading"  # Its classes are no builders, and name their own attributes.
+            is_ours = (
+                "reading" in file.parts or "showing" in file.parts
+            )  # Its classes are no builders, and name their own attributes.
             if is_module_name or (isinstance(node, ast.Attribute) and node.attr in private and not is_ours):
                 users.add(file.relative_to(PACKAGE).as_posix())
     # The second holds the class names that features.json is made of.
@@ -111,7 +116,7 @@ def test_mypy_catches_a_misspelt_method_of_a_builder(tmp_path):
     shutil.copytree(PACKAGE, "my_datasets")
     shutil.copy(ROOT / "pyproject.toml", ".")
     with open("my_datasets/builders/base.py", "a") as file:
-        file.write("\n\ndef misspelt(builder: Builder) -> None:\n    builder._plan()\n    builder._plam()\n")
+        file.write("\n\ndef misspelt(builder: SourceBuilder) -> None:\n    builder._plan()\n    builder._plam()\n")
     found = run("mypy", "my_datasets/builders/base.py", code=1).stdout
     assert 'has no attribute "_plam"' in found
     assert "Found 1 error" in found

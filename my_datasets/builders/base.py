@@ -33,7 +33,7 @@ class _Planned(NamedTuple):
     engine: Engine
 
 
-class Builder(CheckedBuilder, skip_registration=True):
+class SourceBuilder(CheckedBuilder, skip_registration=True):
     """Builds from `SOURCE`, from `SOURCE_A` and `SOURCE_B`, or else from TFDS's manual folder."""
 
     VERSION = tfds.core.Version("1.0.0")

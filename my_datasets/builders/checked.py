@@ -20,8 +20,9 @@ from my_datasets.building.request import Output, Request, Run
 from my_datasets.building.splits import Written
 from my_datasets.errors import UsageError, say, warn
 from my_datasets.files import as_path, is_remote
+from my_datasets.options import Options
 from my_datasets.photos.together import Rules
-from my_datasets.spec import Column, Options, Spec
+from my_datasets.spec import Column, Spec
 from my_datasets.stored import description
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.record import INFO_NAME

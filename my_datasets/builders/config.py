@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from my_datasets.builders.tfds_compat import BuilderConfig
-from my_datasets.spec import Options
+from my_datasets.options import Options
 
 
 class Config(BuilderConfig):

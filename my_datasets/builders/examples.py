@@ -24,7 +24,7 @@ from my_datasets.photos.together import Part, Rules, prepare_together
 from my_datasets.progress import with_progress
 from my_datasets.sources.entry import content_hash, named, unreadable
 from my_datasets.spec import FILENAME, Column
-from my_datasets.stored import example as examples
+from my_datasets.stored import protos
 from my_datasets.stored.manifest import CONVERTED, KEPT, SKIPPED, Verdict
 from my_datasets.stored.order import Key
 
@@ -43,7 +43,7 @@ class _Taken(NamedTuple):
 
     key: Key
     name: str
-    features: examples.Example  # With a stand-in for each picture.
+    features: protos.RecordFeatures  # With a stand-in for each picture.
     pictures: list[_Picture]
     origin: Sequence[Verdict]
 
@@ -121,7 +121,7 @@ class Encoder:
         return _Taken(
             stored_key,
             name or (key.decode(errors="replace") if isinstance(key, bytes) else str(key)),
-            examples.from_message(message),
+            protos.from_message(message),
             pictures,
             origin,
         )
@@ -179,7 +179,7 @@ class Encoder:
         ]
         label = taken.features.get("label")
         number = label.values[0] if label and label.type == "int64" and len(label.values) == 1 else None
-        return Checked(examples.serialize(features), verdicts, number, taken.key)
+        return Checked(protos.serialize(features), verdicts, number, taken.key)
 
 
 def _require_keys(example: Any, features: Any) -> None:

@@ -9,10 +9,11 @@ import tensorflow_datasets as tfds
 from google.protobuf import json_format
 
 from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.options import MASK, PHOTO, VALUES, Options
 from my_datasets.photos.together import Marks, Rules
 from my_datasets.planning import marks
 from my_datasets.planning.schema import Schema
-from my_datasets.spec import LOSSLESS, MASK, MASK_WORDS, PHOTO, VALUES, Column, Options
+from my_datasets.spec import LOSSLESS, MASK_WORDS, Column
 from my_datasets.stored import features as stored
 
 

@@ -6,33 +6,33 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
-from my_datasets.builders.base import Builder
+from my_datasets.builders.base import SourceBuilder
 from my_datasets.spec import Spec
 
 
-class PhotosBuilder(Builder, skip_registration=True):
+class PhotosBuilder(SourceBuilder, skip_registration=True):
     """Photos with a label from their class folder, in `train`, `validation` and `test`."""
 
     KIND = "photos"
 
 
-class UnpairedBuilder(Builder, skip_registration=True):
+class UnpairedBuilder(SourceBuilder, skip_registration=True):
     """Two sides for CycleGAN, in `trainA`, `trainB`, `testA` and `testB`."""
 
     KIND = "unpaired"
 
 
-class PairedBuilder(Builder, skip_registration=True):
+class PairedBuilder(SourceBuilder, skip_registration=True):
     """Pairs of `image_a` and `image_b` for pix2pix, in `train`, `validation` and `test`."""
 
     KIND = "paired"
 
 
 @functools.lru_cache(maxsize=64)
-def builder_class(spec: Spec) -> type[Builder]:
-    base = {base.KIND: base for base in (Builder, PhotosBuilder, UnpairedBuilder, PairedBuilder)}[spec.kind]
+def builder_class(spec: Spec) -> type[SourceBuilder]:
+    base = {base.KIND: base for base in (SourceBuilder, PhotosBuilder, UnpairedBuilder, PairedBuilder)}[spec.kind]
 
-    def reduce(builder: Builder) -> tuple[Any, ...]:
+    def reduce(builder: SourceBuilder) -> tuple[Any, ...]:
         # The class cannot be imported by name, so its spec travels in its place.
         return _restore, (spec, builder._arguments)
 
@@ -48,5 +48,5 @@ def builder_class(spec: Spec) -> type[Builder]:
     return types.new_class(class_name, (base,), {"skip_registration": True}, lambda body: body.update(namespace))
 
 
-def _restore(spec: Spec, arguments: dict[str, Any]) -> Builder:
+def _restore(spec: Spec, arguments: dict[str, Any]) -> SourceBuilder:
     return builder_class(spec)(**arguments)

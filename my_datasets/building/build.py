@@ -20,11 +20,12 @@ from my_datasets.building.request import Request
 from my_datasets.building.splits import Destination, Written
 from my_datasets.errors import DataError, StorageError
 from my_datasets.files import is_remote, is_url
+from my_datasets.options import PHOTO
 from my_datasets.photos.together import Marks
 from my_datasets.planning.plan import Plan, make_plan
 from my_datasets.sources import folder, listing
 from my_datasets.sources.entry import Context, Entry
-from my_datasets.spec import PHOTO, Column, Spec, source_name
+from my_datasets.spec import Column, Spec, source_name
 from my_datasets.stored import description, features
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.manifest import Verdict

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from my_datasets.errors import first_few
-from my_datasets.spec import Column, as_flags
+from my_datasets.options import as_flags
+from my_datasets.spec import Column
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.manifest import CONVERTED, KEPT
 

@@ -11,9 +11,10 @@ from typing import Any
 from my_datasets.building.request import Output
 from my_datasets.errors import DataError, warn
 from my_datasets.files import Location, as_path, is_url
+from my_datasets.options import PATH_OPTIONS, as_flags
 from my_datasets.sources import listing
 from my_datasets.sources.entry import Entry, is_clutter
-from my_datasets.spec import IN_MEMORY, PATH_OPTIONS, Source, Spec, as_flags, source_name
+from my_datasets.spec import IN_MEMORY, Source, Spec, source_name
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.record import BuildRecord
 

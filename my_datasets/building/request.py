@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from my_datasets.arguments import require, require_count
 from my_datasets.files import Location, is_url
 from my_datasets.sources import checksums
-from my_datasets.spec import FILE_FORMATS, Source, Spec, require, require_count
+from my_datasets.spec import FILE_FORMATS, Source, Spec
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from my_datasets.building.checking import Examined
 from my_datasets.planning.items import Item
 from my_datasets.planning.schema import Schema
 from my_datasets.stored import features
-from my_datasets.stored.access import Records
+from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.manifest import CONVERTED, Verdict
 from my_datasets.stored.record import REUSE_NAME
@@ -67,7 +67,7 @@ class Earlier:
         if previous and isinstance(previous.path, Path) and previous.file_format == "tfrecord":
             with contextlib.suppress(OSError, ValueError), (previous.path / REUSE_NAME).open() as lines:
                 if lines.readline() == recipe:
-                    self._records = Records(previous)
+                    self._records = RecordReader(previous)
                     self._lines = {tuple(json.loads(line)[:2]): line for line in lines}
 
     def take(self, item: Item) -> Examined | None:

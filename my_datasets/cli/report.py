@@ -21,9 +21,9 @@ def report(
     name: str, out: str | None, crop_size: int, write_excludes: str | None, data_dir: str | None, as_json: bool
 ) -> None:
     """Write a page that shows a built dataset, with its duplicates and its odd photos."""
-    from my_datasets.audit import excludes, findings, page
     from my_datasets.files import as_path
     from my_datasets.registry import lookup
+    from my_datasets.review import excludes, findings, page
 
     stored = lookup.built(name, data_dir)
     file = as_path(out or f"{stored.record.name}.html") if out or not as_json else None

@@ -12,11 +12,11 @@ _MOST_LISTED = 20
 @shared.as_json
 def verify(name: str, data_dir: str | None, as_json: bool) -> None:
     """Read every record of a built dataset, and check its checksums, its counts and that each image decodes."""
-    from my_datasets.audit import verify as audit
     from my_datasets.registry import lookup
+    from my_datasets.review import verify as checks
 
     stored = lookup.built(name, data_dir)
-    problems, records = audit.verify(stored), sum(stored.record.splits.values())
+    problems, records = checks.verify(stored), sum(stored.record.splits.values())
     result = {"name": name, "path": str(stored.path), "ok": not problems, "records": records}
     if as_json or not problems:
         text = f"{name} is intact: {records:,} records in {len(stored.shards()):,} shard(s), and every image decodes."

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from my_datasets.errors import DataError, first_few, warn
+from my_datasets.options import VALUES, Options
 from my_datasets.photos import decode, encode, formats, metadata, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning import layouts
@@ -25,7 +26,7 @@ from my_datasets.sources import tfrecords
 from my_datasets.sources.entry import Context, unique_name
 from my_datasets.sources.metadata import PICTURE_ENDING
 from my_datasets.sources.tables import FILE_COLUMN, to_cell
-from my_datasets.spec import FILENAME, VALUES, Column, Options
+from my_datasets.spec import FILENAME, Column
 from my_datasets.stored.dataset import Stored
 
 _UNSAFE = re.compile(

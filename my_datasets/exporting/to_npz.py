@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from my_datasets.exporting.to_folder import exported_columns
+from my_datasets.options import VALUES
 from my_datasets.photos import decode
 from my_datasets.photos.values import from_levels
 from my_datasets.rescue.reader import stack
-from my_datasets.spec import VALUES
 from my_datasets.stored.dataset import Stored
 
 

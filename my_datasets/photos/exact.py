@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from my_datasets.options import MASK, Options
 from my_datasets.photos import decode, encode, formats, geometry, png, remarks, values
 from my_datasets.photos.geometry import Fit, Frame
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.spec import MASK, Column, Options
+from my_datasets.spec import Column
 
 _PLAIN_PNGS = {(0, 1), (2, 3)}  # Colour types, each with its channels.
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from my_datasets.options import Options
 from my_datasets.photos.limits import MAX_STORED_PIXELS, MAX_STORED_SIDE, BadPhoto
-from my_datasets.spec import Options
 
 Size = tuple[int, int]  # Width and height.
 

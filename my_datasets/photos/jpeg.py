@@ -30,7 +30,7 @@ class OddSampling(Exception):
 
 
 @dataclass(slots=True)
-class Header:
+class JpegHeader:
     frame: int = 0
     width: int = 0
     height: int = 0
@@ -86,9 +86,9 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
             yield _SCAN_DATA, end, position
 
 
-def read_header(data: bytes) -> Header:
+def read_header(data: bytes) -> JpegHeader:
     """Refuses, before any decoder sees them, the files that decoders crash on or cannot hold."""
-    header = Header()
+    header = JpegHeader()
     profile_parts = []
     setup: list[bytes] = []
     expected = 2
@@ -124,7 +124,7 @@ def read_header(data: bytes) -> Header:
     raise BadPhoto("truncated JPEG: it ends before the picture begins")
 
 
-def looks_whole(data: bytes, header: Header) -> bool:
+def looks_whole(data: bytes, header: JpegHeader) -> bool:
     """Whether a decoder accepts the tables and an end marker follows the scan. The scan itself is not read."""
     return not header.has_gaps and _is_sound_setup(header.decoder_setup) and data.rfind(_END, header.scan_start) > 0
 
@@ -138,7 +138,7 @@ def _is_sound_setup(setup: bytes) -> bool:
     return True
 
 
-def decode_scaled(data: bytes, header: Header, colorspace: str, shrink: int = 1, strict: bool = True) -> np.ndarray:
+def decode_scaled(data: bytes, header: JpegHeader, colorspace: str, shrink: int = 1, strict: bool = True) -> np.ndarray:
     """Decodes at 1/shrink of the size. Not for lossless JPEG, on which a scaled decode aborts the process."""
     height, width = -(-header.height // shrink), -(-header.width // shrink)
     try:
@@ -170,7 +170,7 @@ def largest_shrink(width: int, height: int, least_width: float, least_height: fl
     return next((by for by in (8, 4, 2) if width >= by * least_width and height >= by * least_height), 1)
 
 
-def decode_strictly(data: bytes, header: Header, colorspace: str, shrink: int) -> Decoded:
+def decode_strictly(data: bytes, header: JpegHeader, colorspace: str, shrink: int) -> Decoded:
     """Reads all of the scan data, and takes any complaint of the decoder for damage unless a repair ends it."""
     try:
         return Decoded(decode_scaled(data, header, colorspace, shrink), data)
@@ -188,7 +188,7 @@ def decode_strictly(data: bytes, header: Header, colorspace: str, shrink: int) -
     raise BadPhoto(f"damaged JPEG: {complaint}")
 
 
-def _repairs(data: bytes, header: Header) -> Iterator[bytes]:
+def _repairs(data: bytes, header: JpegHeader) -> Iterator[bytes]:
     """The file without padding, with its end marker, and with the fields that decoders ignore set to their norm."""
     parts: list[tuple[int, bytes]] = []
     finished: set[tuple[int, int]] = set()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from my_datasets.options import PHOTO, Options
 from my_datasets.photos import (
     colour,
     decode,
@@ -22,7 +23,7 @@ from my_datasets.photos import (
 )
 from my_datasets.photos.geometry import Fit, Frame
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
-from my_datasets.spec import LOSSLESS, PHOTO, Column, Options
+from my_datasets.spec import LOSSLESS, Column
 
 AS_JPEG = Column("image", shape=(None, None, 3), encoding="jpeg", picture=PHOTO)
 AS_LOSSLESS = Column("image", shape=(None, None, 3), encoding="png", picture=LOSSLESS)
@@ -128,7 +129,7 @@ def _prepare_jpeg(data: bytes, wanted: _Wanted) -> Photo:
         return _convert(_Pixels(picture, size, changes, "JPEG", own, header.profile, shrink, data), wanted)
 
 
-def _keep_jpeg(data: bytes, header: jpeg.Header, options: Options, orientation: int) -> Photo | None:
+def _keep_jpeg(data: bytes, header: jpeg.JpegHeader, options: Options, orientation: int) -> Photo | None:
     """The JPEG without re-encoding, or None where its profile visibly changes it."""
     mode = "L" if header.components == 1 else "RGB"
     has_profile = bool(header.profile) and colour.transform_to_srgb(header.profile, mode) is not None

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from my_datasets.errors import DataError
+from my_datasets.options import Options
 from my_datasets.photos import decode, geometry, remarks
 from my_datasets.photos.geometry import Fit, Frame
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import Photo, prepare
-from my_datasets.spec import Column, Options
+from my_datasets.spec import Column
 
 _SAME_ASPECT = 0.03
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from my_datasets.errors import DataError, first_few
+from my_datasets.options import Options
 from my_datasets.planning.items import Item, Step, find_column
-from my_datasets.spec import Column, Options
+from my_datasets.spec import Column
 from my_datasets.stored.manifest import Verdict
 
 

@@ -9,12 +9,13 @@ from typing import Any
 
 from my_datasets.errors import DataError, UsageError, counted, first_few
 from my_datasets.files import as_path
+from my_datasets.options import Options
 from my_datasets.photos import formats
 from my_datasets.planning.items import Item, Step, find_column
 from my_datasets.sources import metadata, tables
 from my_datasets.sources.columns import typed
 from my_datasets.sources.entry import Listing, is_clutter
-from my_datasets.spec import Column, Options
+from my_datasets.spec import Column
 
 _PLAIN_ID = re.compile(r"((image|img|photo|picture|file)[\W_]?)?(id|name|path|file|file[\W_]?name|image|img|photo)?")
 _PLAIN_LABELS = (r"labels?", r"(class|category|target)([\W_]?name)?", r"(label|class|category)[\W_]?(id|name)")

@@ -6,24 +6,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.options import Options
 from my_datasets.photos.together import Rules
 from my_datasets.planning import (
     classes,
     conditions,
+    contents,
+    dropping,
     exclusions,
     label_table,
     layouts,
-    looks,
     marks,
     pairs,
     scales,
     splitting,
-    thinning,
 )
 from my_datasets.planning.items import SIDE_B, STAGES, Item, Mapper, Step
 from my_datasets.planning.schema import Schema, image_columns, merged_columns
 from my_datasets.sources.entry import Listing
-from my_datasets.spec import FILENAME, MASK_WORDS, Column, Options
+from my_datasets.spec import FILENAME, MASK_WORDS, Column
 from my_datasets.stored import order
 from my_datasets.stored.manifest import IGNORED, SKIPPED, Verdict
 
@@ -124,7 +125,7 @@ def _labelled(step: Step, listings: Sequence[Listing], options: Options) -> tupl
 
 def _by_content(items: Sequence[Item], kind: str, options: Options, columns: Sequence[str], mapper: Mapper) -> Step:
     is_cut = kind == "paired" and SIDE_B not in dict(items[0].entry.details.partners)
-    step, seen = thinning.thin_out(items, looks.look_at(items, options, mapper), options, is_cut)
+    step, seen = dropping.drop_unwanted(items, contents.read_contents(items, options, mapper), options, is_cut)
     return step.then(splitting.split(step.items, seen, options, columns)) if step.items else step
 
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.errors import UsageError
+from my_datasets.options import MASK, VALUES, Options
 from my_datasets.photos import decode, exact, memory, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning.items import Item, Mapper
 from my_datasets.planning.schema import Schema, Slot
-from my_datasets.spec import LOSSLESS, MASK, VALUES, Column, Options
+from my_datasets.spec import LOSSLESS, Column
 
 _AT_MOST_8_BITS = ("jpg", "jpeg", "jpe", "jfif", "webp", "gif", "bmp", "heic", "heif", "avif")
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from my_datasets.errors import DataError, UsageError
+from my_datasets.options import PHOTO, VALUES, Options
 from my_datasets.photos.together import Rules
 from my_datasets.planning.items import SIDE_B, Item
 from my_datasets.sources.entry import Entry, Listing
-from my_datasets.spec import FILENAME, LOSSLESS, PHOTO, VALUES, Column, Options
+from my_datasets.spec import FILENAME, LOSSLESS, Column
 
 _MISSING = {"text": "", "bytes": b"", "int": -1, "float": float("nan"), "double": float("nan")}
 _WIDENING = (("int", "float", "double"), ("text", "bytes"))

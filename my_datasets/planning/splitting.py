@@ -7,10 +7,10 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 
 from my_datasets.errors import DataError, UsageError, counted
+from my_datasets.options import Options
+from my_datasets.planning.contents import Contents, copy_groups
 from my_datasets.planning.items import STAGES, Item, Step, find_column
 from my_datasets.planning.layouts import STAGE_WORDS, folder_of
-from my_datasets.planning.looks import Looks, copy_groups
-from my_datasets.spec import Options
 
 
 def by_column(items: Sequence[Item], wanted: str, columns: Sequence[str]) -> Step:
@@ -54,12 +54,12 @@ def _stage_at(position: float, options: Options) -> str:
 
 
 def _groups(
-    items: Sequence[Item], looks: Looks, group_by: str | None, columns: Sequence[str]
+    items: Sequence[Item], contents: Contents, group_by: str | None, columns: Sequence[str]
 ) -> dict[float, list[int]]:
     """The rows that stay together, by their place from 0 to 1. Identical files always do."""
-    positions = looks.positions()
+    positions = contents.positions()
     if group_by == "similar" and group_by not in columns:
-        numbers = copy_groups(looks, near=True)
+        numbers = copy_groups(contents, near=True)
         least = np.ones(numbers.max() + 1)
         np.minimum.at(least, numbers, positions)
         positions = least[numbers]
@@ -70,7 +70,7 @@ def _groups(
             if value not in (None, ""):
                 positions[row] = int(hashlib.sha256(str(value).encode()).hexdigest()[:16], 16) / 2**64
     groups = defaultdict(list)
-    for row in np.flatnonzero(looks.is_sound).tolist():
+    for row in np.flatnonzero(contents.is_sound).tolist():
         groups[float(positions[row])].append(row)
     return groups
 
@@ -100,16 +100,16 @@ def _stratified(classes: Mapping[float, Counter[Hashable]], fractions: Mapping[s
     return stages
 
 
-def split(items: Sequence[Item], looks: Looks, options: Options, columns: Sequence[str]) -> Step:
+def split(items: Sequence[Item], contents: Contents, options: Options, columns: Sequence[str]) -> Step:
     notes = []
     if not (options.group_by or options.stratify):
-        placed = zip(items, looks.positions(), looks.is_sound, strict=True)
+        placed = zip(items, contents.positions(), contents.is_sound, strict=True)
         result = [
             item.in_stage(_stage_at(position, options)) if is_sound and item.stage == "train" else item
             for item, position, is_sound in placed
         ]
     else:
-        groups = _groups(items, looks, options.group_by, columns)
+        groups = _groups(items, contents, options.group_by, columns)
         given = {group: min((items[row].stage for row in rows), key=STAGES.index) for group, rows in groups.items()}
         free = [group for group, stage in given.items() if stage == "train"]
         if options.stratify:

@@ -1,1 +1,1 @@
-"""From a built dataset to a training step, and to pictures on a screen."""
+"""From a built dataset to a training step."""

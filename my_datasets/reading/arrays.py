@@ -10,29 +10,31 @@ import numpy as np
 from my_datasets import files, parallel
 from my_datasets.errors import UsageError
 from my_datasets.reading import sampling
-from my_datasets.reading.feed import Feed
-from my_datasets.reading.loading import Loader
+from my_datasets.reading.loading import BatchLoader
+from my_datasets.reading.pipeline import Pipeline
 
 
 class Batches:
     """Each `for` loop over it is a new epoch, unless `load_state_dict` has set it inside one."""
 
-    def __init__(self, feed: Feed) -> None:
-        self._feed, self._loader = feed, Loader(feed)
-        self._seed = secrets.randbits(62) if feed.settings.seed is None else int(feed.settings.seed)
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._feed, self._loader = pipeline, BatchLoader(pipeline)
+        self._seed = secrets.randbits(62) if pipeline.settings.seed is None else int(pipeline.settings.seed)
         self._epoch, self._step, self._is_begun = 0, 0, False
-        self._convert = _as_torch(feed) if feed.settings.framework == "torch" else None
+        self._convert = _as_torch(pipeline) if pipeline.settings.framework == "torch" else None
 
     def __len__(self) -> int:
         return len(self._feed)
 
     def _identity(self) -> str:
         """Of all that decides which example comes when."""
-        feed, records = self._feed, self._feed.dataset.records
+        pipeline, records = self._feed, self._feed.dataset.records
         assert records is not None
-        digest = hashlib.sha256(repr([feed.settings.batch_size, feed.settings.share, feed.shuffle, len(feed)]).encode())
-        for lane in feed.lanes:
-            digest.update(lane.rows.astype(np.int64).tobytes() + str(records.total_bytes(lane.rows)).encode())
+        digest = hashlib.sha256(
+            repr([pipeline.settings.batch_size, pipeline.settings.share, pipeline.shuffle, len(pipeline)]).encode()
+        )
+        for subset in pipeline.subsets:
+            digest.update(subset.rows.astype(np.int64).tobytes() + str(records.total_bytes(subset.rows)).encode())
         return digest.hexdigest()[:16]
 
     def state_dict(self) -> dict[str, Any]:
@@ -56,23 +58,26 @@ class Batches:
         return self._batches(self._epoch, self._step)
 
     def _batches(self, epoch: int, first: int) -> Iterator[Any]:
-        feed, size = self._feed, self._feed.settings.batch_size
-        random = np.random.default_rng([self._seed % (1 << 64), epoch, feed.settings.share.index])
+        pipeline, size = self._feed, self._feed.settings.batch_size
+        random = np.random.default_rng([self._seed % (1 << 64), epoch, pipeline.settings.share.index])
         positions = np.stack(
-            [sampling.order(len(lane.rows), feed.steps, feed.shuffle, random) for lane in feed.lanes], 1
+            [sampling.order(len(subset.rows), pipeline.steps, pipeline.shuffle, random) for subset in pipeline.subsets],
+            1,
         )
-        draws = sampling.draws(feed.steps, len(feed.groups), feed.cropping.used_draws, random)
+        draws = sampling.draws(pipeline.steps, len(pipeline.groups), pipeline.cropping.used_draws, random)
 
         def load(step: int) -> Any:
             batch = self._loader.batch(
                 positions[step * size : (step + 1) * size], draws[step * size : (step + 1) * size]
             )
-            return feed.finish(self._convert(batch) if self._convert else batch)
+            return pipeline.finish(self._convert(batch) if self._convert else batch)
 
-        is_remote = feed.dataset.records is not None and isinstance(feed.dataset.records.stored.path, files.Remote)
+        is_remote = pipeline.dataset.records is not None and isinstance(
+            pipeline.dataset.records.stored.path, files.Remote
+        )
         workers = max(parallel.usable_cores(), files.REQUESTS_AT_ONCE // 2 if is_remote else 1)
-        steps = range(first, len(feed))
-        loaded = parallel.ordered_map(load, steps, lambda _: 0, workers, feed.batches_a_task, ahead=2)
+        steps = range(first, len(pipeline))
+        loaded = parallel.ordered_map(load, steps, lambda _: 0, workers, pipeline.batches_a_task, ahead=2)
         for step, batch in zip(steps, loaded, strict=True):
             if self._epoch == epoch:  # A later loop may have begun.
                 self._step = step + 1
@@ -81,13 +86,16 @@ class Batches:
             self._epoch, self._step, self._is_begun = epoch + 1, 0, False
 
 
-def _as_torch(feed: Feed) -> Any:
+def _as_torch(pipeline: Pipeline) -> Any:
     try:
         import torch
     except ImportError as error:
         raise UsageError('framework="torch" needs PyTorch. Install it, or use framework="numpy".') from error
     texts = {
-        key for lane in feed.lanes for key, name in lane.extras.items() if feed.dataset.columns[name].type == "text"
+        key
+        for subset in pipeline.subsets
+        for key, name in subset.extras.items()
+        if pipeline.dataset.columns[name].type == "text"
     }
 
     def convert(value: Any, is_text: bool = False) -> Any:

@@ -4,14 +4,14 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from my_datasets.arguments import height_and_width, require
 from my_datasets.errors import DataError, UsageError, warn
 from my_datasets.files import PathLike
 from my_datasets.reading import opening
 from my_datasets.reading.cropping import Cropping, Side
-from my_datasets.reading.feed import Feed, Lane, Opened, Settings, ends_of
 from my_datasets.reading.frameworks import as_batches
+from my_datasets.reading.pipeline import Opened, Pipeline, Settings, Subset, ends_of
 from my_datasets.reading.sampling import Share
-from my_datasets.spec import height_and_width, require
 
 _CROP_MARGIN, _ZOOM_MARGIN = 286 / 256, 1.5  # How much larger than `size` a picture is loaded.
 
@@ -83,9 +83,9 @@ def batches(
     ]
     move_as_one = any(cropping.used_draws) or "image_a" in wanted or any(side.column.is_exact for side in sides)
     groups = [tuple(sides)] if sides and move_as_one else [(side,) for side in sides]
-    lane = Lane(split, rows, groups, {key: key for key, column in wanted.items() if column.type != "image"})
+    subset = Subset(split, rows, groups, {key: key for key, column in wanted.items() if column.type != "image"})
     finish = functools.partial(_picked, dataset.supervised_keys) if as_supervised else dict
-    return as_batches(Feed(dataset, [lane], cropping, settings, shuffle, drop_remainder, finish))
+    return as_batches(Pipeline(dataset, [subset], cropping, settings, shuffle, drop_remainder, finish))
 
 
 def _augmentations(augment: Any) -> set[str]:

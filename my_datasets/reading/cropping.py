@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+from my_datasets.options import MASK, VALUES
 from my_datasets.photos.values import Range
-from my_datasets.spec import LOSSLESS, MASK, VALUES, Column
+from my_datasets.spec import LOSSLESS, Column
 
 MIXED_SIZES = "Use batch_size=1, or a preprocess mode that crops."
 DRAWS = 5  # Random numbers in [0, 1) for each example: top, left, flip, area and aspect.

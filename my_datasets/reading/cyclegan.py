@@ -6,14 +6,15 @@ import operator
 import re
 from typing import Any
 
+from my_datasets.arguments import require, require_count
 from my_datasets.errors import UsageError
 from my_datasets.files import PathLike
 from my_datasets.reading import opening
 from my_datasets.reading.cropping import Cropping, Side
-from my_datasets.reading.feed import Feed, Lane, Opened, Settings, ends_of
 from my_datasets.reading.frameworks import as_batches
+from my_datasets.reading.pipeline import Opened, Pipeline, Settings, Subset, ends_of
 from my_datasets.reading.sampling import Share
-from my_datasets.spec import FILENAME, require, require_count
+from my_datasets.spec import FILENAME
 
 _SCALINGS = {
     "resize_and_crop": "squash",
@@ -78,14 +79,14 @@ def cyclegan_batches(
     )
     rows = [dataset.rows(one)[:limit] for one in splits]
     parts = settings.share.parts(list(map(len, rows)), f"'{split}' of {name}")
-    lanes = [
-        Lane(one, own[part], [group], {f"name of {side.key}": FILENAME for side in group if with_names})
+    subsets = [
+        Subset(one, own[part], [group], {f"name of {side.key}": FILENAME for side in group if with_names})
         for one, own, part, group in zip(splits, rows, parts, [(a, b)] if is_paired else [(a,), (b,)], strict=True)
     ]
     finish = operator.itemgetter(*keys, *(f"name of {key}" for key in keys if with_names))
     # Nothing is dropped. Where nothing is left over, saying so makes the batch size static.
-    is_even = max(len(lane.rows) for lane in lanes) % batch_size == 0
-    return as_batches(Feed(dataset, lanes, cropping, settings, training and not serial_batches, is_even, finish))
+    is_even = max(len(subset.rows) for subset in subsets) % batch_size == 0
+    return as_batches(Pipeline(dataset, subsets, cropping, settings, training and not serial_batches, is_even, finish))
 
 
 def _cropping(preprocess: str, load_size: int, crop_size: int) -> Cropping:

@@ -7,8 +7,9 @@ import tensorflow_datasets as tfds
 
 from my_datasets.builders import features, tfds_compat
 from my_datasets.files import PathLike, as_path, is_remote
+from my_datasets.options import PHOTO, Options
 from my_datasets.registry import lookup
-from my_datasets.spec import LOSSLESS, PHOTO, Column, Options
+from my_datasets.spec import LOSSLESS, Column
 
 
 def open_builder(name: str, data_dir: PathLike | None) -> tuple[Any, dict[str, Column]]:

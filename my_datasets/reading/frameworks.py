@@ -1,15 +1,15 @@
-"""A feed as its framework's kind of dataset. Only the one that is asked for is imported."""
+"""A pipeline as its framework's kind of dataset. Only the one that is asked for is imported."""
 
 from typing import Any
 
-from my_datasets.reading.feed import Feed
+from my_datasets.reading.pipeline import Pipeline
 
 
-def as_batches(feed: Feed) -> Any:
-    if feed.settings.framework == "tf":
-        from my_datasets.reading import tf_data
+def as_batches(pipeline: Pipeline) -> Any:
+    if pipeline.settings.framework == "tf":
+        from my_datasets.reading.tf import dataset
 
-        return tf_data.as_dataset(feed)
+        return dataset.as_dataset(pipeline)
     from my_datasets.reading.arrays import Batches
 
-    return Batches(feed)
+    return Batches(pipeline)

@@ -1,4 +1,4 @@
-"""From positions in the lanes, and random numbers, to a batch of arrays."""
+"""From positions in the subsets, and random numbers, to a batch of arrays."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,25 +10,25 @@ from my_datasets.parallel import ordered_map
 from my_datasets.reading import caching, pixels
 from my_datasets.reading.buffers import Buffers
 from my_datasets.reading.cropping import MIXED_SIZES, Cropping
-from my_datasets.reading.feed import Feed, Lane
+from my_datasets.reading.pipeline import Pipeline, Subset
 from my_datasets.reading.source import DTYPES, as_numpy, other_values
 from my_datasets.stored import features
-from my_datasets.stored.access import Records
+from my_datasets.stored.access import RecordReader
 
 Loaded = tuple[Sequence[np.ndarray], dict[str, Any]]  # A picture for each side at load size, and the other features.
 
 
-class _LaneLoader:
-    def __init__(self, lane: Lane, records: Records, cropping: Cropping, cache: bool | str) -> None:
-        self._lane, self._records, self._cropping, self._cache = lane, records, cropping, cache
-        self.sides = [side for group in lane.groups for side in group]
+class _SubsetLoader:
+    def __init__(self, subset: Subset, records: RecordReader, cropping: Cropping, cache: bool | str) -> None:
+        self._lane, self._records, self._cropping, self._cache = subset, records, cropping, cache
+        self.sides = [side for group in subset.groups for side in group]
         columns = records.stored.columns
-        self._columns = {key: columns[key] for key in [*(side.feature for side in self.sides), *lane.extras.values()]}
+        self._columns = {key: columns[key] for key in [*(side.feature for side in self.sides), *subset.extras.values()]}
         self._others = (
             other_values(records.stored) if any(one.type == "other" for one in self._columns.values()) else None
         )
-        self._rows = lane.rows
-        self._kept: list[Any] = [None] * len(lane.rows) if cache else []
+        self._rows = subset.rows
+        self._kept: list[Any] = [None] * len(subset.rows) if cache else []
 
     def _read(self, position: int) -> dict[str, Any]:
         payload = self._records[int(self._rows[position])]
@@ -84,28 +84,30 @@ class _LaneLoader:
         return views
 
 
-class Loader:
+class BatchLoader:
     """Safe on threads. What it gives depends on its arguments alone."""
 
-    def __init__(self, feed: Feed) -> None:
-        records, self._feed = feed.dataset.records, feed
+    def __init__(self, pipeline: Pipeline) -> None:
+        records, self._feed = pipeline.dataset.records, pipeline
         assert records is not None
-        self._lanes = [_LaneLoader(lane, records, feed.cropping, feed.settings.cache) for lane in feed.lanes]
-        self._group_numbers = {side.key: number for number, group in enumerate(feed.groups) for side in group}
+        self._lanes = [
+            _SubsetLoader(subset, records, pipeline.cropping, pipeline.settings.cache) for subset in pipeline.subsets
+        ]
+        self._group_numbers = {side.key: number for number, group in enumerate(pipeline.groups) for side in group}
         self._buffers = {key: Buffers() for key in self._group_numbers}
-        if feed.settings.cache == "decoded":
-            sizes = [lane.cache_sizes() for lane in self._lanes]
-            memory, taken = caching.allocate(feed.dataset.name, max(int(sum(map(np.sum, sizes))), 1)), 0
-            for lane, own in zip(self._lanes, sizes, strict=True):
-                lane.use_cache(memory, taken + np.cumsum(own) - own)
+        if pipeline.settings.cache == "decoded":
+            sizes = [subset.cache_sizes() for subset in self._lanes]
+            memory, taken = caching.allocate(pipeline.dataset.name, max(int(sum(map(np.sum, sizes))), 1)), 0
+            for subset, own in zip(self._lanes, sizes, strict=True):
+                subset.use_cache(memory, taken + np.cumsum(own) - own)
                 taken += int(own.sum())
 
     def batch(self, positions: np.ndarray, draws: np.ndarray) -> dict[str, Any]:
-        """`positions` is examples x lanes, and `draws` is examples x groups x numbers. Lists stay lists of arrays."""
+        """`positions` is examples x subsets, and `draws` is examples x groups x numbers. Lists stay lists of arrays."""
         batch: dict[str, Any] = {}
         cropping, numbers = self._feed.cropping, draws.tolist()
         channels_first = self._feed.settings.framework == "torch"
-        for lane, loader, own in zip(self._feed.lanes, self._lanes, positions.T.tolist(), strict=True):
+        for subset, loader, own in zip(self._feed.subsets, self._lanes, positions.T.tolist(), strict=True):
             extras = []
             for row, position in enumerate(own):
                 pictures, values = loader.load(position)
@@ -119,7 +121,7 @@ class Loader:
                     elif part.shape[:2] != batch[side.key].shape[1 + channels_first : 3 + channels_first]:
                         raise UsageError(f"The images in this batch have different sizes. {MIXED_SIZES}")
                     pixels.place(part, side, draw[2] > 0.5, batch[side.key][row], channels_first)
-            for key, feature in lane.extras.items():
+            for key, feature in subset.extras.items():
                 batch[key] = self._column([values[key] for values in extras], feature)
         return batch
 

@@ -10,7 +10,7 @@ from my_datasets.errors import DataError, UsageError
 from my_datasets.files import PathLike
 from my_datasets.registry import by_name, lookup
 from my_datasets.spec import FILE_FORMATS
-from my_datasets.stored.access import Records
+from my_datasets.stored.access import RecordReader
 
 
 def is_mocked() -> bool:
@@ -18,16 +18,16 @@ def is_mocked() -> bool:
     return compat is not None and bool(compat.is_mocked())
 
 
-def open_records(name: str, data_dir: PathLike | None, formats: tuple[str, ...] = FILE_FORMATS) -> Records | None:
+def open_records(name: str, data_dir: PathLike | None, formats: tuple[str, ...] = FILE_FORMATS) -> RecordReader | None:
     """The dataset, built if `tfds.load` would build it. None if it is not one of ours."""
     found = None if is_mocked() else by_name.prepared(name, data_dir)
     if found is None:
         return None
     freshness.check_before_reading(*found, formats, "tf.data")
-    return Records(found[0])
+    return RecordReader(found[0])
 
 
-def require_records(name: str, data_dir: PathLike | None) -> Records:
+def require_records(name: str, data_dir: PathLike | None) -> RecordReader:
     if (records := open_records(name, data_dir)) is None:
         base = lookup.Reference.parse(name).name
         if base in lookup.tfds_names() or lookup.imported_builder(base):
@@ -55,7 +55,7 @@ def with_both_sides(split: Any, splits: Any) -> Any:
     return split
 
 
-def rows_of(records: Records, split: Any) -> np.ndarray:
+def rows_of(records: RecordReader, split: Any) -> np.ndarray:
     """The numbers of the records of a split, or of any slice that TFDS understands."""
     record = records.stored.record
     if isinstance(split, str) and split in record.splits:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from my_datasets.options import VALUES
 from my_datasets.photos import decode as decoding
 from my_datasets.photos import encode, jpeg, values
 from my_datasets.photos.geometry import nearest_indexes
 from my_datasets.reading.cropping import PYTHON, Cropping, Side
-from my_datasets.spec import VALUES
 
 
 def resize(image: np.ndarray, height: int, width: int, nearest: bool) -> np.ndarray:

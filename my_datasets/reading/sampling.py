@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from my_datasets.arguments import require_count
 from my_datasets.errors import DataError, UsageError
 from my_datasets.reading.cropping import DRAWS, NO_DRAW
-from my_datasets.spec import require_count
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from my_datasets.files import PathLike
+from my_datasets.options import MASK, VALUES
 from my_datasets.photos import values
 from my_datasets.reading import opening, pixels
-from my_datasets.spec import MASK, VALUES, Column
+from my_datasets.spec import Column
 from my_datasets.stored import features
-from my_datasets.stored.access import Records
+from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import Stored
 
 DTYPES = {"label": np.int64, "int": np.int64, "float": np.float32, "double": np.float64}
@@ -45,10 +46,10 @@ def as_numpy(value: Any, column: Column) -> Any:
     return np.array(value, dtype or object) if column.is_list else dtype(value) if dtype else value
 
 
-class Source:
+class DataSource:
     """One split's examples by index, each a dict of numpy values."""
 
-    def __init__(self, records: Records, rows: np.ndarray, split: str) -> None:
+    def __init__(self, records: RecordReader, rows: np.ndarray, split: str) -> None:
         self._records, self._rows, self._split = records, rows, split
 
     def __repr__(self) -> str:
@@ -83,12 +84,12 @@ class Source:
         return example | self._others(payload)
 
 
-def source(name: str, split: str = "train", *, data_dir: PathLike | None = None) -> Source:
+def source(name: str, split: str = "train", *, data_dir: PathLike | None = None) -> DataSource:
     """Random access to a split or a slice such as "train[:80%]", without TensorFlow.
 
     It has `len` and indexing, pickles and survives a fork, so a PyTorch `DataLoader` and Grain take it as it is.
     """
     records = opening.require_records(name, data_dir)
-    return Source(
+    return DataSource(
         records, opening.rows_of(records, opening.with_both_sides(split, records.stored.record.splits)), str(split)
     )

@@ -11,9 +11,10 @@ from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Output, Request, Run
 from my_datasets.errors import UsageError, say
 from my_datasets.files import Location, PathLike, Remote
+from my_datasets.options import Options
 from my_datasets.registry import entries, lookup
 from my_datasets.registry.lookup import Reference
-from my_datasets.spec import Options, Source, Spec, check_name
+from my_datasets.spec import Source, Spec, check_name
 from my_datasets.stored.dataset import Stored, builds_of
 
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from my_datasets.errors import DataError, UsageError, suggest
 from my_datasets.files import decode_text
-from my_datasets.spec import ABOUT_KEYS, OPTION_NAMES, PATH_OPTIONS, Options, Spec, as_sources
+from my_datasets.options import OPTION_NAMES, PATH_OPTIONS, Options
+from my_datasets.spec import ABOUT_KEYS, Spec, as_sources
 
 FILE_NAME, VARIABLE = "my_datasets.toml", "MY_DATASETS_REGISTRY"
 FORMAT_VERSION = 1

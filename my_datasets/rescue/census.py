@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from my_datasets.stored.example import Example, Feature
+from my_datasets.stored.protos import Feature, RecordFeatures
 
 _SAMPLE_RECORDS, _SAMPLE_BYTES, _LEAST_SAMPLE = 1024, 24 << 20, 2
 
@@ -39,13 +39,13 @@ class Census:
     records: int = 0
     record_bytes: int = 0
     tallies: dict[str, Tally] = field(default_factory=dict)
-    sample: list[Example] = field(default_factory=list)
+    sample: list[RecordFeatures] = field(default_factory=list)
 
     @property
     def sample_is_full(self) -> bool:
         return self.records >= _SAMPLE_RECORDS or (self.record_bytes >= _SAMPLE_BYTES and self.records >= _LEAST_SAMPLE)
 
-    def add(self, example: Example, size: int) -> None:
+    def add(self, example: RecordFeatures, size: int) -> None:
         wanted = not self.sample_is_full
         for key, feature in example.items():
             tally = self.tallies.get(key) or self.tallies.setdefault(key, Tally())

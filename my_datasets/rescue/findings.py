@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.errors import DataError, first_few
+from my_datasets.options import Options
 from my_datasets.photos import formats, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
 from my_datasets.rescue import schema, shapes
 from my_datasets.rescue.pixels import RawPixels
 from my_datasets.rescue.reader import Records
-from my_datasets.rescue.schema import Field
+from my_datasets.rescue.schema import RecordField
 from my_datasets.rescue.shapes import Layout
-from my_datasets.spec import Options
-from my_datasets.stored.example import WHOLE_RECORD, Example
+from my_datasets.stored.protos import WHOLE_RECORD, RecordFeatures
 
 
 class Finding(NamedTuple):
@@ -32,7 +32,7 @@ _WRAPPERS = {
 }
 
 
-def sampled(records: Records, key: str) -> list[Example]:
+def sampled(records: Records, key: str) -> list[RecordFeatures]:
     usual = (one for one in records.census.sample if key in one and one[key].type == records.schema[key].type)
     return [one for one in usual if not one[key].is_empty][: schema.JUDGED]
 
@@ -44,7 +44,7 @@ def find(records: Records) -> list[Finding]:
     return found
 
 
-def _about(records: Records, field: Field) -> Iterator[tuple[str, str]]:
+def _about(records: Records, field: RecordField) -> Iterator[tuple[str, str]]:
     tally, total = records.census.tallies[field.key], records.census.records
     if field.key == WHOLE_RECORD and len(records.schema) == 1:
         yield "not examples", "stands for the whole record, since these records are not tf.train.Example messages."
@@ -68,7 +68,7 @@ def _about(records: Records, field: Field) -> Iterator[tuple[str, str]]:
             yield "unclear shape", f"does not look like pictures; if it is, pass --shape. Candidates: {candidates}."
 
 
-def _about_encoded(records: Records, field: Field) -> Iterator[tuple[str, str]]:
+def _about_encoded(records: Records, field: RecordField) -> Iterator[tuple[str, str]]:
     for example in sampled(records, field.key):
         stored = field.size_keys.read(example)
         with contextlib.suppress(BadPhoto, DataError, OSError, SyntaxError, ValueError):
@@ -82,7 +82,7 @@ def _about_encoded(records: Records, field: Field) -> Iterator[tuple[str, str]]:
                 return
 
 
-def read_layouts(records: Records, field: Field, raw: RawPixels) -> tuple[list[Layout], list[str]]:
+def read_layouts(records: Records, field: RecordField, raw: RawPixels) -> tuple[list[Layout], list[str]]:
     """The layouts of the sampled pictures, and the errors for those that have none."""
     layouts, errors = [], []
     for example in sampled(records, field.key):
@@ -93,7 +93,7 @@ def read_layouts(records: Records, field: Field, raw: RawPixels) -> tuple[list[L
     return layouts, errors
 
 
-def _about_raw(records: Records, field: Field, raw: RawPixels) -> Iterator[tuple[str, str]]:
+def _about_raw(records: Records, field: RecordField, raw: RawPixels) -> Iterator[tuple[str, str]]:
     layouts, errors = read_layouts(records, field, raw)
     for error in list(dict.fromkeys(errors))[:5]:
         yield "unclear shape", f"holds raw pixels, but {error}"
@@ -131,7 +131,7 @@ def _about_raw(records: Records, field: Field, raw: RawPixels) -> Iterator[tuple
         yield "wrong size", f"has {first.channels} channels, which contradicts the stored depth {stored.channels}."
 
 
-def _times_larger(records: Records, field: Field) -> float | None:
+def _times_larger(records: Records, field: RecordField) -> float | None:
     """Stored bytes against the JPEGs that a build would store, on the first pictures."""
     assert field.raw
     examples = records.census.sample if field.raw.one_row else sampled(records, field.key)[:6]

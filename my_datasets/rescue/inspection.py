@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from my_datasets.files import PathLike, as_path, size_of
+from my_datasets.options import Options
 from my_datasets.photos import formats
 from my_datasets.rescue import findings, schema, snippet
 from my_datasets.rescue.reader import Records, open_records
-from my_datasets.rescue.schema import Field
-from my_datasets.spec import Options
-from my_datasets.stored.example import Example
+from my_datasets.rescue.schema import RecordField
+from my_datasets.stored.protos import RecordFeatures
 
 
 def inspect(path: PathLike, options: Options) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def inspect(path: PathLike, options: Options) -> dict[str, Any]:
     }
 
 
-def _describe(records: Records, field: Field) -> Mapping[str, Any]:
+def _describe(records: Records, field: RecordField) -> Mapping[str, Any]:
     tally = records.census.tallies[field.key]
     examples = findings.sampled(records, field.key)[:3]
     return {
@@ -45,7 +45,7 @@ def _describe(records: Records, field: Field) -> Mapping[str, Any]:
     }
 
 
-def _preview(records: Records, field: Field, example: Example) -> str:
+def _preview(records: Records, field: RecordField, example: RecordFeatures) -> str:
     value = records.read_row(records.files[0], 0, example).values[field.key]
     if value is None:
         return "?"
@@ -54,7 +54,7 @@ def _preview(records: Records, field: Field, example: Example) -> str:
     return _preview_one(field, value)
 
 
-def _preview_one(field: Field, value: Any) -> str:
+def _preview_one(field: RecordField, value: Any) -> str:
     if isinstance(value, bytes) and (known := formats.sniff(value)):
         try:
             picture = formats.open_picture(value)

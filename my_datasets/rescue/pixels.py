@@ -7,15 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from my_datasets.arguments import Shape
 from my_datasets.errors import DataError
+from my_datasets.options import Options
 from my_datasets.rescue import shapes
 from my_datasets.rescue.shapes import Guess, Layout
 from my_datasets.rescue.sizes import SizeKeys, layout_of
-from my_datasets.spec import Options, Shape
-from my_datasets.stored.example import Example
+from my_datasets.stored.protos import RecordFeatures
 
 Raw = bytes | np.ndarray
-Sample = tuple[Raw, Example]
+Sample = tuple[Raw, RecordFeatures]
 
 _FALLBACK_DTYPES = {1: "uint8", 2: "uint16", 4: "float32", 8: "float64"}
 _SMALL = 16_384  # Values. One such picture is thin evidence, so records of its length are judged together.
@@ -40,10 +41,10 @@ class RawPixels:
             raise DataError(f"its {len(raw):,} bytes cannot be {self.dtype} values. Pass the right --dtype (dtype=).")
         return np.frombuffer(raw, self.dtype)
 
-    def frames(self, example: Example) -> int:
+    def frames(self, example: RecordFeatures) -> int:
         return max(self.size_keys.frame_count(example), 1) if self.has_frames else 1
 
-    def known_layout(self, values: np.ndarray, example: Example) -> Layout | None:
+    def known_layout(self, values: np.ndarray, example: RecordFeatures) -> Layout | None:
         stated = [layout_of(shape) for shape in self.given]
         if values.ndim > 1:
             stated.append(layout_of(values.shape[-3:]))
@@ -59,7 +60,7 @@ class RawPixels:
                 return Layout(layout.height, layout.width, channels, layout.channels_first or self.channels_first)
         return None
 
-    def layout(self, values: np.ndarray, example: Example) -> Layout:
+    def layout(self, values: np.ndarray, example: RecordFeatures) -> Layout:
         if known := self.known_layout(values, example):
             return known
         shared = self.guesses.get(values.size)
@@ -74,7 +75,7 @@ class RawPixels:
             f"Candidates: {candidates}. Pass --shape HxWxC (shape=(H, W, C)), once for each unclear size."
         )
 
-    def picture(self, raw: Raw, example: Example) -> np.ndarray:
+    def picture(self, raw: Raw, example: RecordFeatures) -> np.ndarray:
         """Height x width x channels, with the frames before them where there are any."""
         values = self.values(raw)
         layout = self.layout(values, example)
@@ -92,7 +93,7 @@ def _dtypes(samples: Sequence[Sample], options: Options) -> list[str]:
     return shapes.plausible_dtypes([raw for raw, _ in samples[:8] if isinstance(raw, bytes)])
 
 
-def _holds_frames(raw: Raw, size_keys: SizeKeys, example: Example) -> bool:
+def _holds_frames(raw: Raw, size_keys: SizeKeys, example: RecordFeatures) -> bool:
     count, size = size_keys.frame_count(example), size_keys.read(example)
     if count < 2 or size is None or np.ndim(raw) > 1 or len(raw) == size.size:
         return False

@@ -11,14 +11,14 @@ import numpy as np
 
 from my_datasets.errors import DataError, StorageError, UsageError, warn
 from my_datasets.files import Location, PathLike, as_path
+from my_datasets.options import Options
 from my_datasets.photos import decode, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.progress import with_progress
 from my_datasets.rescue import locating, rows, schema
 from my_datasets.rescue.census import Census
-from my_datasets.rescue.schema import Field
-from my_datasets.spec import Options
-from my_datasets.stored import example, framing
+from my_datasets.rescue.schema import RecordField
+from my_datasets.stored import framing, protos
 
 if TYPE_CHECKING:
     import tensorflow as tf
@@ -48,7 +48,7 @@ class Records:
         self.damage: dict[framing.Damage, None] = {}  # What salvage passed over, each place once.
         self._whole = whole
         self.census = self._take_census()
-        self.schema: dict[str, Field] = schema.infer(self.census, options)
+        self.schema: dict[str, RecordField] = schema.infer(self.census, options)
 
     def __repr__(self) -> str:
         features = ", ".join(f"{key}: {field.content}" for key, field in self.schema.items())
@@ -68,7 +68,7 @@ class Records:
         census = Census()
         try:
             for _, record in with_progress(self._payloads(), "read", None, "records"):
-                census.add(example.parse(record.payload), len(record.payload))
+                census.add(protos.parse(record.payload), len(record.payload))
                 if census.sample_is_full and not self._whole:
                     break
         except DataError:
@@ -91,7 +91,7 @@ class Records:
         return sorted(keys, key=lambda key: (bool(re.search("mask|seg|label|anno|thumb", key.lower())), key != "image"))
 
     def rows(self) -> Iterator[Row]:
-        parsed = ((path, record.number, example.parse(record.payload)) for path, record in self._payloads())
+        parsed = ((path, record.number, protos.parse(record.payload)) for path, record in self._payloads())
         key = next((key for key, field in self.schema.items() if field.raw and field.raw.one_row), None)
         if key is None:
             yield from itertools.starmap(self.read_row, parsed)
@@ -106,10 +106,10 @@ class Records:
             for start, picture in rows.split_pictures(np.concatenate([part.values[key] for part in parts])):
                 yield parts[start]._replace(values={**parts[start].values, key: picture})
 
-    def read_row(self, path: Location, number: int, features: example.Example) -> Row:
+    def read_row(self, path: Location, number: int, features: protos.RecordFeatures) -> Row:
         row = Row(path, number, dict.fromkeys(self.schema), {}, {})
         for key, feature in features.items():
-            field = self.schema.get(key) or Field(key, feature.type, schema.BYTES, len(feature.values) != 1)
+            field = self.schema.get(key) or RecordField(key, feature.type, schema.BYTES, len(feature.values) != 1)
             if field.content == schema.PATHS and feature.values:
                 row.paths[key] = feature.values[0]
             try:
@@ -120,7 +120,7 @@ class Records:
                 row.problems[key] = str(error)
         return row
 
-    def _value(self, field: Field, feature: example.Feature, features: example.Example) -> Any:
+    def _value(self, field: RecordField, feature: protos.Feature, features: protos.RecordFeatures) -> Any:
         if feature.is_empty and (field.type != feature.type or field.is_image or field.wrappers):
             return None
         if feature.type != field.type and (field.is_image or field.wrappers):
@@ -134,7 +134,7 @@ class Records:
         items = [self._item(field, item, features) for item in field.unwrap(feature)]
         return items if field.is_list or len(items) != 1 else items[0]
 
-    def _item(self, field: Field, item: Any, features: example.Example) -> Any:
+    def _item(self, field: RecordField, item: Any, features: protos.RecordFeatures) -> Any:
         if field.raw:
             picture = field.raw.picture(item, features)
             converted = picture.astype(field.dtype, order="C")

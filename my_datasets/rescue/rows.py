@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from my_datasets.stored.example import Example
+from my_datasets.stored.protos import RecordFeatures
 
 
-def steady_keys(sample: Sequence[Example], picture_key: str) -> list[str]:
+def steady_keys(sample: Sequence[RecordFeatures], picture_key: str) -> list[str]:
     """The keys that stay the same from row to row, so that a change in one begins a new picture."""
 
     def changes(key: str) -> int:

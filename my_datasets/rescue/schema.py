@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from my_datasets.errors import DataError
+from my_datasets.options import Options
 from my_datasets.photos import formats
 from my_datasets.rescue import pixels
 from my_datasets.rescue.census import Census, Tally
 from my_datasets.rescue.pixels import Raw, RawPixels, Sample
 from my_datasets.rescue.sizes import SizeKeys
-from my_datasets.spec import Options
-from my_datasets.stored.example import Example, Feature, parse_tensor
+from my_datasets.stored.protos import Feature, RecordFeatures, parse_tensor
 
 ENCODED, RAW, PATHS, TEXT, NUMBERS, BYTES, EMPTY = (
     "encoded image", "raw pixels", "file paths", "text", "numbers", "bytes", "empty",
@@ -30,7 +30,7 @@ _NO_PICTURE = re.compile(r"embed|audio|wave|signal|logit|token|latent", re.IGNOR
 
 
 @dataclass(frozen=True)
-class Field:
+class RecordField:
     """One feature of a TFRecord file."""
 
     key: str
@@ -95,7 +95,7 @@ def as_text(value: bytes) -> str | None:
     return None if re.search(r"[\0-\x08\x0e-\x1f]", text) else text
 
 
-def infer(census: Census, options: Options) -> dict[str, Field]:
+def infer(census: Census, options: Options) -> dict[str, RecordField]:
     fields = {key: _infer_field(key, tally, census, options) for key, tally in sorted(census.tallies.items())}
     if not any(field.is_image for field in fields.values()):
         for key, field in fields.items():
@@ -104,22 +104,22 @@ def infer(census: Census, options: Options) -> dict[str, Field]:
     return fields
 
 
-def _are_photo_paths(key: str, sample: Sequence[Example]) -> bool:
+def _are_photo_paths(key: str, sample: Sequence[RecordFeatures]) -> bool:
     values = [value for example in sample if key in example for value in example[key].values if value]
     suffixes = [value.rpartition(b".")[2].decode(errors="replace").lower() for value in values if b"." in value]
     return 2 * sum(suffix in formats.PHOTO_SUFFIXES for suffix in suffixes) > len(values)
 
 
-def _infer_field(key: str, tally: Tally, census: Census, options: Options) -> Field:
+def _infer_field(key: str, tally: Tally, census: Census, options: Options) -> RecordField:
     is_list = tally.most_values > 1 or tally.is_sequence or "/object/" in key
     if not tally.filled:
         kind = next((example[key].type for example in census.sample if key in example), "bytes")
-        return Field(key, kind, EMPTY if kind == "bytes" else NUMBERS, is_list or kind != "bytes")
+        return RecordField(key, kind, EMPTY if kind == "bytes" else NUMBERS, is_list or kind != "bytes")
     kind = tally.types.most_common(1)[0][0]
     examples = [one for one in census.sample if key in one and one[key].type == kind and not one[key].is_empty]
     # An empty list of numbers is a list; a missing value is written as empty bytes, or not at all.
     is_list |= any(key in one and one[key].type == kind and not one[key].values for one in census.sample)
-    field = Field(
+    field = RecordField(
         key, kind, BYTES if kind == "bytes" else NUMBERS, is_list, size_keys=SizeKeys.beside(key, census.tallies)
     )
     examples = examples[:JUDGED]
@@ -137,7 +137,7 @@ def _infer_field(key: str, tally: Tally, census: Census, options: Options) -> Fi
     return _look_inside(field, examples, options)
 
 
-def _look_inside(field: Field, examples: list[Example], options: Options) -> Field:
+def _look_inside(field: RecordField, examples: list[RecordFeatures], options: Options) -> RecordField:
     samples = [
         (value, one) for one in examples for value in field.unwrap(one[field.key])[:4] if len(np.shape(value)) or value
     ][:JUDGED]

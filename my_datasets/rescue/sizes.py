@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.rescue.shapes import Layout
-from my_datasets.stored.example import Example, Feature
+from my_datasets.stored.protos import Feature, RecordFeatures
 
 _WORDS = {
     "height": "height|h|rows",
@@ -52,7 +52,7 @@ class SizeKeys(NamedTuple):
 
         return cls(**{side: closest(words) for side, words in _WORDS.items()})
 
-    def read(self, example: Example) -> Layout | None:
+    def read(self, example: RecordFeatures) -> Layout | None:
         """The stored size, with 0 channels where the record does not say."""
         height, width, depth, shape, _ = (_whole_numbers(example.get(key or "")) for key in self)
         if len(height) == len(width) == 1:
@@ -63,12 +63,12 @@ class SizeKeys(NamedTuple):
     def frames_key(self) -> str | None:
         return self.frames or self.shape
 
-    def frame_count(self, example: Example) -> int:
+    def frame_count(self, example: RecordFeatures) -> int:
         """0 where the record does not say."""
         count, shape = (_whole_numbers(example.get(key or "")) for key in (self.frames, self.shape))
         return count[0] if len(count) == 1 else shape[0] if len(shape) == 4 else 0
 
-    def used(self, example: Example) -> set[str]:
+    def used(self, example: RecordFeatures) -> set[str]:
         if self.read(example) is None:
             return set()
         sides = {self.height, self.width, self.depth} if self.height and self.width else set()

@@ -6,9 +6,9 @@ import os
 from my_datasets.files import Remote
 from my_datasets.rescue import findings, schema
 from my_datasets.rescue.reader import Records
-from my_datasets.rescue.schema import Field
+from my_datasets.rescue.schema import RecordField
 from my_datasets.stored import framing
-from my_datasets.stored.example import WHOLE_RECORD
+from my_datasets.stored.protos import WHOLE_RECORD
 
 _TF_TYPES = {"bytes": "tf.string", "int64": "tf.int64", "float": "tf.float32"}
 _DEFAULTS = {"bytes": '""', "int64": "-1", "float": 'float("nan")'}
@@ -83,7 +83,7 @@ def _files(records: Records) -> str:
     return f"files = [{', '.join(map(_quote, names))}]"
 
 
-def _spec(records: Records, field: Field) -> str:
+def _spec(records: Records, field: RecordField) -> str:
     tally, dtype = records.census.tallies[field.key], _TF_TYPES[field.type]
     always = tally.filled == records.census.records
     if tally.is_sequence:
@@ -96,7 +96,7 @@ def _spec(records: Records, field: Field) -> str:
     return f"tf.io.FixedLenFeature([], {dtype}{default})"
 
 
-def _decoding(records: Records, field: Field) -> list[str]:
+def _decoding(records: Records, field: RecordField) -> list[str]:
     """The lines that turn `value` into what it stands for."""
     if not field.is_image and schema.TENSOR not in field.wrappers:
         return []
@@ -125,7 +125,7 @@ def _decoding(records: Records, field: Field) -> list[str]:
     return lines
 
 
-def _reshaping(records: Records, field: Field) -> list[str]:
+def _reshaping(records: Records, field: RecordField) -> list[str]:
     raw, tally = field.raw, records.census.tallies[field.key]
     assert raw
     layouts, errors = findings.read_layouts(records, field, raw)

@@ -12,11 +12,12 @@ import numpy as np
 from my_datasets import files
 from my_datasets.errors import DataError
 from my_datasets.files import Location
+from my_datasets.options import AXES, PHOTO
 from my_datasets.photos import values
 from my_datasets.sources.archive import ZipMembers
 from my_datasets.sources.columns import typed
 from my_datasets.sources.entry import Context, Entry, Listing, unique_name
-from my_datasets.spec import AXES, FILENAME, PHOTO
+from my_datasets.spec import FILENAME
 from my_datasets.stored.manifest import IGNORED
 
 _CHANNELS = (1, 3, 4)

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from my_datasets import files
 from my_datasets.errors import StorageError
 from my_datasets.files import Location
+from my_datasets.options import PHOTO, Options
 from my_datasets.photos import formats, remarks
 from my_datasets.photos.decode import Content
 from my_datasets.photos.limits import MAX_FILE_BYTES, BadPhoto
-from my_datasets.spec import PHOTO, Column, Options
+from my_datasets.spec import Column
 from my_datasets.stored.manifest import IGNORED, SKIPPED, Verdict
 
 _CLUTTER = re.compile(r"(^|/)(\.|(__MACOSX|@eaDir|\$RECYCLE\.BIN|Thumbs\.db|desktop\.ini)(/|$))", re.IGNORECASE)
@@ -24,7 +25,7 @@ _FAULTS_OF_A_FILE = (errno.EACCES, errno.EPERM, errno.ENOENT, errno.ELOOP, errno
 TEXT_SUFFIXES = ("txt", "xml", "json", "jsonl", "csv", "tsv", "yaml", "md")
 
 # Takes an entry's locator and the most bytes wanted. One loader serves a whole source, and can be pickled.
-Loader = Callable[[Any, int], Content]
+ReadContent = Callable[[Any, int], Content]
 
 
 class Details(NamedTuple):
@@ -47,7 +48,7 @@ class Entry:
     """One input file. A picture that lies inside another's record has no path."""
 
     path: str
-    loader: Loader | None = None
+    loader: ReadContent | None = None
     locator: Any = None
     size: int = 0
     stamp: int = 0  # Changes when the content may have.

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from my_datasets.options import MASK, PHOTO, VALUES
 from my_datasets.photos import decode, values
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.spec import LOSSLESS, MASK, MASK_WORDS, MEASUREMENT_WORDS, PHOTO, VALUES, Column
+from my_datasets.spec import LOSSLESS, MASK_WORDS, MEASUREMENT_WORDS, Column
 
 
 def _arrays(samples: Sequence[decode.Content]) -> list[np.ndarray]:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from my_datasets.errors import DataError, first_few
+from my_datasets.options import PHOTO
 from my_datasets.photos import decode, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.rescue import findings, locating, schema
 from my_datasets.rescue.reader import Records, Row
 from my_datasets.sources import further
 from my_datasets.sources.entry import Context, Entry, named
-from my_datasets.spec import FILENAME, PHOTO, Column
+from my_datasets.spec import FILENAME, Column
 
 _NAME_KEYS = (r"(image/)?file_?name", r"(image|img)[_/]?(name|id)|name", r"(\w+[_/])?path", r"id|key|image/source_id")
 _LABEL_KEYS = (r"label", r"image/(class/)?label", r"(image_)?class(_?id)?|image_label|labels|category|target|y")
@@ -78,7 +79,7 @@ class Repacker:
         )
         return [_frames(row.values[key]) for row in rows] or [[]]
 
-    def _column(self, field: schema.Field) -> Column:
+    def _column(self, field: schema.RecordField) -> Column:
         if field.content in (schema.NUMBERS, schema.RAW):
             is_float = field.type == "float" or np.dtype(field.dtype or int).kind == "f"
             kind = "double" if field.dtype == "float64" else "float" if is_float else "int"

@@ -42,7 +42,7 @@ def rebuilt(stored: Stored) -> str:
     )
 
 
-class Records:
+class RecordReader:
     """Numbered through all splits, in their order. It pickles, survives a fork, and is safe on threads.
 
     It goes on with the shards that it has open when the dataset is rebuilt, and stops where it cannot.

@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from my_datasets.spec import VALUES, Column, Spec
+from my_datasets.options import VALUES
+from my_datasets.spec import Column, Spec
 from my_datasets.stored import features
 from my_datasets.stored.record import INFO_NAME
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from my_datasets.spec import MASK, Column
-from my_datasets.stored import example
+from my_datasets.options import MASK
+from my_datasets.spec import Column
+from my_datasets.stored import protos
 
 Json = dict[str, Any]
 Serializer = Callable[[Mapping[str, Any]], bytes]
@@ -70,14 +71,14 @@ def serializer(columns: Mapping[str, Column]) -> Serializer:
             elif column.type in ("text", "bytes"):
                 listed = [one.encode() if isinstance(one, str) else one for one in listed]
             features.append((key, wire_type, listed))
-        return example.serialize(features)
+        return protos.serialize(features)
 
     return serialize
 
 
 def deserialize(payload: bytes, columns: Mapping[str, Column]) -> dict[str, Any]:
     """The plain values of the columns that are not of the type "other". Text comes as bytes."""
-    features, values = example.parse(payload), {}
+    features, values = protos.parse(payload), {}
     for key, column in columns.items():
         if column.type != "other":
             found = features[key].values

@@ -8,7 +8,8 @@ from typing import Any
 
 from my_datasets.errors import DataError
 from my_datasets.files import Location
-from my_datasets.spec import LOSSLESS, PHOTO, Column
+from my_datasets.options import PHOTO
+from my_datasets.spec import LOSSLESS, Column
 
 FORMAT_VERSION = 2
 RECORD_NAME, MANIFEST_NAME, INFO_NAME = "my_datasets.json", "manifest.jsonl", "dataset_info.json"

@@ -17,10 +17,10 @@ from helpers import build, by_path, decode, difference, encode, gps_exif, read_b
 from PIL import Image
 
 from my_datasets import DataError, UsageError
+from my_datasets.options import Options
 from my_datasets.photos import exif, geometry, jpeg
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
-from my_datasets.spec import Options
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from helpers import DUMMY, ROOT, build, decode, difference, files_in, read_back,
 import my_datasets
 from my_datasets import DataError, UsageError, batches, cyclegan_batches
 from my_datasets.photos import memory
-from my_datasets.reading import tf_streams
+from my_datasets.reading.tf import streams
 
 NAME = "image/filename"
 SMALL = {"load_size": 20, "crop_size": 16}
@@ -164,7 +164,7 @@ def test_a_checkpoint_resumes_tf_data_exactly(steps, options):
 @each_reader
 def test_shuffling_covers_a_split_that_is_larger_than_the_buffer(reader, monkeypatch):
     build("x", np.stack([scene(number, 8, 8) for number in range(600)]))
-    monkeypatch.setattr(tf_streams, "SHUFFLE_BYTES", 60_000)
+    monkeypatch.setattr(streams, "SHUFFLE_BYTES", 60_000)
     epoch = batches("x", batch_size=50, size=8, seed=0, **reader)
     places = [np.argsort(names(epoch)) for _ in range(4)]
     assert np.abs(np.corrcoef(places)[np.triu_indices(4, 1)]).mean() < 0.15

@@ -11,7 +11,7 @@ import pytest
 from helpers import DUMMY, build, encode, gps_exif, run, save, scene, tree
 from PIL import Image
 
-from my_datasets.audit import page
+from my_datasets.review import page
 from my_datasets.stored import framing
 
 

@@ -15,7 +15,7 @@ from my_datasets.photos import decode, formats, jpeg, png
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
 from my_datasets.progress import with_progress
 from my_datasets.spec import FILENAME, Column
-from my_datasets.stored import example, framing
+from my_datasets.stored import framing, protos
 from my_datasets.stored.dataset import Shard, Stored
 from my_datasets.stored.formats import file_hash
 from my_datasets.stored.record import INDEX_NAME, INFO_NAME, MANIFEST_NAME
@@ -113,7 +113,7 @@ def _records(stored: Stored, shard: Shard, problems: list[Problem]) -> Iterator[
 
 def _check_example(columns: dict[str, Column], record: tuple[Shard, int, bytes]) -> Problem | None:
     shard, number, payload = record
-    features = example.parse(payload)
+    features = protos.parse(payload)
     for key, column in columns.items():
         if column.type == "other":
             continue

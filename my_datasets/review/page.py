@@ -13,13 +13,13 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from my_datasets.audit import charts, excludes
-from my_datasets.audit.findings import TINY_SIDE, Duplicates, Findings
-from my_datasets.audit.measuring import Encoded, encoded_pictures, shown
 from my_datasets.errors import UsageError, human_size
 from my_datasets.files import Location, read_range
 from my_datasets.parallel import ordered_map
 from my_datasets.photos import values
+from my_datasets.review import charts, excludes
+from my_datasets.review.findings import TINY_SIDE, Duplicates, Findings
+from my_datasets.review.measuring import Encoded, encoded_pictures, shown
 from my_datasets.stored.manifest import CONVERTED, SKIPPED, display_path
 
 # With these limits a page has at most 1,592 thumbnails of 4.7 KB as text and 1.5 MB of tables, beside every photo.

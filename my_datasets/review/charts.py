@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from my_datasets.audit.measuring import Photo
+from my_datasets.review.measuring import Measurement
 
 _BINS = 16
 
@@ -24,7 +24,7 @@ class Histogram(NamedTuple):
     top_percent: int
 
 
-def histograms(photos: Sequence[Photo]) -> list[Histogram]:
+def histograms(photos: Sequence[Measurement]) -> list[Histogram]:
     sides = np.array([photo.side for photo in photos])
     widths, heights = np.array([(photo.width, photo.height) for photo in photos]).T
     shorter, aspect = np.minimum(widths, heights), widths / heights

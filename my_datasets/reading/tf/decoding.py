@@ -5,9 +5,9 @@ from typing import Any
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
+from my_datasets.arguments import height_and_width, require
 from my_datasets.errors import UsageError
 from my_datasets.files import PathLike, as_path
-from my_datasets.spec import height_and_width, require
 
 # TensorFlow's default, the fast DCT, differs from every other decoder by up to 24 levels.
 ACCURATE = "INTEGER_ACCURATE"

@@ -27,7 +27,7 @@ class Feature(NamedTuple):
         return not self.values or (self.type == "bytes" and len(self.values) == 1 and not self.values[0])
 
 
-Example = dict[str, Feature]
+RecordFeatures = dict[str, Feature]
 
 
 @functools.cache
@@ -81,7 +81,7 @@ def _feature(message: Any) -> Feature:
     return Feature("bytes", ())
 
 
-def parse(payload: bytes) -> Example:
+def parse(payload: bytes) -> RecordFeatures:
     message = _parse_message("Example", payload)
     example = {named.key.decode(errors="replace"): _feature(named.value) for named in message.context.feature}
     for named in message.lists.feature_list:
@@ -94,7 +94,7 @@ def parse(payload: bytes) -> Example:
     return example if example or len(payload) <= 4 else {WHOLE_RECORD: Feature("bytes", [payload])}
 
 
-def from_message(message: Any) -> Example:
+def from_message(message: Any) -> RecordFeatures:
     """From a `tf.train.Example`."""
     return {key: _feature(feature) for key, feature in message.features.feature.items()}
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
-from my_datasets.reading import decoding
+from my_datasets.options import MASK, VALUES
 from my_datasets.reading.cropping import Cropping, Group, Side
-from my_datasets.spec import MASK, VALUES
+from my_datasets.reading.tf import decoding
 
 _RATIOS = (1, 2, 4, 8)
 

@@ -4,35 +4,37 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from my_datasets.errors import counted
+from my_datasets.options import Options
 from my_datasets.photos import similar
+from my_datasets.planning.contents import Contents, copy_groups
 from my_datasets.planning.items import SIDE_B, STAGES, Item, Step, weigh
-from my_datasets.planning.looks import Looks, copy_groups
-from my_datasets.spec import Options
 from my_datasets.stored.manifest import IGNORED, Verdict
 
 
-def thin_out(items: Sequence[Item], looks: Looks, options: Options, is_cut: bool) -> tuple[Step, Looks]:
+def drop_unwanted(items: Sequence[Item], contents: Contents, options: Options, is_cut: bool) -> tuple[Step, Contents]:
     """`is_cut` says that each picture holds two side by side."""
     step = Step(items)
     if options.min_size:
-        sizes = looks.sizes // [2 if is_cut else 1, 1]
+        sizes = contents.sizes // [2 if is_cut else 1, 1]
         small = {
             row: item.left_out(f"{sizes[row, 0]}x{sizes[row, 1]} is under min_size {options.min_size}")
             for row, item in enumerate(items)
-            if looks.is_sound[row] and sizes[row].min() < options.min_size
+            if contents.is_sound[row] and sizes[row].min() < options.min_size
         }
         notes = [counted(f"Photos under min_size {options.min_size}", [items[row].name for row in small])]
-        step, looks = _without(step, looks, small, notes if small else [])
+        step, contents = _without(step, contents, small, notes if small else [])
     for near, is_asked in ((False, options.drop_duplicates), (True, options.drop_similar)):
         if is_asked and step.items:
-            step, looks = _without(step, looks, *_copies(step.items, looks, near))
-    return step, looks
+            step, contents = _without(step, contents, *_copies(step.items, contents, near))
+    return step, contents
 
 
-def _without(step: Step, looks: Looks, dropped: dict[int, list[Verdict]], notes: list[str]) -> tuple[Step, Looks]:
+def _without(
+    step: Step, contents: Contents, dropped: dict[int, list[Verdict]], notes: list[str]
+) -> tuple[Step, Contents]:
     rows = [row for row in range(len(step.items)) if row not in dropped]
     verdicts = [verdict for row in sorted(dropped) for verdict in dropped[row]]
-    return step.then(Step([step.items[row] for row in rows], verdicts, notes)), looks.take(rows)
+    return step.then(Step([step.items[row] for row in rows], verdicts, notes)), contents.take(rows)
 
 
 def _named(item: Item) -> str:
@@ -40,16 +42,16 @@ def _named(item: Item) -> str:
     return f"{item.name} ({what})"
 
 
-def _copies(items: Sequence[Item], looks: Looks, near: bool) -> tuple[dict[int, list[Verdict]], list[str]]:
+def _copies(items: Sequence[Item], contents: Contents, near: bool) -> tuple[dict[int, list[Verdict]], list[str]]:
     def rank(row: int) -> tuple[object, ...]:
         item = items[row]
         first = STAGES.index(item.stage), item.side, item.name
         if not near:
             return first
-        return -int(looks.sizes[row].prod()), not similar.is_colour(looks.signatures[row]), -weigh(item), *first
+        return -int(contents.sizes[row].prod()), not similar.is_colour(contents.signatures[row]), -weigh(item), *first
 
     members = defaultdict(list)
-    for row, group in enumerate(copy_groups(looks, near).tolist()):
+    for row, group in enumerate(copy_groups(contents, near).tolist()):
         members[group].append(row)
     dropped, conflicts = {}, []
     for best, *others in (sorted(rows, key=rank) for rows in members.values() if len(rows) > 1):
@@ -59,7 +61,7 @@ def _copies(items: Sequence[Item], looks: Looks, near: bool) -> tuple[dict[int, 
             is_conflict = item.side != kept.side or len(labels) > 1
             if is_conflict:
                 conflicts.append(f"kept {_named(kept)} and dropped {_named(item)}")
-            dropped[row] = _verdicts(item, kept, near, is_conflict, looks.hashes[row].tobytes().hex())
+            dropped[row] = _verdicts(item, kept, near, is_conflict, contents.hashes[row].tobytes().hex())
     notes = [f"{'Near copies' if near else 'Exact duplicates'} dropped: {len(dropped):,}. The manifest lists them."]
     if conflicts:
         advice = "Leave out the wrong one of each with --exclude."

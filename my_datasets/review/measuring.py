@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from my_datasets.audit import quality
 from my_datasets.errors import DataError
+from my_datasets.options import MASK, VALUES
 from my_datasets.parallel import ordered_map
 from my_datasets.photos import decode, encode, exif, formats, jpeg, similar, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.progress import with_progress
-from my_datasets.spec import FILENAME, MASK, VALUES
+from my_datasets.review import quality
+from my_datasets.spec import FILENAME
 from my_datasets.stored.dataset import Stored
 
 
@@ -31,7 +32,7 @@ class Encoded(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Photo:
+class Measurement:
     example: int
     name: str
     split: str
@@ -64,7 +65,7 @@ class Photo:
 
 
 class Measured(NamedTuple):
-    photos: list[Photo]  # In stored order.
+    photos: list[Measurement]  # In stored order.
     signatures: np.ndarray
     id_pixels: dict[str, Counter[int]]  # For each mask feature.
 
@@ -92,7 +93,7 @@ def shown(encoded: Encoded, least_side: int) -> Image.Image:
     return encode.as_picture(values.to_levels(pixels, ends)).convert("RGB")
 
 
-def _measure(encoded: Encoded) -> tuple[Photo, np.ndarray, dict[int, int]]:
+def _measure(encoded: Encoded) -> tuple[Measurement, np.ndarray, dict[int, int]]:
     data = encoded.data
     try:
         picture, header = shown(encoded, quality.LEAST_SIDE), decode.header(data)
@@ -107,7 +108,7 @@ def _measure(encoded: Encoded) -> tuple[Photo, np.ndarray, dict[int, int]]:
     detail = picture.reduce(max(min(picture.size) // 64, 1))
     red, green, blue = np.asarray(detail).astype(np.int16).transpose(2, 0, 1)
     is_blank = max(high - low for low, high in detail.getextrema()) <= 8  # type: ignore[misc]
-    photo = Photo(
+    photo = Measurement(
         *encoded[:7],
         width=header.width,
         height=header.height,

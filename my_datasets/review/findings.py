@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from my_datasets.audit.measuring import Photo, measure
 from my_datasets.photos import similar
+from my_datasets.review.measuring import Measurement, measure
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.manifest import CONVERTED, SKIPPED
 
@@ -28,7 +28,7 @@ class Duplicates(NamedTuple):
 class Findings:
     stored: Stored
     crop_size: int
-    photos: list[Photo]
+    photos: list[Measurement]
     duplicates: list[Duplicates]  # The most harmful first.
     flagged: dict[str, list[int]]
     id_shares: dict[str, dict[int, float]]  # Of all pixels, for each mask feature.
@@ -69,7 +69,7 @@ class Findings:
         }
 
 
-def _copies(photos: Sequence[Photo], signatures: np.ndarray) -> list[list[int]]:
+def _copies(photos: Sequence[Measurement], signatures: np.ndarray) -> list[list[int]]:
     """Groups of indexes whose photos are the same, or are near copies of one another."""
     identical = defaultdict(list)
     for index, photo in enumerate(photos):
@@ -85,7 +85,7 @@ def _copies(photos: Sequence[Photo], signatures: np.ndarray) -> list[list[int]]:
     return [sorted(group) for group in (*merged.values(), *identical.values()) if len(group) > 1]
 
 
-def _worth(photo: Photo) -> tuple[object, ...]:
+def _worth(photo: Measurement) -> tuple[object, ...]:
     """Least for the copy to keep."""
     return (
         bool(photo.fault),
@@ -114,13 +114,13 @@ def examine(stored: Stored, crop_size: int) -> Findings:
         key=lambda group: (not group.crosses_splits, not group.crosses_sides, photos[group.members[0]].name)
     )
     # Grey is odd only where most of that side is in colour: sketches against photos are a normal dataset.
-    looks = Counter((photo.side, photo.is_grey) for photo in photos if not photo.is_blank)
+    grey_counts = Counter((photo.side, photo.is_grey) for photo in photos if not photo.is_blank)
     tests = {
         "blank": lambda photo: photo.is_blank,
         "tiny": lambda photo: min(photo.width, photo.height) < TINY_SIDE,
         "smaller_than_crop": lambda photo: min(photo.width, photo.height) < crop_size,
         "grey_among_colour": lambda photo: (
-            photo.is_grey and not photo.is_blank and looks[photo.side, False] >= looks[photo.side, True]
+            photo.is_grey and not photo.is_blank and grey_counts[photo.side, False] >= grey_counts[photo.side, True]
         ),
         "gps": lambda photo: photo.has_position,
         "blurry": lambda photo: photo.fault == "blurry",

@@ -10,11 +10,11 @@ import numpy as np
 from PIL import PngImagePlugin
 
 from my_datasets import files
+from my_datasets.arguments import parse_range
 from my_datasets.errors import DataError, UsageError, warn
 from my_datasets.files import Location, PathLike, as_path
 from my_datasets.photos import encode, values
-from my_datasets.reading.anything import as_numpy, pictures_in
-from my_datasets.spec import parse_range
+from my_datasets.showing.tensors import as_numpy, pictures_in
 
 _MARK = "saved by my_datasets.save_images"  # In each file, so that only such files are ever replaced.
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from my_datasets.errors import UsageError
 from my_datasets.photos import values
-from my_datasets.reading.anything import as_numpy, pictures_in
+from my_datasets.showing.tensors import as_numpy, pictures_in
 from my_datasets.spec import FILENAME
 
 _OVERSHOOT = 0.2  # Of the range. Bicubic resizing and untrained networks both go a little past its ends.
@@ -76,16 +76,16 @@ def _tiles(element: Any, names: Sequence[str]) -> list[Tile]:
     return tiles
 
 
-def tiles_of(anything: Any, count: int, names: Sequence[str]) -> list[Tile]:
-    if isinstance(anything, Mapping) and all(hasattr(value, "element_spec") for value in anything.values()):
-        in_turn = itertools.chain.from_iterable(itertools.zip_longest(*anything.values()))  # A dataset for each split.
-        anything = (element for element in in_turn if element is not None)
+def tiles_of(pictures: Any, count: int, names: Sequence[str]) -> list[Tile]:
+    if isinstance(pictures, Mapping) and all(hasattr(value, "element_spec") for value in pictures.values()):
+        in_turn = itertools.chain.from_iterable(itertools.zip_longest(*pictures.values()))  # A dataset for each split.
+        pictures = (element for element in in_turn if element is not None)
     is_single = (
-        isinstance(anything, Mapping | tuple | bytes)
-        or hasattr(anything, "shape")
-        or not isinstance(anything, Iterable)
+        isinstance(pictures, Mapping | tuple | bytes)
+        or hasattr(pictures, "shape")
+        or not isinstance(pictures, Iterable)
     )
-    elements: Iterator[Any] = iter([anything] if is_single else anything)
+    elements: Iterator[Any] = iter([pictures] if is_single else pictures)
     tiles = list(itertools.islice((tile for element in elements for tile in _tiles(element, names)), count))
     if not tiles:
         raise UsageError("There is nothing to show: the dataset is empty.")

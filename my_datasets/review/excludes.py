@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from my_datasets.audit.findings import Findings
 from my_datasets.errors import UsageError
 from my_datasets.files import Location, decode_text
 from my_datasets.planning.exclusions import as_line, without_comment
+from my_datasets.review.findings import Findings
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.manifest import EXCLUDED, IGNORED
 

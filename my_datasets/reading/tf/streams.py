@@ -8,59 +8,61 @@ import tensorflow_datasets as tfds
 
 from my_datasets.errors import UsageError
 from my_datasets.files import Remote
-from my_datasets.reading.feed import Feed, Lane
+from my_datasets.reading.pipeline import Pipeline, Subset
 from my_datasets.reading.source import tfds_features
-from my_datasets.stored.access import Records, rebuilt
+from my_datasets.stored.access import RecordReader, rebuilt
 from my_datasets.stored.record import RECORD_NAME
 
 SHUFFLE_BYTES = 256 << 20
 _PIECES_IN_BUFFER, _MOST_PIECES_A_SHARD = 32, 64
 
 
-def buffer_size(feed: Feed, lane: Lane) -> int:
+def buffer_size(pipeline: Pipeline, subset: Subset) -> int:
     """How many examples are shuffled at a time."""
-    records, count = feed.dataset.records, len(lane.rows)
+    records, count = pipeline.dataset.records, len(subset.rows)
     if records is not None:
-        mean_bytes = records.total_bytes(lane.rows) // count
+        mean_bytes = records.total_bytes(subset.rows) // count
     else:
-        info = feed.dataset.builder.info
+        info = pipeline.dataset.builder.info
         mean_bytes = int(info.dataset_size) // max(info.splits.total_num_examples, 1)
-    return count if feed.settings.cache else min(count, max(SHUFFLE_BYTES // max(mean_bytes, 1), 32))
+    return count if pipeline.settings.cache else min(count, max(SHUFFLE_BYTES // max(mean_bytes, 1), 32))
 
 
-def _decoders(feed: Feed) -> dict[str, Any]:
-    return {key: tfds.decode.SkipDecoding() for key, column in feed.dataset.columns.items() if column.type == "image"}
+def _decoders(pipeline: Pipeline) -> dict[str, Any]:
+    return {
+        key: tfds.decode.SkipDecoding() for key, column in pipeline.dataset.columns.items() if column.type == "image"
+    }
 
 
-def examples(feed: Feed, lane: Lane, seed: int | None) -> tf.data.Dataset:
+def examples(pipeline: Pipeline, subset: Subset, seed: int | None) -> tf.data.Dataset:
     """In stored order if they fit the shuffle buffer. Otherwise pieces of the shards come in a random order."""
-    records, count = feed.dataset.records, len(lane.rows)
-    scatter = feed.shuffle and buffer_size(feed, lane) < count
+    records, count = pipeline.dataset.records, len(subset.rows)
+    scatter = pipeline.shuffle and buffer_size(pipeline, subset) < count
     if records is None:
-        return _from_builder(feed, lane, scatter, seed)
+        return _from_builder(pipeline, subset, scatter, seed)
     stored = records.stored
     is_native = "tfrecord" in stored.file_formats and not (
         isinstance(stored.path, Remote) and not stored.path.url.startswith("gs://")
     )
-    if feed.settings.pure_tf and is_native:
-        payloads = _from_shards(records, lane.rows, buffer_size(feed, lane) if scatter else None, seed)
-    elif feed.settings.pure_tf and isinstance(stored.path, Remote):
+    if pipeline.settings.pure_tf and is_native:
+        payloads = _from_shards(records, subset.rows, buffer_size(pipeline, subset) if scatter else None, seed)
+    elif pipeline.settings.pure_tf and isinstance(stored.path, Remote):
         raise UsageError(
             f"TensorFlow's own ops cannot open {stored.path}. Leave out pure_tf, or copy the dataset to a disk."
         )
     else:
-        rows = tf.data.Dataset.from_tensor_slices(lane.rows)
+        rows = tf.data.Dataset.from_tensor_slices(subset.rows)
         payloads = (rows.shuffle(count, seed) if scatter else rows).map(
             lambda row: tf.ensure_shape(
                 tf.numpy_function(lambda one: np.array(records[int(one)], object), [row], tf.string, stateful=False), []
             )
         )
-    declared, decoders = tfds_features(stored), _decoders(feed)
+    declared, decoders = tfds_features(stored), _decoders(pipeline)
     parsed = payloads.map(lambda payload: declared.deserialize_example(payload, decoders=decoders))
     return parsed.apply(tf.data.experimental.assert_cardinality(count))
 
 
-def _from_shards(records: Records, rows: np.ndarray, buffer: int | None, seed: int | None) -> tf.data.Dataset:
+def _from_shards(records: RecordReader, rows: np.ndarray, buffer: int | None, seed: int | None) -> tf.data.Dataset:
     shard_of = np.searchsorted(records.firsts, rows, side="right") - 1
     breaks = np.flatnonzero((np.diff(rows) != 1) | (np.diff(shard_of) != 0)) + 1
     pieces = []
@@ -83,12 +85,12 @@ def _from_shards(records: Records, rows: np.ndarray, buffer: int | None, seed: i
     return (listed.shuffle(len(pieces), seed) if buffer else listed).flat_map(read)
 
 
-def _from_builder(feed: Feed, lane: Lane, scatter: bool, seed: int | None) -> tf.data.Dataset:
-    is_whole = len(lane.rows) == len(feed.dataset.rows(lane.split))
+def _from_builder(pipeline: Pipeline, subset: Subset, scatter: bool, seed: int | None) -> tf.data.Dataset:
+    is_whole = len(subset.rows) == len(pipeline.dataset.rows(subset.split))
     config = tfds.ReadConfig(
         shuffle_seed=seed, shuffle_reshuffle_each_iteration=True, try_autocache=False, skip_prefetch=True
     )
-    dataset = feed.dataset.builder.as_dataset(
-        split=lane.split, decoders=_decoders(feed), shuffle_files=scatter and is_whole, read_config=config
+    dataset = pipeline.dataset.builder.as_dataset(
+        split=subset.split, decoders=_decoders(pipeline), shuffle_files=scatter and is_whole, read_config=config
     )
-    return dataset if is_whole else dataset.skip(int(lane.rows[0])).take(len(lane.rows))
+    return dataset if is_whole else dataset.skip(int(subset.rows[0])).take(len(subset.rows))

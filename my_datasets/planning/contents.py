@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.options import Options
 from my_datasets.photos import decode, geometry, similar
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
 from my_datasets.planning.items import SIDE_B, Item, Mapper
 from my_datasets.sources.entry import content_hash
-from my_datasets.spec import Options
 
 
-class Looks(NamedTuple):
+class Contents(NamedTuple):
     """A row for each item. One that cannot be read fails again when it is checked, and is reported then."""
 
     is_sound: np.ndarray
@@ -22,8 +22,8 @@ class Looks(NamedTuple):
     sizes: np.ndarray  # Width and height, where they were asked for.
     signatures: np.ndarray  # Likewise.
 
-    def take(self, rows: Sequence[int]) -> "Looks":
-        return Looks(*(array[list(rows)] for array in self))
+    def take(self, rows: Sequence[int]) -> "Contents":
+        return Contents(*(array[list(rows)] for array in self))
 
     def positions(self) -> np.ndarray:
         """Each photo's place from 0 to 1, by which the fractions split."""
@@ -34,7 +34,7 @@ def _wants_signature(options: Options) -> bool:
     return options.drop_similar or options.group_by == "similar"
 
 
-def _look(item: Item, options: Options) -> tuple[bytes, geometry.Size, np.ndarray | None] | None:
+def _read(item: Item, options: Options) -> tuple[bytes, geometry.Size, np.ndarray | None] | None:
     try:
         content = item.entry.read()
         side_b = [entry.read() for key, entry in item.entry.details.partners if key == SIDE_B]
@@ -50,29 +50,29 @@ def _look(item: Item, options: Options) -> tuple[bytes, geometry.Size, np.ndarra
         return None
 
 
-def look_at(items: Sequence[Item], options: Options, mapper: Mapper) -> Looks:
+def read_contents(items: Sequence[Item], options: Options, mapper: Mapper) -> Contents:
     count, has_sizes = len(items), bool(options.min_size or _wants_signature(options))
     is_paired = any(key == SIDE_B for key, _ in items[0].entry.details.partners)
-    looks = Looks(
+    contents = Contents(
         np.zeros(count, bool),
         np.zeros((count, 64 if is_paired else 32), np.uint8),
         np.zeros((count, 2 if has_sizes else 0), np.int64),
         np.zeros((count, similar.SIGNATURE_BYTES if _wants_signature(options) else 0), np.uint8),
     )
-    for row, look in enumerate(mapper(functools.partial(_look, options=options), items, "hash")):
-        if look:
-            looks.is_sound[row], looks.hashes[row] = True, np.frombuffer(look[0], np.uint8)
+    for row, found in enumerate(mapper(functools.partial(_read, options=options), items, "hash")):
+        if found:
+            contents.is_sound[row], contents.hashes[row] = True, np.frombuffer(found[0], np.uint8)
             if has_sizes:
-                looks.sizes[row] = look[1]
-            if look[2] is not None:
-                looks.signatures[row] = look[2]
-    return looks
+                contents.sizes[row] = found[1]
+            if found[2] is not None:
+                contents.signatures[row] = found[2]
+    return contents
 
 
-def copy_groups(looks: Looks, near: bool) -> np.ndarray:
+def copy_groups(contents: Contents, near: bool) -> np.ndarray:
     """A number for each item, which copies share. With `near`, side B of a pair does not count."""
-    hashes = np.ascontiguousarray(looks.hashes[:, :32] if near else looks.hashes)
+    hashes = np.ascontiguousarray(contents.hashes[:, :32] if near else contents.hashes)
     _, firsts, groups = np.unique(hashes.view(f"V{hashes.shape[1]}").ravel(), return_index=True, return_inverse=True)
     if near:
-        groups = similar.near_groups(looks.signatures[firsts])[groups]
-    return np.where(looks.is_sound, groups, len(groups) + np.arange(len(groups)))
+        groups = similar.near_groups(contents.signatures[firsts])[groups]
+    return np.where(contents.is_sound, groups, len(groups) + np.arange(len(groups)))

@@ -18,7 +18,7 @@ class Visualizer(tfds.visualization.Visualizer):
     def show(self, ds: Any, ds_info: Any, rows: int = 3, cols: int = 3, plot_scale: float = 3.0, **options: Any) -> Any:
         from matplotlib import pyplot
 
-        from my_datasets.reading import grid
+        from my_datasets.showing import grid
 
         if key := options.get("image_key"):
             ds = ds.map(lambda example: {"image": example[key], "label": example.get("label", -1)})

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from my_datasets.arguments import parse_range, require, require_count
 from my_datasets.errors import DataError, UsageError
 from my_datasets.files import PathLike
 from my_datasets.photos.values import Range
 from my_datasets.reading import opening
 from my_datasets.reading.cropping import Cropping, Group
 from my_datasets.reading.sampling import Share
-from my_datasets.spec import FILE_FORMATS, Column, parse_range, require, require_count
-from my_datasets.stored.access import Records
+from my_datasets.spec import FILE_FORMATS, Column
+from my_datasets.stored.access import RecordReader
 from my_datasets.stored.features import supervised_keys
 
 _PICTURES_A_TASK = 16
@@ -53,13 +54,13 @@ class Opened(NamedTuple):
     columns: Mapping[str, Column]
     splits: Sequence[str]
     supervised_keys: Any
-    records: Records | None = None
+    records: RecordReader | None = None
     builder: Any = None
 
     @classmethod
     def named(cls, name: str, data_dir: PathLike | None, framework: str) -> "Opened":
         if framework != "tf":
-            records: Records | None = opening.require_records(name, data_dir)
+            records: RecordReader | None = opening.require_records(name, data_dir)
         else:
             records = opening.open_records(name, data_dir, tuple(one for one in FILE_FORMATS if one != "array_record"))
         if records is None:
@@ -83,8 +84,8 @@ class Opened(NamedTuple):
         return np.arange(count)
 
 
-class Lane(NamedTuple):
-    """One sequence of examples. A step takes one example from each lane."""
+class Subset(NamedTuple):
+    """One sequence of examples. A step takes one example from each subset."""
 
     split: Any
     rows: np.ndarray  # This worker's share.
@@ -93,9 +94,9 @@ class Lane(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Feed:
+class Pipeline:
     dataset: Opened
-    lanes: Sequence[Lane]
+    subsets: Sequence[Subset]
     cropping: Cropping
     settings: Settings
     shuffle: bool
@@ -104,12 +105,12 @@ class Feed:
 
     @property
     def steps(self) -> int:
-        """Examples in an epoch: until the longest lane has been seen whole."""
-        return max(len(lane.rows) for lane in self.lanes)
+        """Examples in an epoch: until the longest subset has been seen whole."""
+        return max(len(subset.rows) for subset in self.subsets)
 
     @property
     def groups(self) -> list[Group]:
-        return [group for lane in self.lanes for group in lane.groups]
+        return [group for subset in self.subsets for group in subset.groups]
 
     @property
     def batches_a_task(self) -> int:

@@ -6,11 +6,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from my_datasets.arguments import parse_range, require_count
 from my_datasets.files import PathLike
-from my_datasets.reading import grid
-from my_datasets.reading.feed import Opened
-from my_datasets.reading.source import Source
-from my_datasets.spec import parse_range, require_count
+from my_datasets.reading.pipeline import Opened
+from my_datasets.reading.source import DataSource
+from my_datasets.showing import grid
 
 
 def show(
@@ -45,5 +45,5 @@ def _examples(name: str, split: str | None, data_dir: PathLike | None) -> tuple[
     names = list(dataset.columns["label"].names) if "label" in dataset.columns else []
     if dataset.records is None:
         return {one: dataset.builder.as_dataset(split=one) for one in splits}, names
-    sources: list[Any] = [Source(dataset.records, dataset.rows(one), one) for one in splits]
+    sources: list[Any] = [DataSource(dataset.records, dataset.rows(one), one) for one in splits]
     return (example for turn in itertools.zip_longest(*sources) for example in turn if example), names

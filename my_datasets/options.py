@@ -1,0 +1,148 @@
+"""The options of a build."""
+
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from my_datasets.arguments import (
+    Shape,
+    parse_classes,
+    parse_conditions,
+    parse_dtype,
+    parse_range,
+    parse_shapes,
+    require,
+    require_count,
+)
+from my_datasets.errors import UsageError, suggest
+from my_datasets.files import as_path
+
+AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
+PHOTO, MASK, VALUES = PICTURE_TYPES = ("photo", "mask", "values")
+PATH_OPTIONS = ("root", "labels", "exclude")
+
+
+@dataclass(frozen=True)
+class Options:
+    """How sources become examples. docs/building.md explains each option."""
+
+    size: int | None = None
+    fit: str = "shorter"
+    quality: int | None = None
+    grey: bool = False
+    lossless: bool | str = False
+    strip_exif: bool = False
+    check: str = "full"
+    strict: bool = False
+    drop_duplicates: bool = False
+    test_fraction: float = 0.0
+    validation_fraction: float = 0.0
+    value_range: tuple[float, float] | None = None
+    axes: str | None = None
+    shape: tuple[Shape, ...] = ()
+    dtype: str | None = None
+    root: str | None = None
+    salvage: bool = False
+    image_type: str | None = None
+    a_type: str | None = None
+    b_type: str | None = None
+    orientation: str | None = None
+    labels: str | None = None
+    id_column: str | None = None
+    label_column: str | None = None
+    classes: tuple[str, ...] = ()
+    exclude: str | None = None
+    min_size: int | None = None
+    drop_similar: bool = False
+    where: tuple[str, ...] = ()
+    a_where: tuple[str, ...] = ()
+    b_where: tuple[str, ...] = ()
+    split_column: str | None = None
+    stratify: bool = False
+    group_by: str | None = None
+
+    def __post_init__(self) -> None:
+        def normalise(name: str, value: object) -> None:
+            object.__setattr__(self, name, value)
+
+        # Above quality 95, TensorFlow's default decoder goes visibly wrong on dithered pictures.
+        for name, most in (("size", 13_000), ("quality", 95), ("min_size", math.inf)):
+            if getattr(self, name) is not None:
+                require_count(name, getattr(self, name), most=most)
+                normalise(name, int(getattr(self, name)))
+        require("fit", self.fit, ("shorter", "crop", "squash"))
+        if self.fit != "shorter" and self.size is None:
+            raise UsageError(f"fit '{self.fit}' needs a size, such as --size 256.")
+        require("lossless", self.lossless, (False, True, "a", "b"))
+        require("check", self.check, ("full", "header"))
+        for name in ("grey", "strip_exif", "strict", "drop_duplicates", "salvage", "drop_similar", "stratify"):
+            require(name, getattr(self, name), (False, True))
+        for name in ("test_fraction", "validation_fraction"):
+            fraction = getattr(self, name)
+            if not isinstance(fraction, int | float) or not 0 <= fraction < 1:
+                raise UsageError(f"{name} must be at least 0 and under 1, such as 0.1, not {fraction!r}.")
+            normalise(name, float(fraction))
+        if self.test_fraction + self.validation_fraction >= 1:
+            raise UsageError("test_fraction and validation_fraction leave nothing to train on. Keep their sum under 1.")
+        normalise("axes", self.axes.upper() if isinstance(self.axes, str) else self.axes)
+        require("axes", self.axes, (None, *AXES))
+        normalise("value_range", parse_range(self.value_range))
+        normalise("shape", parse_shapes(self.shape))
+        normalise("dtype", parse_dtype(self.dtype))
+        for name in PATH_OPTIONS:
+            if (path := getattr(self, name)) is not None:
+                if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+                    raise UsageError(f"{name} must be a path, not {path!r}.")
+                normalise(name, str(as_path(path)))
+        for name in ("image_type", "a_type", "b_type"):
+            require(name, getattr(self, name), (None, *PICTURE_TYPES))
+        require("orientation", self.orientation, (None, "upright", "stored"))
+        for name in ("id_column", "label_column", "split_column", "group_by"):
+            if not isinstance(getattr(self, name), str | None):
+                raise UsageError(f"{name} must be the name of a column, not {getattr(self, name)!r}.")
+        normalise("classes", parse_classes(self.classes))
+        for name in ("where", "a_where", "b_where"):
+            normalise(name, parse_conditions(name, getattr(self, name)))
+
+    def type_of(self, side: str) -> str | None:
+        """The type of picture that was stated for side "a" or "b", or for "", a dataset with no sides."""
+        return {"a": self.a_type, "b": self.b_type}.get(side) or self.image_type
+
+    @property
+    def photo_range(self) -> tuple[float, float] | None:
+        """Beside measurements, value_range is theirs and not the photos'."""
+        return None if VALUES in (self.image_type, self.a_type, self.b_type) else self.value_range
+
+    def updated(self, changes: Mapping[str, Any]) -> "Options":
+        for name in changes:
+            if name not in OPTION_NAMES:
+                raise UsageError(f"There is no option '{name}'. {suggest(name, OPTION_NAMES)}")
+        return dataclasses.replace(self, **changes)
+
+    def chosen(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as JSON values."""
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        changed = {name: value for name, value in values.items() if value != getattr(Options, name)}
+        return dict(json.loads(json.dumps(changed)))
+
+
+OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
+
+
+def as_flags(name: str, value: Any) -> list[str]:
+    """An option as it is typed on the command line."""
+    flag = "--" + name.replace("_", "-")
+    if name == "lossless" and isinstance(value, str):
+        return ["--lossless-side", value]
+    if name == "value_range":
+        return [f"{flag}={value[0]!r},{value[1]!r}"]
+    if name == "classes":
+        return [flag, ",".join(value)]
+    if isinstance(value, list | tuple):
+        texts = ["x".join(map(str, one)) if name == "shape" else one for one in value]
+        return [word for text in texts for word in (flag, text)]
+    return [flag] if value is True else [flag, str(value)]

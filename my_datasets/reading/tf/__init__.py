@@ -1,0 +1,1 @@
+"""All of reading that imports TensorFlow."""

@@ -1,0 +1,1 @@
+"""Pictures on a screen or in files: `show`, `save_images`, and TFDS's viewer."""
