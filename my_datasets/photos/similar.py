@@ -1,11 +1,12 @@
 """Near copies: resized, recompressed, mirrored, slightly cropped, brightened or grey. No loop goes over all pairs.
 
-A tree of coarse descriptions gives each picture a few candidates. Each candidate is then laid over it, by a scale and a
-shift along each axis, and is a copy only if its fine detail agrees as well.
+A k-d tree over small thumbnails gives each picture a few candidates. Each candidate is then laid over it, by a scale
+and a shift along each axis, and is a copy only if its fine detail agrees as well.
 """
 
 import functools
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from PIL import Image
@@ -16,6 +17,7 @@ from my_datasets.photos import decode, encode, geometry, values
 _SIDE, _COLOUR_SIDE = 32, 4
 SIGNATURE_BYTES = _SIDE**2 + 2 * _COLOUR_SIDE**2
 
+DECODED_SIDE = 160  # A build and the report must decode alike to find the same copies.
 _WAVES, _NEIGHBOURS, _MOST_DISTANCE = 5, 3, 0.42
 _VIEWS = ((0, 0), (0.025, 0.025), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.
 _STEPS_A_PIXEL = 128  # How finely one picture is placed over another.
@@ -34,12 +36,10 @@ def signature(picture: Image.Image) -> np.ndarray:
 def signature_of(content: decode.Content) -> np.ndarray:
     header = decode.header(content)
     if isinstance(content, bytes) and not header.is_deep:
-        picture = decode.small_picture(content, 2 * _SIDE, strict=True)
+        picture = decode.small_picture(content, DECODED_SIDE, strict=True)
     else:
         pixels = np.nan_to_num(decode.to_array(content), posinf=0, neginf=0)[..., :3]
-        ends = (
-            (float(pixels.min()), max(float(pixels.max()), float(pixels.min()) + 1e-9)) if header.is_deep else (0, 255)
-        )
+        ends = values.full_range(pixels) if header.is_deep else (0, 255)
         picture = encode.as_picture(values.to_levels(pixels, ends)).convert("RGB")
     return signature(geometry.upright(picture, header.orientation))
 
@@ -176,22 +176,76 @@ def _are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.
     return are_copies
 
 
-def near_groups(signatures: np.ndarray, examples: np.ndarray | None = None) -> np.ndarray:
-    """A number for each signature, which copies share. Two with the same number in `examples` are not compared."""
-    from scipy import sparse
-
-    contrasts = [_grey(part).std(axis=(1, 2)) for part in np.array_split(signatures, len(signatures) // 10_000 + 1)]
-    usable = np.flatnonzero(np.concatenate(contrasts) >= _LEAST_CONTRAST)
+def _links(signatures: np.ndarray, digests: np.ndarray, examples: np.ndarray | None) -> np.ndarray:
+    """Two rows of indexes: each column is a pair of copies."""
+    parts = np.array_split(signatures, len(signatures) // 10_000 + 1)
+    contrasts = np.concatenate([_grey(part).std(axis=(1, 2)) for part in parts])
+    usable = np.flatnonzero(contrasts >= _LEAST_CONTRAST)
+    usable = usable[np.argsort(digests[usable], kind="stable")]
 
     def links_among(candidates: tuple[np.ndarray, np.ndarray, bool]) -> np.ndarray:
         rows, others, is_mirrored = candidates
         pairs: np.ndarray = usable[np.stack([rows, others])]
-        pairs = pairs if examples is None else pairs[:, examples[pairs[0]] != examples[pairs[1]]]
-        return pairs[:, _are_copies(signatures[pairs[0]], signatures[pairs[1]], is_mirrored)] if pairs.size else pairs
+        if examples is not None:
+            pairs = pairs[:, examples[pairs[0]] != examples[pairs[1]]]
+        if not pairs.size:
+            return pairs
+        return pairs[:, _are_copies(signatures[pairs[0]], signatures[pairs[1]], is_mirrored)]
 
     candidates = _candidates(signatures[usable]) if len(usable) > 1 else ()
-    links = [np.zeros((2, 0), int), *ordered_map(links_among, candidates, len, most=1)]
-    ends = np.concatenate(links, axis=1)
-    graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(len(signatures),) * 2)
-    groups: np.ndarray = sparse.csgraph.connected_components(graph, directed=False)[1]
-    return groups
+    found = ordered_map(links_among, candidates, len, most=1)
+    return np.concatenate([np.zeros((2, 0), int), *found], axis=1)
+
+
+class NearCopies:
+    """Which pictures are copies of which. Two with the same number in `examples` are not compared."""
+
+    def __init__(self, signatures: np.ndarray, examples: np.ndarray | None = None) -> None:
+        from scipy import sparse
+
+        self._signatures = signatures
+        # Which of two pictures is laid over the other goes by their content, so that their order changes nothing.
+        self._digests = np.fromiter(map(zlib.crc32, signatures), np.uint32, len(signatures))
+        ends = _links(signatures, self._digests, examples)
+        shape = (len(signatures), len(signatures))
+        graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=shape)
+        self._graph = (graph + graph.T).tocsr()
+
+    def groups(self) -> np.ndarray:
+        """A number for each picture, shared along any chain of copies. The ends of a chain need not be alike."""
+        from scipy import sparse
+
+        numbers: np.ndarray = sparse.csgraph.connected_components(self._graph, directed=False)[1]
+        return numbers
+
+    def originals(self, best_first: Iterable[int]) -> list[int]:
+        """For each picture, the one to keep in its place: itself, or a better one of which it is a direct copy."""
+        kept: dict[int, int] = {}
+        for row in best_first:
+            if row not in kept:
+                for member in (row, *self._copies_of(row)):
+                    kept.setdefault(member, row)
+        return [kept[row] for row in range(len(self._signatures))]
+
+    def _neighbours(self, rows: Iterable[int]) -> set[int]:
+        starts, linked = self._graph.indptr, self._graph.indices
+        return {other for row in rows for other in linked[starts[row] : starts[row + 1]].tolist()}
+
+    def _copies_of(self, row: int) -> set[int]:
+        """A picture is linked to only its nearest few copies, so their neighbours are compared with it too."""
+        copies = self._neighbours([row])
+        compared = {row, *copies}
+        untried = self._neighbours(copies) - compared
+        while untried:
+            compared |= untried
+            confirmed = self._confirmed(row, np.array(sorted(untried)))
+            copies.update(confirmed)
+            untried = self._neighbours(confirmed) - compared
+        return copies
+
+    def _confirmed(self, row: int, others: np.ndarray) -> list[int]:
+        is_first = self._digests[row] <= self._digests[others]
+        first = self._signatures[np.where(is_first, row, others)]
+        second = self._signatures[np.where(is_first, others, row)]
+        are_copies = _are_copies(first, second, False) | _are_copies(first, second, True)
+        return list(others[are_copies].tolist())

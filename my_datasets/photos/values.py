@@ -23,6 +23,12 @@ def extremes(arrays: Iterable[np.ndarray]) -> Range:
     return low, high
 
 
+def full_range(pixels: np.ndarray) -> Range:
+    """From the least value to the greatest, and never empty."""
+    low, high = float(pixels.min()), float(pixels.max())
+    return low, max(high, low + 1e-9)
+
+
 def decide_range(dtype: np.dtype, low: float, high: float, what: str, lossless: bool = False) -> Range:
     """The values of black and white in an array whose values run from `low` to `high`."""
     if math.isnan(low):

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.options import Options
-from my_datasets.photos import decode, geometry, similar
+from my_datasets.photos import decode, similar
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
 from my_datasets.planning.items import SIDE_B, Item, Mapper
 from my_datasets.sources.entry import content_hash
+
+_HASH_BYTES = 32
 
 
 class Contents(NamedTuple):
@@ -25,54 +27,64 @@ class Contents(NamedTuple):
     def take(self, rows: Sequence[int]) -> "Contents":
         return Contents(*(array[list(rows)] for array in self))
 
-    def positions(self) -> np.ndarray:
-        """Each photo's place from 0 to 1, by which the fractions split."""
-        return np.ascontiguousarray(self.hashes[:, :8]).view(">u8").ravel() / 2.0**64
+    def identical(self, with_side_b: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The first row of each distinct content, and for each row the number of its content."""
+        hashes = np.ascontiguousarray(self.hashes if with_side_b else self.hashes[:, :_HASH_BYTES])
+        whole = hashes.view(f"V{hashes.shape[1]}").ravel()
+        _, firsts, numbers = np.unique(whole, return_index=True, return_inverse=True)
+        return firsts, numbers
+
+
+class _Reading(NamedTuple):
+    hashes: bytes
+    size: tuple[int, int] | None = None
+    signature: np.ndarray | None = None
 
 
 def _wants_signature(options: Options) -> bool:
     return options.drop_similar or options.group_by == "similar"
 
 
-def _read(item: Item, options: Options) -> tuple[bytes, geometry.Size, np.ndarray | None] | None:
+def _require_sound(content: decode.Content) -> None:
+    if isinstance(content, bytes) and content.startswith(b"\xff\xd8"):
+        prepare(content, Options())
+    else:
+        decode.to_array(content)
+
+
+def _read(item: Item, options: Options) -> _Reading | None:
     try:
         content = item.entry.read()
         side_b = [entry.read() for key, entry in item.entry.details.partners if key == SIDE_B]
         hashes = b"".join(bytes.fromhex(content_hash(one)) for one in [content, *side_b])
         if _wants_signature(options):
-            return hashes, decode.header(content).size, similar.signature_of(content)
-        if options.stratify and isinstance(content, bytes) and content.startswith(b"\xff\xd8"):
-            prepare(content, Options())  # A damaged photo must not be the one that stands for its class.
-        elif options.stratify:
-            decode.to_array(content)
-        return hashes, decode.header(content).size if options.min_size else (0, 0), None
+            return _Reading(hashes, decode.header(content).size, similar.signature_of(content))
+        if options.stratify:  # A damaged photo must not be the one that stands for its class.
+            _require_sound(content)
+        return _Reading(hashes, decode.header(content).size if options.min_size else None)
     except BadPhoto:
         return None
 
 
 def read_contents(items: Sequence[Item], options: Options, mapper: Mapper) -> Contents:
-    count, has_sizes = len(items), bool(options.min_size or _wants_signature(options))
-    is_paired = any(key == SIDE_B for key, _ in items[0].entry.details.partners)
+    count = len(items)
+    has_signatures = _wants_signature(options)
+    has_sizes = has_signatures or bool(options.min_size)
+    is_paired = SIDE_B in dict(items[0].entry.details.partners)
     contents = Contents(
-        np.zeros(count, bool),
-        np.zeros((count, 64 if is_paired else 32), np.uint8),
-        np.zeros((count, 2 if has_sizes else 0), np.int64),
-        np.zeros((count, similar.SIGNATURE_BYTES if _wants_signature(options) else 0), np.uint8),
+        is_sound=np.zeros(count, bool),
+        hashes=np.zeros((count, 2 * _HASH_BYTES if is_paired else _HASH_BYTES), np.uint8),
+        sizes=np.zeros((count, 2 if has_sizes else 0), np.int64),
+        signatures=np.zeros((count, similar.SIGNATURE_BYTES if has_signatures else 0), np.uint8),
     )
-    for row, found in enumerate(mapper(functools.partial(_read, options=options), items, "hash")):
-        if found:
-            contents.is_sound[row], contents.hashes[row] = True, np.frombuffer(found[0], np.uint8)
-            if has_sizes:
-                contents.sizes[row] = found[1]
-            if found[2] is not None:
-                contents.signatures[row] = found[2]
+    readings = mapper(functools.partial(_read, options=options), items, "hash")
+    for row, reading in enumerate(readings):
+        if reading is None:
+            continue
+        contents.is_sound[row] = True
+        contents.hashes[row] = np.frombuffer(reading.hashes, np.uint8)
+        if has_sizes:
+            contents.sizes[row] = reading.size
+        if has_signatures:
+            contents.signatures[row] = reading.signature
     return contents
-
-
-def copy_groups(contents: Contents, near: bool) -> np.ndarray:
-    """A number for each item, which copies share. With `near`, side B of a pair does not count."""
-    hashes = np.ascontiguousarray(contents.hashes[:, :32] if near else contents.hashes)
-    _, firsts, groups = np.unique(hashes.view(f"V{hashes.shape[1]}").ravel(), return_index=True, return_inverse=True)
-    if near:
-        groups = similar.near_groups(contents.signatures[firsts])[groups]
-    return np.where(contents.is_sound, groups, len(groups) + np.arange(len(groups)))

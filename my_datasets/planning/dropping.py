@@ -1,83 +1,133 @@
 """Dropping small photos and copies."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from my_datasets.errors import counted
 from my_datasets.options import Options
 from my_datasets.photos import similar
-from my_datasets.planning.contents import Contents, copy_groups
+from my_datasets.planning.contents import Contents
 from my_datasets.planning.items import SIDE_B, STAGES, Item, Step, weigh
 from my_datasets.stored.manifest import IGNORED, Verdict
+
+
+class _Dropped(NamedTuple):
+    verdicts: Mapping[int, Sequence[Verdict]]  # By row.
+    notes: Sequence[str]
 
 
 def drop_unwanted(items: Sequence[Item], contents: Contents, options: Options, is_cut: bool) -> tuple[Step, Contents]:
     """`is_cut` says that each picture holds two side by side."""
     step = Step(items)
     if options.min_size:
-        sizes = contents.sizes // [2 if is_cut else 1, 1]
-        small = {
-            row: item.left_out(f"{sizes[row, 0]}x{sizes[row, 1]} is under min_size {options.min_size}")
-            for row, item in enumerate(items)
-            if contents.is_sound[row] and sizes[row].min() < options.min_size
-        }
-        notes = [counted(f"Photos under min_size {options.min_size}", [items[row].name for row in small])]
-        step, contents = _without(step, contents, small, notes if small else [])
-    for near, is_asked in ((False, options.drop_duplicates), (True, options.drop_similar)):
-        if is_asked and step.items:
-            step, contents = _without(step, contents, *_copies(step.items, contents, near))
+        step, contents = _without(step, contents, _small(items, contents, options.min_size, is_cut))
+    if options.drop_duplicates and step.items:
+        originals = _exact_originals(step.items, contents)
+        step, contents = _without(step, contents, _copies(step.items, contents, originals, near=False))
+    if options.drop_similar and step.items:
+        originals = _near_originals(step.items, contents)
+        step, contents = _without(step, contents, _copies(step.items, contents, originals, near=True))
     return step, contents
 
 
-def _without(
-    step: Step, contents: Contents, dropped: dict[int, list[Verdict]], notes: list[str]
-) -> tuple[Step, Contents]:
-    rows = [row for row in range(len(step.items)) if row not in dropped]
-    verdicts = [verdict for row in sorted(dropped) for verdict in dropped[row]]
-    return step.then(Step([step.items[row] for row in rows], verdicts, notes)), contents.take(rows)
+def _without(step: Step, contents: Contents, dropped: _Dropped) -> tuple[Step, Contents]:
+    rows = [row for row in range(len(step.items)) if row not in dropped.verdicts]
+    kept = [step.items[row] for row in rows]
+    verdicts = [verdict for row in sorted(dropped.verdicts) for verdict in dropped.verdicts[row]]
+    notes = dropped.notes if verdicts else ()
+    return step.then(Step(kept, verdicts, notes)), contents.take(rows)
+
+
+def _small(items: Sequence[Item], contents: Contents, min_size: int, is_cut: bool) -> _Dropped:
+    verdicts = {}
+    for row in np.flatnonzero(contents.is_sound).tolist():
+        width, height = contents.sizes[row].tolist()
+        if is_cut:
+            width //= 2
+        if min(width, height) < min_size:
+            verdicts[row] = items[row].left_out(f"{width}x{height} is under min_size {min_size}")
+    names = [items[row].name for row in verdicts]
+    return _Dropped(verdicts, [counted(f"Photos under min_size {min_size}", names)])
+
+
+def _precedence(item: Item) -> tuple[int, str, str]:
+    return STAGES.index(item.stage), item.side, item.name
+
+
+def _firsts(rows: Iterable[int], numbers: np.ndarray) -> dict[int, int]:
+    """The first of the rows that have each number."""
+    firsts: dict[int, int] = {}
+    for row in rows:
+        firsts.setdefault(int(numbers[row]), row)
+    return firsts
+
+
+def _exact_originals(items: Sequence[Item], contents: Contents) -> dict[int, int]:
+    """For each sound row, the row that is kept in its place."""
+    sound = np.flatnonzero(contents.is_sound).tolist()
+    sound.sort(key=lambda row: _precedence(items[row]))
+    _, content_of = contents.identical(with_side_b=True)
+    first_of = _firsts(sound, content_of)
+    return {row: first_of[content_of[row]] for row in sound}
+
+
+def _near_originals(items: Sequence[Item], contents: Contents) -> dict[int, int]:
+    """Likewise. Side B of a pair does not count."""
+
+    def best_first(row: int) -> tuple[object, ...]:
+        pixels = int(contents.sizes[row].prod())
+        is_grey = not similar.is_colour(contents.signatures[row])
+        return not contents.is_sound[row], -pixels, is_grey, -weigh(items[row]), _precedence(items[row])
+
+    distinct, content_of = contents.identical(with_side_b=False)
+    best_of = _firsts(sorted(range(len(items)), key=best_first), content_of)
+    original_of = similar.NearCopies(contents.signatures[distinct]).originals(best_of)
+    sound = np.flatnonzero(contents.is_sound).tolist()
+    return {row: best_of[original_of[content_of[row]]] for row in sound}
 
 
 def _named(item: Item) -> str:
-    what = f"side {item.side}" if item.side else "no label" if item.label is None else f"label {item.label}"
-    return f"{item.name} ({what})"
+    if item.side:
+        return f"{item.name} (side {item.side})"
+    return f"{item.name} (no label)" if item.label is None else f"{item.name} (label {item.label})"
 
 
-def _copies(items: Sequence[Item], contents: Contents, near: bool) -> tuple[dict[int, list[Verdict]], list[str]]:
-    def rank(row: int) -> tuple[object, ...]:
-        item = items[row]
-        first = STAGES.index(item.stage), item.side, item.name
-        if not near:
-            return first
-        return -int(contents.sizes[row].prod()), not similar.is_colour(contents.signatures[row]), -weigh(item), *first
+def _disagree(item: Item, kept: Item) -> bool:
+    labels = {item.label, kept.label} - {None, -1}
+    return item.side != kept.side or len(labels) > 1
 
-    members = defaultdict(list)
-    for row, group in enumerate(copy_groups(contents, near).tolist()):
-        members[group].append(row)
-    dropped, conflicts = {}, []
-    for best, *others in (sorted(rows, key=rank) for rows in members.values() if len(rows) > 1):
-        kept = items[best]
-        for row in others:
-            item, labels = items[row], {items[row].label, kept.label} - {None, -1}
-            is_conflict = item.side != kept.side or len(labels) > 1
-            if is_conflict:
-                conflicts.append(f"kept {_named(kept)} and dropped {_named(item)}")
-            dropped[row] = _verdicts(item, kept, near, is_conflict, contents.hashes[row].tobytes().hex())
-    notes = [f"{'Near copies' if near else 'Exact duplicates'} dropped: {len(dropped):,}. The manifest lists them."]
+
+def _copies(items: Sequence[Item], contents: Contents, originals: Mapping[int, int], near: bool) -> _Dropped:
+    verdicts, conflicts = {}, []
+    for row, original in originals.items():
+        if row == original:
+            continue
+        item, kept = items[row], items[original]
+        verdicts[row] = _verdicts(item, kept, near, contents.hashes[row].tobytes().hex())
+        if _disagree(item, kept):
+            conflicts.append(f"kept {_named(kept)} and dropped {_named(item)}")
+
+    what = "Near copies" if near else "Exact duplicates"
+    notes = [f"{what} dropped: {len(verdicts):,}. The manifest lists them."]
     if conflicts:
         advice = "Leave out the wrong one of each with --exclude."
         notes.append(counted("Conflicts, where copies disagree on their label or side", sorted(conflicts), advice))
-    return dropped, notes if dropped else []
+    return _Dropped(verdicts, notes)
 
 
-def _verdicts(item: Item, kept: Item, near: bool, is_conflict: bool, hashes: str) -> list[Verdict]:
-    keys = ["", *(key for key, _ in item.entry.details.partners)]
-    twins = {"": kept.entry, **dict(kept.entry.details.partners)}
+def _verdicts(item: Item, kept: Item, near: bool, hashes: str) -> list[Verdict]:
+    twins = dict(kept.entry.details.partners)
+    hash_of = {"": hashes[:64], SIDE_B: hashes[64:]}
     verdicts = []
-    for key, entry in zip(keys, item.entries, strict=True):
+    for key, entry in [("", item.entry), *item.entry.details.partners]:
+        if not entry.path:
+            continue
         twin = twins.get(key, kept.entry)
-        reason = f"{'near copy' if near else 'exact duplicate'} of {twin.path}"
-        reason += f" in side {twin.details.source.upper()}" if twin.details.source else ""
-        reason += "; a conflict, since they disagree on their label or side" if is_conflict else ""
-        sha256 = {"": hashes[:64], SIDE_B: hashes[64:]}.get(key)
-        verdicts.append(entry.verdict(IGNORED, reason, sha256=sha256, part_of=item.name if key else ""))
-    return [verdict for verdict in verdicts if verdict.path]
+        side = f" in side {twin.details.source.upper()}" if twin.details.source else ""
+        reason = f"{'near copy' if near else 'exact duplicate'} of {twin.path}{side}"
+        if _disagree(item, kept):
+            reason += "; a conflict, since they disagree on their label or side"
+        verdicts.append(entry.verdict(IGNORED, reason, sha256=hash_of.get(key), part_of=item.name if key else ""))
+    return verdicts

@@ -1,30 +1,34 @@
 """Which split each example goes to, where the folders do not say."""
 
-import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
-
-import numpy as np
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from my_datasets.errors import DataError, UsageError, counted
 from my_datasets.options import Options
-from my_datasets.planning.contents import Contents, copy_groups
+from my_datasets.planning.contents import Contents
+from my_datasets.planning.grouping import Group, groups_of, positions_of
 from my_datasets.planning.items import STAGES, Item, Step, find_column
-from my_datasets.planning.layouts import STAGE_WORDS, folder_of
+from my_datasets.planning.layouts import STAGE_WORDS
+
+_MOST_SHARE_OFF = 0.1
 
 
 def by_column(items: Sequence[Item], wanted: str, columns: Sequence[str]) -> Step:
-    key, moved, blank = find_column("split_column", wanted, columns), [], []
+    key = find_column("split_column", wanted, columns)
+    stages = {**STAGE_WORDS, "dev": "validation"}
+    placed, blank = [], []
     for item in items:
-        word = "" if item.fields.get(key) is None else str(item.fields[key]).strip()
-        stage = {**STAGE_WORDS, "dev": "validation", "": item.stage}.get(word.lower())
-        if stage is None:
+        cell = item.fields.get(key)
+        word = "" if cell is None else str(cell).strip()
+        if not word:
+            blank.append(item.name)
+        elif word.lower() not in stages:
             raise DataError(
                 f"The column '{key}' gives {item.name} the split '{word}'. Write train, validation or test there."
             )
-        moved.append(item.in_stage(stage))
-        blank += [] if word else [item.name]
-    return Step(moved, (), [counted(f"Photos with no '{key}' stay in their folder's split", blank)] if blank else [])
+        placed.append(item.in_stage(stages.get(word.lower(), item.stage)))
+    notes = [counted(f"Photos with no '{key}' stay in their folder's split", blank)] if blank else []
+    return Step(placed, (), notes)
 
 
 def _fractions(options: Options) -> dict[str, float]:
@@ -53,82 +57,114 @@ def _stage_at(position: float, options: Options) -> str:
     return "validation" if position >= 1 - options.validation_fraction else "train"
 
 
-def _groups(
-    items: Sequence[Item], contents: Contents, group_by: str | None, columns: Sequence[str]
-) -> dict[float, list[int]]:
-    """The rows that stay together, by their place from 0 to 1. Identical files always do."""
-    positions = contents.positions()
-    if group_by == "similar" and group_by not in columns:
-        numbers = copy_groups(contents, near=True)
-        least = np.ones(numbers.max() + 1)
-        np.minimum.at(least, numbers, positions)
-        positions = least[numbers]
-    elif group_by:
-        key = None if group_by == "folder" and group_by not in columns else find_column("group_by", group_by, columns)
-        for row, item in enumerate(items):
-            value = folder_of(item.entry) + "/" if key is None else item.value(key)
-            if value not in (None, ""):
-                positions[row] = int(hashlib.sha256(str(value).encode()).hexdigest()[:16], 16) / 2**64
-    groups = defaultdict(list)
-    for row in np.flatnonzero(contents.is_sound).tolist():
-        groups[float(positions[row])].append(row)
-    return groups
-
-
-def _stratified(classes: Mapping[float, Counter[Hashable]], fractions: Mapping[str, float]) -> dict[float, str]:
-    """A stage for each group, given how many of each class it holds. The rarest class chooses first."""
-    holders = defaultdict(list)
-    for group in sorted(classes):
-        for label in classes[group]:
-            holders[label].append(group)
-    stages: dict[float, str] = {}
-    for label in sorted(holders, key=lambda label: (len(holders[label]), str(label))):
-        sizes = {group: classes[group][label] for group in holders[label]}
-        for done, (stage, fraction) in enumerate(fractions.items(), 1):
-            free = [group for group in sizes if group not in stages][:: 1 if stage == "test" else -1]
-            present = {stages.get(group) for group in sizes}
-            later = sum(other not in present for other in [*list(fractions)[done:], "train"])
-            spare = len(free) - later if len(sizes) > len(fractions) else min(len(free) - 1, 1)
-            held = sum(size for group, size in sizes.items() if stages.get(group) == stage)
-            wanted = fraction * sum(sizes.values())
-            for group in free:
-                if spare > 0 and held + sizes[group] / 2 < wanted:
-                    stages[group], held, spare = stage, held + sizes[group], spare - 1
-            if not held and spare > 0:
-                stages[min(free, key=sizes.__getitem__)] = stage
-        stages |= {group: "train" for group in sizes if group not in stages}
+def _by_position(groups: Sequence[Group], options: Options) -> list[str]:
+    """A stage for each group. Copies can chain a great part of a set into one group, which must not swamp a split."""
+    total = sum(len(group.rows) for group in groups)
+    fractions = _fractions(options)
+    stages = []
+    for group in groups:
+        stage = _stage_at(group.position, options)
+        is_too_large = len(group.rows) > 2 * fractions.get(stage, 1) * total
+        stages.append("train" if group.is_linked and is_too_large else stage)
     return stages
 
 
-def split(items: Sequence[Item], contents: Contents, options: Options, columns: Sequence[str]) -> Step:
-    notes = []
-    if not (options.group_by or options.stratify):
-        placed = zip(items, contents.positions(), contents.is_sound, strict=True)
-        result = [
-            item.in_stage(_stage_at(position, options)) if is_sound and item.stage == "train" else item
-            for item, position, is_sound in placed
-        ]
-    else:
-        groups = _groups(items, contents, options.group_by, columns)
-        given = {group: min((items[row].stage for row in rows), key=STAGES.index) for group, rows in groups.items()}
-        free = [group for group, stage in given.items() if stage == "train"]
-        if options.stratify:
-            classes = {
-                one: Counter[Hashable]((items[row].side, items[row].label) for row in groups[one]) for one in free
-            }
-            stages = given | _stratified(classes, _fractions(options))
+def _stratified(items: Sequence[Item], groups: Sequence[Group], fractions: Mapping[str, float]) -> list[str]:
+    """A stage for each group. The rarest class chooses first."""
+    sizes_by_class: dict[Hashable, Counter[int]] = defaultdict(Counter)
+    for number, group in enumerate(groups):
+        for row in group.rows:
+            sizes_by_class[items[row].side, items[row].label][number] += 1
+
+    stages: dict[int, str] = {}
+    for label in sorted(sizes_by_class, key=lambda label: (len(sizes_by_class[label]), str(label))):
+        _spread_class(sizes_by_class[label], fractions, stages)
+    return [stages[number] for number in range(len(groups))]
+
+
+def _spread_class(sizes: Mapping[int, int], fractions: Mapping[str, float], stages: dict[int, str]) -> None:
+    """Adds to `stages` the groups that hold a class. `sizes` says how many of the class each holds."""
+    for done, (stage, fraction) in enumerate(fractions.items(), 1):
+        free = [group for group in sizes if group not in stages]
+        if stage != "test":
+            free.reverse()
+
+        # Each stage that is still to come keeps a group, if the class has enough of them.
+        present = {stages.get(group) for group in sizes}
+        still_empty = sum(later not in present for later in [*list(fractions)[done:], "train"])
+        has_enough = len(sizes) > len(fractions)
+        spare = len(free) - still_empty if has_enough else min(len(free) - 1, 1)
+
+        held = sum(size for group, size in sizes.items() if stages.get(group) == stage)
+        wanted = fraction * sum(sizes.values())
+        for group in free:
+            if spare > 0 and held + sizes[group] / 2 < wanted:
+                stages[group] = stage
+                held += sizes[group]
+                spare -= 1
+        if not held and spare > 0:
+            smallest = min(free, key=sizes.__getitem__)
+            stages[smallest] = stage
+
+    for group in sizes:
+        stages.setdefault(group, "train")
+
+
+def _one_by_one(items: Sequence[Item], contents: Contents, options: Options) -> Step:
+    placed = []
+    for item, position, is_sound in zip(items, positions_of(contents.hashes), contents.is_sound, strict=True):
+        is_free = is_sound and item.stage == "train"
+        placed.append(item.in_stage(_stage_at(position, options)) if is_free else item)
+    return Step(placed)
+
+
+def _in_groups(items: Sequence[Item], contents: Contents, options: Options, columns: Sequence[str]) -> Step:
+    free, settled = [], []
+    for group in groups_of(items, contents, options.group_by, columns):
+        earliest = min((items[row].stage for row in group.rows), key=STAGES.index)
+        if earliest == "train":
+            free.append(group)
         else:
-            stages = given | {group: _stage_at(group, options) for group in free}
-        result, moved = list(items), []
-        for group, rows in groups.items():
-            for row in (row for row in rows if options.group_by or items[row].stage == "train"):
-                result[row] = items[row].in_stage(stages[group])
-                moved += [items[row].name] if items[row].stage not in ("train", stages[group]) else []
-        if moved:
-            notes.append(counted("Photos moved out of the source's own split, to stay with their group", moved))
-    present = {item.stage for item in result}
-    if options.group_by and "train" not in present and any(item.stage == "train" for item in items):
+            settled.append((group, earliest))
+    stages = _stratified(items, free, _fractions(options)) if options.stratify else _by_position(free, options)
+
+    placed, moved = list(items), []
+    for group, stage in [*zip(free, stages, strict=True), *settled]:
+        for row in group.rows:
+            item = items[row]
+            if item.stage == "train":
+                placed[row] = item.in_stage(stage)
+            elif options.group_by and item.stage != stage:
+                placed[row] = item.in_stage(stage)
+                moved.append(item.name)
+    note = counted("Photos moved out of the source's own split, to stay with their group", moved)
+    return Step(placed, (), [note] if moved else [])
+
+
+def _share_notes(before: Sequence[Item], after: Sequence[Item], options: Options) -> Iterator[str]:
+    counts = Counter(placed.stage for item, placed in zip(before, after, strict=True) if item.stage == "train")
+    total = counts.total()
+    for stage, fraction in _fractions(options).items():
+        if not any(item.stage == stage for item in after):
+            yield f"No photo fell into the {stage} split. Raise {stage}_fraction, or add photos."
+            continue
+        allowed = min(fraction / 2, _MOST_SHARE_OFF) * total
+        if abs(counts[stage] - fraction * total) > max(allowed, 1):
+            cause = "There are few groups, or large ones." if options.group_by else "There are few different photos."
+            advice = "" if options.stratify else " --stratify comes nearer."
+            yield (
+                f"The {stage} split has {counts[stage] / total:.0%} of the photos ({counts[stage]:,} of {total:,}), "
+                f"far from the {fraction:.0%} that {stage}_fraction asks for. {cause}{advice}"
+            )
+
+
+def split(items: Sequence[Item], contents: Contents, options: Options, columns: Sequence[str]) -> Step:
+    if options.group_by or options.stratify:
+        step = _in_groups(items, contents, options, columns)
+    else:
+        step = _one_by_one(items, contents, options)
+
+    had_train = any(item.stage == "train" for item in items)
+    if options.group_by and had_train and not any(item.stage == "train" for item in step.items):
         raise DataError(f"group_by {options.group_by} leaves nothing in train. Group more finely, or add --stratify.")
-    for stage in (stage for stage in _fractions(options) if stage not in present):
-        notes.append(f"No photo fell into the {stage} split. Raise {stage}_fraction, or add photos.")
-    return Step(result, (), notes)
+    return step._replace(notes=[*step.notes, *_share_notes(items, step.items, options)])

@@ -1,13 +1,17 @@
 """The findings as a list for `build --exclude`."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from my_datasets.errors import UsageError
 from my_datasets.files import Location, decode_text
 from my_datasets.planning.exclusions import as_line, without_comment
 from my_datasets.review.findings import Findings
+from my_datasets.review.measuring import Measurement
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.manifest import EXCLUDED, IGNORED
+from my_datasets.stored.record import BuildRecord
 
 HEADER = "# Photos to leave out, for `my-datasets build --exclude`. Remove a line to keep its photo."
 _FAULTS = ("blank", "tiny", "blurry", "dark", "washed_out")  # The other findings are seldom a reason to drop a photo.
@@ -21,39 +25,51 @@ class Choice(NamedTuple):
     is_ticked: bool = False
 
 
+def _is_side_b(photo: Measurement, kind: str) -> bool:
+    """Side B of a pair is often a drawing or a map, which may well be flat or like another."""
+    return kind == "paired" and photo.side == "B"
+
+
+def _reasons_to_drop(findings: Findings) -> Iterator[tuple[Measurement, str]]:
+    photos = findings.photos
+    for group in findings.duplicates:
+        for index in group.members:
+            photo, original = photos[index], photos[group.originals[index]]
+            if photo.example != original.example:
+                what = "exact" if photo.digest == original.digest else "near"
+                conflict = ", with another label" if photo.label != original.label else ""
+                yield photo, f"{what} copy of {original.name} in {original.place}{conflict}"
+    for flag in _FAULTS:
+        for index in findings.flagged[flag]:
+            yield photos[index], flag.replace("_", " ")
+
+
+def _source_of(photo: Measurement, record: BuildRecord) -> str:
+    if len(record.sources) < 2:
+        return ""
+    return "a" if record.kind == "paired" else photo.side.lower()
+
+
 def choices(findings: Findings) -> list[Choice]:
     """One for each picture. The two sides of a pair share theirs."""
-    photos, record = findings.photos, findings.stored.record
-    reasons: dict[int, list[str]] = {}
-    for group in findings.duplicates:
-        best = photos[group.best]
-        what = f"{'exact' if group.is_exact else 'near'} copy of {best.name} in {best.place}"
-        for photo in (photos[index] for index in group.members):
-            if photo.example != best.example and not (record.kind == "paired" and photo.side == "B"):
-                reasons.setdefault(photo.example, []).append(
-                    what + (", with another label" if photo.label != best.label else "")
-                )
-    for flag in _FAULTS:
-        for photo in (photos[index] for index in findings.flagged[flag]):
-            # Side B of a pair is often a drawing or a map, which may well be flat.
-            if not (record.kind == "paired" and photo.side == "B"):
-                reasons.setdefault(photo.example, []).append(flag.replace("_", " "))
+    record = findings.stored.record
+    reasons = defaultdict(list)  # By example.
+    for photo, reason in _reasons_to_drop(findings):
+        if not _is_side_b(photo, record.kind):
+            reasons[photo.example].append(reason)
     ticked = set(reasons)
-    for flag in (flag for flag in findings.flagged if flag not in _FAULTS):
-        for index in findings.flagged[flag]:
-            reasons.setdefault(photos[index].example, []).append(
-                flag.replace("_", " ").replace("gps", "has a GPS position")
-            )
+
+    for flag, indexes in findings.flagged.items():
+        if flag not in _FAULTS:
+            reason = "has a GPS position" if flag == "gps" else flag.replace("_", " ")
+            for index in indexes:
+                reasons[findings.photos[index].example].append(reason)
+
     found = []
-    for photo in photos:
-        source = "" if len(record.sources) < 2 else "a" if record.kind == "paired" else photo.side.lower()
-        found.append(
-            Choice(
-                as_line(photo.name, source),
-                "; ".join(dict.fromkeys(reasons.get(photo.example, ()))),
-                photo.example in ticked,
-            )
-        )
+    for photo in findings.photos:
+        line = as_line(photo.name, _source_of(photo, record))
+        reason = "; ".join(dict.fromkeys(reasons.get(photo.example, ())))
+        found.append(Choice(line, reason, photo.example in ticked))
     return found
 
 

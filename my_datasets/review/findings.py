@@ -21,7 +21,7 @@ class Duplicates(NamedTuple):
     crosses_splits: bool
     crosses_sides: bool
     crosses_labels: bool
-    best: int  # The member to keep.
+    originals: dict[int, int]  # For each member, the one to keep in its place: itself, or one that it is a copy of.
 
 
 @dataclass(frozen=True)
@@ -69,20 +69,26 @@ class Findings:
         }
 
 
-def _copies(photos: Sequence[Measurement], signatures: np.ndarray) -> list[list[int]]:
-    """Groups of indexes whose photos are the same, or are near copies of one another."""
-    identical = defaultdict(list)
-    for index, photo in enumerate(photos):
-        if photo.is_photo:
-            identical[photo.digest].append(index)
-    distinct = [group[0] for group in identical.values() if not photos[group[0]].is_blank]
-    merged: dict[int, list[int]] = defaultdict(list)
+def _copies(photos: Sequence[Measurement], signatures: np.ndarray) -> list[dict[int, int]]:
+    """Groups of photos that are the same or near copies. Each gives, by index, the photo to keep for each member."""
+    identical = defaultdict(list)  # The best first, within each list and among them.
+    for index in sorted(range(len(photos)), key=lambda index: _worth(photos[index])):
+        if photos[index].is_photo:
+            identical[photos[index].digest].append(index)
+    blank = [indexes for indexes in identical.values() if photos[indexes[0]].is_blank]
+    distinct = [indexes for indexes in identical.values() if not photos[indexes[0]].is_blank]
+    groups = [dict.fromkeys(indexes, indexes[0]) for indexes in blank]
+
     if distinct:
-        # The two sides of a pair are often meant to look alike.
-        numbers = similar.near_groups(signatures[distinct], np.array([photos[index].example for index in distinct]))
-        for index, number in zip(distinct, numbers.tolist(), strict=True):
-            merged[number] += identical.pop(photos[index].digest)
-    return [sorted(group) for group in (*merged.values(), *identical.values()) if len(group) > 1]
+        firsts = [indexes[0] for indexes in distinct]
+        examples = np.array([photos[index].example for index in firsts])  # The sides of a pair may well look alike.
+        near = similar.NearCopies(signatures[firsts], examples)
+        originals = near.originals(range(len(firsts)))
+        chains: dict[int, dict[int, int]] = defaultdict(dict)
+        for indexes, chain, original in zip(distinct, near.groups().tolist(), originals, strict=True):
+            chains[chain].update(dict.fromkeys(indexes, firsts[original]))
+        groups += chains.values()
+    return [group for group in groups if len(group) > 1]
 
 
 def _worth(photo: Measurement) -> tuple[object, ...]:
@@ -101,12 +107,12 @@ def examine(stored: Stored, crop_size: int) -> Findings:
     photos, signatures, id_pixels = measure(stored)
     duplicates = [
         Duplicates(
-            members,
+            sorted(members),
             is_exact=len({photos[index].digest for index in members}) == 1,
             crosses_splits=len({photos[index].stage for index in members}) > 1,
             crosses_sides=len({photos[index].side for index in members}) > 1,
             crosses_labels=len({photos[index].label for index in members} - {""}) > 1,
-            best=min(members, key=lambda index: _worth(photos[index])),
+            originals=members,
         )
         for members in _copies(photos, signatures)
     ]

@@ -4,7 +4,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-LEAST_SIDE = 160  # Blur is judged at about the size that models train on.
+from my_datasets.photos.similar import DECODED_SIDE
+
+LEAST_SIDE = DECODED_SIDE  # Blur is judged at about the size that models train on.
 _DARK_BELOW, _WASHED_ABOVE, _LEAST_SPAN, _LEAST_SHARPNESS = 95, 105, 95, 0.225
 _MOST_BURNT, _MOST_TINTED_AND_BURNT = 0.35, 0.04
 

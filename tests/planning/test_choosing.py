@@ -1,5 +1,6 @@
 """Leaving photos out, and splitting the rest."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -119,3 +120,87 @@ def test_stratify_gives_each_class_its_share_whatever_the_names():
 def test_an_option_that_would_do_nothing_is_refused(options, photos):
     with pytest.raises(UsageError, match=next(iter(options))):
         build("x", photos, **options)
+
+
+@pytest.mark.parametrize(
+    ("line", "gone"),
+    [
+        ("**/1.jpg", ["1.jpg", "cats/1.jpg", "dogs/1.jpg", "dogs/old/1.jpg"]),
+        ("dogs/**/1.jpg", ["dogs/1.jpg", "dogs/old/1.jpg"]),
+        ("**/old", ["dogs/old/1.jpg"]),
+        ("cats/*1.jpg", ["cats/1.jpg", "cats/11.jpg"]),
+        ("cats/1.jpg", ["cats/1.jpg"]),
+        ("cats/2*.jpg", []),
+        ("cats/dogs/?.jpg", ["dogs/1.jpg"]),
+        ("2?.jpg", ["dogs/21.jpg"]),
+        ("*/[!1]*.jpg", ["dogs/21.jpg", "dogs/bold/3.jpg", "dogs/old/1.jpg"]),
+    ],
+)
+def test_a_glob_matches_whole_names_and_stays_in_its_folder(line, gone):
+    tree("cats", "1.jpg", "cats/1.jpg", "cats/11.jpg", "dogs/1.jpg", "dogs/21.jpg", "dogs/old/1.jpg", "dogs/bold/3.jpg")
+    Path("skip.txt").write_text(line)
+    assert sorted(left_out(build("x", "cats", exclude="skip.txt"))) == gone
+
+
+def test_a_glob_that_leads_into_the_source_matches_no_name_further_down():
+    tree("in", "shot1.jpg", "old/shot2.jpg")
+    Path("skip.txt").write_text("in/shot*.jpg")
+    assert list(left_out(build("x", "in", exclude="skip.txt"))) == ["shot1.jpg"]
+
+
+def landscape(seed, width):
+    coarse = np.random.default_rng(seed).integers(0, 256, (6, width // 16, 3), np.uint8)
+    return np.asarray(Image.fromarray(coarse).resize((width, 96), Image.Resampling.BICUBIC))
+
+
+def test_groups_of_many_copies_keep_the_share():
+    for seed in range(100):
+        for quality in range(70, 95, 5):
+            save(f"in/{seed}_{quality}.jpg", landscape(seed, 128), quality=quality)
+    report = build("x", "in", test_fraction=0.2, group_by="similar")
+    assert 50 <= report.splits["test"] <= 150
+    assert len({(path.partition("_")[0], split) for path, split in splits_of(report).items()}) == 100
+
+
+@pytest.mark.parametrize("stratify", [False, True])
+@pytest.mark.parametrize("group_by", ["owner", "folder"])
+def test_identical_files_share_a_split_under_every_grouping(group_by, stratify):
+    rows = ["id,owner,label"]
+    for number in range(12):
+        for folder in (f"first{number}", f"second{number}"):
+            rows.append(f"{save(f'in/{folder}/{number}.jpg', scene(number))},{folder},cat")
+    Path("t.csv").write_text("\n".join(rows))
+    found = splits_of(build("x", "in", labels="t.csv", group_by=group_by, stratify=stratify, test_fraction=0.5))
+    assert len({(Path(path).name, split) for path, split in found.items()}) == 12
+    assert set(found.values()) == {"train", "test"}
+
+
+def test_a_split_that_is_far_from_its_share_is_said():
+    tree("in", *(f"{folder}/{number}.jpg" for folder in "xy" for number in range(10)))
+    Path("t.csv").write_text("id,label\n" + "".join(f"{path},cat\n" for path in Path("in").glob("*/*")))
+    report = build("x", "in", labels="t.csv", group_by="folder", stratify=True, test_fraction=0.1)
+    assert "The test split has 50% of the photos (10 of 20), far from the 10%" in repr(report)
+    assert "far from" not in repr(build("y", "in", stratify=True, test_fraction=0.1))
+
+
+def test_each_dropped_frame_of_a_pan_is_a_near_copy_of_a_kept_one_and_the_report_agrees(cli):
+    wide = landscape(0, 400)
+    for left in range(0, 272, 2):
+        save(f"in/{left:03}.jpg", wide[:, left : left + 128])
+    report = build("x", "in", drop_similar=True)
+    originals = {path: reason.removeprefix("near copy of ") for path, reason in left_out(report).items()}
+    kept = sorted(int(path[:3]) for path in splits_of(report))
+    assert len(kept) >= 5 and np.diff(kept).min() > 2
+    assert set(originals.values()) <= set(splits_of(report))
+    assert max(abs(int(path[:3]) - int(original[:3])) for path, original in originals.items()) <= 8
+
+    build("whole", "in")
+    cli("report", "whole", "--write-excludes", "skip.txt")
+    proposed = re.findall(r"^(\S+)  # near copy of (\S+)", Path("skip.txt").read_text(), re.MULTILINE)
+    assert dict(proposed) == originals
+
+
+def test_of_many_copies_of_one_photo_only_one_stays():
+    for quality in range(60, 95):
+        save(f"in/{quality}.jpg", landscape(1, 128), quality=quality)
+    assert list(splits_of(build("x", "in", drop_similar=True))) == ["94.jpg"]
