@@ -12,9 +12,10 @@ import simplejpeg
 import workloads
 from run import table
 
+from my_datasets.example.resampling import resized
+from my_datasets.example.transform import Size
 from my_datasets.options import Options
 from my_datasets.photos.prepare import prepare
-from my_datasets.reading import pixels as reading
 from my_datasets.stored import framing
 
 COUNT = 200
@@ -34,7 +35,7 @@ def stages(folder):
     paths = sorted(folder.iterdir())
     files = [path.read_bytes() for path in paths]
     header = Options(check="header")
-    kept = [data for data in files if not prepare(data, header).changes]
+    kept = [data for data in files if not prepare(data, header).remarks]
     converted = [data for data in files if data not in kept]
     sized = [prepare(data, Options(size=286, fit="squash")).data for data in files]
     pixels = list(map(simplejpeg.decode_jpeg, files))
@@ -50,7 +51,7 @@ def stages(folder):
             ),
             "build: checksum and write": microseconds(lambda data: shard.writelines(framing.frame(data)), files),
             "load: decode at full size": microseconds(simplejpeg.decode_jpeg, files),
-            "load: resize": microseconds(lambda image: reading.resize(image, 286, 286, False), pixels),
+            "load: resize": microseconds(lambda image: resized(image, Size(286, 286)), pixels),
             "load: decode at training size": microseconds(simplejpeg.decode_jpeg, sized),
             "load: flip and normalise": microseconds(
                 lambda crop: cv2.addWeighted(cv2.flip(crop, 1), 1 / 127.5, crop, 0, -1, dst=out, dtype=cv2.CV_32F),

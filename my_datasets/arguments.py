@@ -11,6 +11,7 @@ import numpy as np
 from my_datasets.errors import UsageError, suggest
 
 Shape = tuple[int, ...]
+Range = tuple[float, float]  # The values of black and white.
 PIXEL_DTYPES = ("uint8", "uint16", "int32", "int64", "float32", "float64")
 
 

@@ -20,6 +20,7 @@ from typing import IO, Any, NamedTuple
 from my_datasets.errors import DataError, StorageError, UsageError
 
 PathLike = str | os.PathLike[str]
+Json = dict[str, Any]  # An object, as the json module gives it.
 
 REQUESTS_AT_ONCE = 16
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
@@ -85,7 +86,7 @@ class Remote:
                 "Check the connection and your credentials, and try again."
             ) from error
 
-    def _info(self) -> dict[str, Any]:
+    def _info(self) -> Json:
         try:
             with self._client() as client:
                 return dict(client.info(self.url))
@@ -153,7 +154,7 @@ class Remote:
 Location = Path | Remote
 
 
-def _listed(path: str, info: dict[str, Any]) -> Listed:
+def _listed(path: str, info: Json) -> Listed:
     version = next((str(info[key]) for key in _VERSION_KEYS if info.get(key)), "")
     return Listed(path, int(info["size"]), int(hashlib.sha256(version.encode()).hexdigest()[:15], 16))
 
@@ -215,7 +216,7 @@ def sizes_of(folder: Location, names: Collection[str]) -> dict[str, int]:
     return {name: (folder / name).stat().st_size for name in names if (folder / name).is_file()}
 
 
-def unique_name() -> str:
+def random_name() -> str:
     return os.urandom(16).hex()
 
 

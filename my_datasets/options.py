@@ -19,10 +19,10 @@ from my_datasets.arguments import (
     require_count,
 )
 from my_datasets.errors import UsageError, suggest
-from my_datasets.files import as_path
+from my_datasets.example.columns import PICTURE_TYPES, FieldType
+from my_datasets.files import Json, as_path
 
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
-PHOTO, MASK, VALUES = PICTURE_TYPES = ("photo", "mask", "values")
 PATH_OPTIONS = ("root", "labels", "exclude")
 
 
@@ -99,7 +99,7 @@ class Options:
                     raise UsageError(f"{name} must be a path, not {path!r}.")
                 normalise(name, str(as_path(path)))
         for name in ("image_type", "a_type", "b_type"):
-            require(name, getattr(self, name), (None, *PICTURE_TYPES))
+            require(name, getattr(self, name), (None, *map(str, PICTURE_TYPES)))
         require("orientation", self.orientation, (None, "upright", "stored"))
         for name in ("id_column", "label_column", "split_column", "group_by"):
             if not isinstance(getattr(self, name), str | None):
@@ -108,14 +108,15 @@ class Options:
         for name in ("where", "a_where", "b_where"):
             normalise(name, parse_conditions(name, getattr(self, name)))
 
-    def type_of(self, side: str) -> str | None:
+    def type_of(self, side: str) -> FieldType | None:
         """The type of picture that was stated for side "a" or "b", or for "", a dataset with no sides."""
-        return {"a": self.a_type, "b": self.b_type}.get(side) or self.image_type
+        stated = {"a": self.a_type, "b": self.b_type}.get(side) or self.image_type
+        return FieldType(stated) if stated else None
 
     @property
     def photo_range(self) -> tuple[float, float] | None:
         """Beside measurements, value_range is theirs and not the photos'."""
-        return None if VALUES in (self.image_type, self.a_type, self.b_type) else self.value_range
+        return None if FieldType.VALUES in (self.image_type, self.a_type, self.b_type) else self.value_range
 
     def updated(self, changes: Mapping[str, Any]) -> "Options":
         for name in changes:
@@ -123,7 +124,7 @@ class Options:
                 raise UsageError(f"There is no option '{name}'. {suggest(name, OPTION_NAMES)}")
         return dataclasses.replace(self, **changes)
 
-    def chosen(self) -> dict[str, Any]:
+    def chosen(self) -> Json:
         """The options that differ from their defaults, as JSON values."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         changed = {name: value for name, value in values.items() if value != getattr(Options, name)}

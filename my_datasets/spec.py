@@ -14,7 +14,7 @@ import numpy as np
 from my_datasets.arguments import require
 from my_datasets.errors import UsageError
 from my_datasets.files import as_path, bundled, is_url
-from my_datasets.options import MASK, VALUES, Options
+from my_datasets.options import Options
 
 Source = str | np.ndarray
 
@@ -117,30 +117,3 @@ class Spec:
 
 
 ABOUT_KEYS = ("description", "homepage", "citation", "license")
-
-
-LOSSLESS = "lossless"  # A photo whose 8-bit values must not change, as the option of that name stores it.
-
-
-@dataclass(frozen=True)
-class Column:
-    """One feature of the built dataset, described without TFDS."""
-
-    type: str  # image, label, text, bytes, int, float, double, or other for the rest of TFDS's features
-    is_list: bool = False
-    names: tuple[str, ...] = ()  # Of a label's classes.
-    shape: tuple[int | None, ...] = ()
-    encoding: str = ""  # jpeg or png. A builder's own feature may leave it open.
-    picture: str = ""  # photo, lossless, mask or values. Bytes have it too, where they hold a further picture.
-    dtype: str = "uint8"  # Of a picture as it is stored.
-    value_range: tuple[float, float] | None = None  # What 0 and 65535 stand for, where values were scaled.
-
-    @property
-    def is_exact(self) -> bool:
-        return self.picture in (MASK, VALUES)
-
-
-FILENAME = "image/filename"
-# How people name the folders and features that hold masks and measurements.
-MASK_WORDS = re.compile(r"mask|label|trimap|truth|(?<![a-z])(seg(?!way)|anno|gt(fine|coarse)?(?![a-z]))", re.IGNORECASE)
-MEASUREMENT_WORDS = re.compile(r"depth|disp(arity)?(?![a-z])|flow|thermal|normals|elevation", re.IGNORECASE)

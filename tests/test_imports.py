@@ -1,6 +1,7 @@
 """Imports point down only, and the heavy libraries stay in the layers that need them."""
 
 import ast
+import collections
 import graphlib
 import re
 import shutil
@@ -22,8 +23,10 @@ LAYERS = [
     {"rescue"},
     {"stored"},
     {"photos"},
+    {"guesses"},
     {"spec"},
     {"options"},
+    {"example"},
     {"arguments"},
     {"files", "parallel", "progress"},
     {"errors", "after_import"},
@@ -126,3 +129,16 @@ def test_a_look_for_tfds_before_its_import_does_not_use_up_the_registration():
     program = "import importlib.util, my_datasets; importlib.util.find_spec('tensorflow_datasets')\n"
     program += "import tensorflow_datasets as tfds; print(tfds.builder('maps').name)"
     assert run("python", "-c", program).stdout.split() == ["maps"]
+
+
+def test_no_class_name_has_two_meanings():
+    homes = collections.defaultdict(list)
+    for file in PACKAGE.rglob("*.py"):
+        for node in ast.parse(file.read_text("utf-8")).body:
+            name = node.name if isinstance(node, ast.ClassDef) else ""
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+                name = node.targets[0].id  # A name for a type.
+            if re.fullmatch(r"([A-Z][a-z]+)+", name):
+                homes[name].append(file.name)
+    assert "Example" in homes
+    assert {name: files for name, files in homes.items() if len(files) > 1} == {}

@@ -2,35 +2,38 @@
 
 import contextlib
 import dataclasses
-import functools
 import posixpath
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import tensorflow_datasets as tfds
 
-from my_datasets.builders import features, folders, provenance
+from my_datasets.builders import features, folders
 from my_datasets.builders.checked import CheckedBuilder
-from my_datasets.building import build, choice, freshness, splits
-from my_datasets.building.build import Build, Described
+from my_datasets.builders.listed import ListedExamples
+from my_datasets.builders.tfds_compat import DownloadConfig, DownloadManager
+from my_datasets.building import build, choice, freshness
+from my_datasets.building.build import Build
 from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Draft, Output, Request, Run
 from my_datasets.errors import DataError, first_few
-from my_datasets.files import Location, as_path, is_url
+from my_datasets.example.columns import FILENAME, Column, Storage, class_column
+from my_datasets.files import Json, Location, as_path, is_url
+from my_datasets.planning.classes import SIDES
 from my_datasets.planning.plan import Plan
-from my_datasets.planning.schema import Schema, image_columns
-from my_datasets.spec import FILENAME, Column, Spec, as_sources
+from my_datasets.planning.types import image_columns
+from my_datasets.spec import Source, Spec, as_sources
 from my_datasets.stored import description
 from my_datasets.stored.features import supervised_keys
-from my_datasets.stored.record import column_from_json
 
 
 class _Planned(NamedTuple):
     plan: Plan
     engine: Engine
+    listed: ListedExamples | None = None  # Once `_info` has been read with the plan's columns.
 
 
 class SourceBuilder(CheckedBuilder, skip_registration=True):
@@ -67,11 +70,11 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
     def _info(self) -> Any:
         spec, columns = self._definition(), self._source_columns()
         scales = description.metadata(columns)
-        about: dict[str, Any] = {key: text or None for key, text in spec.about.items()}
+        about: Json = {key: text or None for key, text in spec.about.items()}
         return tfds.core.DatasetInfo(
             builder=self,
             features=features.as_features(columns),
-            supervised_keys=supervised_keys(columns),
+            supervised_keys=cast(Any, supervised_keys(columns)),
             metadata=tfds.core.MetadataDict(scales) if scales else None,
             **about,
         )
@@ -81,58 +84,61 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         if isinstance(self._planned, _Planned):
             return self._planned.plan.schema.columns
         if stored := self._stored():
-            planned = stored.record.planned_columns
-            columns = {key: column_from_json(one) for key, one in planned.items()} if planned else stored.columns
-            if all(column.type != "other" for column in columns.values()):
-                return columns
+            return stored.planned_columns
+
         spec = self._definition()
         options = spec.options
-        kind = spec.kind or ("unpaired" if len(spec.sources) == 2 or options.a_where else "photos")
-        is_paired = isinstance(options.lossless, str) or options.a_type != options.b_type
-        columns = image_columns("paired" if is_paired else kind, options) | {FILENAME: Column("text")}
-        if "image" in columns:
-            names = ("A", "B") if kind == "unpaired" else options.classes or ("unknown until built",)
-            columns["label"] = Column("label", names=names)
+        if isinstance(options.lossless, str) or options.a_type != options.b_type:
+            kind = "paired"
+        else:
+            kind = spec.kind or ("unpaired" if len(spec.sources) == 2 or options.a_where else "photos")
+        columns = image_columns(kind, options) | {FILENAME: Column(Storage.TEXT)}
+        if kind == "unpaired":
+            columns["label"] = class_column(SIDES.names)
+        elif kind == "photos":
+            columns["label"] = class_column(options.classes or ["unknown until built"])
         return columns
 
-    def _split_generators(self, dl_manager: Any) -> Any:
+    def _split_generators(self, dl_manager: DownloadManager) -> Mapping[str, Iterable[object]]:
         if self._planned is None:  # Another builder is driving these two methods.
             self._planned = self._plan_alone(dl_manager)
         return {split: self._generate_examples(split) for split in self._plan().plan.splits}
 
-    def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _generate_examples(self, split: str) -> Iterator[tuple[str, Json]]:
         """Yields each checked photo's key and example, with the pictures as encoded bytes."""
-        plan, engine = self._plan()
-        if split not in plan.splits:
-            raise DataError(f"The source of {self.name} has no split '{split}'. It has: {first_few(plan.splits, 8)}.")
-        items, schema = plan.splits[split], self._schema(plan)
-        for item, examined in zip(items, splits.examined_items(items, schema, engine, split), strict=True):
-            if examined.pictures is not None:
-                yield item.key, provenance.traced_example(item, examined, schema)
+        splits = self._plan().plan.splits
+        if split not in splits:
+            raise DataError(f"The source of {self.name} has no split '{split}'. It has: {first_few(splits, 8)}.")
+        yield from self._listed().examples(split)
+
+    def _listed(self) -> ListedExamples:
+        plan, engine, listed = self._plan()
+        if listed is None:
+            listed = ListedExamples(plan, engine, self.info.features if self._overrides("_info") else None)
+            self._planned = _Planned(plan, engine, listed)
+        return listed
 
     def _plan(self) -> _Planned:
         if not isinstance(self._planned, _Planned):
             raise self._planned or DataError(f"{self.name} has no photos. Set SOURCE, or give them as the manual_dir.")
         return self._planned
 
-    def _schema(self, plan: Plan) -> Schema:
-        return features.schema_for(plan.schema, self.info.features) if self._overrides("_info") else plan.schema
-
-    def _plan_alone(self, manager: Any) -> _Planned:
+    def _plan_alone(self, manager: DownloadManager) -> _Planned:
         """It writes nothing to the data folder, and so needs no lock."""
         request = self._request(manager, Run(), Output())
         spec = choice.choose(request, self._stored())
         if spec is None:
             raise DataError(f"The source of {self.name} is not there any more. Give the photos as the manual_dir.")
         self._scratch = tempfile.TemporaryDirectory()
-        engine = Engine(request.run, Draft(*[Path(self._scratch.name)] * 4))  # type: ignore[arg-type]
+        scratch = Path(self._scratch.name)
+        engine = Engine(request.run, Draft(scratch, scratch, scratch, scratch))
         surveys = [list(one) for one in freshness.surveys(spec.sources, {}, request.data_dir)]
         return _Planned(build.plan_of(spec, surveys, request, engine), engine)
 
     def _keeps_stock_data(self) -> bool:
         return False
 
-    def _request(self, manager: Any, run: Run, output: Output) -> Request:
+    def _request(self, manager: DownloadManager, run: Run, output: Output) -> Request:
         request = super()._request(manager, run, output)
         request = dataclasses.replace(
             request, lists_source="if any" if self._overrides("_split_generators") else "always"
@@ -143,12 +149,12 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
                 return _on_dummy_data(request, as_path(manager.manual_dir))
         return request
 
-    def _dry_run(self, request: Request, manager: Any) -> None:
+    def _dry_run(self, request: Request, manager: DownloadManager) -> None:
         spec = choice.choose(request, self._stored())
         for survey in freshness.surveys(spec.sources if spec else (), {}, request.data_dir):
             list(survey)
 
-    def _write_and_publish(self, under_way: Build, manager: Any, config: Any) -> BuildReport:
+    def _write_and_publish(self, under_way: Build, manager: DownloadManager, config: DownloadConfig) -> BuildReport:
         try:
             self._planned = (
                 _Planned(under_way.plan(), under_way.engine)
@@ -166,30 +172,23 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         finally:
             self._planned = None
 
-    def _write_planned(self, plan: Plan, under_way: Build, manager: Any, config: Any) -> BuildReport:
+    def _write_planned(
+        self, plan: Plan, under_way: Build, manager: DownloadManager, config: DownloadConfig
+    ) -> BuildReport:
         self._forget_info()
-        columns, rules, verdicts, notes = plan.schema.columns, plan.schema.rules, None, []
         if not self._overrides("_info", "_split_generators", "_generate_examples"):
-            written = under_way.write(plan)
-        else:
-            generators, schema, declared = self._generators(manager), self._schema(plan), self.info.features
-            unwanted = [key for key in schema.columns if key not in declared]
-            columns = (
-                features.as_columns(declared, schema.columns, rules.options) if self._overrides("_info") else columns
-            )
-            rules = schema.rules._replace(options=features.rules_of(declared, schema.rules.options).options)
-            written = self._write_own(generators, under_way, config, columns, rules, unwanted)
-            if self._overrides("_split_generators") and all(verdict.key for verdict in written.verdicts):
-                self._describe(written, under_way, manager)  # Its own methods found every picture.
-                return under_way.publish(written, Described(columns, rules.marks, self.info.supervised_keys, None))
-            examine = functools.partial(splits.examined_items, schema=schema, engine=under_way.engine, label="account")
-            verdicts = provenance.account_for(plan, written, under_way.request.output.max_examples_per_split, examine)
-            if lost := [key for key in unwanted if key in schema.field_of]:
-                notes.append(f"Columns of the source that _info leaves out: {first_few(lost)}.")
-        self._describe(written, under_way, manager)
-        return under_way.publish(
-            written, Described(columns, rules.marks, self.info.supervised_keys, plan, notes), verdicts
-        )
+            return under_way.publish(under_way.write(plan), self._description(plan.schema.columns, manager), plan)
+
+        source = self._listed().source
+        written, columns, notes = self._write_generated(under_way, manager, config, source)
+        described = self._description(columns, manager)
+        if source.ledger.is_empty and self._overrides("_split_generators"):  # Its own methods found every picture.
+            return under_way.publish(written, described, None, notes)
+
+        if lost := [key for key in plan.maker.field_of if key not in columns]:
+            notes = [*notes, f"Columns of the source that _info leaves out: {first_few(lost)}."]
+        verdicts = source.ledger.manifest(plan, written, under_way.request.output.max_examples_per_split)
+        return under_way.publish(written, described, plan, notes, verdicts)
 
 
 def _on_dummy_data(request: Request, dummy: Location) -> Request:
@@ -201,11 +200,13 @@ def _on_dummy_data(request: Request, dummy: Location) -> Request:
         return str(namesake) if namesake and namesake.exists() else None
 
     if not spec.sources:
-        sources: tuple[Any, ...] = ()
+        sources: tuple[Source, ...] = ()
     elif len(spec.sources) == 1 and is_url(spec.sources[0]):
         sources = spec.sources  # The test case answers the download itself.
     else:
-        sources = tuple(map(stand_in, spec.sources)) if all(map(stand_in, spec.sources)) else (str(dummy),)
+        sources = tuple(filter(None, map(stand_in, spec.sources)))
+        if len(sources) < len(spec.sources):
+            sources = (str(dummy),)
     options = {name: file for name in ("labels", "exclude", "root") if (file := stand_in(getattr(spec.options, name)))}
     return dataclasses.replace(
         request, sources=sources, options=options, run=dataclasses.replace(request.run, manual_dir=dummy)

@@ -3,28 +3,31 @@
 import dataclasses
 import functools
 import inspect
+import json
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 
-from my_datasets.builders import downloads, features, folders, tfds_compat
+from my_datasets.builders import downloads, folders, tfds_compat
 from my_datasets.builders.config import Config
-from my_datasets.builders.examples import Encoder
-from my_datasets.building import build, choice, freshness, publishing, splits, staging
-from my_datasets.building.build import Build, Described
+from my_datasets.builders.generating import Generated, SourceSide, write_generated
+from my_datasets.builders.tfds_compat import DownloadConfig, DownloadManager
+from my_datasets.building import build, choice, freshness, publishing, staging
+from my_datasets.building.build import Build
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Output, Request, Run
-from my_datasets.building.splits import Written
+from my_datasets.building.writing import KeyOrder
 from my_datasets.errors import UsageError, say, warn
-from my_datasets.files import as_path, is_remote
+from my_datasets.example.columns import Columns
+from my_datasets.files import PathLike, as_path, is_remote
 from my_datasets.options import Options
-from my_datasets.photos.together import Rules
-from my_datasets.spec import Column, Spec
-from my_datasets.stored import description
+from my_datasets.spec import Spec
 from my_datasets.stored.dataset import Stored
+from my_datasets.stored.description import Description
 from my_datasets.stored.record import INFO_NAME
 
 # The options that need no listing of the photos.
@@ -46,14 +49,14 @@ _HOOKS = ("_info", "_split_generators", "_generate_examples", "_post_download_an
 class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
     """A `GeneratorBasedBuilder` that checks each picture, writes a manifest, and replaces its data safely."""
 
-    OPTIONS: ClassVar[Mapping[str, Any]] = {}
+    OPTIONS: ClassVar[Mapping[str, object]] = {}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "pkg_dir_path" not in vars(cls):  # TFDS finds none for a class in a script or a notebook.
             cls.pkg_dir_path = tfds.core.Path(folders.metadata_folder(cls))
 
-    def __init__(self, *args: Any, data_dir: Any = None, file_format: Any = None, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, data_dir: PathLike | None = None, file_format: Any = None, **kwargs: Any) -> None:
         if data_dir and is_remote(data_dir) and not str(data_dir).startswith("gs://"):
             raise UsageError(
                 f"TFDS itself cannot open {data_dir}. Use my_datasets.build, batches or source there, "
@@ -125,7 +128,12 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         )
 
     def download_and_prepare(
-        self, *, download_dir: Any = None, download_config: Any = None, file_format: Any = None, **kwargs: Any
+        self,
+        *,
+        download_dir: PathLike | None = None,
+        download_config: Any = None,
+        file_format: Any = None,
+        **kwargs: Any,
     ) -> None:
         """Builds the dataset, or replaces it if its photos or options have changed."""
         config = download_config or tfds.download.DownloadConfig()
@@ -137,23 +145,17 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             return
         manager = self._new_download_manager(download_dir, config)
         file_format = tfds.core.FileFormat.from_value(file_format).value if file_format else self._file_format
-        request = self._request(
-            manager,
-            Run(
-                force,
-                None,
-                config.beam_options,
-                config.beam_runner,
-                *(as_path(one) if one else None for one in (config.manual_dir, download_dir)),
-            ),
-            Output(
-                file_format,
-                config.num_shards,
-                config.min_shard_size,
-                config.max_shard_size,
-                config.max_examples_per_split,
-            ),
+        run = Run(
+            force=force,
+            beam_options=config.beam_options,
+            beam_runner=config.beam_runner,
+            manual_dir=as_path(config.manual_dir) if config.manual_dir else None,
+            download_dir=as_path(download_dir) if download_dir else None,
         )
+        output = Output(
+            file_format, config.num_shards, config.min_shard_size, config.max_shard_size, config.max_examples_per_split
+        )
+        request = self._request(manager, run, output)
         if config.max_examples_per_split == 0:  # TFDS's dry run: find the photos and write nothing.
             self._dry_run(request, manager)
         elif not (by_load and not force and choice.sample_stays(request, self._stored())):
@@ -170,7 +172,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             raise UsageError(f"{type(self).__name__} finds its own pictures, so it takes no source and no kind.")
         return self._build(dataclasses.replace(request, **changes), manager, config)
 
-    def _dry_run(self, request: Request, manager: Any) -> None:
+    def _dry_run(self, request: Request, manager: DownloadManager) -> None:
         self._require_buildable(request)
 
     def _keeps_stock_data(self) -> bool:
@@ -182,7 +184,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             return True
         return False
 
-    def _request(self, manager: Any, run: Run, output: Output) -> Request:
+    def _request(self, manager: DownloadManager, run: Run, output: Output) -> Request:
         fetch = functools.partial(downloads.fetch, manager=manager)
         return Request(
             self._definition(), as_path(self.data_dir_root), fetch, output=output, run=run, lists_source="never"
@@ -210,7 +212,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
                 f"_post_download_and_prepare_hook of {name} cannot reach {request.target}. Build on a disk."
             )
 
-    def _build(self, request: Request, manager: Any, config: Any) -> BuildReport:
+    def _build(self, request: Request, manager: DownloadManager, config: DownloadConfig) -> BuildReport:
         stored = Stored.at(request.target)
         if stored and not request.run.force and self.version not in (self.canonical_version, max(self.versions)):
             return BuildReport.of(stored, note="This version can only be read.")
@@ -231,19 +233,15 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         self._post_download_and_prepare_hook()
         return report
 
-    def _write_and_publish(self, under_way: Build, manager: Any, config: Any) -> BuildReport:
+    def _write_and_publish(self, under_way: Build, manager: DownloadManager, config: DownloadConfig) -> BuildReport:
         _require_picture_options(under_way.spec, type(self).__name__)
         self._forget_info()
-        generators = self._generators(manager)
-        columns = features.as_columns(self.info.features, {}, under_way.spec.options)
-        rules = features.rules_of(self.info.features, under_way.spec.options)
-        written = self._write_own(generators, under_way, config, columns, rules)
-        # A generator may have named its classes only as it ran.
-        columns = features.as_columns(self.info.features, {}, under_way.spec.options)
-        self._describe(written, under_way, manager)
-        return under_way.publish(written, Described(columns, rules.marks, self.info.supervised_keys, None))
+        generated = self._write_generated(under_way, manager, config)
+        return under_way.publish(
+            generated.written, self._description(generated.columns, manager), None, generated.notes
+        )
 
-    def _generators(self, manager: Any) -> dict[str, Iterable[Any]]:
+    def _generators(self, manager: DownloadManager) -> dict[str, Iterable[object]]:
         given = self._split_generators(manager)
         if isinstance(given, list):
             given = {one.name: self._generate_examples(**(one.gen_kwargs or {})) for one in given}
@@ -257,40 +255,26 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
                 raise UsageError(f"The split '{split}' of {name} must yield examples, and must not be named 'all'.")
         return {str(split): generator for split, generator in given.items()}
 
-    def _write_own(
-        self,
-        generators: Mapping[str, Iterable[Any]],
-        under_way: Build,
-        config: Any,
-        columns: Mapping[str, Column],
-        rules: Rules,
-        unwanted: Iterable[str] = (),
-    ) -> Written:
-        request = under_way.request
-        roots = [request.run.manual_dir, *(request.download_dir / name for name in ("manual", "extracted"))]
-        encoder = Encoder(self.info.features, columns, rules, unwanted, [str(root) for root in roots if root])
+    def _write_generated(
+        self, under_way: Build, manager: DownloadManager, config: DownloadConfig, source: SourceSide | None = None
+    ) -> Generated:
+        generators = self._generators(manager)
         self.info.set_nondeterministic_order(config.nondeterministic_order)
         shuffled = not (self.info.disable_shuffling or config.nondeterministic_order)
-        checked = {
-            split: encoder.checked(split, one, shuffled, request.run.workers) for split, one in generators.items()
-        }
-        return splits.write_examples(checked, under_way.destination, shuffled, config.ignore_duplicates)
+        key_order = KeyOrder(shuffled, drop_repeats=config.ignore_duplicates)
+        return write_generated(generators, self.info.features, under_way, key_order, source)
 
-    def _describe(self, written: Written, under_way: Build, manager: Any) -> None:
-        info, template = self.info, description.shard_template(under_way.engine.draft.tag)
-        info.set_file_format(under_way.file_format, override=True)
-        named = functools.partial(
-            tfds.core.ShardedFileTemplate, under_way.folder, template, self.name, filetype_suffix=under_way.file_format
-        )
-        parts = [
-            tfds.core.SplitInfo(name, split.shard_lengths, split.payload_bytes, named(split=name))
-            for name, split in written.splits.items()
-        ]
-        info.set_splits(tfds.core.SplitDict(parts))
-        info.download_size = manager.downloaded_size
-        if info.as_proto.module_name.startswith("my_datasets."):  # As the command line writes it.
-            info.as_proto.module_name = "my_datasets"
-        info.write_to_directory(under_way.folder)
+    def _description(self, columns: Columns, manager: DownloadManager) -> Description:
+        """All that `_info` says, as TFDS would write it. Features and metadata may bring any files of their own."""
+        self.info.download_size = manager.downloaded_size
+        if self.info.as_proto.module_name.startswith("my_datasets."):  # As the command line writes it.
+            self.info.as_proto.module_name = "my_datasets"
+        with tempfile.TemporaryDirectory() as folder:
+            self.info.write_to_directory(folder)
+            paths = [path for path in Path(folder).rglob("*") if path.is_file()]
+            contents = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+        info = json.loads(contents.pop(INFO_NAME))
+        return Description(columns, self.info.supervised_keys, info, contents)
 
     def as_dataset(self, *args: Any, **kwargs: Any) -> Any:
         self._before_reading(("tfrecord", "parquet"), "tf.data")

@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from my_datasets.builders.base import SourceBuilder
+from my_datasets.files import Json
 from my_datasets.spec import Spec
 
 
@@ -48,5 +49,5 @@ def builder_class(spec: Spec) -> type[SourceBuilder]:
     return types.new_class(class_name, (base,), {"skip_registration": True}, lambda body: body.update(namespace))
 
 
-def _restore(spec: Spec, arguments: dict[str, Any]) -> SourceBuilder:
+def _restore(spec: Spec, arguments: Json) -> SourceBuilder:
     return builder_class(spec)(**arguments)

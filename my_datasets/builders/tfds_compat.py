@@ -3,22 +3,29 @@
 import contextlib
 import importlib
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FrameType
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from tensorflow_datasets.core import constants, example_serializer, registered
 from tensorflow_datasets.core.dataset_builder import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder
 from tensorflow_datasets.core.download.checksums import UrlInfo
 from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
 from tensorflow_datasets.core.download.util import DownloadError
+from tensorflow_datasets.core.features import Dataset, Video, sequence_feature
 from tensorflow_datasets.core.utils import Size, classproperty, file_utils
 
 from my_datasets.errors import DataError
+from my_datasets.files import Json
 from my_datasets.sources import checksums
 from my_datasets.stored.record import RECORD_NAME
 
 __all__ = ["BuilderConfig", "DownloadError", "NonMatchingChecksumError"]
+
+TfdsFeature = Any  # TFDS has no types, and each class of feature has attributes of its own.
+DownloadManager = Any
+DownloadConfig = Any
 
 _load = importlib.import_module("tensorflow_datasets.core.load")
 _BYPASSED = ("_download_and_prepare", "_generate_splits", "_example_writer", "_process_pipeline_result")
@@ -39,17 +46,17 @@ class StockBuilder(GeneratorBasedBuilder, skip_registration=True):
 
     @classproperty
     @classmethod
-    def url_infos(cls) -> dict[str, Any] | None:
+    def url_infos(cls) -> Json | None:
         """Not cached as in TFDS, since a first download adds to the file."""
         found = [checksums.load(file) for file in cls._checksum_files() if file.exists()]
         return url_infos({url: one for known in found for url, one in known.items()}) if found else None
 
-    def _new_download_manager(self, download_dir: Any, config: Any) -> Any:
+    def _new_download_manager(self, download_dir: Any, config: DownloadConfig) -> Any:
         if config.register_checksums and self._checksums_path:
             self._checksums_path.parent.mkdir(parents=True, exist_ok=True)
         return self._make_download_manager(download_dir=download_dir, download_config=config)
 
-    def _remember_for_pickling(self, **arguments: Any) -> dict[str, Any]:
+    def _remember_for_pickling(self, **arguments: Any) -> Json:
         """Stock pickling calls `__init__` again with only some of the arguments."""
         self._original_state.update(arguments)
         return dict(self._original_state)
@@ -66,7 +73,7 @@ class StockBuilder(GeneratorBasedBuilder, skip_registration=True):
             self._data_dir = real
 
 
-def url_infos(known: Mapping[str, checksums.Checksum]) -> dict[str, Any]:
+def url_infos(known: Mapping[str, checksums.Checksum]) -> Json:
     return {url: UrlInfo(Size(one.size), one.sha256, one.file_name or None) for url, one in known.items()}
 
 
@@ -121,10 +128,21 @@ def prepare_as_load_does(builder: Any) -> None:
     _load._download_and_prepare_builder(builder, True, None)
 
 
-def example_maker(features: Any) -> Callable[[Any], Any]:
+def example_maker(features: TfdsFeature) -> Callable[[Any], Any]:
     """Turns an example, as a builder yields it, into a `tf.train.Example`."""
     serializer = example_serializer.ExampleSerializer(features.get_serialized_info())
     return lambda example: serializer.get_tf_example(features.encode_example(example))
+
+
+def rows_of_sequence(feature: TfdsFeature, value: object) -> list[object]:
+    """The elements of a sequence, in any of the forms that its feature takes."""
+    if isinstance(feature, Video) and not isinstance(value, list | tuple | np.ndarray):
+        return list(feature.encode_example(value))  # A whole video, which TFDS cuts into frames.
+    is_iterated = isinstance(feature, Dataset) and not isinstance(value, dict)
+    rows = list(cast(Iterable[object], value)) if is_iterated else sequence_feature.transpose_dict_list(value)
+    if feature._length not in (None, len(rows)):
+        raise ValueError(f"a sequence has {len(rows)} elements, and its feature has the length {feature._length}")
+    return list(rows)
 
 
 def add_visualizer(visualizer: Any) -> None:

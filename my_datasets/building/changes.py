@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from my_datasets.errors import first_few
+from my_datasets.example.columns import Column
+from my_datasets.example.verdicts import CONVERTED, KEPT
+from my_datasets.files import Json
 from my_datasets.options import as_flags
-from my_datasets.spec import Column
 from my_datasets.stored.dataset import Stored
-from my_datasets.stored.manifest import CONVERTED, KEPT
 
 
 class Change(NamedTuple):
@@ -58,7 +59,7 @@ def _columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> Iterator[C
             yield Change(f"Features {what}: {first_few(sorted(keys))}.")
     for key in sorted(old.keys() & new.keys()):
         before, after = old[key], new[key]
-        for name in ("type", "dtype", "value_range"):
+        for name in ("storage", "type", "dtype", "value_range"):
             if getattr(before, name) != getattr(after, name):
                 yield Change(f"The {name} of '{key}' was {getattr(before, name)}, and is now {getattr(after, name)}.")
         was, now = ({name: number for number, name in enumerate(one.names)} for one in (before, after))
@@ -72,10 +73,10 @@ def _columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> Iterator[C
             yield Change(f"Classes renumbered: {first_few(moved, 10)}. {advice}", True)
 
 
-def _examples(old: Iterable[dict[str, Any]], new: Iterable[dict[str, Any]]) -> Iterator[Change]:
+def _examples(old: Iterable[Json], new: Iterable[Json]) -> Iterator[Change]:
     """Both manifests are sorted, so they are compared as they stream."""
 
-    def stored(rows: Iterable[dict[str, Any]], age: int) -> Iterator[tuple[tuple[str, str], int, dict[str, Any]]]:
+    def stored(rows: Iterable[Json], age: int) -> Iterator[tuple[tuple[str, str], int, Json]]:
         used = (row for row in rows if row["outcome"] in (KEPT, CONVERTED))
         return (((row.get("source", ""), row["path"]), age, row) for row in used)
 

@@ -1,99 +1,176 @@
-"""One item through the picture checks. This is all that a thread or a Beam worker runs."""
+"""The check of an example, whoever made it: its pictures become what is stored, and all else follows them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Mapping
 
-from my_datasets.photos.decode import Content
+from my_datasets.errors import DataError
+from my_datasets.example.columns import Column, Columns
+from my_datasets.example.example import Address, Example, has_left
+from my_datasets.example.fields import CannotFollow, Origin, Photo, Picture, Plain
+from my_datasets.example.remarks import Event, as_remark
+from my_datasets.example.transform import NO_TURN, Transform
+from my_datasets.example.verdicts import CONVERTED, KEPT, SKIPPED, Verdict
+from my_datasets.photos import decode
+from my_datasets.photos.alignment import align
+from my_datasets.photos.converting import Prepared
+from my_datasets.photos.decode import Header
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.photos.prepare import Photo
-from my_datasets.photos.together import Part, prepare_together
-from my_datasets.planning.items import Item
-from my_datasets.planning.schema import Schema, Slot
+from my_datasets.photos.prepare import is_storable_jpeg, prepare_picture
+from my_datasets.photos.schema import Schema
 from my_datasets.sources.entry import content_hash
-from my_datasets.stored.features import Serializer
-from my_datasets.stored.manifest import CONVERTED, KEPT, SKIPPED, Verdict
-from my_datasets.stored.order import Key
+from my_datasets.stored.serializing import Encoded
+
+_Results = dict[Address, Prepared | BadPhoto]
 
 
-class Examined(NamedTuple):
-    """An item's stored pictures by column, or None if it is skipped; and what became of each of its files."""
-
-    pictures: Mapping[str, Any] | None
-    verdicts: Sequence[Verdict]
+def is_skipped(checked: Example) -> bool:
+    return checked.verdicts[0].outcome == SKIPPED
 
 
-class Checked(NamedTuple):
-    """An example on its way to a shard."""
-
-    payload: bytes | None  # None if it is skipped.
-    verdicts: Sequence[Verdict]
-    label: int | None = None
-    key: Key | None = None  # Only where the examples do not come in stored order.
-    reusable: Any = None  # What the next build needs to take its pictures over.
-    is_reused: bool = False
+def check(example: Example, schema: Schema, split: str) -> Example:
+    """The example as it is stored, with a verdict on each of its files. If one is skipped, all are."""
+    return _kept_as_it_is(example, schema, split) or _checked_in_full(example, schema, split)
 
 
-def outcome_of(result: Photo | BadPhoto, content: Content | None) -> tuple[str, str]:
-    if isinstance(result, BadPhoto):
-        return SKIPPED, str(result)
-    return KEPT if result.data is content else CONVERTED, result.changes
+def _kept_as_it_is(example: Example, schema: Schema, split: str) -> Example | None:
+    """The short way for most examples: one sound JPEG, which nothing lies on and no option changes."""
+    key = schema.lone_photo
+    if key is None or example.verdicts:
+        return None
+    photo = example.fields[key]
+    if not isinstance(photo, Photo) or not is_storable_jpeg(photo.content, schema.options):
+        return None
+    path, source, size, remarks, example_key = photo.origin[:5]
+    verdict = Verdict(path, KEPT, remarks, split, content_hash(photo.content), source, "", example_key, size, key)
+    return Example(example.name, example.fields, example.key, (verdict,))
 
 
-def examine(item: Item, schema: Schema) -> Examined:
-    slots = schema.slots(item)
-    contents: list[Content] = []
-    parts: list[Part] = []
-    results: Sequence[Photo | BadPhoto]
+def _header_of(picture: Picture) -> Header:
+    origin = picture.origin
+    if origin.problem:
+        raise BadPhoto(origin.problem)
+    if origin.applied:
+        return Header(*origin.applied.source, origin.orientation)
+    return decode.header(picture.content)
+
+
+def _checked_in_full(example: Example, schema: Schema, split: str) -> Example:
+    results: _Results = {}
+    headers = {}
+    for address, picture in example.pictures().items():
+        try:
+            headers[address] = _header_of(picture)
+        except BadPhoto as error:
+            results[address] = error
+
     try:
-        for key, entry, half in slots:
-            contents.append(contents[0] if half == "b" else entry.read())
-            parts.append(Part(contents[-1], schema.columns[key], half))
-        results = prepare_together(parts, schema.rules, item.name)
+        alignment = align(example, headers, schema)
+        moved = _following(example.follow(alignment.cuts), alignment.fits, schema)
     except BadPhoto as error:
-        results = [error if index == len(contents) else Photo(b"") for index in range(len(slots))]
-    verdicts = _verdicts(item, slots, contents, results)
-    pictures: dict[str, Any] = {}
-    for slot, result in zip(slots, results, strict=True):
-        if isinstance(result, BadPhoto):
-            return Examined(None, verdicts)
-        pictures[slot.key] = (
-            [*pictures.get(slot.key, ()), result.data] if schema.columns[slot.key].is_list else result.data
+        return example._replace(verdicts=_verdicts(example, dict.fromkeys(headers, error) | results, split))
+
+    stored = {}
+    for address, picture in moved.pictures().items():
+        if address in results or picture.origin.is_checked:
+            continue
+        header = headers[address]
+        try:
+            data, remarks = prepare_picture(picture, header, schema.options, schema.columns[address[0]])
+        except BadPhoto as error:
+            results[address] = error
+            continue
+        results[address] = Prepared(data, [*remarks, *alignment.remarks.get(address, ())])
+        orientation = NO_TURN if picture.origin.half else header.orientation
+        stored[address] = picture.holding(data, Origin(applied=picture.transforms[-1], orientation=orientation))
+
+    verdicts = _verdicts(example, results, split)
+    return _without_lost_objects(moved.having(stored)._replace(verdicts=verdicts), schema.columns)
+
+
+def _following(example: Example, transforms: Mapping[Address, Transform], schema: Schema) -> Example:
+    try:
+        return example.follow(transforms)
+    except CannotFollow as error:
+        raise DataError(_refusal(example.name, error.key, error.transform, schema.columns[error.key])) from error
+
+
+def _refusal(name: str, key: str, transform: Transform, column: Column) -> str:
+    if transform.turns:
+        return (
+            f"{name} has a rotation tag, and '{key}' marks its stored pixels, so turning it would make that column "
+            "wrong. Build without --orientation upright."
         )
-    return Examined(pictures, verdicts)
+    if transform.crops:
+        more = " and --size, and resize picture and positions together in training" if column.in_pixels else ""
+        return f"Cropping {name} would make the positions in '{key}' wrong. Build without --fit crop{more}."
+    return (
+        f"Resizing {name} would make the positions in '{key}' wrong, since they are in pixels. "
+        "Build without --size, or give them as fractions of the picture, from 0 to 1."
+    )
 
 
-def _verdicts(
-    item: Item, slots: Sequence[Slot], contents: Sequence[Content], results: Sequence[Photo | BadPhoto]
-) -> list[Verdict]:
-    if len(slots) == len(contents) == 1:  # Most items, and nothing below concerns them.
-        return [item.entry.verdict(*outcome_of(results[0], contents[0]), item.split, content_hash(contents[0]))]
-    failed = [(slot, result) for slot, result in zip(slots, results, strict=True) if isinstance(result, BadPhoto)]
-    verdicts: list[Verdict] = []
-    for index, (slot, result) in enumerate(zip(slots, results, strict=True)):
-        content = contents[index] if index < len(contents) else None
-        outcome, reason = outcome_of(result, content)
-        is_file = bool(slot.entry.path) and slot.half != "b"
-        if failed and outcome != SKIPPED:
-            other, error = failed[0]
-            has_line = other.entry.path and other.half != "b"
-            outcome, reason = (
-                SKIPPED,
-                f"its partner {other.entry.path} was skipped" if has_line else f"'{other.key}': {error}",
-            )
-        if is_file or index == 0:
-            sha256 = None if content is None else content_hash(content)
-            verdicts.append(slot.entry.verdict(outcome, reason, item.split, sha256, item.name if index else ""))
-        elif not failed and reason and reason not in verdicts[0].reason:  # It has no line of its own.
-            said = "; ".join(filter(None, [verdicts[0].reason, f"'{slot.key}': {reason}"]))
-            verdicts[0] = verdicts[0]._replace(
-                reason=said, outcome=CONVERTED if outcome == CONVERTED else verdicts[0].outcome
-            )
-    return verdicts
+def _can_lose_objects(box_key: str, example: Example, columns: Columns) -> bool:
+    if not columns[box_key].is_list or any(columns[box_key].lengths[-1:]):
+        return False
+    own = [field for key, field in example.fields.items() if columns[key].object_box == box_key]
+    return not any(isinstance(field, Plain) and isinstance(field.value, Encoded) for field in own)
 
 
-def as_checked(item: Item, examined: Examined, schema: Schema, serialize: Serializer) -> Checked:
-    if examined.pictures is None:
-        return Checked(None, examined.verdicts)
-    example = schema.describe(item)
-    example.update(examined.pictures)
-    return Checked(serialize(example), examined.verdicts, example.get("label"))
+def _without_lost_objects(example: Example, columns: Columns) -> Example:
+    lost = [
+        key
+        for (key, _), leaf in example.leaves().items()
+        if has_left(leaf) and columns[key].object_box in (key, "")  # An object's second box stays, with no size.
+    ]
+    if not lost or is_skipped(example):
+        return example
+    for key in lost:
+        if not _can_lose_objects(key, example, columns):
+            cause = Event.CAUSE.remark(f"a box of '{key}' lies outside the crop, and the feature cannot do without it")
+            skipped = tuple(verdict._replace(outcome=SKIPPED).remarked(cause) for verdict in example.verdicts)
+            return example._replace(verdicts=skipped)
+    first, *others = example.verdicts
+    verdicts = (first.remarked(Event.OBJECTS_CROPPED.remark(len(lost))), *others)
+    return example.without_lost_objects(columns)._replace(verdicts=verdicts)
+
+
+def _own_verdict(key: str, picture: Picture, result: Prepared | BadPhoto, split: str, part_of: str) -> Verdict:
+    origin = picture.origin
+    if isinstance(result, BadPhoto):
+        outcome, remarks = SKIPPED, [as_remark(str(result))]
+    else:
+        outcome, remarks = KEPT if result.data is picture.content else CONVERTED, list(result.remarks)
+    sha256 = None if origin.problem else content_hash(picture.content)
+    remarks = [*origin.remarks, *remarks]
+    return Verdict(
+        origin.path, outcome, tuple(remarks), split, sha256, origin.source, part_of, origin.key, origin.size, key
+    )
+
+
+def _with_pathless(first: Verdict, other: Verdict) -> Verdict:
+    """A picture that is no file of its own is told of in its example's first line."""
+    new = [remark._replace(feature=other.feature) for remark in other.remarks if remark not in first.remarks]
+    outcome = CONVERTED if other.outcome == CONVERTED else first.outcome
+    return first._replace(outcome=outcome).remarked(*new)
+
+
+def _verdicts(example: Example, results: _Results, split: str) -> tuple[Verdict, ...]:
+    lines = [verdict._replace(split=split) for verdict in example.verdicts]
+    pathless: list[Verdict] = []
+    for address, picture in example.pictures().items():
+        if address in results:
+            verdict = _own_verdict(address[0], picture, results[address], split, example.name if lines else "")
+            (lines if verdict.path else pathless).append(verdict)
+    if not lines:
+        lines.append(Verdict(example.name, KEPT, split=split, key=str(example.key)))
+
+    failed = next((verdict for verdict in (*lines, *pathless) if verdict.outcome == SKIPPED), None)
+    if failed is None:
+        lines[0] = functools.reduce(_with_pathless, pathless, lines[0])
+        return tuple(lines)
+
+    if failed.path:
+        cause = as_remark(f"its partner {failed.path} was skipped")
+    else:
+        cause = failed.remarks[-1]._replace(feature=failed.feature)
+    return tuple(one if one.outcome == SKIPPED else one._replace(outcome=SKIPPED, remarks=(cause,)) for one in lines)

@@ -2,17 +2,17 @@
 
 import contextlib
 import dataclasses
-from typing import Any
 
 from my_datasets.building.freshness import sources_are_there
 from my_datasets.building.request import Request
 from my_datasets.errors import DataError
-from my_datasets.files import Location
+from my_datasets.example.remarks import Event
+from my_datasets.example.verdicts import SKIPPED
+from my_datasets.files import Json, Location
 from my_datasets.sources import listing
 from my_datasets.sources.entry import triage
 from my_datasets.spec import Spec, source_name
 from my_datasets.stored.dataset import Stored, builds_of
-from my_datasets.stored.manifest import IGNORED, LEFT_OUT, SKIPPED
 
 
 def has_photos(folder: Location, data_dir: Location) -> bool:
@@ -45,7 +45,7 @@ def choose(request: Request, previous: Stored | None) -> Spec | None:
         options = spec.options.updated(
             record.options if record.overrides is None or not spec.in_code else record.overrides
         )
-        about: dict[str, Any] = {key: text or record.about[key] for key, text in spec.about.items()}
+        about: Json = {key: text or record.about[key] for key, text in spec.about.items()}
         chosen = dataclasses.replace(
             spec, sources=tuple(record.sources), options=options, kind=spec.kind or record.stated_kind, **about
         )
@@ -66,7 +66,7 @@ def sample_stays(request: Request, stored: Stored | None) -> bool:
 def _code_of(stored: Stored) -> str | None:
     if stored.record.format_version == 1:  # It does not say, but its manifest may show it.
         with contextlib.suppress(FileNotFoundError):
-            if any(LEFT_OUT in row["reason"] for row in stored.manifest(IGNORED)):
+            if any(stored.ignored_for(Event.LEFT_OUT)):
                 return "a builder class"
     return stored.record.code
 

@@ -50,5 +50,5 @@ class Engine:
         folder = self.draft.shared if self.on_beam else self.draft.scratch
         if isinstance(file, Remote) == isinstance(folder, Remote) or (self.on_beam and isinstance(file, Remote)):
             return file
-        files.copy(file, copy := folder / f"copy-{files.unique_name()}")
+        files.copy(file, copy := folder / f"copy-{files.random_name()}")
         return copy

@@ -3,14 +3,15 @@
 import contextlib
 import dataclasses
 import hashlib
+import itertools
 import shlex
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from my_datasets.building.request import Output
 from my_datasets.errors import DataError, warn
-from my_datasets.files import Location, as_path, is_url
+from my_datasets.files import Json, Location, as_path, is_url
 from my_datasets.options import PATH_OPTIONS, as_flags
 from my_datasets.sources import listing
 from my_datasets.sources.entry import Entry, is_clutter
@@ -37,23 +38,30 @@ def surveys(
             raise DataError(f"{options[name]}, given as {name}, cannot be read: {cause}. Check the path.") from error
 
 
-def fingerprint(surveyed: Iterable[Iterable[Entry]], portable: bool = False) -> Iterator[str]:
-    """Running digests of the files' names, sizes and times, so that a look that is cut short still tells something.
+class Fingerprint(NamedTuple):
+    exact: str  # Of the files' names, sizes and times.
+    portable: str  # Without the times, which a copy does not keep.
 
-    A portable one leaves out the times, which a copy does not keep.
-    """
-    digest, lines = hashlib.sha256(), []
-    for files in surveyed:
-        for file in files:
-            if not is_clutter(file.path):
-                lines.append(f"{file.path}\0{file.size}\0{0 if portable else file.stamp:x}\0")
-                if len(lines) == _FILES_PER_DIGEST:
-                    digest.update("".join(lines).encode())
-                    lines.clear()
-                    yield digest.hexdigest()[:32]
-        digest.update("".join([*lines, "\n"]).encode())
-        lines.clear()
-    yield digest.hexdigest()[:32]
+
+def fingerprints(surveyed: Iterable[Iterable[Entry]]) -> Iterator[Fingerprint]:
+    """Running digests, so that a look that is cut short still tells something."""
+    exact, portable = hashlib.sha256(), hashlib.sha256()
+
+    def so_far() -> Fingerprint:
+        return Fingerprint(exact.hexdigest()[:32], portable.hexdigest()[:32])
+
+    for entries in surveyed:
+        counting = (entry for entry in entries if not is_clutter(entry.path))
+        while True:
+            some = list(itertools.islice(counting, _FILES_PER_DIGEST))
+            exact.update("".join([f"{one.path}\0{one.size}\0{one.stamp:x}\0" for one in some]).encode())
+            portable.update("".join([f"{one.path}\0{one.size}\0{0}\0" for one in some]).encode())
+            if len(some) < _FILES_PER_DIGEST:
+                break
+            yield so_far()
+        exact.update(b"\n")
+        portable.update(b"\n")
+    yield so_far()
 
 
 def sources_are_there(record: BuildRecord) -> bool:
@@ -89,11 +97,11 @@ def staleness(stored: Stored, definition: Spec | None, stop: threading.Event | N
         if not (record.portable_fingerprint and _differs_only_in_paths(record, definition)):
             return ENTRY_CHANGED
         options = {**definition.options.chosen(), **(record.overrides or {})}
-        now = fingerprint(surveys(definition.sources, options, stored.data_dir), portable=True)
+        now = (one.portable for one in fingerprints(surveys(definition.sources, options, stored.data_dir)))
         return "" if _differs(now, record.portable_fingerprint, stop) is False else ENTRY_CHANGED
     if record.is_sample or not sources_are_there(record):
         return ""
-    now = fingerprint(surveys(record.sources, record.options, stored.data_dir))
+    now = (one.exact for one in fingerprints(surveys(record.sources, record.options, stored.data_dir)))
     return SOURCE_CHANGED if _differs(now, record.fingerprint, stop) else ""
 
 
@@ -116,7 +124,7 @@ def rebuild_command(stored: Stored, definition: Spec | None, **more: Any) -> str
     """The command that builds the dataset as it was built, but for any cap."""
     record, own = stored.record, definition.options.chosen() if definition else {}
     is_same = definition is not None and definition.digest() == record.definition
-    arguments: dict[str, Any] = {}
+    arguments: Json = {}
     has_own = definition is not None and bool(definition.sources)
     was_given = not has_own or (definition and is_same and list(map(source_name, definition.sources)) != record.sources)
     if was_given and not record.is_sample and IN_MEMORY not in record.sources:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from my_datasets.building.changes import Change
 from my_datasets.building.freshness import sample_notice
 from my_datasets.errors import human_size, printable
+from my_datasets.example.verdicts import OUTCOMES, SKIPPED
 from my_datasets.stored.dataset import Stored
-from my_datasets.stored.manifest import OUTCOMES, SKIPPED, display_path
+from my_datasets.stored.manifest import display_path
 from my_datasets.stored.record import MANIFEST_NAME
 
 _MOST_LISTED, _MOST_CLASSES = 50, 12

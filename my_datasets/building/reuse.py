@@ -7,81 +7,101 @@ import contextlib
 import dataclasses
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, cast
 
 import PIL
 import simplejpeg
 
-from my_datasets.building.checking import Examined
+from my_datasets.example.columns import Columns, FieldType
+from my_datasets.example.example import Example
+from my_datasets.example.fields import field_of
+from my_datasets.example.remarks import Event, Remark, as_sentence
+from my_datasets.example.verdicts import CONVERTED, Verdict
+from my_datasets.files import Json
+from my_datasets.photos.schema import Schema
+from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.items import Item
-from my_datasets.planning.schema import Schema
-from my_datasets.stored import features
+from my_datasets.stored import serializing
 from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import Stored
-from my_datasets.stored.manifest import CONVERTED, Verdict
 from my_datasets.stored.record import REUSE_NAME
 
-_PHOTO_CODE_REVISION = 2  # Raise it when photos/ gives other bytes for the same input.
-_OF_PICTURES = (
-    "size",
-    "fit",
-    "quality",
-    "grey",
-    "strip_exif",
-    "check",
-    "value_range",
-    "axes",
-    "shape",
-    "dtype",
-    "root",
-)
+_PHOTO_CODE_REVISION = 3  # Raise it when photos/ gives other bytes for the same input.
+_OF_PICTURES = ("size", "fit", "quality", "grey", "strip_exif", "check", "orientation")
+_OF_SOURCES = ("value_range", "axes", "shape", "dtype", "root", "salvage")
 
 
 def recipe(schema: Schema, sources: Sequence[str]) -> str:
     """All that a picture's bytes depend on, beside its file."""
-    columns = {key: dataclasses.astuple(column) for key, column in schema.columns.items() if column.picture}
-    options = [getattr(schema.rules.options, name) for name in (*_OF_PICTURES, "orientation", "salvage")]
+    columns = {key: dataclasses.astuple(column) for key, column in schema.columns.items() if column.has_geometry}
+    options = [getattr(schema.options, name) for name in (*_OF_PICTURES, *_OF_SOURCES)]
     versions = [_PHOTO_CODE_REVISION, PIL.__version__, simplejpeg.__version__]
-    return json.dumps([versions, options, schema.rules.marks, list(sources), columns]) + "\n"
+    return json.dumps([versions, options, list(sources), columns]) + "\n"
 
 
 def _identity(item: Item) -> str:
-    return "|".join(f"{entry.path}|{entry.size}|{entry.stamp:x}|{entry.details.remark}" for entry in item.entries)
+    files = [
+        f"{entry.path}|{entry.size}|{entry.stamp:x}|{as_sentence(entry.details.remarks)}" for entry in item.entries
+    ]
+    return "|".join([item.split, *files])
 
 
-def _digest(pictures: Mapping[str, Any]) -> int:
-    return zlib.crc32(b"".join(one if isinstance(one, bytes) else b"".join(one) for one in pictures.values()))
+def _digest(example: Example) -> int:
+    return zlib.crc32(b"".join(cast(bytes, picture.content) for picture in example.pictures().values()))
 
 
-def reusable(item: Item, examined: Examined) -> Any:
-    if examined.pictures and any(verdict.outcome == CONVERTED for verdict in examined.verdicts):
-        return _identity(item), examined.verdicts, list(examined.pictures), _digest(examined.pictures)
-    return None
+def _verdict_as_json(verdict: Verdict) -> Json:
+    remarks = [[remark.event.name, remark.details, remark.feature] for remark in verdict.remarks]
+    return verdict._asdict() | {"remarks": remarks}
+
+
+def _verdict_from_json(content: Json) -> Verdict:
+    remarks = tuple(Remark(Event[name], tuple(details), feature) for name, details, feature in content["remarks"])
+    return Verdict(**content)._replace(remarks=remarks)
+
+
+def reusable(item: Item, checked: Example, columns: Columns) -> Json | None:
+    """Boxes would have to follow what was done to the pictures, so examples that have any are converted again."""
+    if not any(verdict.outcome == CONVERTED for verdict in checked.verdicts):
+        return None
+    if any(column.type is FieldType.BOX for column in columns.values()):
+        return None
+    return {
+        "identity": _identity(item),
+        "verdicts": list(map(_verdict_as_json, checked.verdicts)),
+        "keys": list(dict.fromkeys(key for key, _ in checked.pictures())),
+        "digest": _digest(checked),
+    }
 
 
 class Earlier:
     def __init__(self, previous: Stored | None, recipe: str) -> None:
-        self._lines: dict[tuple[str, str], str] = {}
+        self._lines: dict[str, str] = {}
         if previous and isinstance(previous.path, Path) and previous.file_format == "tfrecord":
-            with contextlib.suppress(OSError, ValueError), (previous.path / REUSE_NAME).open() as lines:
+            with contextlib.suppress(OSError, ValueError, KeyError), (previous.path / REUSE_NAME).open() as lines:
                 if lines.readline() == recipe:
                     self._records = RecordReader(previous)
-                    self._lines = {tuple(json.loads(line)[:2]): line for line in lines}
+                    self._lines = {json.loads(line)["identity"]: line for line in lines}
 
-    def take(self, item: Item) -> Examined | None:
-        if self._lines and (line := self._lines.pop((item.split, _identity(item)), None)):
-            with contextlib.suppress(OSError, ValueError, KeyError, IndexError):
-                split, _, verdicts, keys, digest, position = json.loads(line)
-                columns = {key: self._records.stored.columns[key] for key in keys}
-                pictures = features.deserialize(self._records[self._records.rows(split)[position]], columns)
-                if _digest(pictures) == digest:
-                    return Examined(pictures, list(map(Verdict._make, verdicts)))
+    def take(self, item: Item, maker: ExampleMaker) -> Example | None:
+        """The item as a checked example, with the pictures that the previous build stored."""
+        line = self._lines.pop(_identity(item), None) if self._lines else None
+        if line is None:
+            return None
+        with contextlib.suppress(OSError, ValueError, KeyError, IndexError):
+            known = json.loads(line)
+            payload = self._records[self._records.rows(item.split)[known["position"]]]
+            columns = {key: maker.columns[key] for key in known["keys"]}
+            values = serializing.deserialize(payload, columns)
+            example = maker.example_with(item, {key: field_of(columns[key], values[key]) for key in columns})
+            if _digest(example) == known["digest"]:
+                return example._replace(verdicts=tuple(map(_verdict_from_json, known["verdicts"])))
         return None
 
 
-class Index(contextlib.ExitStack):
+class ReuseIndex(contextlib.ExitStack):
     """The index of the build under way. It has no file until something is converted."""
 
     def __init__(self, folder: Path, recipe: str) -> None:
@@ -89,8 +109,8 @@ class Index(contextlib.ExitStack):
         self._path, self._recipe = folder / REUSE_NAME, recipe
         self._file: IO[str] | None = None
 
-    def add(self, split: str, position: int, reusable: Sequence[Any]) -> None:
+    def add(self, position: int, reusable: Json) -> None:
         if self._file is None:
             self._file = self.enter_context(self._path.open("w"))
             self._file.write(self._recipe)
-        self._file.write(json.dumps([split, *reusable, position]) + "\n")
+        self._file.write(json.dumps(reusable | {"position": position}) + "\n")

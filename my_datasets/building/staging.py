@@ -45,7 +45,7 @@ def locked(folder: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def drafted(target: Path) -> Iterator[Draft]:
     """Two empty folders beside `target`, removed afterwards with whatever they then hold."""
-    folder, scratch = (target.with_name(STAGING + files.unique_name()) for _ in range(2))
+    folder, scratch = (target.with_name(STAGING + files.random_name()) for _ in range(2))
     try:
         folder.mkdir()
         scratch.mkdir()

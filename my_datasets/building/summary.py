@@ -1,51 +1,72 @@
 """The manifest, and what the summary says of it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.building.splits import Split
+from my_datasets.building.writing import WrittenSplit
 from my_datasets.errors import DataError, first_few, printable
-from my_datasets.photos import remarks
-from my_datasets.spec import Column, Spec, source_name
+from my_datasets.example.columns import Column
+from my_datasets.example.remarks import Event
+from my_datasets.example.verdicts import IGNORED, OUTCOMES, SKIPPED, Verdict
+from my_datasets.spec import Spec, source_name
 from my_datasets.stored import manifest
-from my_datasets.stored.manifest import IGNORED, OUTCOMES, SKIPPED, Verdict
 from my_datasets.stored.record import MANIFEST_NAME, OWN_KIND
 
 NO_LABEL = "(no label)"
 
-# What is said of the pictures with each remark, and the way on. {type} stands for the option that sets their type.
+
+class _Advice(NamedTuple):
+    """What is said of the pictures with a remark. {side} names their side, and {type} the option for their type."""
+
+    what: str
+    way_on: str = ""
+
+
 _ADVICE = {
-    remarks.LIKE_A_MASK: (
+    Event.LIKE_A_MASK: _Advice(
         "Pictures{side} look like masks, and were stored as JPEG photos",
         "That blurs class ids. To keep them exact, {type} mask.",
     ),
-    remarks.DEEP: (
+    Event.DEEP: _Advice(
         "Pictures{side} of more than 8 bits were stored as 8-bit photos",
         "If they are depth or other measurements, {type} values; if class ids, {type} mask.",
     ),
-    remarks.FLATTENED: (
+    Event.FLATTENED: _Advice(
         "A fourth channel was taken for transparency, and blended into white",
         "If it holds a mask or depth, save it as a picture of its own, and build with --paired and --b-type.",
     ),
-    remarks.HDR: (
+    Event.HDR: _Advice(
         "HDR or wide-gamut pictures were taken for sRGB, and may look grey or dull",
         "Export them as ordinary sRGB pictures.",
     ),
-    remarks.CROP_BOX: ("Pictures have a crop box that was not applied", "Export them again to get the cropped view."),
-    remarks.LOSSY_IDS: ("Masks{side} are in a lossy format, which has blurred their ids", "Use the PNG originals."),
-    remarks.NOT_FINITE: ("NaN was stored as the lowest value, and infinity as the nearest", "Mind that in the loss."),
-    remarks.CLIPPED: ("Values outside value_range were clipped", "Widen it, or leave it out."),
-    remarks.GUESSED_RANGE: ("Black and white were judged for each picture alone", "Give one value_range for all."),
-    remarks.UNTURNED: ("Pictures with a rotation tag were left as stored, like whatever marks them", ""),
-    remarks.TURN_UNSURE: (
+    Event.CROP_BOX: _Advice(
+        "Pictures have a crop box that was not applied", "Export them again to get the cropped view."
+    ),
+    Event.LOSSY_IDS: _Advice(
+        "Masks{side} are in a lossy format, which has blurred their ids", "Use the PNG originals."
+    ),
+    Event.NOT_FINITE: _Advice(
+        "NaN was stored as the lowest value, and infinity as the nearest", "Mind that in the loss."
+    ),
+    Event.CLIPPED: _Advice("Values outside value_range were clipped", "Widen it, or leave it out."),
+    Event.GUESSED_RANGE: _Advice("Black and white were judged for each picture alone", "Give one value_range for all."),
+    Event.UNTURNED: _Advice("Pictures with a rotation tag were left as stored, and all that lies on them fits that"),
+    Event.TAKEN_AS_UPRIGHT: _Advice(
         "Photos with a rotation tag were turned upright, and nothing tells how their masks or positions were drawn",
         "If on the stored pixels, build with --orientation stored. If on the upright photo, --orientation upright.",
     ),
-    remarks.OTHER_ASPECT: ("The sides of pairs differ in aspect", "Check that they show the same view."),
-    remarks.NOT_UTF8: ("Names that are not UTF-8 were respelt", ""),
+    Event.TAKEN_AS_STORED: _Advice(
+        "Masks or boxes of photos with a rotation tag were taken to be drawn on the stored pixels",
+        'If they were drawn on the upright photo, give the builder OPTIONS = {{"orientation": "upright"}}.',
+    ),
+    Event.OTHER_ASPECT: _Advice("The sides of pairs differ in aspect", "Check that they show the same view."),
+    Event.OBJECTS_CROPPED: _Advice("Photos lost objects that lay outside the crop", "--fit squash keeps them all."),
+    Event.NOT_UTF8: _Advice("Names that are not UTF-8 were respelt"),
 }
+_SIDES = {"image_a": "a", "image_b": "b"}
+_MOST_NAMED = 3
 
 
 class Account(NamedTuple):
@@ -55,44 +76,57 @@ class Account(NamedTuple):
     notes: list[str]
 
 
+class _Remarked:
+    """Counts the files with each remark that the summary repeats, by side, and keeps the first names."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[Event, str]] = Counter()
+        self._names: dict[tuple[Event, str], list[str]] = defaultdict(list)
+
+    def add(self, verdict: Verdict) -> None:
+        found = {}
+        for remark in verdict.remarks:
+            advice = _ADVICE.get(remark.event)
+            if advice and (verdict.outcome != SKIPPED or remark.event is Event.NOT_UTF8):
+                side = _SIDES.get(remark.feature or verdict.feature, "") if "{side}" in advice.what else ""
+                found[remark.event, side] = verdict.path
+        for kind, path in found.items():
+            self._counts[kind] += 1
+            if self._counts[kind] <= _MOST_NAMED:
+                self._names[kind].append(path)
+
+    def notes(self, kind: str) -> Iterator[str]:
+        for (event, side), count in self._counts.items():
+            option = f"build with --{side or 'image'}-type"
+            if kind == OWN_KIND:
+                option = "give the feature a fitting dtype, as for"
+            what = _ADVICE[event].what.format(side=f" of side {side.upper()}" if side else "")
+            way_on = _ADVICE[event].way_on.format(type=option)
+            names = self._names[event, side]
+            more = f" and {count - len(names):,} more" if count > len(names) else ""
+            yield f"{what} ({count:,}): {', '.join(names)}{more}. {way_on}".rstrip()
+
+
 def write_manifest(folder: Path, verdicts: Iterable[Verdict], kind: str) -> Account:
-    outcomes, input_bytes, skipped = dict.fromkeys(OUTCOMES, 0), 0, []
-    counts: Counter[tuple[str, str]] = Counter()
-    names: dict[tuple[str, str], list[str]] = defaultdict(list)
+    outcomes = dict.fromkeys(OUTCOMES, 0)
+    input_bytes = 0
+    skipped = []
+    remarked = _Remarked()
     with (folder / MANIFEST_NAME).open("w") as file:
         for verdict in verdicts:
             file.write(manifest.line(verdict))
             outcomes[verdict.outcome] += 1
-            input_bytes += 0 if verdict.outcome == IGNORED else verdict.size
+            if verdict.outcome != IGNORED:
+                input_bytes += verdict.size
             if verdict.outcome == SKIPPED:
                 skipped.append(f"  {printable(verdict.path)}: {verdict.reason}")
-            for remark in _ADVICE if verdict.reason else ():
-                if remark in verdict.reason and (verdict.outcome != SKIPPED or remark == remarks.NOT_UTF8):
-                    key = remark, _side(verdict, remark, kind) if "{" in _ADVICE[remark][0] else ""
-                    counts[key] += 1
-                    names[key] += [verdict.path] if counts[key] <= 3 else []
-    notes = [_note(remark, side, count, names[remark, side], kind) for (remark, side), count in counts.items()]
-    return Account(outcomes, input_bytes, skipped, notes)
-
-
-def _side(verdict: Verdict, remark: str, kind: str) -> str:
-    if kind != "paired":
-        return ""
-    is_right_half = remark in verdict.reason.partition("'image_b': ")[2]
-    return "b" if verdict.part_of or is_right_half else "a"
-
-
-def _note(remark: str, side: str, count: int, names: Sequence[str], kind: str) -> str:
-    option = "give the feature a fitting dtype, as for" if kind == OWN_KIND else f"build with --{side or 'image'}-type"
-    what, advice = (
-        text.format(side=f" of side {side.upper()}" if side else "", type=option) for text in _ADVICE[remark]
-    )
-    more = f" and {count - len(names):,} more" if count > len(names) else ""
-    return f"{what} ({count:,}): {', '.join(names)}{more}. {advice}".rstrip()
+            if verdict.remarks:
+                remarked.add(verdict)
+    return Account(outcomes, input_bytes, skipped, list(remarked.notes(kind)))
 
 
 def require_usable(
-    account: Account, splits: Mapping[str, Split], spec: Spec, is_unpaired: bool, notes: Sequence[str]
+    account: Account, splits: Mapping[str, WrittenSplit], spec: Spec, is_unpaired: bool, notes: Sequence[str]
 ) -> None:
     where = " and ".join(map(source_name, spec.sources)) or spec.name
     if spec.options.strict and account.skipped:
@@ -108,14 +142,14 @@ def require_usable(
     raise DataError("\n".join([*lines, "Nothing was built. Add photos, or mend those that were skipped."]))
 
 
-def _empty_side(splits: Mapping[str, Split]) -> str | None:
+def _empty_side(splits: Mapping[str, WrittenSplit]) -> str | None:
     if not all(split.endswith(("A", "B")) for split in splits):  # A builder has named its own.
         return None
     stage = "train" if "trainA" in splits or "trainB" in splits else next(iter(splits))[:-1]
     return next((stage + side for side in "AB" if stage + side not in splits), None)
 
 
-def class_counts(splits: Mapping[str, Split], label: Column | None) -> dict[str, dict[str, int]]:
+def class_counts(splits: Mapping[str, WrittenSplit], label: Column | None) -> dict[str, dict[str, int]]:
     """For each split, every class that any split has."""
     if label is None or not label.names:
         return {}

@@ -1,10 +1,10 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
 from my_datasets.cli import options as shared
 from my_datasets.errors import DataError
+from my_datasets.files import Json
 
 
 @click.command()
@@ -18,7 +18,7 @@ from my_datasets.errors import DataError
 @click.option("--license", "--licence", "license")
 @click.option("--force", is_flag=True, help="Replace an entry of the same name.")
 @shared.as_json
-def add(name: str, options: dict[str, Any], force: bool, as_json: bool, **keys: str | None) -> None:
+def add(name: str, options: Json, force: bool, as_json: bool, **keys: str | None) -> None:
     """Add a dataset to my_datasets.toml, so that tfds.load finds it by name."""
     from my_datasets.registry import editing, entries, lookup
     from my_datasets.sources.listing import is_there

@@ -1,10 +1,10 @@
 import dataclasses
-from typing import Any
 
 import click
 
 from my_datasets.cli import options as shared
 from my_datasets.errors import say
+from my_datasets.files import Json
 
 
 @click.command()
@@ -26,7 +26,7 @@ def build(
     a: str | None,
     b: str | None,
     kind: str | None,
-    options: dict[str, Any],
+    options: Json,
     data_dir: str | None,
     file_format: str | None,
     num_shards: int | None,

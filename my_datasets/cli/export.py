@@ -1,10 +1,10 @@
 import re
-from typing import Any
 
 import click
 
 from my_datasets.cli import options as shared
 from my_datasets.errors import UsageError
+from my_datasets.files import Json
 
 
 @click.command()
@@ -14,9 +14,7 @@ from my_datasets.errors import UsageError
 @click.option("--imagefolder", is_flag=True, help="Lay the folder out for Hugging Face's imagefolder loader.")
 @shared.data_dir
 @shared.as_json
-def export(
-    what: str, out: str, options: dict[str, Any], imagefolder: bool, data_dir: str | None, as_json: bool
-) -> None:
+def export(what: str, out: str, options: Json, imagefolder: bool, data_dir: str | None, as_json: bool) -> None:
     """Write a built dataset or TFRecord files out as pictures or arrays.
 
     OUT is a new folder, for pictures and a metadata.csv, or a file that ends in .npz.

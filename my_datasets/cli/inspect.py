@@ -1,16 +1,15 @@
-from typing import Any
-
 import click
 
 from my_datasets.cli import options as shared
 from my_datasets.errors import human_size
+from my_datasets.files import Json
 
 
 @click.command()
 @click.argument("path")
 @shared.build_options(shared.FOR_RECORDS)
 @shared.as_json
-def inspect(path: str, options: dict[str, Any], as_json: bool) -> None:
+def inspect(path: str, options: Json, as_json: bool) -> None:
     """Say what a TFRecord file holds, what is wrong with it, and how to parse it.
 
     PATH is a file, a glob in quotes, a folder or a TFDS directory.
@@ -26,7 +25,7 @@ def _span(ends: list[int]) -> str:
     return f"{ends[0]:,}" if ends[0] == ends[1] else f"{ends[0]:,} to {ends[1]:,}"
 
 
-def _as_text(result: dict[str, Any]) -> str:
+def _as_text(result: Json) -> str:
     files, records = result["files"], result["records"]
     where = files[0] if len(files) == 1 else f"{len(files):,} files"
     lines = [f"{where}: {records:,} records ({result['record_type']}), {human_size(result['bytes'])}"]

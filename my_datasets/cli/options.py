@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from my_datasets.errors import UsageError
+from my_datasets.files import Json
 
 Command = Callable[..., None]
 
@@ -16,7 +17,7 @@ data_dir = click.option("--data-dir", "--data_dir", metavar="DIR", help="Where d
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 
 FOR_RECORDS = ("shape", "dtype", "root", "salvage")
-_BUILD_OPTIONS: dict[str, dict[str, Any]] = {
+_BUILD_OPTIONS: dict[str, Json] = {
     "size": {"type": int, "metavar": "N", "help": "Shrink so that the shorter side is N."},
     "fit": {"metavar": "shorter|crop|squash", "help": "With crop or squash, every picture is N x N."},
     "quality": {"type": int, "metavar": "1..95", "help": "JPEG quality, for the pictures that must be encoded."},
@@ -91,5 +92,5 @@ def sources(command: Command) -> Command:
     return with_kind
 
 
-def print_result(as_json: bool, result: dict[str, Any], text: str) -> None:
+def print_result(as_json: bool, result: Json, text: str) -> None:
     print(json.dumps(result) if as_json else text)

@@ -21,7 +21,7 @@ def fresh(out: Location) -> Iterator[Path]:
             yield (draft := Path(local, "draft"))
             _upload(draft, out)
         return
-    scratch = (out if out.is_dir() else out.parent) / f".exporting-{files.unique_name()[:8]}"
+    scratch = (out if out.is_dir() else out.parent) / f".exporting-{files.random_name()[:8]}"
     try:
         scratch.mkdir(parents=True)
         yield (draft := scratch / "draft")

@@ -16,7 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from my_datasets.errors import DataError, first_few, warn
-from my_datasets.options import VALUES, Options
+from my_datasets.example.columns import FILENAME, Column, FieldType, Storage
+from my_datasets.example.fields import Content
+from my_datasets.example.remarks import as_sentence
+from my_datasets.files import Json
+from my_datasets.options import Options
 from my_datasets.photos import decode, encode, formats, metadata, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning import layouts
@@ -26,7 +30,6 @@ from my_datasets.sources import tfrecords
 from my_datasets.sources.entry import Context, unique_name
 from my_datasets.sources.metadata import PICTURE_ENDING
 from my_datasets.sources.tables import FILE_COLUMN, to_cell
-from my_datasets.spec import FILENAME, Column
 from my_datasets.stored.dataset import Stored
 
 _UNSAFE = re.compile(
@@ -40,20 +43,27 @@ class Exported(NamedTuple):
     split: str
     name: str
     pictures: Mapping[str, tuple[str, bytes]]  # Each side with its folder.
-    further: Mapping[str, Any]  # The bytes of a further picture, or a list of them.
+    partners: Mapping[str, Any]  # The bytes of another picture, or a list of them.
     fields: Mapping[str, Any]
 
 
 def exported_columns(stored: Stored) -> dict[str, Column]:
-    if nested := [key for key, column in stored.columns.items() if column.type == "other"]:
-        warn(f"These features have no plain column, and are left out: {first_few(nested)}. Read them with tfds.load.")
-    return {key: column for key, column in stored.columns.items() if key not in nested}
+    left_out = [key for key, column in stored.columns.items() if not _fits_a_table(column)]
+    if left_out:
+        warn(f"These features have no plain column, and are left out: {first_few(left_out)}. Read them with tfds.load.")
+    return {key: column for key, column in stored.columns.items() if key not in left_out}
+
+
+def _fits_a_table(column: Column) -> bool:
+    if column.is_nested or column.storage in (Storage.TFDS, Storage.BBOX) or column.dtype == "float32":
+        return False
+    return column.is_picture or not (column.shape and column.is_list)
 
 
 def flags_to_build_again(stored: Stored) -> str:
     prefixes = {"image": "image", "image_a": "a", "image_b": "b"}
     typed = {prefixes[key]: column for key, column in stored.columns.items() if key in prefixes and column.is_exact}
-    flags = [word for prefix, column in typed.items() for word in (f"--{prefix}-type", column.picture)]
+    flags = [word for prefix, column in typed.items() for word in (f"--{prefix}-type", column.type)]
     names = stored.columns["label"].names if "label" in stored.columns else ()
     return shlex.join(flags + (["--classes", ",".join(names)] if "classes" in stored.record.options else []))
 
@@ -66,7 +76,7 @@ def _label(value: Any, names: tuple[str, ...]) -> Any:
 
 def _as_file(data: bytes, column: Column) -> bytes:
     """Scaled measurements go out in their own units."""
-    if column.picture == VALUES and column.value_range and data:
+    if column.type == FieldType.VALUES and column.value_range and data:
         return encode.array_to_file(values.from_levels(decode.to_array(data), column.value_range))
     return data
 
@@ -77,15 +87,15 @@ def from_dataset(stored: Stored) -> Iterator[Exported]:
         ["image_a", "image_b"] if kind == "paired" else sorted(stored.image_keys, key=lambda key: key != "image")[:1]
     )
     for number, (split, example) in enumerate(stored.examples()):
-        pictures: dict[str, Any] = {
+        pictures: Json = {
             key: [_as_file(one, column) for one in example[key]] if column.is_list else _as_file(example[key], column)
             for key, column in columns.items()
-            if column.picture
+            if column.is_picture
         }
-        fields = {key: value for key, value in example.items() if key not in (*pictures, FILENAME)}
+        fields = {key: value for key, value in example.items() if key in columns and key not in (*pictures, FILENAME)}
         if kind == "unpaired":
             fields.pop("label", None)
-        elif "label" in fields and columns["label"].type == "label":
+        elif "label" in fields and columns["label"].storage is Storage.LABEL:
             fields["label"] = _label(fields["label"], columns["label"].names)
         *folders, name = str(example.get(FILENAME) or f"{number:06d}").split("/")
         place, placed = layouts.place_of(folders, with_sides=kind in ("paired", "unpaired")), {}
@@ -106,7 +116,7 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exp
     )
     names = listing.columns["label"].names if "label" in listing.columns else ()
     for entry in listing.others:
-        warn(f"Left out {entry.details.remark}")
+        warn(f"Left out {as_sentence(entry.details.remarks)}")
     for entry in listing.photos:
         fields, name = dict(entry.details.fields or {}), re.split(r"[\\/]", entry.path)[-1]
         if "label" in fields:
@@ -114,22 +124,22 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exp
             fields["label"] = _label(fields["label"], names if list(names) == sorted(names) else ())
         if name != entry.path:
             fields["original_name"] = entry.path
-        further: dict[str, Any] = {}
+        partners: Json = {}
         try:
             data = _encoded(entry.read())
             for key, partner in entry.details.partners:
                 one = _encoded(partner.read())
-                further[key] = [*further.get(key, ()), one] if listing.columns[key].is_list else one
+                partners[key] = [*partners.get(key, ()), one] if listing.columns[key].is_list else one
         except BadPhoto as error:
             warn(f"Left out {entry.path}: {error}")
             continue
         place, side = entry.details.place or "", entry.details.source.upper()
         found = layouts.place_of(place.split("/"), with_sides=True)
         split = (found.stage or "train") + (side or found.side or "")
-        yield Exported(split, name, {"image": (posixpath.join(side, place), data)}, further, fields)
+        yield Exported(split, name, {"image": (posixpath.join(side, place), data)}, partners, fields)
 
 
-def _encoded(content: decode.Content) -> bytes:
+def _encoded(content: Content) -> bytes:
     return encode.array_to_file(content) if isinstance(content, np.ndarray) else content
 
 
@@ -162,10 +172,10 @@ class _Folder:
         (self._root / path).write_bytes(data)
         return path
 
-    def save_further(self, example: Exported, folder: str, table_folder: str = "") -> dict[str, Any]:
-        """The columns that name the further pictures, by their paths from the table."""
+    def save_partners(self, example: Exported, folder: str, table_folder: str = "") -> Json:
+        """The columns that name the other pictures, by their paths from the table."""
         columns = {}
-        for key, value in example.further.items():
+        for key, value in example.partners.items():
             own = posixpath.join(table_folder, f"_{key.replace('/', '_')}", folder)
             paths = [
                 self.save(own, example.name, one) for one in (value if isinstance(value, list) else [value]) if one
@@ -175,7 +185,7 @@ class _Folder:
         return columns
 
 
-def _own_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+def _own_fields(fields: Mapping[str, Any]) -> Json:
     """Those named as the table's own columns are renamed."""
     return {
         f"source_{key}" if re.sub(r"[\s_-]", "", key.lower()) == "filename" else key: value
@@ -199,8 +209,10 @@ def _write_plain(examples: Iterable[Exported], folder: _Folder, root: Path) -> N
     rows = []
     for example in examples:
         for index, (place, data) in enumerate(example.pictures.values()):
-            further = {} if index else folder.save_further(example, place)
-            rows.append({FILE_COLUMN: folder.save(place, example.name, data), **further, **_own_fields(example.fields)})
+            partners = {} if index else folder.save_partners(example, place)
+            rows.append(
+                {FILE_COLUMN: folder.save(place, example.name, data), **partners, **_own_fields(example.fields)}
+            )
     header = list(dict.fromkeys(key for row in rows for key in row))
     # Excel takes a file for UTF-8 only if it has a byte-order mark, which some other readers trip on.
     encoding = "utf-8" if all(str(row).isascii() for row in rows) else "utf-8-sig"
@@ -235,11 +247,11 @@ def _write_imagefolder(examples: Iterable[Exported], folder: _Folder, root: Path
             own = posixpath.join(stage, key[-1].upper() if len(example.pictures) > 1 else side)
             column = key + PICTURE_ENDING if len(example.pictures) > 1 else FILE_COLUMN
             row[column] = folder.save(own, example.name, data).partition("/")[2]
-        further = {
+        partners = {
             key + ("s" if isinstance(one, list) else ""): one
-            for key, one in folder.save_further(example, side, stage).items()
+            for key, one in folder.save_partners(example, side, stage).items()
         }
-        tables[stage].append({**_own_fields(example.fields), **row, **further})
+        tables[stage].append({**_own_fields(example.fields), **row, **partners})
     for stage, rows in tables.items():
         lines = [json.dumps({key: _as_json(value) for key, value in row.items()}) + "\n" for row in rows]
         (root / _safe(stage) / "metadata.jsonl").write_text("".join(sorted(lines)))

@@ -7,25 +7,32 @@ from typing import Any
 
 import numpy as np
 
+from my_datasets.example.columns import FieldType, Storage
 from my_datasets.exporting.to_folder import exported_columns
-from my_datasets.options import VALUES
+from my_datasets.files import Json
 from my_datasets.photos import decode
 from my_datasets.photos.values import from_levels
 from my_datasets.rescue.reader import stack
 from my_datasets.stored.dataset import Stored
 
 
-def from_dataset(stored: Stored) -> dict[str, Any]:
+def from_dataset(stored: Stored) -> Json:
     columns, image_keys = exported_columns(stored), stored.image_keys
     values: dict[str, list[Any]] = {key: [] for key in [*columns, "split"]}
     for split, example in stored.examples():
         for key, value in {"split": split, **example}.items():
+            if key not in values:
+                continue
             if key in image_keys:
                 picture = decode.to_array(value)
                 value = np.broadcast_to(picture, (*picture.shape[:2], columns[key].shape[2] or picture.shape[2]))
-                if columns[key].picture == VALUES and columns[key].value_range:
+                if columns[key].type == FieldType.VALUES and columns[key].value_range:
                     value = from_levels(value, columns[key].value_range)
-            values[key].append(np.array(value) if isinstance(value, list) and columns[key].type != "bytes" else value)
+            values[key].append(
+                np.array(value)
+                if isinstance(value, list) and columns[key].storage is not Storage.BYTES and not columns[key].is_picture
+                else value
+            )
     arrays = {key: stack(column) for key, column in values.items()}
     return arrays | (
         {"label_names": np.array(columns["label"].names, str)} if "label" in columns and columns["label"].names else {}

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from my_datasets.example.fields import Content
+from my_datasets.example.transform import Size
 from my_datasets.photos import colour, exif, formats, jpeg, memory, png
-from my_datasets.photos.limits import BadPhoto, blaming_the_photo, check_size
-
-Content = bytes | np.ndarray
+from my_datasets.photos.limits import BadPhoto, DamagedPhoto, blaming_the_photo, check_size
 
 _WIDTH, _HEIGHT, _BITS, _SAMPLES, _SAMPLE_FORMAT = 256, 257, 258, 277, 339  # TIFF's tags.
 _DEEP_MODES = ("I", "F")
@@ -24,8 +24,8 @@ class Header(NamedTuple):
     is_deep: bool = False  # It holds more than 8 bits a value.
 
     @property
-    def size(self) -> tuple[int, int]:
-        return self.width, self.height
+    def size(self) -> Size:
+        return Size(self.width, self.height)
 
 
 def header(content: Content) -> Header:
@@ -79,7 +79,7 @@ def load(data: bytes) -> Image.Image:
 def deep_pixels(data: bytes) -> np.ndarray:
     """Pillow would cut colour of more than 8 bits down to 8."""
     name = formats.identify(data).name
-    if name not in ("PNG", "TIFF") or (name == "PNG" and data[25] == 0):
+    if name not in ("PNG", "TIFF") or (name == "PNG" and png.colour_type(data) == 0):
         return np.atleast_3d(np.array(load(data)))
     import cv2
 
@@ -87,7 +87,7 @@ def deep_pixels(data: bytes) -> np.ndarray:
         formats.open_picture(data).verify()
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
-        raise BadPhoto(f"damaged picture, or an unsupported kind of {name}: its pixels do not decode")
+        raise DamagedPhoto(f"damaged picture, or an unsupported kind of {name}: its pixels do not decode")
     return np.atleast_3d(pixels) if pixels.ndim == 2 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
 
 
@@ -116,8 +116,7 @@ def small_picture(data: bytes, least_side: int, strict: bool = False) -> Image.I
     with blaming_the_photo():
         if data.startswith(b"\xff\xd8") and (frame := jpeg.read_header(data)).coding != "lossless":
             shrink = jpeg.largest_shrink(frame.width, frame.height, least_side, least_side)
-            coefficients = 2 * frame.width * frame.height * frame.components if frame.is_progressive else 0
-            with memory.reserved(coefficients), contextlib.suppress(jpeg.OddSampling):
+            with memory.reserved(frame.coefficient_bytes), contextlib.suppress(jpeg.OddSampling):
                 if strict:
                     return Image.fromarray(jpeg.decode_strictly(data, frame, "RGB", shrink).pixels)
                 return Image.fromarray(jpeg.decode_scaled(data, frame, "RGB", shrink, strict=False))

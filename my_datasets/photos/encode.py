@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, JpegImagePlugin, PngImagePlugin  # noqa: F401  (importing a plugin registers its encoder)
 
+from my_datasets.files import Json
 from my_datasets.photos.limits import BadPhoto
 
 BEST_QUALITY = 95  # Above it, TensorFlow's default decoder goes visibly wrong on dithered pictures.
@@ -75,7 +76,7 @@ def to_jpeg(picture: Image.Image, quality: int | None = None, original: Original
     return data
 
 
-def _best_first(original: Original) -> Iterator[dict[str, Any]]:
+def _best_first(original: Original) -> Iterator[Json]:
     source = JpegImagePlugin.JpegImageFile(io.BytesIO(original.data))
     sampling = max(JpegImagePlugin.get_sampling(source), 0)
     if not original.same_scale:

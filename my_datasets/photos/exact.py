@@ -1,27 +1,37 @@
 """Masks and measurements, whose values are kept."""
 
+from collections.abc import Sequence
+from typing import cast
+
 import numpy as np
 
-from my_datasets.options import MASK, Options
-from my_datasets.photos import decode, encode, formats, geometry, png, remarks, values
-from my_datasets.photos.geometry import Fit, Frame
+from my_datasets.arguments import Range
+from my_datasets.example.columns import Column, FieldType
+from my_datasets.example.fields import Content, Picture
+from my_datasets.example.remarks import Event, Remark
+from my_datasets.example.resampling import moved_array
+from my_datasets.example.transform import NO_TURN, Transform
+from my_datasets.options import Options
+from my_datasets.photos import decode, encode, formats, geometry, png, values
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.spec import Column
 
 _PLAIN_PNGS = {(0, 1), (2, 3)}  # Colour types, each with its channels.
 
 
-def read(content: decode.Content, picture_type: str, half: str | None = None) -> np.ndarray:
+def read(content: Content, field_type: FieldType, cuts: Sequence[Transform] = ()) -> np.ndarray:
     """The values in one channel, or in three where they are measurements that differ by channel."""
     pixels = decode.to_array(content, indexes=True)
-    if half:
-        upright = geometry.upright_array(pixels, decode.header(content).orientation)
-        pixels = upright[:, slice(*geometry.half_columns(upright.shape[1], half))]
-    if pixels.shape[2] in (2, 4) and (pixels[..., -1] == pixels[0, 0, -1]).all():
+    for cut in cuts:
+        pixels = moved_array(pixels, cut, nearest=True)
+
+    has_even_alpha = pixels.shape[2] in (2, 4) and (pixels[..., -1] == pixels[0, 0, -1]).all()
+    if has_even_alpha:
         pixels = pixels[..., :-1]
-    if pixels.shape[2] == 3 and np.array_equal(pixels, pixels[..., [0, 0, 0]], equal_nan=True):
+    is_grey = pixels.shape[2] == 3 and np.array_equal(pixels, pixels[..., [0, 0, 0]], equal_nan=True)
+    if is_grey:
         pixels = pixels[..., :1]
-    if picture_type == MASK:
+
+    if field_type is FieldType.MASK:
         _require_ids(pixels)
     elif pixels.shape[2] not in (1, 3):
         raise BadPhoto(f"unsupported: values in {pixels.shape[2]} channels; save them as pictures of 1 or 3")
@@ -41,55 +51,62 @@ def _require_ids(pixels: np.ndarray) -> None:
         )
 
 
-def prepare(content: decode.Content, options: Options, column: Column, frame: Frame) -> tuple[bytes, list[str]]:
+def to_stored(picture: Picture, orientation: int, options: Options, column: Column) -> tuple[bytes, list[Remark]]:
     """The PNG to store, and what was done."""
-    own = decode.header(content).orientation
-    pixels, changes = read(content, column.picture, frame.half), []
-    orientation = 1 if frame.half else frame.turn(own)
-    fit = Fit.of((pixels.shape[1], pixels.shape[0]), orientation, options, column.shape, frame.aspect)
-    if column.value_range:
-        changes += _scaling_remarks(pixels, column.value_range)
-        pixels = values.to_levels(pixels, column.value_range, np.uint16)
-    elif not np.array_equal(pixels, stored := np.nan_to_num(pixels).astype(column.dtype)):
-        raise BadPhoto(f"its values, {pixels.min():g} to {pixels.max():g}, do not fit the feature's {column.dtype}")
-    else:
-        pixels = stored
+    if column.dtype == "float32":
+        return _floats_to_stored(picture)
+    content = picture.content
+    *cuts, fit = picture.transforms
+    pixels, remarks = _as_levels(read(content, column.type, cuts), column)
     channels = column.shape[2] or pixels.shape[2]
     if pixels.shape[2] not in (1, channels):
         raise BadPhoto(f"it has {pixels.shape[2]} channels, and the feature has {channels}")
-    if frame.half:
-        changes.append("cut into sides A and B")
-    if fit.changes:
-        pixels = fit.resize_array(pixels)
-        changes.append(f"resized from {fit.size[0]}x{fit.size[1]} by nearest neighbour")
-    if orientation > 1:
-        changes.append(f"turned upright (orientation {orientation})")
+
+    remarks += geometry.remarks_on(picture.transforms, orientation, Event.RESIZED_BY_NEAREST)
     if isinstance(content, bytes):
-        if not (changes or own > 1 or options.strip_exif) and _is_stored_form(content, pixels.itemsize, channels):
+        if not (remarks or options.strip_exif) and _is_stored_form(content, pixels.itemsize, channels):
             return content, []
-        if formats.identify(content).name in ("JPEG", "HEIC", "AVIF") and column.picture == MASK:
-            changes.append(remarks.LOSSY_IDS)
-    pixels = np.broadcast_to(geometry.upright_array(pixels, orientation), (*_sides(fit, orientation), channels))
-    what = "ids" if column.picture == MASK else "values"
-    return encode.array_to_png(np.ascontiguousarray(pixels)), [f"{what} stored as {column.dtype} PNG", *changes]
+        if column.type is FieldType.MASK and formats.identify(content).name in ("JPEG", "HEIC", "AVIF"):
+            remarks.append(Event.LOSSY_IDS.remark())
+
+    pixels = picture.holding(pixels).follow(fit).moved(pixels)
+    pixels = np.broadcast_to(pixels, (*pixels.shape[:2], channels))
+    what = "ids" if column.type is FieldType.MASK else "values"
+    stored_as = Event.STORED_AS.remark(what, f"{column.dtype} PNG")
+    return encode.array_to_png(np.ascontiguousarray(pixels)), [stored_as, *remarks]
 
 
-def _sides(fit: Fit, orientation: int) -> tuple[int, int]:
-    width, height = geometry.turned(fit.target, orientation)
-    return height, width
+def _floats_to_stored(picture: Picture) -> tuple[bytes, list[Remark]]:
+    """TFDS has encoded it already, with the four bytes of each float as the four channels of a PNG."""
+    remarks = geometry.remarks_on(picture.transforms, NO_TURN, Event.RESIZED_BY_NEAREST)
+    if not remarks:
+        return cast(bytes, picture.content), []
+    pixels = picture.moved(decode.to_array(picture.content))
+    return encode.array_to_png(np.ascontiguousarray(pixels)), remarks
 
 
-def _scaling_remarks(pixels: np.ndarray, value_range: values.Range) -> list[str]:
+def _as_levels(pixels: np.ndarray, column: Column) -> tuple[np.ndarray, list[Remark]]:
+    if column.value_range:
+        return values.to_levels(pixels, column.value_range, np.uint16), _scaling_remarks(pixels, column.value_range)
+    levels = np.nan_to_num(pixels).astype(column.dtype)
+    if not np.array_equal(pixels, levels):
+        raise BadPhoto(f"its values, {pixels.min():g} to {pixels.max():g}, do not fit the feature's {column.dtype}")
+    return levels, []
+
+
+def _scaling_remarks(pixels: np.ndarray, value_range: Range) -> list[Remark]:
+    low, high = value_range
     finite = pixels[np.isfinite(pixels)]
-    found = [f"scaled from the range {value_range[0]:g} to {value_range[1]:g}"]
+    remarks = [Event.SCALED.remark(low, high)]
     if finite.size < pixels.size:
-        found.append(remarks.NOT_FINITE)
-    if finite.size and (finite.min() < value_range[0] or finite.max() > value_range[1]):
-        found.append(remarks.CLIPPED)
-    return found
+        remarks.append(Event.NOT_FINITE.remark())
+    if finite.size and (finite.min() < low or finite.max() > high):
+        remarks.append(Event.CLIPPED.remark())
+    return remarks
 
 
 def _is_stored_form(data: bytes, itemsize: int, channels: int) -> bool:
     if formats.identify(data).name != "PNG" or b"acTL" in data or b"tRNS" in data:
         return False
-    return png.bit_depth(data) == 8 * itemsize and (data[25], channels) in _PLAIN_PNGS and png.is_sound(data)
+    is_plain = png.bit_depth(data) == 8 * itemsize and (png.colour_type(data), channels) in _PLAIN_PNGS
+    return is_plain and png.is_sound(data)

@@ -1,6 +1,7 @@
 """JPEG files as bytes: the header, the strict check, and the edits that need no re-encoding."""
 
 import functools
+import math
 import re
 import struct
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import simplejpeg
 
-from my_datasets.photos.limits import BadPhoto, check_size
+from my_datasets.example.transform import Size
+from my_datasets.photos.limits import BadPhoto, DamagedPhoto, check_size
 
 _SOS, _EOI, _COMMENT = 0xDA, 0xD9, 0xFE
 _APP0, _APP1, _APP2, _APP14 = 0xE0, 0xE1, 0xE2, 0xEE
@@ -46,6 +48,11 @@ class JpegHeader:
         return self.frame in _PROGRESSIVE
 
     @property
+    def coefficient_bytes(self) -> int:
+        """The memory that decoding takes at any scale."""
+        return 2 * self.width * self.height * self.components if self.is_progressive else 0
+
+    @property
     def coding(self) -> str:
         return _CODINGS[self.frame]
 
@@ -68,14 +75,14 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
             elif following:
                 position = following.start()
             else:
-                raise BadPhoto(f"damaged JPEG: stray bytes at offset {position}")
+                raise DamagedPhoto(f"damaged JPEG: stray bytes at offset {position}")
             continue
         marker = data[position + 1]
         if marker == _EOI:
             return
         end = position + 2 + (data[position + 2] << 8 | data[position + 3])
         if marker < 0xC0 or 0xD0 <= marker <= 0xD8 or end < position + 4:
-            raise BadPhoto(f"damaged JPEG: bad segment at offset {position}")
+            raise DamagedPhoto(f"damaged JPEG: bad segment at offset {position}")
         if end > size:
             break
         yield marker, position, end
@@ -98,7 +105,7 @@ def read_header(data: bytes) -> JpegHeader:
         expected = end
         if marker in _FRAMES:
             if header.frame or end - start < 10:
-                raise BadPhoto("damaged JPEG: bad frame header")
+                raise DamagedPhoto("damaged JPEG: bad frame header")
             header.frame = marker
             bits, header.height, header.width, header.components = struct.unpack_from(">BHHB", data, start + 4)
             if bits != 8 or marker not in _CODINGS or header.components not in (1, 3, 4):
@@ -116,7 +123,7 @@ def read_header(data: bytes) -> JpegHeader:
             profile_parts.append(data[start + 16 : end])
         elif marker == _SOS:
             if not header.frame:
-                raise BadPhoto("damaged JPEG: it has no frame header")
+                raise DamagedPhoto("damaged JPEG: it has no frame header")
             header.scan_start, header.decoder_setup = end, b"".join([*setup, data[start:end]])
             if profile_parts:
                 header.profile = b"".join(part[2:] for part in sorted(profile_parts))
@@ -150,17 +157,16 @@ def decode_scaled(data: bytes, header: JpegHeader, colorspace: str, shrink: int 
     return pixels
 
 
-def size_of(data: bytes) -> tuple[int, int]:
-    """The height and width of a JPEG that was checked when it was stored."""
+def size_of(data: bytes) -> Size:
+    """For a JPEG that was checked when it was stored. So is `decode_covering`."""
     height, width, *_ = simplejpeg.decode_jpeg_header(data, strict=False)
-    return height, width
+    return Size(width, height)
 
 
-def decode_covering(data: bytes, colorspace: str, least_height: int, least_width: int) -> np.ndarray:
-    """For a JPEG that was checked when it was stored."""
-    height, width = size_of(data)
-    shrink = largest_shrink(width, height, least_width, least_height)
-    height, width = -(-height // shrink), -(-width // shrink)
+def decode_covering(data: bytes, colorspace: str, least: Size | None) -> np.ndarray:
+    width, height = size_of(data)
+    shrink = largest_shrink(width, height, *least) if least else 1
+    height, width = math.ceil(height / shrink), math.ceil(width / shrink)
     pixels: np.ndarray = simplejpeg.decode_jpeg(data, colorspace, min_height=height, min_width=width, strict=False)
     return pixels
 
@@ -185,7 +191,7 @@ def decode_strictly(data: bytes, header: JpegHeader, colorspace: str, shrink: in
             continue
     if "Premature end of JPEG file" in complaint:
         raise BadPhoto("truncated JPEG: it ends before the picture does")
-    raise BadPhoto(f"damaged JPEG: {complaint}")
+    raise DamagedPhoto(f"damaged JPEG: {complaint}")
 
 
 def _repairs(data: bytes, header: JpegHeader) -> Iterator[bytes]:

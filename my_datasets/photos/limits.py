@@ -19,6 +19,10 @@ class BadPhoto(Exception):
     """This file cannot be used. The message is the reason given in the manifest."""
 
 
+class DamagedPhoto(BadPhoto):
+    """A decoder has failed on it."""
+
+
 @contextlib.contextmanager
 def blaming_the_photo() -> Iterator[None]:
     """Decoders meet damage with nearly every type of exception. The faults of the machine pass through."""
@@ -32,7 +36,7 @@ def blaming_the_photo() -> Iterator[None]:
             raise MemoryError(complaint) from error
         if isinstance(error, OSError) and error.errno in _MACHINE_FAULTS:
             raise
-        raise BadPhoto(f"damaged picture: {complaint}") from error
+        raise DamagedPhoto(f"damaged picture: {complaint}") from error
 
 
 def check_size(width: int, height: int) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from my_datasets.photos.limits import BadPhoto
+from my_datasets.photos.limits import BadPhoto, DamagedPhoto
 
 _MOST = 1300 << 20
-_TRIFLE = 16 << 20  # Less than this is not worth a lock.
+TRIFLE = 16 << 20  # Less than this is not worth a lock.
 
 
 def room() -> int:
@@ -47,7 +47,7 @@ class _Shared:
             yield
         except Exception as error:
             # Some decoders call a failed allocation damage, so the room that this one needed is tried.
-            if not isinstance(error, BadPhoto) or "damaged" in str(error):
+            if isinstance(error, DamagedPhoto) or not isinstance(error, BadPhoto):
                 np.empty(size, np.uint8)
             raise
         finally:
@@ -61,4 +61,4 @@ _shared = _Shared()
 
 def reserved(size: int) -> contextlib.AbstractContextManager[None]:
     """Waits until `size` bytes are free. A picture that needs more than the whole budget runs alone."""
-    return _shared.reserved(size) if size > _TRIFLE else contextlib.nullcontext()
+    return _shared.reserved(size) if size > TRIFLE else contextlib.nullcontext()

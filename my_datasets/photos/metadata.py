@@ -2,7 +2,8 @@
 
 import struct
 
-from my_datasets.photos import decode, encode, exif, formats, geometry, jpeg
+from my_datasets.example.resampling import turned_array
+from my_datasets.photos import decode, encode, exif, formats, jpeg
 
 _PNG_TEXT = (b"eXIf", b"tEXt", b"zTXt", b"iTXt")
 
@@ -19,7 +20,7 @@ def stripped(data: bytes) -> bytes:
         tags = exif.of_orientation(orientation)
         return bare[:2] + b"\xff\xe1" + struct.pack(">H", len(tags) + 2) + tags + bare[2:]
     if known.name != "PNG" or orientation > 1:
-        return encode.array_to_file(geometry.upright_array(decode.to_array(data), orientation))
+        return encode.array_to_file(turned_array(decode.to_array(data), orientation))
     kept, position = [data[:8]], 8
     while position + 12 <= len(data):
         length, kind = struct.unpack_from(">I4s", data, position)

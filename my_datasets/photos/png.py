@@ -11,6 +11,10 @@ def bit_depth(data: bytes) -> int:
     return data[24]
 
 
+def colour_type(data: bytes) -> int:
+    return data[25]
+
+
 def is_sound(data: bytes) -> bool:
     """Whether libpng, and so TensorFlow, reads it. Pillow forgives a cut end mark and a bad stream checksum."""
     position, inflater, inflated = 8, zlib.decompressobj(), 0

@@ -1,14 +1,21 @@
 """The one way from an input picture to the bytes that are stored."""
 
+import contextlib
 import re
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from my_datasets.options import PHOTO, Options
+from my_datasets.errors import DataError
+from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.fields import Content, Photo, Picture
+from my_datasets.example.remarks import Event, Remark
+from my_datasets.example.transform import NO_TURN
+from my_datasets.guesses.ranges import decide_range
+from my_datasets.options import Options
 from my_datasets.photos import (
     colour,
+    converting,
     decode,
     encode,
     exact,
@@ -18,263 +25,219 @@ from my_datasets.photos import (
     jpeg,
     memory,
     png,
-    remarks,
     values,
 )
-from my_datasets.photos.geometry import Fit, Frame
-from my_datasets.photos.limits import BadPhoto, blaming_the_photo
-from my_datasets.spec import LOSSLESS, Column
+from my_datasets.photos.converting import Prepared, SourceImage, Target
+from my_datasets.photos.limits import MAX_STORED_SIDE, BadPhoto, blaming_the_photo
 
-AS_JPEG = Column("image", shape=(None, None, 3), encoding="jpeg", picture=PHOTO)
-AS_LOSSLESS = Column("image", shape=(None, None, 3), encoding="png", picture=LOSSLESS)
-
-_REPAIRED = "repaired without re-encoding (padding, end marker or header fields)"
-_PROFILE = "colour profile converted to sRGB"
-_LOSSY_FORMATS = ("JPEG", "WebP", "HEIC", "AVIF")
+AS_JPEG = Column(Storage.IMAGE, FieldType.PHOTO, shape=(None, None, 3), encoding="jpeg")
 _PNG_MODES = {1: ("1", "L"), 2: ("LA",), 3: ("1", "L", "P", "RGB"), 4: ("RGBA",), None: ("L", "LA", "RGB", "RGBA")}
 _BYTES_A_PIXEL = 16  # A conversion holds about four copies at once.
+_MOST_SMALL_PIXELS = memory.TRIFLE // 6  # Even a progressive JPEG of this size need not wait for memory.
+_PQ_AND_HLG, _WIDE_PRIMARIES = (16, 18), (9, 11, 12)  # As an AVIF or HEIC numbers them.
 
 
-class Photo(NamedTuple):
-    data: bytes
-    changes: str = ""  # What was done, and what is worth knowing.
+def prepare(content: Content, options: Options) -> Prepared:
+    """For a photo with nothing beside it."""
+    header = decode.header(content)
+    transform = geometry.fitting(header.size, header.orientation, options, AS_JPEG.shape)
+    return prepare_picture(Photo(content).follow(transform), header, options, AS_JPEG)
 
 
-class _Wanted(NamedTuple):
-    options: Options
-    column: Column
-    frame: Frame
-
-    @property
-    def is_lossless(self) -> bool:
-        return self.column.picture == LOSSLESS
-
-    @property
-    def is_grey(self) -> bool:
-        return (self.options.grey and self.column.type == "image") or self.column.shape[2] in (1, 2)
-
-    @property
-    def has_alpha(self) -> bool:
-        return self.column.shape[2] in (2, 4)
-
-    def fit(self, size: geometry.Size, orientation: int) -> Fit:
-        return Fit.of(size, orientation, self.options, self.column.shape, self.frame.aspect)
-
-    def as_png(self, source_format: str) -> bool:
-        encoding = self.column.encoding
-        return self.has_alpha or encoding == "png" or (not encoding and source_format not in _LOSSY_FORMATS)
+def is_storable_jpeg(content: Content, options: Options) -> bool:
+    """Whether it passes the check with nothing to turn, convert or repair. If not, `prepare_picture` finds out why."""
+    if not isinstance(content, bytes) or not content.startswith(b"\xff\xd8\xff"):
+        return False
+    try:
+        header = jpeg.read_header(content)
+        is_ordinary = header.coding == "huffman" and header.components != 4 and not header.profile
+        is_small = (
+            header.width * header.height <= _MOST_SMALL_PIXELS and max(header.width, header.height) <= MAX_STORED_SIDE
+        )
+        if not (is_ordinary and is_small) or (header.exif and exif.orientation(header.exif) != NO_TURN):
+            return False
+        if options.check == "header":
+            return jpeg.looks_whole(content, header)
+        jpeg.decode_scaled(content, header, "GRAY", 8)
+    except (BadPhoto, ValueError):
+        return False
+    return True
 
 
-class _Pixels(NamedTuple):
-    picture: Image.Image
-    size: geometry.Size  # The full size, where `picture` was decoded smaller.
-    changes: list[str]
-    format: str = ""
-    orientation: int = 1
-    profile: bytes = b""
-    shrink: int = 1
-    jpeg: bytes | None = None
-
-
-def prepare(content: decode.Content, options: Options, column: Column = AS_JPEG, frame: Frame | None = None) -> Photo:
-    """Returns what to store in `column`, or raises BadPhoto."""
-    wanted = _Wanted(options, column, frame or Frame())
+def prepare_picture(picture: Picture, header: decode.Header, options: Options, column: Column) -> Prepared:
+    """What to store in `column`, after the picture's transforms. Raises BadPhoto."""
+    content, target = picture.content, Target(picture, options, column)
     with blaming_the_photo():
         if isinstance(content, bytes) and formats.identify(content).name == "JPEG" and not column.is_exact:
-            return _prepare_jpeg(content, wanted)
-        header = decode.header(content)
-        with memory.reserved(header.width * header.height * _BYTES_A_PIXEL * (3 if header.is_deep else 1)):
+            return _prepare_jpeg(content, header.orientation, target)
+
+        copies = 3 if header.is_deep else 1
+        with memory.reserved(header.width * header.height * _BYTES_A_PIXEL * copies):
             if column.is_exact:
-                data, changes = exact.prepare(content, *wanted)
-                return Photo(data, "; ".join(changes))
-            opened = _open_other(content, header, wanted)
-            return opened if isinstance(opened, Photo) else _convert(opened, wanted)
+                return Prepared(*exact.to_stored(picture, header.orientation, options, column))
+            opened = _open_other(content, header, target)
+            return opened if isinstance(opened, Prepared) else converting.convert(opened, target)
 
 
-def _prepare_jpeg(data: bytes, wanted: _Wanted) -> Photo:
-    header = jpeg.read_header(data)
-    size, own = (header.width, header.height), exif.orientation(header.exif)
-    orientation, half = wanted.frame.turn(own), wanted.frame.half
-    fit, area = wanted.fit(size, orientation), header.width * header.height
-    coefficients = 2 * area * header.components if header.is_progressive else 0
-    changes = []
+def _reasons_to_convert(header: jpeg.JpegHeader, target: Target) -> list[Remark]:
+    remarks = []
     if header.coding != "huffman":
-        changes.append(f"{header.coding} coding")
+        remarks.append(Event.CODING.remark(header.coding))
     if header.components == 4:
-        changes.append("CMYK converted to sRGB")
-    if wanted.is_lossless or wanted.has_alpha:
-        changes.append("JPEG stored as PNG")
-    if not (changes or half or (wanted.is_grey and header.components > 1) or orientation > 1 or fit.changes):
-        try:
-            with memory.reserved(coefficients):
-                if photo := _keep_jpeg(data, header, wanted.options, own):
-                    return photo
-            changes.append(_PROFILE)
-        except jpeg.OddSampling:
-            pass  # Met again below.
-    is_scaled = not (half or wanted.is_lossless or header.components == 4 or header.coding == "lossless")
-    shrink = jpeg.largest_shrink(*size, *fit.target) if is_scaled else 1
-    with memory.reserved(coefficients + area * _BYTES_A_PIXEL // shrink**2):
-        picture = None
-        try:
-            if header.components == 4 and header.coding != "lossless":
-                data = jpeg.decode_strictly(data, header, "CMYK", 8).data
-            elif header.coding != "lossless":
-                pixels, data = jpeg.decode_strictly(data, header, "GRAY" if header.components == 1 else "RGB", shrink)
-                picture = encode.as_picture(pixels)
-        except jpeg.OddSampling:
-            changes.append("unusual chroma sampling")
-        if picture is None:
-            picture, shrink = formats.open_picture(data), 1
-        return _convert(_Pixels(picture, size, changes, "JPEG", own, header.profile, shrink, data), wanted)
+        remarks.append(Event.CMYK.remark())
+    if target.column.lossless or target.has_alpha:
+        remarks.append(Event.STORED_AS.remark("JPEG", "PNG"))
+    return remarks
 
 
-def _keep_jpeg(data: bytes, header: jpeg.JpegHeader, options: Options, orientation: int) -> Photo | None:
+def _prepare_jpeg(data: bytes, orientation: int, target: Target) -> Prepared:
+    header = jpeg.read_header(data)
+    remarks = _reasons_to_convert(header, target)
+    loses_colour = target.is_grey and header.components > 1
+    if not (remarks or loses_colour or target.moves):
+        # A file of odd sampling is met again below.
+        with memory.reserved(header.coefficient_bytes), contextlib.suppress(jpeg.OddSampling):
+            if kept := _keep_jpeg(data, header, target.options, orientation):
+                return kept
+            remarks.append(Event.PROFILE.remark())
+
+    can_shrink = not (target.is_half or target.column.lossless or header.components == 4 or header.coding == "lossless")
+    shrink = jpeg.largest_shrink(header.width, header.height, *target.fit.size) if can_shrink else 1
+    with memory.reserved(header.coefficient_bytes + header.width * header.height * _BYTES_A_PIXEL // shrink**2):
+        try:
+            image, data = _decode_jpeg(data, header, shrink)
+        except jpeg.OddSampling:
+            remarks.append(Event.ODD_SAMPLING.remark())
+            image, shrink = formats.open_picture(data), 1
+        return converting.convert(
+            SourceImage(image, remarks, "JPEG", orientation, header.profile, shrink, data), target
+        )
+
+
+def _decode_jpeg(data: bytes, header: jpeg.JpegHeader, shrink: int) -> tuple[Image.Image, bytes]:
+    """The picture, and the bytes that decoded. Pillow reads the kinds that simplejpeg can only check, or not at all."""
+    if header.coding == "lossless":
+        return formats.open_picture(data), data
+    if header.components == 4:
+        data = jpeg.decode_strictly(data, header, "CMYK", 8).data
+        return formats.open_picture(data), data
+    pixels, data = jpeg.decode_strictly(data, header, "GRAY" if header.components == 1 else "RGB", shrink)
+    return encode.as_picture(pixels), data
+
+
+def _keep_jpeg(data: bytes, header: jpeg.JpegHeader, options: Options, orientation: int) -> Prepared | None:
     """The JPEG without re-encoding, or None where its profile visibly changes it."""
     mode = "L" if header.components == 1 else "RGB"
     has_profile = bool(header.profile) and colour.transform_to_srgb(header.profile, mode) is not None
     sound = data
     if has_profile or options.check == "full" or not jpeg.looks_whole(data, header):
-        thumbnail, sound = jpeg.decode_strictly(data, header, "RGB" if has_profile and mode == "RGB" else "GRAY", 8)
+        colorspace = "RGB" if has_profile and mode == "RGB" else "GRAY"
+        thumbnail, sound = jpeg.decode_strictly(data, header, colorspace, 8)
         if has_profile and colour.changes_visibly(encode.as_picture(thumbnail), header.profile):
             return None
-    changes = [] if sound is data else [_REPAIRED]
-    if orientation > 1:  # OpenCV and viewers would turn what TensorFlow does not.
+
+    remarks = [] if sound is data else [Event.REPAIRED.remark()]
+    if orientation != NO_TURN:  # OpenCV and viewers would turn what TensorFlow does not.
         sound = sound.replace(header.exif, exif.without_rotation(header.exif), 1)
-        changes.append(f"{remarks.UNTURNED}, and reset without re-encoding")
-    if options.strip_exif and (bare := jpeg.without_metadata(sound)) != sound:
-        sound = bare
-        changes.append("EXIF and other metadata dropped without re-encoding")
-    return Photo(sound, "; ".join(changes))
+        remarks += [Event.UNTURNED.remark(), Event.TAG_RESET.remark()]
+    if options.strip_exif:
+        bare = jpeg.without_metadata(sound)
+        if bare != sound:
+            sound = bare
+            remarks.append(Event.METADATA_DROPPED.remark())
+    return Prepared(sound, remarks)
 
 
-def _open_other(content: decode.Content, header: decode.Header, wanted: _Wanted) -> Photo | _Pixels:
+def _open_other(content: Content, header: decode.Header, target: Target) -> Prepared | SourceImage:
     if isinstance(content, np.ndarray):
-        name, changes = "", ["encoded from pixels"]
+        name = ""
+        remarks = [Event.FROM_PIXELS.remark()]
     else:
         name = formats.identify(content).name
-        changes = [f"{name} stored as {'PNG' if wanted.as_png(name) else 'JPEG'}"]
+        remarks = [Event.STORED_AS.remark(name, "PNG" if target.is_png(name) else "JPEG")]
+
     if isinstance(content, np.ndarray) or header.is_deep:
         pixels = decode.to_array(content)
         if not 1 <= pixels.shape[2] <= 4:
             raise BadPhoto(f"unsupported: a picture of {pixels.shape[2]} channels; save up to 4 in each")
-        picture = _from_deep(pixels, content, wanted, changes) if header.is_deep else encode.as_picture(pixels)
+        image = _from_deep(pixels, content, target, remarks) if header.is_deep else encode.as_picture(pixels)
     else:
-        picture = decode.load(content)
-        if name == "PNG" and header.orientation == 1 and _keeps_png(content, picture, wanted):
-            return Photo(content)
-        if getattr(picture, "is_animated", False):
-            changes.append("first frame only")
+        image = decode.load(content)
+        if name == "PNG" and header.orientation == NO_TURN and _keeps_png(content, image, target):
+            return Prepared(content, [])
+        if getattr(image, "is_animated", False):
+            remarks.append(Event.FIRST_FRAME.remark())
         if name in ("AVIF", "HEIC"):
-            changes += _unheeded_boxes(content, name, picture)
-    is_blurred = wanted.column.encoding == "jpeg" and name not in _LOSSY_FORMATS and not header.is_deep
-    if is_blurred and len(picture.getcolors(32) or ()) > 1:
-        changes.append(remarks.LIKE_A_MASK)
-    profile = picture.info.get("icc_profile") or b""
-    return _Pixels(picture, picture.size, changes, name, header.orientation, profile)
+            remarks += _unheeded_boxes(content, name, image)
+
+    is_blurred = target.column.encoding == "jpeg" and name not in converting.LOSSY_FORMATS and not header.is_deep
+    if is_blurred and len(image.getcolors(32) or ()) > 1:
+        remarks.append(Event.LIKE_A_MASK.remark())
+    return SourceImage(image, remarks, name, header.orientation, image.info.get("icc_profile") or b"")
 
 
-def _from_deep(pixels: np.ndarray, content: decode.Content, wanted: _Wanted, changes: list[str]) -> Image.Image:
-    """A picture of more than 8 bits, in 8."""
-    value_range = wanted.column.value_range
-    if wanted.is_lossless and not value_range:
-        if not np.array_equal(pixels, levels := np.nan_to_num(pixels).clip(0, 255).astype(np.uint8)):
+def _from_deep(pixels: np.ndarray, content: Content, target: Target, remarks: list[Remark]) -> Image.Image:
+    """A picture of more than 8 bits, in 8. What is done is added to `remarks`."""
+    value_range = target.column.value_range
+    if target.column.lossless and not value_range:
+        levels = np.nan_to_num(pixels).clip(0, 255).astype(np.uint8)
+        if not np.array_equal(pixels, levels):
             raise BadPhoto(
                 f"its values run from {pixels.min():g} to {pixels.max():g}, and lossless storage holds 8 bits; "
                 "keep them with the type values or mask (--image-type, --a-type, --b-type)"
             )
         return encode.as_picture(levels)
-    if pixels.dtype == np.uint16 and isinstance(content, bytes) and not wanted.options.photo_range:
-        value_range = (0, 65535)
-    elif value_range is None:
+
+    info = {}
+    if isinstance(content, bytes) and pixels.dtype == np.uint16:
+        info = formats.open_picture(content).info
+        if not target.options.photo_range:
+            value_range = (0, 65535)
+    if value_range is None:  # A builder's own code yields its pictures one by one, so planning never saw them all.
         try:
-            value_range = values.decide_range(pixels.dtype, *values.extremes([pixels]), "it")
-        except ValueError as error:
+            value_range = decide_range(pixels.dtype, *values.extremes([pixels]), "it")
+        except DataError as error:
             raise BadPhoto(str(error).rstrip(".")) from error
-        changes.append(remarks.GUESSED_RANGE)
-    changes.append(f"{pixels.dtype} {remarks.DEEP}, with {value_range[0]:g} as black and {value_range[1]:g} as white")
+        remarks.append(Event.GUESSED_RANGE.remark())
+
+    remarks.append(Event.DEEP.remark(str(pixels.dtype), *value_range))
     levels = values.to_levels(pixels, value_range)
-    info = formats.open_picture(content).info if isinstance(content, bytes) and pixels.dtype == np.uint16 else {}
-    if isinstance(transparent := info.get("transparency"), int):
+    transparent = info.get("transparency")
+    if isinstance(transparent, int):
         levels[pixels == transparent] = 255
-    picture = encode.as_picture(levels)
-    picture.info["icc_profile"] = info.get("icc_profile")
-    return picture
+    image = encode.as_picture(levels)
+    image.info["icc_profile"] = info.get("icc_profile")
+    return image
 
 
-def _keeps_png(data: bytes, picture: Image.Image, wanted: _Wanted) -> bool:
-    channels = 1 if wanted.is_grey and not wanted.has_alpha else wanted.column.shape[2]
-    if not wanted.as_png("PNG") or wanted.frame.half or wanted.frame.turn(1) > 1 or wanted.options.strip_exif:
+def _keeps_png(data: bytes, image: Image.Image, target: Target) -> bool:
+    if not target.is_png("PNG") or target.moves or target.options.strip_exif:
         return False
-    if (
-        picture.mode not in _PNG_MODES[channels]
-        or "transparency" in picture.info
-        or getattr(picture, "n_frames", 1) > 1
-    ):
+    channels = 1 if target.is_grey and not target.has_alpha else target.column.shape[2]
+    is_animated = getattr(image, "n_frames", 1) > 1
+    if image.mode not in _PNG_MODES[channels] or "transparency" in image.info or is_animated:
         return False
-    if wanted.is_lossless:
-        if png.bit_depth(data) != 8 or picture.mode == "P":
+
+    profile = image.info.get("icc_profile")
+    if target.column.lossless:
+        if png.bit_depth(data) != 8 or image.mode == "P":
             return False
-    elif (profile := picture.info.get("icc_profile")) and picture.mode in ("L", "RGB"):
-        thumbnail = picture.resize((64, 64), Image.Resampling.NEAREST)
+    elif profile and image.mode in ("L", "RGB"):
+        thumbnail = image.resize((64, 64), Image.Resampling.NEAREST)
         if colour.changes_visibly(thumbnail, profile):
             return False
-    return not wanted.fit(picture.size, 1).changes and png.is_sound(data)
+    return png.is_sound(data)
 
 
-def _unheeded_boxes(data: bytes, name: str, picture: Image.Image) -> list[str]:
+def _unheeded_boxes(data: bytes, name: str, image: Image.Image) -> list[Remark]:
     """What an AVIF or HEIC states in its header, and its decoder does not act on."""
-    head, found = data.partition(b"mdat")[0], []
+    head = data.partition(b"mdat")[0]
+    remarks = []
     if stated := re.search(rb"colrnclx\0(.)\0(.)", head, re.DOTALL):
-        is_hdr, is_wide = stated[2][0] in (16, 18), stated[1][0] in (9, 11, 12)
-        if is_hdr or (is_wide and not picture.info.get("icc_profile")):
-            found.append(remarks.HDR)
+        is_wide = stated[1][0] in _WIDE_PRIMARIES
+        is_hdr = stated[2][0] in _PQ_AND_HLG
+        if is_hdr or (is_wide and not image.info.get("icc_profile")):
+            remarks.append(Event.HDR.remark())
     if name == "AVIF" and b"\0\0\0\x28clap" in head:  # libheif applies a HEIC's.
-        found.append(remarks.CROP_BOX)
-    return found
-
-
-def _convert(source: _Pixels, wanted: _Wanted) -> Photo:
-    (options, column, frame), picture, changes = wanted, source.picture, source.changes
-    turn = orientation = frame.turn(source.orientation)
-    keeps_alpha = wanted.has_alpha or (column.shape[2] is None and picture.has_transparency_data)
-    if keeps_alpha:
-        picture = picture.convert("RGBA")
-    else:
-        if picture.has_transparency_data and picture.convert("RGBA").getchannel("A").getextrema() != (255, 255):
-            changes.append(remarks.FLATTENED)
-        picture = colour.to_opaque(picture)
-    if orientation > 1:
-        changes.append(f"turned upright (orientation {orientation})")
-    elif source.orientation > 1:
-        changes.append(remarks.UNTURNED)
-    size = source.size
-    if frame.half:
-        picture, orientation = geometry.upright(picture, orientation), 1
-        left, right = geometry.half_columns(picture.width, frame.half)
-        picture = picture.crop((left, 0, right, picture.height))
-        size = picture.size
-        changes.append("cut into sides A and B")
-    fit = wanted.fit(size, orientation)
-    if fit.changes:
-        picture = fit.resize(picture, source.shrink, nearest=wanted.is_lossless)
-        is_asked = options.size or any(column.shape[:2])
-        changes.append(f"resized from {size[0]}x{size[1]}" + ("" if is_asked else " so that TensorFlow decodes it"))
-    picture = geometry.upright(picture, orientation)
-    if not keeps_alpha:
-        # A mask's values are class numbers, which a profile would change.
-        profile = b"" if wanted.is_lossless and picture.mode != "CMYK" else source.profile
-        if profile and _PROFILE not in changes and colour.transform_to_srgb(profile, picture.mode):
-            changes.append(_PROFILE)
-        picture = colour.to_srgb(picture, profile)
-    if wanted.is_grey and picture.mode != "L":
-        picture = picture.convert("LA" if column.shape[2] == 2 else "L")
-        changes.append("made grey")
-    if keeps_alpha or wanted.as_png(source.format):
-        return Photo(encode.to_png(picture), "; ".join(changes))
-    original = None
-    if source.jpeg:
-        enlargement = max(1, fit.target[0] * fit.target[1] / (size[0] * size[1]))
-        budget = encode.MAX_GROWTH * len(source.jpeg) * enlargement / (2 if frame.half else 1)
-        original = encode.Original(source.jpeg, budget, not fit.changes, turn > 4)
-    return Photo(encode.to_jpeg(picture, options.quality, original), "; ".join(changes))
+        remarks.append(Event.CROP_BOX.remark())
+    return remarks

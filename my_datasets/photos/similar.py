@@ -11,8 +11,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from PIL import Image
 
+from my_datasets.example.fields import Content
+from my_datasets.example.resampling import turned_image
 from my_datasets.parallel import ordered_map
-from my_datasets.photos import decode, encode, geometry, values
+from my_datasets.photos import decode, encode, values
 
 _SIDE, _COLOUR_SIDE = 32, 4
 SIGNATURE_BYTES = _SIDE**2 + 2 * _COLOUR_SIDE**2
@@ -33,7 +35,7 @@ def signature(picture: Image.Image) -> np.ndarray:
     return np.concatenate([np.asarray(small)[..., 0].ravel(), colours.ravel()])
 
 
-def signature_of(content: decode.Content) -> np.ndarray:
+def signature_of(content: Content) -> np.ndarray:
     header = decode.header(content)
     if isinstance(content, bytes) and not header.is_deep:
         picture = decode.small_picture(content, DECODED_SIDE, strict=True)
@@ -41,7 +43,7 @@ def signature_of(content: decode.Content) -> np.ndarray:
         pixels = np.nan_to_num(decode.to_array(content), posinf=0, neginf=0)[..., :3]
         ends = values.full_range(pixels) if header.is_deep else (0, 255)
         picture = encode.as_picture(values.to_levels(pixels, ends)).convert("RGB")
-    return signature(geometry.upright(picture, header.orientation))
+    return signature(turned_image(picture, header.orientation))
 
 
 def _grey(signatures: np.ndarray) -> np.ndarray:

@@ -5,11 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from my_datasets.errors import DataError
-
-Range = tuple[float, float]
-
-_SLACK = 1e-3  # Rounding in float arithmetic.
+from my_datasets.arguments import Range
 
 
 def extremes(arrays: Iterable[np.ndarray]) -> Range:
@@ -29,41 +25,6 @@ def full_range(pixels: np.ndarray) -> Range:
     return low, max(high, low + 1e-9)
 
 
-def decide_range(dtype: np.dtype, low: float, high: float, what: str, lossless: bool = False) -> Range:
-    """The values of black and white in an array whose values run from `low` to `high`."""
-    if math.isnan(low):
-        raise DataError(
-            f"{what} holds NaN or infinite values. Mend them, or pass value_range (--value-range 0,1): "
-            "NaN then becomes black, and values outside the range are clipped."
-        )
-    if dtype.kind == "b":
-        return 0, 1
-    if dtype == np.uint8:
-        return 0, 255
-    if dtype.kind == "f":
-        if (round(low, 3), round(high, 3)) == (-0.5, 0.5):
-            return -0.5, 0.5
-        if low >= -1 - _SLACK and high <= 1 + _SLACK:
-            return (0, 1) if low >= -_SLACK else (-1, 1)
-    elif low >= -1 and high <= 1:
-        return (0, 1) if low >= 0 else (-1, 1)
-    # A little past 1 may be 0 to 1 with overshoot, or a nearly black picture.
-    if low >= -_SLACK and 2 <= high <= 255 + _SLACK:
-        return 0, 255
-    if lossless:
-        raise DataError(
-            f"{what} holds {dtype} values from {low:g} to {high:g}, and lossless storage holds 8 bits. "
-            "To keep them, build with --image-type values, or --image-type mask for class ids."
-        )
-    if dtype == np.uint16:
-        return 0, 65535
-    raise DataError(
-        f"{what} holds {dtype} values from {low:g} to {high:g}, which is not clearly 0 to 255, 0 to 1 or -1 to 1. "
-        "For photos, give the values of black and white with value_range (--value-range 0,255). "
-        "For measurements or class ids, build with --image-type values or --image-type mask."
-    )
-
-
 def to_levels(array: np.ndarray, value_range: Range, dtype: type[np.unsignedinteger] = np.uint8) -> np.ndarray:
     """The range spread over all levels of `dtype`. NaN becomes 0, and what lies outside is clipped."""
     (black, white), top = value_range, np.iinfo(dtype).max
@@ -78,15 +39,6 @@ def from_levels(levels: np.ndarray, value_range: Range | None) -> np.ndarray:
     """Stored 16-bit values in their own units again."""
     low, high = value_range or (0, 65535)
     return (levels * ((high - low) / 65535) + low).astype(np.float32)
-
-
-def looks_like_ids(pixels: np.ndarray) -> bool:
-    """Whether a picture is a few flat regions in one channel, as a mask is."""
-    step = max(pixels.shape[0] // 64, 1)
-    rows = np.atleast_3d(pixels)[::step]
-    if rows.dtype.kind not in "biu" or rows.shape[1] < 2 or (rows != rows[..., :1]).any():
-        return False
-    return bool((rows[:, 1:] == rows[:, :-1]).mean() > 0.75 and len(np.unique(rows)) <= 32)
 
 
 def paint_ids(ids: np.ndarray) -> np.ndarray:

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from my_datasets.errors import DataError, first_few
+from my_datasets.example.columns import Column, Storage
 from my_datasets.planning.items import Item
-from my_datasets.spec import Column
 
 _MOST_NUMBERED = 1_000_000
 
 
 class Classes(NamedTuple):
     names: tuple[str, ...]
-    numbers: Mapping[Any, int]  # By label.
+    numbers: Mapping[object, int]  # By label.
 
 
 SIDES = Classes(("A", "B"), {"A": 0, "B": 1})
@@ -22,14 +22,16 @@ SIDES = Classes(("A", "B"), {"A": 0, "B": 1})
 def label_column(columns: Mapping[str, Column], items: Sequence[Item]) -> Column | None:
     """The source's own labels, if it has any. A list or a score is no class, and is kept as an extra column."""
     column = columns.get("label")
-    is_usable = column and not column.is_list and column.type in ("int", "text")
+    is_usable = column and not column.is_list and column.storage in (Storage.INT, Storage.TEXT)
     return column if is_usable and any(item.fields.get("label") not in (None, "") for item in items) else None
 
 
 def classes_of(items: Sequence[Item], column: Column | None, stated: tuple[str, ...]) -> Classes:
     """Labels that are numbers already stay as they are. `stated` fixes the order, or names those numbers."""
     found: set[Any] = {item.label for item in items} - {None, ""}
-    is_numbered = bool(column and column.type == "int") and all(-1 <= label < _MOST_NUMBERED for label in found)
+    is_numbered = bool(column and column.storage is Storage.INT) and all(
+        -1 <= label < _MOST_NUMBERED for label in found
+    )
     own_names = column.names if column and is_numbered else ()
 
     def name_of(label: Any) -> str:

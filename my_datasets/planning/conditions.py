@@ -3,18 +3,17 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from my_datasets.errors import DataError, first_few
+from my_datasets.example.columns import Column, Storage
+from my_datasets.example.verdicts import Verdict
 from my_datasets.options import Options
 from my_datasets.planning.items import Item, Step, find_column
-from my_datasets.spec import Column
-from my_datasets.stored.manifest import Verdict
 
 
-def _equals(value: Any, wanted: str, column: Column) -> bool:
+def _equals(value: object, wanted: str, column: Column) -> bool:
     if isinstance(value, list):
         return any(_equals(one, wanted, column) for one in value)
     if value is None or isinstance(value, str | bytes):
@@ -26,7 +25,9 @@ def _equals(value: Any, wanted: str, column: Column) -> bool:
         number = int(wanted) if wanted.isdigit() else {"true": 1, "false": 0}.get(wanted.lower()) or float(wanted)
     except ValueError:
         return wanted.lower() == "false" and value == 0
-    return bool(np.float32(value) == np.float32(number) if column.type == "float" else value == number)
+    if not isinstance(value, int | float):
+        return False
+    return bool(np.float32(value) == np.float32(number) if column.storage is Storage.FLOAT else value == number)
 
 
 def _test(
@@ -50,7 +51,7 @@ def _test(
 
 def choose(items: Sequence[Item], options: Options, columns: Mapping[str, Column]) -> Step:
     """Items with no side get theirs from a_where and b_where."""
-    columns = {"label": Column("text"), **columns}
+    columns = {"label": Column(Storage.TEXT), **columns}
     conditions = {"": options.where, "A": options.a_where, "B": options.b_where}
     names = {"": "where", "A": "a_where", "B": "b_where"}
     tests = {side: _test(names[side], given, items, columns) for side, given in conditions.items()}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.example.fields import Content
 from my_datasets.options import Options
 from my_datasets.photos import decode, similar
 from my_datasets.photos.limits import BadPhoto
@@ -45,7 +46,7 @@ def _wants_signature(options: Options) -> bool:
     return options.drop_similar or options.group_by == "similar"
 
 
-def _require_sound(content: decode.Content) -> None:
+def _require_sound(content: Content) -> None:
     if isinstance(content, bytes) and content.startswith(b"\xff\xd8"):
         prepare(content, Options())
     else:
@@ -70,7 +71,7 @@ def read_contents(items: Sequence[Item], options: Options, mapper: Mapper) -> Co
     count = len(items)
     has_signatures = _wants_signature(options)
     has_sizes = has_signatures or bool(options.min_size)
-    is_paired = SIDE_B in dict(items[0].entry.details.partners)
+    is_paired = items[0].has_side_b
     contents = Contents(
         is_sound=np.zeros(count, bool),
         hashes=np.zeros((count, 2 * _HASH_BYTES if is_paired else _HASH_BYTES), np.uint8),

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.errors import counted
+from my_datasets.example.verdicts import IGNORED, Verdict
 from my_datasets.options import Options
 from my_datasets.photos import similar
 from my_datasets.planning.contents import Contents
 from my_datasets.planning.items import SIDE_B, STAGES, Item, Step, weigh
-from my_datasets.stored.manifest import IGNORED, Verdict
 
 
 class _Dropped(NamedTuple):

@@ -8,11 +8,12 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from my_datasets.errors import counted
+from my_datasets.example.remarks import Event, Remark
+from my_datasets.example.verdicts import IGNORED, SKIPPED
 from my_datasets.files import as_path, decode_text
 from my_datasets.planning.globs import GlobIndex, is_glob, unescaped
 from my_datasets.planning.items import Step
 from my_datasets.sources.metadata import loosely
-from my_datasets.stored.manifest import EXCLUDED, IGNORED, SKIPPED
 
 _COMMENT = re.compile(r"(^|\s)#.*")
 
@@ -118,16 +119,16 @@ def exclude(step: Step, file: str, sources: Mapping[str, str]) -> Step:
     listed = _ExcludeList(file, sources, paths)
     used: set[_Line] = set()
 
-    def reason(path: str, source: str) -> str | None:
+    def reason(path: str, source: str) -> Remark | None:
         lines = listed.matching(path, source)
         used.update(lines)
-        return f"{EXCLUDED} line {lines[0].number} of {posixpath.basename(file)}" if lines else None
+        return Event.EXCLUDED.remark(lines[0].number, posixpath.basename(file)) if lines else None
 
     verdicts = []
     for verdict in step.verdicts:
         why = reason(verdict.path, verdict.source)
         if why and verdict.outcome == SKIPPED:
-            verdict = verdict._replace(outcome=IGNORED, reason=why)
+            verdict = verdict._replace(outcome=IGNORED, remarks=(why,))
         verdicts.append(verdict)
 
     kept, excluded = [], []

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from my_datasets.errors import UsageError, suggest
+from my_datasets.example.remarks import Remark
+from my_datasets.example.verdicts import IGNORED, Verdict
 from my_datasets.sources.entry import Entry
-from my_datasets.stored.manifest import IGNORED, Verdict
 
 STAGES = ("train", "validation", "test")
 SIDE_B = "image_b"
@@ -16,12 +17,12 @@ R = TypeVar("R")
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """What becomes one example: a photo with any further pictures, a pair, or a side-by-side picture."""
+    """What becomes one example: a photo with any other pictures, a pair, or a side-by-side picture."""
 
     entry: Entry
     stage: str = "train"
     side: str = ""  # A or B, in an unpaired dataset.
-    label: Any = None
+    label: object = None
 
     @property
     def split(self) -> str:
@@ -37,20 +38,25 @@ class Item:
         return self.entry.path.replace("\\", "%5C")
 
     @property
-    def fields(self) -> Mapping[str, Any]:
+    def fields(self) -> Mapping[str, object]:
         return self.entry.details.fields or {}
 
     @property
     def entries(self) -> list[Entry]:
         return [self.entry, *(entry for _, entry in self.entry.details.partners)]
 
-    def value(self, column: str) -> Any:
+    @property
+    def has_side_b(self) -> bool:
+        partners = self.entry.details.partners
+        return bool(partners) and partners[0][0] == SIDE_B
+
+    def value(self, column: str) -> object:
         return self.label if column == "label" else self.fields.get(column)
 
     def in_stage(self, stage: str) -> "Item":
         return self if stage == self.stage else Item(self.entry, stage, self.side, self.label)
 
-    def left_out(self, reason: str, outcome: str = IGNORED) -> list[Verdict]:
+    def left_out(self, reason: Remark | str, outcome: str = IGNORED) -> list[Verdict]:
         return [
             entry.verdict(outcome, reason, part_of=self.name if index else "")
             for index, entry in enumerate(self.entries)

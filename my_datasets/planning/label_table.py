@@ -8,14 +8,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from my_datasets.errors import DataError, UsageError, counted, first_few
-from my_datasets.files import as_path
+from my_datasets.example.columns import Column
+from my_datasets.example.remarks import Event
+from my_datasets.files import Json, as_path
 from my_datasets.options import Options
 from my_datasets.photos import formats
 from my_datasets.planning.items import Item, Step, find_column
 from my_datasets.sources import metadata, tables
 from my_datasets.sources.columns import typed
 from my_datasets.sources.entry import Listing, is_clutter
-from my_datasets.spec import Column
 
 _PLAIN_ID = re.compile(r"((image|img|photo|picture|file)[\W_]?)?(id|name|path|file|file[\W_]?name|image|img|photo)?")
 _PLAIN_LABELS = (r"labels?", r"(class|category|target)([\W_]?name)?", r"(label|class|category)[\W_]?(id|name)")
@@ -37,7 +38,7 @@ class _Photos:
         for index, path in enumerate(self._paths):
             self._by_stem[_without_extension(posixpath.basename(path))].append(index)
 
-    def named(self, written: Any) -> list[int]:
+    def named(self, written: object) -> list[int]:
         """The photos that fit the id best."""
         wanted = metadata.loosely(str(written).strip()) if written is not None else ""
         bare = _without_extension(wanted)
@@ -99,7 +100,7 @@ def attach(items: Sequence[Item], options: Options, sources: Sequence[str]) -> t
         raise DataError(f"{name} begins with the photo '{id_column}' and has no header. Add one, such as id,label.")
     label_column = _label_column([column for column in columns if column != id_column], options)
     renamed = {"label": "source_label", label_column: "label"} if label_column else {}
-    rows: dict[int, dict[str, Any]] = {}
+    rows: dict[int, Json] = {}
     orphans = []
     for line, row in table.rows:
         written = row.get(id_column)
@@ -137,7 +138,7 @@ def attach(items: Sequence[Item], options: Options, sources: Sequence[str]) -> t
         Item(
             item.entry.having(fields={**item.fields, **fields[index]})
             if index in fields
-            else item.entry.remarked("has no row in the table of labels"),
+            else item.entry.remarked(Event.NO_ROW.remark("the table of labels")),
             item.stage,
             item.side,
             item.label,

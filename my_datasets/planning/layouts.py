@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from my_datasets.errors import DataError, counted
+from my_datasets.example.verdicts import IGNORED
 from my_datasets.planning.items import Item, Step
 from my_datasets.sources.entry import Entry, Listing
-from my_datasets.stored.manifest import IGNORED
 
 STAGE_WORDS = {
     "train": "train", "training": "train", "test": "test", "testing": "test",

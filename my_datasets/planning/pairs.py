@@ -9,14 +9,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from my_datasets.errors import DataError, first_few
+from my_datasets.example.verdicts import SKIPPED, Verdict
+from my_datasets.guesses.names import names_a_target
 from my_datasets.photos import decode, formats
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning import layouts
 from my_datasets.planning.items import SIDE_B, Item, Step
 from my_datasets.planning.layouts import Parts, Place, Placed
 from my_datasets.sources.entry import Entry, Listing
-from my_datasets.spec import MASK_WORDS, MEASUREMENT_WORDS
-from my_datasets.stored.manifest import SKIPPED, Verdict
 
 # Where an ending may begin: at a separator, at a letter after a digit, or at a capital after a small letter.
 _ENDING_START = re.compile(r"(?<=.)(?:[\W_]|(?<=\d)[^\W\d]|(?<=[a-z])[A-Z])")
@@ -28,10 +28,6 @@ class _Naming(NamedTuple):
 
     key: Callable[[Entry, Place], Parts]
     said: str
-
-
-def _is_target(name: str) -> bool:
-    return bool(MASK_WORDS.search(name) or MEASUREMENT_WORDS.search(name))
 
 
 def _endings(stem: str) -> list[str]:
@@ -160,13 +156,13 @@ def _find_sides(photos: Sequence[Placed], source: str) -> tuple[Sequence[Placed]
         largest = sorted(division.groups, key=lambda name: (-len(division.groups[name]), name))[:4]
         matching = [
             (a, b)
-            for a, b in itertools.combinations(sorted(largest, key=lambda name: (_is_target(name), name)), 2)
+            for a, b in itertools.combinations(sorted(largest, key=lambda name: (names_a_target(name), name)), 2)
             if 2 * _best_naming(division.sided(a, b))[1] > min(len(division.groups[a]), len(division.groups[b]))
         ]
         if not matching:
             continue
         a, b = matching[0]
-        is_plain = (_is_target(b) and not _is_target(a)) or (a[1:].lower(), b[1:].lower()) == ("a", "b")
+        is_plain = (names_a_target(b) and not names_a_target(a)) or (a[1:].lower(), b[1:].lower()) == ("a", "b")
         if is_plain and len(matching) == 1:
             sided = division.sided(a, b)
             taken = {entry.path for entry, _ in sided}

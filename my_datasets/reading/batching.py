@@ -6,11 +6,15 @@ from typing import Any
 
 from my_datasets.arguments import height_and_width, require
 from my_datasets.errors import DataError, UsageError, warn
+from my_datasets.example.columns import Column, Columns, FieldType, Storage, SupervisedKeys, nested
+from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.reading import opening
-from my_datasets.reading.cropping import Cropping, Side
+from my_datasets.reading.cropping import Cropping, Scaling
+from my_datasets.reading.forms import PictureForm, ends_of
 from my_datasets.reading.frameworks import as_batches
-from my_datasets.reading.pipeline import Opened, Pipeline, Settings, Subset, ends_of
+from my_datasets.reading.opened import Opened
+from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset
 from my_datasets.reading.sampling import Share
 
 _CROP_MARGIN, _ZOOM_MARGIN = 286 / 256, 1.5  # How much larger than `size` a picture is loaded.
@@ -58,19 +62,30 @@ def batches(
     """
     require("fit", fit, ("squash", "crop"))
     require("channels", channels, (None, 1, 3))
-    cropping, ends = _cropping(height_and_width(size), fit, _augmentations(augment)), ends_of(value_range)
+    height, width = height_and_width(size)
+    cropping = _cropping(Size(width, height), fit, _augmentations(augment))
+    ends = ends_of(value_range)
     settings = Settings(batch_size, framework, seed, cache, pure_tf, Share.of(input_context, worker_index, num_workers))
-    shuffle = opening.is_training(split) if shuffle is None else shuffle
+    if shuffle is None:
+        shuffle = opening.is_training(split)
+
     dataset = Opened.named(name, data_dir, framework)
-    if as_supervised and not dataset.supervised_keys:
+    keys = dataset.supervised_keys if as_supervised else None
+    if as_supervised and not keys:
         raise UsageError(f"{name} has no supervised_keys. Leave out as_supervised, or declare them in _info.")
-    wanted = {
-        key: one for key, one in dataset.columns.items() if not as_supervised or key in _leaves(dataset.supervised_keys)
+    columns = _wanted_columns(dataset.columns, keys)
+    _check_positions(dataset, columns, cropping)
+    pictures = {
+        key: PictureForm.of(column, channels, nearest, ends)
+        for key, column in columns.items()
+        # A picture that is stored as bytes still fits one that has only been scaled, so it is left as it is.
+        if column.storage is Storage.IMAGE or (column.is_picture and not cropping.only_scales)
     }
-    _check_positions(dataset, list(wanted), cropping)
+
     split = opening.with_both_sides(split, dataset.splits)
     rows = dataset.rows(split)
-    rows = rows[settings.share.parts([len(rows)], f"'{split}' of {name}")[0]]
+    (share,) = settings.share.parts([len(rows)], f"'{split}' of {name}")
+    rows = rows[share]
     if drop_remainder and len(rows) < batch_size:
         raise DataError(
             f"'{split}' of {name} has {len(rows)} examples, less than one batch. "
@@ -78,18 +93,16 @@ def batches(
         )
     if drop_remainder is None:
         drop_remainder = len(rows) % batch_size == 0 or (shuffle and len(rows) > batch_size)
-    sides = [
-        Side.of(key, key, one, channels, nearest, ends) for key, one in sorted(wanted.items()) if one.type == "image"
-    ]
-    move_as_one = any(cropping.used_draws) or "image_a" in wanted or any(side.column.is_exact for side in sides)
-    groups = [tuple(sides)] if sides and move_as_one else [(side,) for side in sides]
-    subset = Subset(split, rows, groups, {key: key for key, column in wanted.items() if column.type != "image"})
-    finish = functools.partial(_picked, dataset.supervised_keys) if as_supervised else dict
+
+    subset = Subset(split, rows, columns, pictures)
+    finish = functools.partial(_finished, columns, keys)
     return as_batches(Pipeline(dataset, [subset], cropping, settings, shuffle, drop_remainder, finish))
 
 
-def _augmentations(augment: Any) -> set[str]:
-    listed = ["flip", "crop"] if augment is True else augment.split(",") if isinstance(augment, str) else augment or []
+def _augmentations(augment: bool | str | Sequence[str] | None) -> set[str]:
+    if augment is True:
+        return {"flip", "crop"}
+    listed = augment.split(",") if isinstance(augment, str) else augment or []
     names = {str(one).strip().replace(" ", "_").removeprefix("random_") for one in listed}
     for one in names:
         require("augment", one, ("flip", "crop", "resized_crop"))
@@ -98,36 +111,59 @@ def _augmentations(augment: Any) -> set[str]:
     return names
 
 
-def _cropping(size: tuple[int, int], fit: str, augment: set[str]) -> Cropping:
-    zooms, is_random = "resized_crop" in augment, bool(augment - {"flip"})
-    margin = _ZOOM_MARGIN if zooms else _CROP_MARGIN if is_random else 1
-    load = round(size[0] * margin), round(size[1] * margin)
-    scaling, crop = "squash" if fit == "squash" else "cover", size if is_random or fit == "crop" else None
-    return Cropping(scaling, load, crop, is_random=is_random, flips="flip" in augment, zooms=zooms)
+def _cropping(size: Size, fit: str, augment: set[str]) -> Cropping:
+    zooms = "resized_crop" in augment
+    is_random = zooms or "crop" in augment
+    margin = 1.0
+    if is_random:
+        margin = _ZOOM_MARGIN if zooms else _CROP_MARGIN
+    load = Size(round(size.width * margin), round(size.height * margin))
+
+    scaling = Scaling.SQUASH if fit == "squash" else Scaling.COVER
+    takes_a_window = is_random or fit == "crop"
+    window = size if takes_a_window else None
+    return Cropping(scaling, load, window, is_random=is_random, flips="flip" in augment, zooms=zooms)
 
 
-def _check_positions(dataset: Opened, wanted: Sequence[str], cropping: Cropping) -> None:
-    """Boxes, points and pictures kept as bytes are given as they are stored."""
-    marks = dataset.records.stored.record.marks if dataset.records else {}
-    units = {key: unit for key, unit in marks.items() if key in wanted or key.partition("/")[0] in wanted}
-    units |= {
-        key: "fractions" for key in wanted if dataset.columns[key].type == "bytes" and dataset.columns[key].picture
-    }
-    if units and any(cropping.used_draws):
+def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str, Column]:
+    """With the pictures that they lie on, and the boxes that they go with."""
+    if keys is None:
+        return dict(columns)
+    names = set(_names_in(keys))
+    wanted = {key for key, column in columns.items() if key in names or column.path(key)[0] in names}
+    wanted |= {columns[key].object_box for key in wanted}
+    wanted |= {columns[key].lies_on for key in wanted if key}
+    return {key: column for key, column in columns.items() if key in wanted}
+
+
+def _check_positions(dataset: Opened, columns: Columns, cropping: Cropping) -> None:
+    """Positions in a layout that we do not know are given as they are stored."""
+    positions = {key: column for key, column in columns.items() if column.type is FieldType.POSITIONS}
+    if positions and any(cropping.used_draws) and dataset.records is not None:
         raise UsageError(
-            f"augment would move the pictures of {dataset.name}, and not '{next(iter(units))}', which marks places in "
-            "them. Leave it out, take only pictures and labels with as_supervised, or build masks with --paired."
+            f"augment would move the pictures of {dataset.name}, and not '{next(iter(positions))}', which marks places "
+            "in them. Leave it out, or take only pictures and labels with as_supervised."
         )
-    if stale := [key for key, unit in units.items() if cropping.crop or unit == "pixels"]:
+    if stale := [key for key, column in positions.items() if column.in_pixels or not cropping.only_scales]:
         warn(f"'{stale[0]}' of {dataset.name} refers to the stored picture, and not to the resized one in the batch.")
 
 
-def _leaves(keys: Any) -> list[str]:
+def _names_in(keys: SupervisedKeys) -> list[str]:
+    if isinstance(keys, str):
+        return [keys]
     parts = keys.values() if isinstance(keys, Mapping) else keys
-    return [keys] if isinstance(keys, str) else [key for part in parts for key in _leaves(part)]
+    return [name for part in parts for name in _names_in(part)]
 
 
-def _picked(keys: Any, batch: Mapping[str, Any]) -> Any:
+def _picked(keys: SupervisedKeys, batch: Batch) -> object:
+    if isinstance(keys, str):
+        return batch[keys]
     if isinstance(keys, Mapping):
         return {name: _picked(part, batch) for name, part in keys.items()}
-    return batch[keys] if isinstance(keys, str) else tuple(_picked(part, batch) for part in keys)
+    return tuple(_picked(part, batch) for part in keys)
+
+
+def _finished(columns: Columns, keys: "SupervisedKeys | None", batches: Sequence[Batch]) -> object:
+    (flat,) = batches
+    batch = nested(flat, columns)
+    return batch if keys is None else _picked(keys, flat | batch)

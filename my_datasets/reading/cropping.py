@@ -1,97 +1,95 @@
-"""The size that a picture is loaded at and the part that is taken, in plain Python and in TensorFlow alike."""
+"""The size that a picture is loaded at and the window that is taken, in plain Python and in TensorFlow alike."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from enum import Enum
+from types import ModuleType, SimpleNamespace
+from typing import Any
 
-from my_datasets.options import MASK, VALUES
-from my_datasets.photos.values import Range
-from my_datasets.spec import LOSSLESS, Column
+from my_datasets.example.transform import FLIP, NO_TURN, Size, Transform, Window
 
 MIXED_SIZES = "Use batch_size=1, or a preprocess mode that crops."
 DRAWS = 5  # Random numbers in [0, 1) for each example: top, left, flip, area and aspect.
 NO_DRAW = 0.5 - 1e-9  # The middle crop, and no flip.
 LEAST_AREA, MOST_ASPECT = 0.25, 4 / 3  # Of a resized crop.
 
+Length = Any  # A whole number, or a float64 tensor of them.
+Ops = ModuleType | SimpleNamespace  # `tensorflow`, or `PYTHON`.
 PYTHON = SimpleNamespace(floor=math.floor, round=round, maximum=max, minimum=min)
 
 
-class Side(NamedTuple):
-    """One picture of a step, and how it is given."""
-
-    key: str  # In the batch.
-    feature: str  # In the dataset.
-    column: Column
-    channels: int
-    nearest: bool
-    ends: Range | None  # The floats for a photo's black and white, or None for uint8.
-
-    @classmethod
-    def of(
-        cls, key: str, feature: str, column: Column, channels: int | None, nearest: bool | None, ends: Range | None
-    ) -> "Side":
-        stored = column.shape[2] or 3
-        if nearest is None or column.picture == MASK:  # Blending would make up ids.
-            nearest = column.picture in (LOSSLESS, MASK, VALUES)
-        return cls(key, feature, column, stored if column.is_exact else channels or stored, nearest, ends)
-
-    @property
-    def dtype(self) -> str:
-        if self.column.picture == MASK:
-            return "int32"
-        return "float32" if self.ends or self.column.picture == VALUES else "uint8"
-
-
-# Pictures that share a size, a crop and a flip.
-Group = tuple[Side, ...]
+class Scaling(Enum):
+    SQUASH = "to the load size"
+    COVER = "until it covers the load size"
+    WIDTH = "to the load size's width"
+    ENLARGE = "only where it is smaller than the crop"
+    ROUND = "to the nearest multiples of 4"
 
 
 @dataclass(frozen=True)
 class Cropping:
-    """`ops` is `PYTHON` or `tensorflow`, where sizes are whole numbers held as float64."""
-
-    scaling: str  # squash, cover, width, enlarge or round
-    load: tuple[int, int] = (0, 0)
-    crop: tuple[int, int] | None = None
+    scaling: Scaling
+    load: Size
+    crop: Size | None = None
     least: int = 1  # No side is scaled below it.
     is_random: bool = False
     flips: bool = False
-    zooms: bool = False  # A part of any size is taken, and resized to `crop`.
+    zooms: bool = False  # A window of any size is taken, and resized to `crop`.
 
     @property
-    def output_size(self) -> tuple[int | None, int | None]:
-        if self.crop or self.scaling == "squash":
-            return self.crop or self.load
-        return None, self.load[1] if self.scaling == "width" else None
+    def output_shape(self) -> tuple[int | None, int | None]:
+        """The height and the width of every picture in a batch, as far as they are known."""
+        if self.crop or self.scaling is Scaling.SQUASH:
+            size = self.crop or self.load
+            return size.height, size.width
+        return None, self.load.width if self.scaling is Scaling.WIDTH else None
 
     @property
     def used_draws(self) -> list[bool]:
         return [self.is_random, self.is_random, self.flips, self.zooms, self.zooms]
 
-    def loaded_size(self, ops: Any, height: Any, width: Any) -> tuple[Any, Any]:
-        if self.scaling == "squash":
-            return height * 0 + self.load[0], width * 0 + self.load[1]
-        if self.scaling == "width":
-            return ops.maximum(ops.floor(self.load[1] * height / width), self.least), width * 0 + self.load[1]
-        if self.scaling == "round":
-            return ops.maximum(ops.round(height / 4), 1) * 4, ops.maximum(ops.round(width / 4), 1) * 4
-        assert self.crop
-        covered = self.crop if self.scaling == "enlarge" else self.load
-        scale = ops.maximum(covered[0] / height, covered[1] / width)
-        scale = ops.maximum(scale, 1) if self.scaling == "enlarge" else scale
-        return ops.round(height * scale), ops.round(width * scale)
+    @property
+    def only_scales(self) -> bool:
+        return not (self.crop or self.flips)
 
-    def window(self, ops: Any, height: Any, width: Any, draws: Any) -> tuple[Any, Any, Any, Any]:
-        """The top, left, height and width of the part that is taken from a loaded picture."""
+    def loaded_size(self, ops: Ops, width: Length, height: Length) -> Size:
+        zero = height * 0  # It makes a tensor of a constant.
+        if self.scaling is Scaling.SQUASH:
+            return Size(zero + self.load.width, zero + self.load.height)
+        if self.scaling is Scaling.WIDTH:
+            scaled_height = ops.floor(self.load.width * height / width)
+            return Size(zero + self.load.width, ops.maximum(scaled_height, self.least))
+        if self.scaling is Scaling.ROUND:
+            return Size(ops.maximum(ops.round(width / 4), 1) * 4, ops.maximum(ops.round(height / 4), 1) * 4)
+
         assert self.crop
-        rows, columns = self.crop
+        if self.scaling is Scaling.ENLARGE:
+            scale = ops.maximum(ops.maximum(self.crop.height / height, self.crop.width / width), 1)
+        else:
+            scale = ops.maximum(self.load.height / height, self.load.width / width)
+        return Size(ops.round(width * scale), ops.round(height * scale))
+
+    def window(self, ops: Ops, loaded: Size, draws: Sequence[Length]) -> Window:
+        """The part that is taken from a loaded picture."""
+        if self.crop is None:
+            return Window(loaded.width * 0, loaded.height * 0, *loaded)
+        width, height = self.crop
         if self.zooms:
-            largest = ops.minimum(height / rows, width / columns)
-            scale, stretch = (
-                largest * (LEAST_AREA + (1 - LEAST_AREA) * draws[3]) ** 0.5,
-                MOST_ASPECT ** (draws[4] - 0.5),
-            )
-            rows = ops.minimum(ops.maximum(ops.round(rows * scale / stretch), 1), height)
-            columns = ops.minimum(ops.maximum(ops.round(columns * scale * stretch), 1), width)
-        return ops.floor(draws[0] * (height - rows + 1)), ops.floor(draws[1] * (width - columns + 1)), rows, columns
+            largest = ops.minimum(loaded.height / height, loaded.width / width)
+            area = LEAST_AREA + (1 - LEAST_AREA) * draws[3]
+            scale = largest * area**0.5
+            stretch = MOST_ASPECT ** (draws[4] - 0.5)
+            height = ops.minimum(ops.maximum(ops.round(height * scale / stretch), 1), loaded.height)
+            width = ops.minimum(ops.maximum(ops.round(width * scale * stretch), 1), loaded.width)
+        top = ops.floor(draws[0] * (loaded.height - height + 1))
+        left = ops.floor(draws[1] * (loaded.width - width + 1))
+        return Window(left, top, width, height)
+
+    def transform(self, loaded: Size, draws: Sequence[float]) -> Transform:
+        turn = FLIP if is_flipped(draws) else NO_TURN
+        return Transform(loaded, self.window(PYTHON, loaded, draws), self.crop or loaded, turn)
+
+
+def is_flipped(draws: Sequence[Length]) -> Length:
+    return draws[2] > 0.5

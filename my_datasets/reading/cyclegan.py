@@ -1,28 +1,37 @@
 """`my_datasets.cyclegan_batches`: the loader of pytorch-CycleGAN-and-pix2pix, for any framework."""
 
 import dataclasses
+import functools
 import math
-import operator
 import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
 
 from my_datasets.arguments import require, require_count
 from my_datasets.errors import UsageError
+from my_datasets.example.columns import FILENAME
+from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.reading import opening
-from my_datasets.reading.cropping import Cropping, Side
+from my_datasets.reading.cropping import Cropping, Scaling
+from my_datasets.reading.forms import PictureForm, ends_of
 from my_datasets.reading.frameworks import as_batches
-from my_datasets.reading.pipeline import Opened, Pipeline, Settings, Subset, ends_of
+from my_datasets.reading.opened import Opened
+from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset
 from my_datasets.reading.sampling import Share
-from my_datasets.spec import FILENAME
 
 _SCALINGS = {
-    "resize_and_crop": "squash",
-    "crop": "enlarge",
-    "scale_width": "width",
-    "scale_width_and_crop": "width",
-    "none": "round",
+    "resize_and_crop": Scaling.SQUASH,
+    "crop": Scaling.ENLARGE,
+    "scale_width": Scaling.WIDTH,
+    "scale_width_and_crop": Scaling.WIDTH,
+    "none": Scaling.ROUND,
 }
+
+
+class _Side(NamedTuple):
+    subset: int
+    key: str
 
 
 def cyclegan_batches(
@@ -61,32 +70,45 @@ def cyclegan_batches(
     cropping = _cropping(preprocess, load_size or (286 if training else crop_size), crop_size)
     cropping = dataclasses.replace(cropping, is_random=training, flips=training and not no_flip)
     require("direction", direction, ("AtoB", "BtoA"))
-    for option, channels in (("input_nc", input_nc), ("output_nc", output_nc)):
-        require(option, channels, (1, 3))
-    limit: Any = None if max_dataset_size == math.inf else max_dataset_size
+    require("input_nc", input_nc, (1, 3))
+    require("output_nc", output_nc, (1, 3))
+    limit = None if max_dataset_size == math.inf else cast(int | None, max_dataset_size)
     if limit is not None:
         require_count("max_dataset_size", limit)
     settings = Settings(batch_size, framework, seed, cache, pure_tf, Share.of(input_context, worker_index, num_workers))
-    dataset, ends = Opened.named(name, data_dir, framework), ends_of(value_range)
+    ends = ends_of(value_range)
+
+    dataset = Opened.named(name, data_dir, framework)
     if with_names and FILENAME not in dataset.columns:
         raise UsageError(f"{name} has no feature '{FILENAME}'. Leave out with_names, or add that feature.")
-    keys = ["image_a", "image_b"] if direction == "AtoB" else ["image_b", "image_a"]
     is_paired = "image_a" in dataset.columns
     splits = [split] if is_paired else _side_splits(dataset, split)
-    a, b = (
-        Side.of(key, feature, dataset.columns[feature], (input_nc, output_nc)[keys.index(key)], nearest, ends)
-        for key, feature in ((key, key if is_paired else "image") for key in sorted(keys))
-    )
+    a, b = (_Side(0, "image_a"), _Side(0, "image_b")) if is_paired else (_Side(0, "image"), _Side(1, "image"))
+    channels = {a: input_nc, b: output_nc} if direction == "AtoB" else {b: input_nc, a: output_nc}
+
     rows = [dataset.rows(one)[:limit] for one in splits]
-    parts = settings.share.parts(list(map(len, rows)), f"'{split}' of {name}")
-    subsets = [
-        Subset(one, own[part], [group], {f"name of {side.key}": FILENAME for side in group if with_names})
-        for one, own, part, group in zip(splits, rows, parts, [(a, b)] if is_paired else [(a,), (b,)], strict=True)
-    ]
-    finish = operator.itemgetter(*keys, *(f"name of {key}" for key in keys if with_names))
+    shares = settings.share.parts(list(map(len, rows)), f"'{split}' of {name}")
+    subsets = []
+    for number, own_split in enumerate(splits):
+        pictures = {
+            side.key: PictureForm.of(dataset.columns[side.key], channels[side], nearest, ends)
+            for side in (a, b)
+            if side.subset == number
+        }
+        keys = [*pictures, FILENAME] if with_names else list(pictures)
+        columns = {key: dataset.columns[key] for key in keys}
+        subsets.append(Subset(own_split, rows[number][shares[number]], columns, pictures))
+
+    finish = functools.partial(_step, list(channels), with_names)
     # Nothing is dropped. Where nothing is left over, saying so makes the batch size static.
     is_even = max(len(subset.rows) for subset in subsets) % batch_size == 0
     return as_batches(Pipeline(dataset, subsets, cropping, settings, training and not serial_batches, is_even, finish))
+
+
+def _step(sides: Sequence[_Side], with_names: bool, batches: Sequence[Batch]) -> tuple[object, ...]:
+    pictures = [batches[side.subset][side.key] for side in sides]
+    names = [batches[side.subset][FILENAME] for side in sides if with_names]
+    return *pictures, *names
 
 
 def _cropping(preprocess: str, load_size: int, crop_size: int) -> Cropping:
@@ -95,8 +117,8 @@ def _cropping(preprocess: str, load_size: int, crop_size: int) -> Cropping:
     require_count("crop_size", crop_size)
     if preprocess.endswith("and_crop") and load_size < crop_size:
         raise UsageError(f"crop_size {crop_size} does not fit in load_size {load_size}. Raise load_size.")
-    crop = (crop_size, crop_size) if "crop" in preprocess else None
-    return Cropping(_SCALINGS[preprocess], (load_size, load_size), crop, least=crop_size)
+    crop = Size(crop_size, crop_size) if "crop" in preprocess else None
+    return Cropping(_SCALINGS[preprocess], Size(load_size, load_size), crop, least=crop_size)
 
 
 def _side_splits(dataset: Opened, split: str) -> list[str]:

@@ -1,15 +1,14 @@
 """Datasets that we did not build, which only TFDS can read."""
 
-import dataclasses
 from typing import Any
 
 import tensorflow_datasets as tfds
 
 from my_datasets.builders import features, tfds_compat
+from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.files import PathLike, as_path, is_remote
-from my_datasets.options import PHOTO, Options
+from my_datasets.guesses.declared import linked, with_types
 from my_datasets.registry import lookup
-from my_datasets.spec import LOSSLESS, Column
 
 
 def open_builder(name: str, data_dir: PathLike | None) -> tuple[Any, dict[str, Column]]:
@@ -22,9 +21,12 @@ def open_builder(name: str, data_dir: PathLike | None) -> tuple[Any, dict[str, C
     except tfds.core.DatasetNotFoundError:
         raise unknown from None
     tfds_compat.prepare_as_load_does(builder)
-    columns = features.as_columns(builder.info.features, {}, Options())
+    untyped = features.untyped_columns(builder.info.features)
+    columns = linked(with_types(untyped, {}).columns)
     for key, column in columns.items():
-        if column.type == "image":  # Other builders do not hold their pictures to the format that they declare.
-            picture = LOSSLESS if (column.picture, column.encoding) == (PHOTO, "png") else column.picture
-            columns[key] = dataclasses.replace(column, encoding="", picture=picture)
+        if (
+            column.storage is Storage.IMAGE
+        ):  # Other builders do not hold their pictures to the format that they declare.
+            is_png_photo = column.type is FieldType.PHOTO and column.encoding == "png"
+            columns[key] = column.but(encoding="", lossless=is_png_photo)
     return builder, columns

@@ -1,146 +1,208 @@
 """From positions in the subsets, and random numbers, to a batch of arrays."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from my_datasets.arguments import Shape
 from my_datasets.errors import UsageError
+from my_datasets.example.columns import FieldType
+from my_datasets.example.example import Address, Example, anchor_of, has_left
+from my_datasets.example.fields import Box, Field, Picture, Plain
+from my_datasets.example.transform import Size, Transform
 from my_datasets.parallel import ordered_map
+from my_datasets.photos import encode
 from my_datasets.reading import caching, pixels
 from my_datasets.reading.buffers import Buffers
-from my_datasets.reading.cropping import MIXED_SIZES, Cropping
-from my_datasets.reading.pipeline import Pipeline, Subset
-from my_datasets.reading.source import DTYPES, as_numpy, other_values
-from my_datasets.stored import features
-from my_datasets.stored.access import RecordReader
+from my_datasets.reading.collating import collated, padded
+from my_datasets.reading.cropping import MIXED_SIZES, PYTHON, Scaling
+from my_datasets.reading.examples import ExampleReader
+from my_datasets.reading.forms import PictureForm
+from my_datasets.reading.pipeline import Batch, Pipeline, Subset
 
-Loaded = tuple[Sequence[np.ndarray], dict[str, Any]]  # A picture for each side at load size, and the other features.
+_NO_BOX = (-1.0,) * 4
+
+
+class _Loaded(NamedTuple):
+    example: Example  # With its pictures decoded.
+    sizes: Mapping[Address, Size]  # What each picture and box has been scaled to.
+
+
+def _given(field: Field) -> object:
+    """A box that has left the window, and is in no list from which it could go, becomes padding."""
+    if isinstance(field, list):
+        return list(map(_given, field))
+    return _NO_BOX if has_left(field) and isinstance(field, Box) else field.value
 
 
 class _SubsetLoader:
-    def __init__(self, subset: Subset, records: RecordReader, cropping: Cropping, cache: bool | str) -> None:
-        self._lane, self._records, self._cropping, self._cache = subset, records, cropping, cache
-        self.sides = [side for group in subset.groups for side in group]
-        columns = records.stored.columns
-        self._columns = {key: columns[key] for key in [*(side.feature for side in self.sides), *subset.extras.values()]}
-        self._others = (
-            other_values(records.stored) if any(one.type == "other" for one in self._columns.values()) else None
-        )
-        self._rows = subset.rows
-        self._kept: list[Any] = [None] * len(subset.rows) if cache else []
+    def __init__(self, subset: Subset, pipeline: Pipeline) -> None:
+        assert pipeline.dataset.records is not None
+        self._subset, self._cropping, self._cache = subset, pipeline.cropping, pipeline.settings.cache
+        self._channels_first = pipeline.settings.framework == "torch"
+        self._reader = ExampleReader(pipeline.dataset.records, subset.columns)
+        self._box_keys = [key for key, column in subset.columns.items() if column.type is FieldType.BOX]
+        self._moving = {*subset.pictures, *self._box_keys}
+        self._buffers = {key: Buffers() for key in subset.pictures}
+        self._encoded: dict[int, Example] = {}  # The two kinds of cache.
+        self._decoded: dict[int, _Loaded] = {}
 
-    def _read(self, position: int) -> dict[str, Any]:
-        payload = self._records[int(self._rows[position])]
-        values = features.deserialize(payload, self._columns)
-        return values | self._others(payload) if self._others else values
+    def _read(self, position: int) -> Example:
+        example = self._encoded.get(position)
+        if example is None:
+            example = self._reader.example(int(self._subset.rows[position]), self._moving)
+            if self._cache and self._cache != "decoded":
+                self._encoded[position] = example
+        return example
 
-    def _sizes(self, values: dict[str, Any]) -> list[tuple[int, int]]:
-        """Each side's load size, which is that of the first in its group."""
-        firsts = [pixels.loaded_size(values[group[0].feature], self._cropping) for group in self._lane.groups]
-        return [size for size, group in zip(firsts, self._lane.groups, strict=True) for _ in group]
+    def _scalings(self, example: Example) -> dict[Address, Transform]:
+        """Whatever lies on a picture is scaled to that picture's load size."""
+        leaves = example.leaves()
+        sizes = {
+            address: pixels.size_of(cast(bytes, leaf.content))
+            for address, leaf in leaves.items()
+            if isinstance(leaf, Picture)
+        }
+        transforms = {}
+        for address, leaf in leaves.items():
+            anchor = anchor_of(address, self._subset.columns, sizes) or address
+            if anchor in sizes and not isinstance(leaf, Plain):
+                loaded = self._cropping.loaded_size(PYTHON, *sizes[anchor])
+                transforms[address] = Transform.scaling(sizes.get(address, sizes[anchor]), loaded)
+        return transforms
+
+    def _cache_bytes(self, key: str, size: Size) -> int:
+        form = self._subset.pictures.get(key)
+        if form is None or form.channels is None:
+            return 0
+        return caching.bytes_of((*size, form.channels), form.loaded_dtype)
 
     def cache_sizes(self) -> np.ndarray:
         """The bytes that each example takes in the cache."""
+        count, forms = len(self._subset.rows), self._subset.pictures
+        has_sequences = any(form.column.is_list for form in forms.values())
+        if self._cropping.scaling is Scaling.SQUASH and not has_sequences:
+            return np.full(count, sum(self._cache_bytes(key, self._cropping.load) for key in forms))
 
-        def total(sizes: Sequence[tuple[int, int]]) -> int:
-            return sum(
-                caching.bytes_of((*size, side.channels), side.column.dtype)
-                for size, side in zip(sizes, self.sides, strict=True)
-            )
+        def total(position: int) -> int:
+            scalings = self._scalings(self._read(position))
+            return sum(self._cache_bytes(key, scaling.size) for (key, _), scaling in scalings.items())
 
-        if self._cropping.scaling == "squash":
-            return np.full(len(self._rows), total([self._cropping.load] * len(self.sides)))
-        totals = ordered_map(
-            lambda position: total(self._sizes(self._read(position))), range(len(self._rows)), lambda _: 0
-        )
-        return np.fromiter(totals, np.int64)
+        return np.fromiter(ordered_map(total, range(count), lambda _: 0), np.int64)
 
     def use_cache(self, memory: np.ndarray, starts: np.ndarray) -> None:
         self._memory, self._starts = memory, starts
 
-    def load(self, position: int) -> Loaded:
-        kept = self._kept[position] if self._cache else None
-        if kept is not None and self._cache == "decoded":
-            return kept
-        values = kept or self._read(position)
-        pictures = [
-            pixels.load(values[side.feature], side, size)
-            for side, size in zip(self.sides, self._sizes(values), strict=True)
-        ]
-        extras = {key: values[feature] for key, feature in self._lane.extras.items()}
-        if self._cache == "decoded":
-            self._kept[position] = self._stored(position, pictures), extras
-        elif self._cache:
-            self._kept[position] = values
-        return pictures, extras
+    def _into_cache(self, position: int, pictures: Mapping[Address, Picture]) -> None:
+        start = int(self._starts[position])
+        for (key, _), picture in pictures.items():
+            if not self._subset.pictures[key].is_encoded:
+                array = cast(np.ndarray, picture.content)
+                picture.content = self._memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+                picture.content[...] = array
+                start += caching.bytes_of(array.shape, array.dtype.name)
 
-    def _stored(self, position: int, pictures: Sequence[np.ndarray]) -> list[np.ndarray]:
-        start, views = int(self._starts[position]), []
-        for picture in pictures:
-            views.append(self._memory[start : start + picture.nbytes].view(picture.dtype).reshape(picture.shape))
-            views[-1][...] = picture
-            start += caching.bytes_of(picture.shape, picture.dtype.name)
-        return views
+    def _load(self, position: int) -> _Loaded:
+        if cached := self._decoded.get(position):
+            return cached
+        example = self._read(position)
+        scalings = self._scalings(example)
+        example = example.follow(scalings)
+
+        decoded = {}
+        for address, picture in example.pictures().items():
+            form = self._subset.pictures[address[0]]
+            picture.nearest = form.nearest
+            decoded[address] = picture.holding(pixels.rendered(picture, form.channels))
+
+        loaded = _Loaded(example.having(decoded), {address: one.size for address, one in scalings.items()})
+        if self._cache == "decoded":
+            self._into_cache(position, decoded)
+            self._decoded[position] = loaded
+        return loaded
+
+    def _augmented(self, position: int, draws: Sequence[float]) -> Example:
+        example, sizes = self._load(position)
+        example = example.follow({address: self._cropping.transform(size, draws) for address, size in sizes.items()})
+        return example.without_lost_objects(self._subset.columns) if self._box_keys else example
+
+    def batch(self, positions: Sequence[int], draws: Sequence[Sequence[float]]) -> Batch:
+        batch: Batch = {}
+        rest: dict[str, list[Field]] = defaultdict(list)
+        for row, position in enumerate(positions):
+            for key, field in self._augmented(position, draws[row]).fields.items():
+                # A picture goes into its row at once, while it is still in the processor's cache.
+                if isinstance(field, Picture) and not self._subset.pictures[key].is_encoded:
+                    self._place(key, field, batch, row, len(positions))
+                else:
+                    rest[key].append(field)
+        return batch | {key: self._collated(key, fields) for key, fields in rest.items()}
+
+    def _row_shape(self, form: PictureForm, height: int, width: int) -> Shape:
+        return (form.batch_channels, height, width) if self._channels_first else (height, width, form.batch_channels)
+
+    def _place(self, key: str, picture: Picture, batch: Batch, row: int, rows: int) -> None:
+        form = self._subset.pictures[key]
+        moved = pixels.rendered(picture, form.channels)
+        shape = self._row_shape(form, *moved.shape[:2])
+        if row == 0:
+            batch[key] = self._buffers[key].empty((rows, *shape), form.dtype)
+        elif shape != batch[key].shape[1:]:
+            raise UsageError(f"The images in this batch have different sizes. {MIXED_SIZES}")
+        pixels.place(moved, form, batch[key][row], self._channels_first)
+
+    def _collated(self, key: str, fields: list[Field]) -> object:
+        column, form = self._subset.columns[key], self._subset.pictures.get(key)
+        if form is None:
+            return collated(list(map(_given, fields)), column)
+        if form.is_encoded:
+            return collated([_encoded_again(field) for field in fields], column)
+        return self._sequences(fields, form)
+
+    def _sequences(self, fields: list[Field], form: PictureForm) -> np.ndarray:
+        """Pictures in sequences, padded with the level 0."""
+        height, width = cast(Shape, self._cropping.output_shape)
+        empty = np.empty((*[0] * (form.column.depth + 1), height, width, form.channels or 0), form.loaded_dtype)
+        stacked = padded(cast(list[object], _moved(fields)), empty)
+        result = np.empty((*stacked.shape[:-3], *self._row_shape(form, height, width)), form.dtype)
+        for index in np.ndindex(stacked.shape[:-3]):
+            pixels.place(stacked[index], form, result[index], self._channels_first)
+        return result
+
+
+def _moved(field: Field) -> object:
+    return list(map(_moved, field)) if isinstance(field, list) else pixels.rendered(cast(Picture, field), None)
+
+
+def _encoded_again(field: Field) -> object:
+    if isinstance(field, list):
+        return list(map(_encoded_again, field))
+    if isinstance(field, Picture):
+        return encode.array_to_png(np.ascontiguousarray(pixels.rendered(field, None)))
+    return field.value
 
 
 class BatchLoader:
     """Safe on threads. What it gives depends on its arguments alone."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        records, self._feed = pipeline.dataset.records, pipeline
-        assert records is not None
-        self._lanes = [
-            _SubsetLoader(subset, records, pipeline.cropping, pipeline.settings.cache) for subset in pipeline.subsets
-        ]
-        self._group_numbers = {side.key: number for number, group in enumerate(pipeline.groups) for side in group}
-        self._buffers = {key: Buffers() for key in self._group_numbers}
+        self._loaders = [_SubsetLoader(subset, pipeline) for subset in pipeline.subsets]
         if pipeline.settings.cache == "decoded":
-            sizes = [subset.cache_sizes() for subset in self._lanes]
-            memory, taken = caching.allocate(pipeline.dataset.name, max(int(sum(map(np.sum, sizes))), 1)), 0
-            for subset, own in zip(self._lanes, sizes, strict=True):
-                subset.use_cache(memory, taken + np.cumsum(own) - own)
-                taken += int(own.sum())
+            self._share_out_the_cache(pipeline.dataset.name)
 
-    def batch(self, positions: np.ndarray, draws: np.ndarray) -> dict[str, Any]:
-        """`positions` is examples x subsets, and `draws` is examples x groups x numbers. Lists stay lists of arrays."""
-        batch: dict[str, Any] = {}
-        cropping, numbers = self._feed.cropping, draws.tolist()
-        channels_first = self._feed.settings.framework == "torch"
-        for subset, loader, own in zip(self._feed.subsets, self._lanes, positions.T.tolist(), strict=True):
-            extras = []
-            for row, position in enumerate(own):
-                pictures, values = loader.load(position)
-                extras.append(values)
-                for side, picture in zip(loader.sides, pictures, strict=True):
-                    draw = numbers[row][self._group_numbers[side.key]]
-                    part = pixels.cropped(picture, side, cropping, draw)
-                    if row == 0:
-                        shape = (part.shape[2], *part.shape[:2]) if channels_first else part.shape
-                        batch[side.key] = self._buffers[side.key].empty((len(own), *shape), side.dtype)
-                    elif part.shape[:2] != batch[side.key].shape[1 + channels_first : 3 + channels_first]:
-                        raise UsageError(f"The images in this batch have different sizes. {MIXED_SIZES}")
-                    pixels.place(part, side, draw[2] > 0.5, batch[side.key][row], channels_first)
-            for key, feature in subset.extras.items():
-                batch[key] = self._column([values[key] for values in extras], feature)
-        return batch
+    def _share_out_the_cache(self, name: str) -> None:
+        sizes = [loader.cache_sizes() for loader in self._loaders]
+        memory = caching.allocate(name, max(int(sum(map(np.sum, sizes))), 1))
+        taken = 0
+        for loader, own in zip(self._loaders, sizes, strict=True):
+            loader.use_cache(memory, taken + np.cumsum(own) - own)
+            taken += int(own.sum())
 
-    def _column(self, values: list[Any], feature: str) -> Any:
-        column = self._feed.dataset.columns[feature]
-        if column.type == "other":
-            return _stacked(values)
-        return (
-            [as_numpy(one, column) for one in values]
-            if column.is_list
-            else np.array(values, DTYPES.get(column.type, object))
-        )
-
-
-def _stacked(values: list[Any]) -> Any:
-    if isinstance(values[0], dict):
-        return {key: _stacked([one[key] for one in values]) for key in values[0]}
-    is_uniform = all(
-        isinstance(one, np.ndarray | np.generic | int | float) and np.shape(one) == np.shape(values[0])
-        for one in values
-    )
-    return np.stack(values) if is_uniform else values
+    def batches(self, positions: np.ndarray, draws: np.ndarray) -> list[Batch]:
+        """One for each subset. `positions` is examples x subsets, and `draws` is examples x subsets x numbers."""
+        return [
+            loader.batch(positions[:, number].tolist(), draws[:, number].tolist())
+            for number, loader in enumerate(self._loaders)
+        ]

@@ -1,6 +1,7 @@
 """From a name and a split to records."""
 
 import sys
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from my_datasets.files import PathLike
 from my_datasets.registry import by_name, lookup
 from my_datasets.spec import FILE_FORMATS
 from my_datasets.stored.access import RecordReader
+
+SplitName = Any  # Text such as "train[:80%]", or one of TFDS's objects that stand for a split.
 
 
 def is_mocked() -> bool:
@@ -38,15 +41,15 @@ def require_records(name: str, data_dir: PathLike | None) -> RecordReader:
     return records
 
 
-def is_training(split: Any) -> bool:
+def is_training(split: SplitName) -> bool:
     return not str(split).startswith(("test", "val"))
 
 
-def no_such_split(name: str, split: Any, splits: Any) -> UsageError:
+def no_such_split(name: str, split: SplitName, splits: Collection[str]) -> UsageError:
     return UsageError(f"{name} has no split '{split}'. Its splits are: {', '.join(map(str, splits))}.")
 
 
-def with_both_sides(split: Any, splits: Any) -> Any:
+def with_both_sides(split: SplitName, splits: Collection[str]) -> SplitName:
     """`train` means trainA and trainB, where there is no split of that name."""
     if isinstance(split, str):
         stage, bracket, rest = split.partition("[")
@@ -55,7 +58,7 @@ def with_both_sides(split: Any, splits: Any) -> Any:
     return split
 
 
-def rows_of(records: RecordReader, split: Any) -> np.ndarray:
+def rows_of(records: RecordReader, split: SplitName) -> np.ndarray:
     """The numbers of the records of a split, or of any slice that TFDS understands."""
     record = records.stored.record
     if isinstance(split, str) and split in record.splits:

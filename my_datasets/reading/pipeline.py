@@ -1,32 +1,25 @@
 """What a reader is to give, whatever the framework."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from my_datasets.arguments import parse_range, require, require_count
-from my_datasets.errors import DataError, UsageError
-from my_datasets.files import PathLike
-from my_datasets.photos.values import Range
-from my_datasets.reading import opening
-from my_datasets.reading.cropping import Cropping, Group
+from my_datasets import files, parallel
+from my_datasets.arguments import require, require_count
+from my_datasets.errors import UsageError
+from my_datasets.example.columns import Columns
+from my_datasets.reading.cropping import Cropping
+from my_datasets.reading.forms import PictureForm
+from my_datasets.reading.opened import Opened
+from my_datasets.reading.opening import SplitName
 from my_datasets.reading.sampling import Share
-from my_datasets.spec import FILE_FORMATS, Column
-from my_datasets.stored.access import RecordReader
-from my_datasets.stored.features import supervised_keys
 
 _PICTURES_A_TASK = 16
 
-
-def ends_of(value_range: Any) -> Range | None:
-    """The floats for black and white, or None for uint8."""
-    if isinstance(value_range, str) and value_range == "uint8":
-        return None
-    if value_range is None:
-        raise UsageError('value_range must be (-1, 1), (0, 1) or "uint8", not None.')
-    return parse_range(value_range)
+Batch = dict[str, Any]  # By the columns' keys. The values are of the framework that was asked for.
 
 
 @dataclass(frozen=True)
@@ -47,50 +40,13 @@ class Settings:
             raise UsageError(f"pure_tf is for tf.data, and the framework is {self.framework}. Leave one of them out.")
 
 
-class Opened(NamedTuple):
-    """A dataset of ours, with its records; or any other of TFDS's, with its builder."""
-
-    name: str
-    columns: Mapping[str, Column]
-    splits: Sequence[str]
-    supervised_keys: Any
-    records: RecordReader | None = None
-    builder: Any = None
-
-    @classmethod
-    def named(cls, name: str, data_dir: PathLike | None, framework: str) -> "Opened":
-        if framework != "tf":
-            records: RecordReader | None = opening.require_records(name, data_dir)
-        else:
-            records = opening.open_records(name, data_dir, tuple(one for one in FILE_FORMATS if one != "array_record"))
-        if records is None:
-            from my_datasets.reading import foreign
-
-            builder, columns = foreign.open_builder(name, data_dir)
-            return cls(name, columns, list(map(str, builder.info.splits)), builder.info.supervised_keys, None, builder)
-        stored = records.stored
-        keys = supervised_keys(stored.columns) if stored.record.format_version == 1 else stored.record.supervised_keys
-        return cls(name, stored.columns, list(stored.record.splits), keys, records)
-
-    def rows(self, split: Any) -> np.ndarray:
-        if self.records is not None:
-            return opening.rows_of(self.records, split)
-        try:
-            info = self.builder.as_dataset(split=split) if opening.is_mocked() else self.builder.info.splits[split]
-        except (AssertionError, KeyError, ValueError) as error:
-            raise opening.no_such_split(self.name, split, self.splits) from error
-        if not (count := len(info) if opening.is_mocked() else int(info.num_examples)):
-            raise DataError(f"The split '{split}' of {self.name} has no example. Take a larger slice.")
-        return np.arange(count)
-
-
 class Subset(NamedTuple):
     """One sequence of examples. A step takes one example from each subset."""
 
-    split: Any
+    split: SplitName
     rows: np.ndarray  # This worker's share.
-    groups: Sequence[Group]
-    extras: Mapping[str, str]  # The other features that are wanted, by their keys in the batch.
+    columns: Columns  # Those that are wanted.
+    pictures: Mapping[str, PictureForm]  # Those of them that are decoded.
 
 
 @dataclass(frozen=True)
@@ -101,7 +57,7 @@ class Pipeline:
     settings: Settings
     shuffle: bool
     drop_remainder: bool
-    finish: Callable[[dict[str, Any]], Any]  # From a batch as a dict to what the user gets.
+    finish: Callable[[Sequence[Batch]], object]  # From a batch of each subset to what the user gets.
 
     @property
     def steps(self) -> int:
@@ -109,14 +65,17 @@ class Pipeline:
         return max(len(subset.rows) for subset in self.subsets)
 
     @property
-    def groups(self) -> list[Group]:
-        return [group for subset in self.subsets for group in subset.groups]
+    def threads(self) -> int:
+        """Reading from a bucket is mostly waiting, so there more run at once than there are cores."""
+        records = self.dataset.records
+        is_remote = records is not None and isinstance(records.stored.path, files.Remote)
+        return max(parallel.usable_cores(), files.REQUESTS_AT_ONCE // 2 if is_remote else 1)
 
     @property
     def batches_a_task(self) -> int:
         """Small batches are made several at a time, or handing them between threads would cost more than it gains."""
-        pictures = self.settings.batch_size * max(sum(map(len, self.groups)), 1)
-        return -(-_PICTURES_A_TASK // pictures)
+        pictures_a_step = max(sum(len(subset.pictures) for subset in self.subsets), 1)
+        return math.ceil(_PICTURES_A_TASK / (self.settings.batch_size * pictures_a_step))
 
     def __len__(self) -> int:
         batches, rest = divmod(self.steps, self.settings.batch_size)

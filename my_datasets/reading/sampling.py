@@ -52,6 +52,6 @@ def order(count: int, steps: int, shuffle: bool, random: np.random.Generator) ->
     return (random.permuted(laps, axis=1) if shuffle else laps).ravel()[:steps]
 
 
-def draws(steps: int, groups: int, used: Sequence[bool], random: np.random.Generator) -> np.ndarray:
-    shape = (steps, groups, DRAWS)
+def draws(steps: int, subsets: int, used: Sequence[bool], random: np.random.Generator) -> np.ndarray:
+    shape = (steps, subsets, DRAWS)
     return np.where(used, random.random(shape), NO_DRAW) if any(used) else np.broadcast_to(NO_DRAW, shape)

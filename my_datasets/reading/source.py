@@ -1,67 +1,45 @@
 """`my_datasets.source`."""
 
-import functools
-import json
 import operator
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 
+from my_datasets.example.columns import Column, Storage, nested
 from my_datasets.files import PathLike
-from my_datasets.options import MASK, VALUES
-from my_datasets.photos import values
 from my_datasets.reading import opening, pixels
-from my_datasets.spec import Column
-from my_datasets.stored import features
+from my_datasets.reading.collating import as_numpy
+from my_datasets.reading.examples import ExampleReader
+from my_datasets.reading.forms import stored_channels
 from my_datasets.stored.access import RecordReader
-from my_datasets.stored.dataset import Stored
-
-DTYPES = {"label": np.int64, "int": np.int64, "float": np.float32, "double": np.float64}
 
 
-def tfds_features(stored: Stored) -> Any:
-    import tensorflow_datasets as tfds
-
-    return tfds.features.FeatureConnector.from_json(json.loads(stored.file("features.json").read_bytes()))
-
-
-def other_values(stored: Stored) -> Callable[[bytes], dict[str, Any]]:
-    """Reads the features that only TFDS knows how to read."""
-    keys = [key for key, column in stored.columns.items() if column.type == "other"]
-    if not keys:
-        return lambda payload: {}
-    import tensorflow_datasets as tfds
-
-    declared = tfds_features(stored)
-    read: Callable[[bytes], dict[str, Any]] = tfds.features.FeaturesDict(
-        {key: declared[key] for key in keys}
-    ).deserialize_example_np
-    return read
+def _stacked(pictures: object) -> object:
+    """A sequence of pictures is one array if they have one size."""
+    if not isinstance(pictures, list):
+        return pictures
+    parts = list(map(_stacked, pictures))
+    is_uniform = all(isinstance(part, np.ndarray) for part in parts) and len(set(map(np.shape, parts))) == 1  # type: ignore[arg-type]
+    return np.array(parts) if is_uniform else parts
 
 
-def as_numpy(value: Any, column: Column) -> Any:
-    """Text stays bytes, as TFDS gives it."""
-    dtype = DTYPES.get(column.type)
-    return np.array(value, dtype or object) if column.is_list else dtype(value) if dtype else value
+def _decoded(value: object, column: Column) -> object:
+    if isinstance(value, list):
+        return [_decoded(one, column) for one in value]
+    return pixels.in_units(pixels.decode(cast(bytes, value), stored_channels(column)), column)
 
 
 class DataSource:
     """One split's examples by index, each a dict of numpy values."""
 
     def __init__(self, records: RecordReader, rows: np.ndarray, split: str) -> None:
-        self._records, self._rows, self._split = records, rows, split
+        self._stored, self._rows, self._split = records.stored, rows, split
+        self._reader = ExampleReader(records, records.stored.columns)
 
     def __repr__(self) -> str:
         # Grain compares this to tell whether a checkpoint is of the same data.
-        return f"Source({self._records.stored.record.reference!r}, {self._split!r}, {len(self)} examples)"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_others"}
-
-    @functools.cached_property
-    def _others(self) -> Callable[[bytes], dict[str, Any]]:
-        return other_values(self._records.stored)
+        return f"Source({self._stored.record.reference!r}, {self._split!r}, {len(self)} examples)"
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -70,18 +48,15 @@ class DataSource:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        payload, columns = self._records[int(self._rows[operator.index(index)])], self._records.stored.columns
-        example = features.deserialize(payload, columns)
+        columns = self._stored.columns
+        example = self._reader.values(int(self._rows[operator.index(index)]))
         for key, value in example.items():
             column = columns[key]
-            if column.type != "image":
+            if column.storage is Storage.IMAGE:
+                example[key] = _stacked(_decoded(value, column))
+            elif column.storage is not Storage.TFDS:
                 example[key] = as_numpy(value, column)
-                continue
-            picture = pixels.decode(value, column.shape[2])
-            if column.picture == VALUES:
-                picture = values.from_levels(picture, column.value_range)
-            example[key] = picture.astype(np.int32) if column.picture == MASK else picture
-        return example | self._others(payload)
+        return nested(example, columns)
 
 
 def source(name: str, split: str = "train", *, data_dir: PathLike | None = None) -> DataSource:

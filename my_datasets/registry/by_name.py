@@ -10,7 +10,7 @@ from my_datasets.building.build import build_dataset
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Output, Request, Run
 from my_datasets.errors import UsageError, say
-from my_datasets.files import Location, PathLike, Remote
+from my_datasets.files import Json, Location, PathLike, Remote
 from my_datasets.options import Options
 from my_datasets.registry import entries, lookup
 from my_datasets.registry.lookup import Reference
@@ -38,7 +38,7 @@ def build(
     sources: tuple[Source, ...],
     kind: str | None,
     data_dir: PathLike | None,
-    options: dict[str, Any],
+    options: Json,
     output: Output,
     run: Run,
 ) -> BuildReport:

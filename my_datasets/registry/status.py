@@ -1,16 +1,14 @@
 """What `my-datasets list` knows of each dataset."""
 
-from typing import Any
-
 from my_datasets.building import freshness
 from my_datasets.errors import DataError, UsageError
-from my_datasets.files import Location
+from my_datasets.files import Json, Location
 from my_datasets.registry import entries, lookup, public
 from my_datasets.spec import Spec
 from my_datasets.stored.dataset import Stored, builds_of
 
 
-def statuses(data_dir: Location) -> list[dict[str, Any]]:
+def statuses(data_dir: Location) -> list[Json]:
     """The user's own datasets first, and then the public ones."""
     file = entries.find_file()
     specs: dict[str, Spec | str | None] = {**dict.fromkeys(lookup.built_names(data_dir)), **lookup.known()}
@@ -32,8 +30,8 @@ def statuses(data_dir: Location) -> list[dict[str, Any]]:
     return rows
 
 
-def _status(name: str, spec: Spec | str | None, path: Location) -> dict[str, Any]:
-    row: dict[str, Any] = {"name": name, "kind": None, "splits": {}, "bytes": 0, "state": "not built", "note": ""}
+def _status(name: str, spec: Spec | str | None, path: Location) -> Json:
+    row: Json = {"name": name, "kind": None, "splits": {}, "bytes": 0, "state": "not built", "note": ""}
     if isinstance(spec, str):
         return row | {"state": "invalid", "note": spec}
     try:

@@ -7,10 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.errors import DataError, first_few
+from my_datasets.guesses.names import words_of
+from my_datasets.guesses.ranges import decide_range
+from my_datasets.guesses.table import unlikeness_to_a_photo
 from my_datasets.options import Options
 from my_datasets.photos import formats, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
+from my_datasets.photos.samples import evidence_of
 from my_datasets.rescue import schema, shapes
 from my_datasets.rescue.pixels import RawPixels
 from my_datasets.rescue.reader import Records
@@ -68,16 +72,41 @@ def _about(records: Records, field: RecordField) -> Iterator[tuple[str, str]]:
             yield "unclear shape", f"does not look like pictures; if it is, pass --shape. Candidates: {candidates}."
 
 
+def _is_described(records: Records, field: RecordField, size_key: str | None) -> bool:
+    """Whether a stored size is this picture's. One such as `depth` is that of the photo, and not of its mask."""
+    size_key = size_key or field.size_keys.shape or ""
+    size_words = set(words_of(size_key))
+    photos = _photos_first(records)
+    return field.key == max(photos, key=lambda key: len(size_words & set(words_of(key))), default=field.key)
+
+
+def _photos_first(records: Records) -> list[str]:
+    def unlikeness(key: str) -> tuple[bool, ...]:
+        rows = (records.read_row(records.files[0], 0, one) for one in sampled(records, key)[:2])
+        pictures = [
+            row.values[key] for row in rows if isinstance(row.values[key], bytes) or np.ndim(row.values[key]) == 3
+        ]
+        return unlikeness_to_a_photo(key, evidence_of(key, pictures))
+
+    keys = records.picture_keys
+    return sorted(keys, key=unlikeness) if len(keys) > 1 else keys
+
+
 def _about_encoded(records: Records, field: RecordField) -> Iterator[tuple[str, str]]:
+    keys = field.size_keys
+    if not _is_described(records, field, keys.height):
+        return
+    has_own_depth = _is_described(records, field, keys.depth)
     for example in sampled(records, field.key):
-        stored = field.size_keys.read(example)
+        stored = keys.read(example)
+        if stored is None:
+            continue
         with contextlib.suppress(BadPhoto, DataError, OSError, SyntaxError, ValueError):
             picture = formats.open_picture(bytes(field.unwrap(example[field.key])[0]))
             actual = Layout(picture.height, picture.width, 3 if picture.mode == "P" else len(picture.getbands()))
-            if stored and (stored[:2] != actual[:2] or stored.channels not in (0, actual.channels)):
-                said = f"height {stored.height}, width {stored.width}" + f", depth {stored.channels}" * bool(
-                    stored.channels
-                )
+            channels = stored.channels if has_own_depth else 0
+            if stored[:2] != actual[:2] or channels not in (0, actual.channels):
+                said = f"height {stored.height}, width {stored.width}" + (f", depth {channels}" if channels else "")
                 yield "wrong size", f"is {actual}, which contradicts the stored {said}; the image wins."
                 return
 
@@ -142,7 +171,7 @@ def _times_larger(records: Records, field: RecordField) -> float | None:
             pictures = [frame for one in pictures for frame in one]
         elif field.raw.one_row:
             pictures = [np.concatenate(pictures)]
-        levels = values.decide_range(pictures[0].dtype, *values.extremes(pictures), field.key)
+        levels = decide_range(pictures[0].dtype, *values.extremes(pictures), field.key)
         needed = sum(len(prepare(values.to_levels(picture, levels), Options()).data) for picture in pictures)
     except (BadPhoto, IndexError, ValueError):
         return None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from my_datasets.files import PathLike, as_path, size_of
+from my_datasets.files import Json, PathLike, as_path, size_of
 from my_datasets.options import Options
 from my_datasets.photos import formats
 from my_datasets.rescue import findings, schema, snippet
@@ -14,7 +14,7 @@ from my_datasets.rescue.schema import RecordField
 from my_datasets.stored.protos import RecordFeatures
 
 
-def inspect(path: PathLike, options: Options) -> dict[str, Any]:
+def inspect(path: PathLike, options: Options) -> Json:
     records = open_records(path, options, whole=True)
     census = records.census
     is_sequence = any(tally.is_sequence for tally in census.tallies.values())

@@ -11,7 +11,7 @@ from my_datasets.arguments import Shape
 from my_datasets.errors import DataError
 from my_datasets.options import Options
 from my_datasets.rescue import shapes
-from my_datasets.rescue.shapes import Guess, Layout
+from my_datasets.rescue.shapes import Layout, ShapeGuess
 from my_datasets.rescue.sizes import SizeKeys, layout_of
 from my_datasets.stored.protos import RecordFeatures
 
@@ -32,7 +32,7 @@ class RawPixels:
     swapped: bool = False  # The stored height is the width.
     one_row: bool = False  # Each record holds one row of a picture.
     has_frames: bool = False  # Each value holds as many pictures as the record says.
-    guesses: dict[int, Guess] = dataclasses.field(default_factory=dict)  # By number of values.
+    guesses: dict[int, ShapeGuess] = dataclasses.field(default_factory=dict)  # By number of values.
 
     def values(self, raw: Raw) -> np.ndarray:
         if isinstance(raw, np.ndarray):

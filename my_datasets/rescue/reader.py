@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from my_datasets.arguments import Range
 from my_datasets.errors import DataError, StorageError, UsageError, warn
-from my_datasets.files import Location, PathLike, as_path
+from my_datasets.files import Json, Location, PathLike, as_path
+from my_datasets.guesses.names import Hint, hints_in, names_a_target
+from my_datasets.guesses.ranges import decide_range
 from my_datasets.options import Options
 from my_datasets.photos import decode, values
 from my_datasets.photos.limits import BadPhoto
@@ -29,7 +32,7 @@ class Row(NamedTuple):
 
     file: Location
     number: int
-    values: dict[str, Any]
+    values: Json
     problems: dict[str, str]  # Why a key's value could not be had.
     paths: dict[str, bytes]  # As stored, for the pictures that were looked for under the root.
 
@@ -88,7 +91,7 @@ class Records:
         """The main picture first."""
         found = (schema.PATHS,) if self.options.root else ()
         keys = [key for key, field in self.schema.items() if field.is_image or field.content in found]
-        return sorted(keys, key=lambda key: (bool(re.search("mask|seg|label|anno|thumb", key.lower())), key != "image"))
+        return sorted(keys, key=lambda key: (names_a_target(key) or Hint.THUMBNAIL in hints_in(key), key != "image"))
 
     def rows(self) -> Iterator[Row]:
         parsed = ((path, record.number, protos.parse(record.payload)) for path, record in self._payloads())
@@ -148,16 +151,16 @@ class Records:
                 return item.decode()
         return item
 
-    def value_range(self, key: str) -> values.Range:
+    def value_range(self, key: str) -> Range:
         """Black and white of a feature of raw pixels, decided once for all its records."""
         dtype = np.dtype(self.schema[key].dtype)
         if self.options.photo_range or dtype == np.uint8:
             return self.options.photo_range or (0, 255)
         pictures = (np.asarray(row.values[key]) for row in self.rows() if row.values[key] is not None)
         what = f"Feature '{key}' of {self.files[0]}"
-        return values.decide_range(dtype, *values.extremes(pictures), what, lossless=self.options.lossless is True)
+        return decide_range(dtype, *values.extremes(pictures), what, lossless=self.options.lossless is True)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Json]:
         pictures = self.picture_keys
         for row in self.rows():
             for key in pictures:

@@ -30,7 +30,7 @@ class Layout(NamedTuple):
         return values.reshape(self.height, self.width, self.channels)
 
 
-class Guess(NamedTuple):
+class ShapeGuess(NamedTuple):
     candidates: tuple[Layout, ...]  # Best first.
     smooth: bool = False  # Neighbouring values are alike.
     has_rows: bool = False  # So are the values one row apart, for the best candidate.
@@ -115,19 +115,19 @@ def squarest_layouts(length: int) -> tuple[Layout, ...]:
     return tuple(sorted(layouts, key=lambda layout: abs(np.log(layout.height / layout.width)))[:6])
 
 
-def guess(samples: Sequence[np.ndarray]) -> Guess:
+def guess(samples: Sequence[np.ndarray]) -> ShapeGuess:
     """The shape shared by flat arrays of one length.
 
     In a picture, values one row apart are more alike than values a little more or less than a row apart.
     """
     length = samples[0].size
     if length < _MIN_SIDE**2:
-        return Guess(())
+        return ShapeGuess(())
     differences = _Differences(samples)
     channels = _channels(differences, length)
     far = np.mean([differences(int(length * share) // channels * channels) for share in (0.137, 0.291, 0.443)])
     if differences(channels) > 0.8 * far:
-        return Guess(squarest_layouts(length))
+        return ShapeGuess(squarest_layouts(length))
     dips = {}
     for layout in _layouts(length, channels):
         row, aside = layout.width * channels, min(max(layout.width // 8, 2), 8) * channels
@@ -137,12 +137,12 @@ def guess(samples: Sequence[np.ndarray]) -> Guess:
         if dip < 0.95 and here < 0.8 * far and here < 0.9 * differences(row * max(layout.height // 7, 3)):
             dips[layout] = (here, dip)
     if not dips:
-        return Guess(squarest_layouts(length), smooth=True)
+        return ShapeGuess(squarest_layouts(length), smooth=True)
     best, *others = sorted(dips, key=dips.__getitem__)
     rivals = [other for other in others if other.width % best.width and dips[other][0] < 1.15 * dips[best][0]]
     ranked = [_with_planes(layout, samples) for layout in (best, *others)]
     candidates = tuple(dict.fromkeys([*ranked[:3], *squarest_layouts(length)]))[:6]
-    return Guess(candidates, smooth=True, has_rows=True, clear=dips[best][1] < 0.9 and not rivals)
+    return ShapeGuess(candidates, smooth=True, has_rows=True, clear=dips[best][1] < 0.9 and not rivals)
 
 
 def _with_planes(layout: Layout, samples: Sequence[np.ndarray]) -> Layout:

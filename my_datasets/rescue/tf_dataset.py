@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from my_datasets.files import Json
 from my_datasets.rescue.schema import RecordField
 
 _MISSING = {"i": -1, "f": np.nan, "O": b""}
@@ -24,7 +25,7 @@ def _as_array(value: Any) -> np.ndarray | None:
 
 
 def as_dataset(
-    examples: Iterable[dict[str, Any]], schema: Mapping[str, RecordField], picture_keys: Sequence[str]
+    examples: Iterable[Json], schema: Mapping[str, RecordField], picture_keys: Sequence[str]
 ) -> tf.data.Dataset:
     # One pass finds what every shape has in common, and raises any error here and not inside a TensorFlow op.
     shapes: dict[str, tf.TensorShape] = {}

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from my_datasets.errors import UsageError
+from my_datasets.example.remarks import Event
 from my_datasets.files import Location, decode_text
 from my_datasets.planning.exclusions import as_line, without_comment
 from my_datasets.review.findings import Findings
 from my_datasets.review.measuring import Measurement
 from my_datasets.stored.dataset import Stored
-from my_datasets.stored.manifest import EXCLUDED, IGNORED
 from my_datasets.stored.record import BuildRecord
 
 HEADER = "# Photos to leave out, for `my-datasets build --exclude`. Remove a line to keep its photo."
@@ -79,7 +79,7 @@ def commented(choice: Choice) -> str:
 
 def already_excluded(stored: Stored) -> list[str]:
     """A new list takes the place of the one that the dataset was built with, so it repeats those photos."""
-    rows = (row for row in stored.manifest(IGNORED) if EXCLUDED in row["reason"] and "part_of" not in row)
+    rows = (row for row in stored.ignored_for(Event.EXCLUDED) if "part_of" not in row)
     return [as_line(row["path"], row.get("source", ""), "excluded before") for row in rows]
 
 

@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.example.verdicts import CONVERTED, SKIPPED
+from my_datasets.files import Json
 from my_datasets.photos import similar
 from my_datasets.review.measuring import Measurement, measure
 from my_datasets.stored.dataset import Stored
-from my_datasets.stored.manifest import CONVERTED, SKIPPED
 
 TINY_SIDE = 64
 
@@ -33,8 +34,8 @@ class Findings:
     flagged: dict[str, list[int]]
     id_shares: dict[str, dict[int, float]]  # Of all pixels, for each mask feature.
 
-    def as_json(self) -> dict[str, Any]:
-        def listed(indexes: list[int]) -> list[dict[str, Any]]:
+    def as_json(self) -> Json:
+        def listed(indexes: list[int]) -> list[Json]:
             photos = (self.photos[index] for index in indexes)
             return [
                 {

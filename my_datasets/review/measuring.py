@@ -10,17 +10,16 @@ import numpy as np
 from PIL import Image
 
 from my_datasets.errors import DataError
-from my_datasets.options import MASK, VALUES
+from my_datasets.example.columns import FILENAME, FieldType
 from my_datasets.parallel import ordered_map
 from my_datasets.photos import decode, encode, exif, formats, jpeg, similar, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.progress import with_progress
 from my_datasets.review import quality
-from my_datasets.spec import FILENAME
 from my_datasets.stored.dataset import Stored
 
 
-class Encoded(NamedTuple):
+class StoredPicture(NamedTuple):
     example: int  # The two sides of a pair have the same number.
     name: str
     split: str
@@ -61,7 +60,7 @@ class Measurement:
     @property
     def is_photo(self) -> bool:
         """Masks and measurements are dark, flat and alike by nature."""
-        return self.type not in (MASK, VALUES)
+        return self.type not in (FieldType.MASK, FieldType.VALUES)
 
 
 class Measured(NamedTuple):
@@ -70,37 +69,39 @@ class Measured(NamedTuple):
     id_pixels: dict[str, Counter[int]]  # For each mask feature.
 
 
-def encoded_pictures(stored: Stored) -> Iterator[Encoded]:
+def encoded_pictures(stored: Stored) -> Iterator[StoredPicture]:
     kind, image_keys, label = stored.record.kind, stored.image_keys, stored.columns.get("label")
     names = label.names if label and kind != "unpaired" else ()
     for number, (split, example) in enumerate(stored.examples()):
         name, index = str(example.get(FILENAME) or f"example {number}"), example["label"] if names else -1
         for key in image_keys:
             side = {"unpaired": split[-1], "paired": key[-1].upper()}.get(kind, "")
-            picture = stored.columns[key].picture
-            yield Encoded(number, name, split, side, names[index] if index >= 0 else "", key, picture, example[key])
+            picture = stored.columns[key].type
+            yield StoredPicture(
+                number, name, split, side, names[index] if index >= 0 else "", key, picture, example[key]
+            )
 
 
-def shown(encoded: Encoded, least_side: int) -> Image.Image:
+def shown(encoded: StoredPicture, least_side: int) -> Image.Image:
     """In RGB: a mask with a colour for each id, and measurements from their least to their greatest."""
-    if encoded.type not in (MASK, VALUES):
+    if encoded.type not in (FieldType.MASK, FieldType.VALUES):
         return decode.small_picture(encoded.data, least_side)
     pixels = decode.to_array(encoded.data)
     pixels = pixels[:: (step := max(min(pixels.shape[:2]) // least_side, 1)), ::step]
-    if encoded.type == MASK:
+    if encoded.type == FieldType.MASK:
         return Image.fromarray(values.paint_ids(pixels[..., 0]))
     ends = float(pixels.min()), max(float(pixels.max()), float(pixels.min()) + 1)
     return encode.as_picture(values.to_levels(pixels, ends)).convert("RGB")
 
 
-def _measure(encoded: Encoded) -> tuple[Measurement, np.ndarray, dict[int, int]]:
+def _measure(encoded: StoredPicture) -> tuple[Measurement, np.ndarray, dict[int, int]]:
     data = encoded.data
     try:
         picture, header = shown(encoded, quality.LEAST_SIDE), decode.header(data)
         tags = (
             jpeg.read_header(data).exif if data.startswith(b"\xff\xd8") else formats.open_picture(data).info.get("exif")
         )
-        counts = np.bincount(decode.to_array(data).ravel()) if encoded.type == MASK else np.zeros(0, int)
+        counts = np.bincount(decode.to_array(data).ravel()) if encoded.type == FieldType.MASK else np.zeros(0, int)
     except BadPhoto as error:
         raise DataError(
             f"{encoded.name} in {encoded.split} does not decode ({error}). Run `my-datasets verify`."

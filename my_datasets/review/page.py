@@ -7,20 +7,21 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
 from PIL import Image
 
 from my_datasets.errors import UsageError, human_size
-from my_datasets.files import Location, read_range
+from my_datasets.example.verdicts import CONVERTED, SKIPPED
+from my_datasets.files import Json, Location, read_range
 from my_datasets.parallel import ordered_map
 from my_datasets.photos import values
 from my_datasets.review import charts, excludes
 from my_datasets.review.findings import TINY_SIDE, Duplicates, Findings
-from my_datasets.review.measuring import Encoded, encoded_pictures, shown
-from my_datasets.stored.manifest import CONVERTED, SKIPPED, display_path
+from my_datasets.review.measuring import StoredPicture, encoded_pictures, shown
+from my_datasets.stored.manifest import display_path
 
 # With these limits a page has at most 1,592 thumbnails of 4.7 KB as text and 1.5 MB of tables, beside every photo.
 _THUMBNAIL_SIDE, _THUMBNAIL_BYTES = 144, 3500
@@ -77,7 +78,7 @@ def _telling_members(findings: Findings, group: Duplicates) -> list[int]:
     return list(dict.fromkeys([*sorted(firsts.values()), *group.members[:_MOST_IN_GROUP]]))[:_MOST_IN_GROUP]
 
 
-def _thumbnail(numbered: tuple[int, Encoded]) -> tuple[int, str]:
+def _thumbnail(numbered: tuple[int, StoredPicture]) -> tuple[int, str]:
     picture = shown(numbered[1], _THUMBNAIL_SIDE)
     for side, quality in ((_THUMBNAIL_SIDE, 75), (_THUMBNAIL_SIDE, 50), (96, 50), (56, 40)):
         picture.thumbnail((side, side), Image.Resampling.BICUBIC)
@@ -88,7 +89,7 @@ def _thumbnail(numbered: tuple[int, Encoded]) -> tuple[int, str]:
     return numbered[0], base64.b64encode(buffer.getvalue()).decode()
 
 
-def _table(rows: Iterable[dict[str, Any]]) -> list[tuple[str, str]]:
+def _table(rows: Iterable[Json]) -> list[tuple[str, str]]:
     table, room = [], _TABLE_CHARACTERS
     for row in rows:
         table.append((display_path(row["path"], row.get("source")), row["reason"]))

@@ -3,19 +3,21 @@
 import functools
 import json
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from my_datasets.building import uploading
 from my_datasets.errors import DataError, StorageError, warn
+from my_datasets.example.columns import FILENAME, Column, Storage
+from my_datasets.example.example import Example
+from my_datasets.example.fields import Plain, field_of
 from my_datasets.files import Remote
 from my_datasets.parallel import ordered_map
 from my_datasets.photos import decode, formats, jpeg, png
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
 from my_datasets.progress import with_progress
-from my_datasets.spec import FILENAME, Column
-from my_datasets.stored import framing, protos
+from my_datasets.stored import framing, protos, serializing
 from my_datasets.stored.dataset import Shard, Stored
 from my_datasets.stored.formats import file_hash
 from my_datasets.stored.record import INDEX_NAME, INFO_NAME, MANIFEST_NAME
@@ -45,14 +47,17 @@ def _check_descriptions(stored: Stored) -> Iterator[Problem]:
         return {split["name"]: list(map(int, split["shardLengths"])) for split in json.loads(text)["splits"]}
 
     columns, record = stored.columns, stored.record
+    top_level = {column.path(key)[0] for key, column in columns.items()}
     checks = {
         INFO_NAME: lambda text: shard_lengths(text) == record.shard_lengths,
-        "features.json": lambda text: json.loads(text)["featuresDict"]["features"].keys() == columns.keys(),
+        "features.json": lambda text: json.loads(text)["featuresDict"]["features"].keys() == top_level,
         MANIFEST_NAME: lambda text: (
             sum(bool(json.loads(line)) for line in text.splitlines()) == sum(record.outcomes.values())
         ),
     }
-    if not columns:  # A sequence at the top level.
+    if any(
+        parent.name == "" for column in columns.values() for parent in column.parents
+    ):  # A sequence at the top level.
         del checks["features.json"]
     if "label.labels.txt" in stored.description_names():
         checks["label.labels.txt"] = lambda text: tuple(filter(None, text.split("\n"))) == columns["label"].names
@@ -114,15 +119,21 @@ def _records(stored: Stored, shard: Shard, problems: list[Problem]) -> Iterator[
 def _check_example(columns: dict[str, Column], record: tuple[Shard, int, bytes]) -> Problem | None:
     shard, number, payload = record
     features = protos.parse(payload)
+    values = {}
     for key, column in columns.items():
-        if column.type == "other":
-            continue
-        if key not in features or not (column.is_list or len(features[key].values) == 1):
+        try:
+            values[key] = serializing.value_in(features, key, column)
+        except (KeyError, IndexError, ValueError):
             return Problem(shard.path.name, number, f"it has no feature '{key}'")
-    for key, column in columns.items():
-        if column.type == "image" and (cause := _why_unreadable(features[key].values[0], column)):
+
+    fields = {key: field_of(column, values[key]) for key, column in columns.items() if column.storage is Storage.IMAGE}
+    for (key, _), picture in Example("", fields).pictures().items():
+        if cause := _why_unreadable(cast(bytes, picture.content), columns[key]):
             name = features[FILENAME].values[0].decode(errors="replace") if FILENAME in features else "the example"
             return Problem(shard.path.name, number, f"'{key}' of {name} does not decode: {cause}")
+    for key, field in fields.items():
+        if isinstance(field, Plain):
+            return Problem(shard.path.name, number, f"'{key}' is empty")
     return None
 
 

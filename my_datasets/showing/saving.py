@@ -10,11 +10,11 @@ import numpy as np
 from PIL import PngImagePlugin
 
 from my_datasets import files
-from my_datasets.arguments import parse_range
+from my_datasets.arguments import Range, parse_range
 from my_datasets.errors import DataError, UsageError, warn
 from my_datasets.files import Location, PathLike, as_path
 from my_datasets.photos import encode, values
-from my_datasets.showing.tensors import as_numpy, pictures_in
+from my_datasets.showing.tensors import as_array, pictures_in
 
 _MARK = "saved by my_datasets.save_images"  # In each file, so that only such files are ever replaced.
 
@@ -36,7 +36,7 @@ def save_images(
         if isinstance(names, str | bytes)
         else names
         if isinstance(names, list | tuple)
-        else as_numpy(names).ravel()
+        else as_array(names).ravel()
     )
     if not pictures or len(pictures) != len(listed):
         raise UsageError(f"There are {len(pictures)} pictures and {len(listed)} names. Give a name for each picture.")
@@ -56,7 +56,7 @@ def save_images(
     return paths
 
 
-def _usual_range(pictures: list[np.ndarray]) -> values.Range:
+def _usual_range(pictures: list[np.ndarray]) -> Range:
     low, high = values.extremes(np.nan_to_num(picture) for picture in pictures)
     if pictures[0].dtype.kind != "f" or (high > 4 and low > -high / 4):
         return (0, 1) if pictures[0].dtype == bool else (0, 255)

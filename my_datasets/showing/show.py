@@ -1,20 +1,20 @@
 """`my_datasets.show`."""
 
-import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 
 from my_datasets.arguments import parse_range, require_count
+from my_datasets.example.columns import Columns
 from my_datasets.files import PathLike
-from my_datasets.reading.pipeline import Opened
+from my_datasets.reading.opened import Opened
 from my_datasets.reading.source import DataSource
 from my_datasets.showing import grid
+from my_datasets.showing.tiles import in_turn, tiles_of
 
 
 def show(
-    anything: Any,
+    anything: object,
     *,
     split: str | None = None,
     data_dir: PathLike | None = None,
@@ -33,17 +33,17 @@ def show(
     """
     require_count("count", count)
     require_count("columns", columns)
+    types: Columns = {}
     if isinstance(anything, str):
-        anything, names = _examples(anything, split, data_dir)
-    return grid.draw(grid.tiles_of(anything, count, names), columns, value_range=parse_range(value_range))
+        dataset = Opened.named(anything, data_dir, "tf")
+        anything, types = _examples(dataset, split), dataset.columns
+        names = types["label"].names if "label" in types else ()
+    return grid.draw(tiles_of(anything, count, names, types), columns, value_range=parse_range(value_range))
 
 
-def _examples(name: str, split: str | None, data_dir: PathLike | None) -> tuple[Any, list[str]]:
-    dataset = Opened.named(name, data_dir, "tf")
+def _examples(dataset: Opened, split: str | None) -> Iterator[object]:
     stage = split or dataset.splits[0].removesuffix("A")
     splits = [one for one in dataset.splits if one in (stage + "A", stage + "B")] or [stage]
-    names = list(dataset.columns["label"].names) if "label" in dataset.columns else []
     if dataset.records is None:
-        return {one: dataset.builder.as_dataset(split=one) for one in splits}, names
-    sources: list[Any] = [DataSource(dataset.records, dataset.rows(one), one) for one in splits]
-    return (example for turn in itertools.zip_longest(*sources) for example in turn if example), names
+        return in_turn(dataset.builder.as_dataset(split=one) for one in splits)
+    return in_turn(DataSource(dataset.records, dataset.rows(one), one) for one in splits)

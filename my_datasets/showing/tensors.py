@@ -1,5 +1,6 @@
 """The pictures in a tensor or an array of any framework."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from my_datasets.photos import decode, formats
 
 
-def as_numpy(value: Any) -> np.ndarray:
+def as_array(value: Any) -> np.ndarray:
     if hasattr(value, "detach"):
         value = value.detach().cpu()
         value = value.float() if value.is_floating_point() else value  # numpy has no bfloat16.
@@ -16,13 +17,13 @@ def as_numpy(value: Any) -> np.ndarray:
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 
-def pictures_in(value: Any) -> list[np.ndarray]:
+def pictures_in(value: object) -> list[np.ndarray]:
     """Each is height x width x channels. There are none if it holds something else."""
-    if value is None or hasattr(value, "row_splits"):
+    if value is None or isinstance(value, Mapping) or hasattr(value, "row_splits"):
         return []
     if isinstance(value, list):
         return [picture for one in value for picture in pictures_in(one)]
-    array = as_numpy(value)
+    array = as_array(value)
     if array.dtype == object:
         return [decode.to_array(one) for one in array.ravel() if isinstance(one, bytes) and formats.sniff(one)]
     if array.dtype.kind not in "biuf" or array.ndim < 2 or not array.size:

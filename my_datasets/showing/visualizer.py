@@ -4,6 +4,8 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
+from my_datasets.files import as_path
+from my_datasets.stored.dataset import Stored
 from my_datasets.stored.record import RECORD_NAME
 
 
@@ -18,10 +20,12 @@ class Visualizer(tfds.visualization.Visualizer):
     def show(self, ds: Any, ds_info: Any, rows: int = 3, cols: int = 3, plot_scale: float = 3.0, **options: Any) -> Any:
         from matplotlib import pyplot
 
-        from my_datasets.showing import grid
+        from my_datasets.showing import grid, tiles
 
         if key := options.get("image_key"):
             ds = ds.map(lambda example: {"image": example[key], "label": example.get("label", -1)})
-        figure = grid.draw(grid.tiles_of(ds, rows * cols, class_names(ds_info)), cols, plot_scale)
+        stored = Stored.at(as_path(ds_info.data_dir))
+        columns = stored.columns if stored and not key else {}
+        figure = grid.draw(tiles.tiles_of(ds, rows * cols, class_names(ds_info), columns), cols, plot_scale)
         pyplot.show()
         return figure

@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import Any
 
 from my_datasets.errors import DataError, human_size
+from my_datasets.example.remarks import Event
+from my_datasets.example.verdicts import IGNORED, SKIPPED
 from my_datasets.files import Location, size_of
-from my_datasets.photos.remarks import NOT_UTF8
 from my_datasets.progress import with_progress
 from my_datasets.sources.entry import Context, Entry, Slices, named, unreadable
-from my_datasets.stored.manifest import IGNORED, SKIPPED
 
 MAX_MEMBERS = 2_000_000
 MAX_EXPANSION = 100  # Photos hardly compress, so this is far from any honest archive...
@@ -99,11 +99,11 @@ def list_zip(path: Location, name: str, stamp: int) -> list[Entry]:
             try:  # macOS and Linux write UTF-8 without saying so.
                 member_name = member_name.encode("cp437").decode()
             except UnicodeDecodeError:
-                reason = f"{NOT_UTF8}, and was read as code page 437"
+                reason = "read as code page 437"
             except UnicodeEncodeError:
                 pass  # Python has found the Unicode name in an extra field.
         entry = named(_tidy(member_name.replace("\\", "/")), loader, info, info.file_size, stamp)
-        entry = entry.remarked(reason) if reason else entry
+        entry = entry.remarked(Event.NOT_UTF8.remark()).remarked(reason) if reason else entry
         is_link = stat.S_ISLNK(info.external_attr >> 16)
         members.append((entry, _beside(entry.path, loader(info, 4096).decode(errors="replace")) if is_link else None))
     return _as_files(members)

@@ -3,22 +3,25 @@
 import dataclasses
 import functools
 import tempfile
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from my_datasets import files
+from my_datasets.arguments import Range
 from my_datasets.errors import DataError
+from my_datasets.example.columns import FILENAME, FieldType
+from my_datasets.example.verdicts import IGNORED
 from my_datasets.files import Location
-from my_datasets.options import AXES, PHOTO
+from my_datasets.guesses.ranges import decide_range
+from my_datasets.options import AXES
 from my_datasets.photos import values
 from my_datasets.sources.archive import ZipMembers
 from my_datasets.sources.columns import typed
 from my_datasets.sources.entry import Context, Entry, Listing, unique_name
-from my_datasets.spec import FILENAME
-from my_datasets.stored.manifest import IGNORED
 
 _CHANNELS = (1, 3, 4)
 
@@ -53,7 +56,7 @@ def _as_stack(array: np.ndarray, axes: str) -> np.ndarray:
 class _Frames:
     """Loads pictures by their index in a file, or by a view of an array in memory. With a range, as 8-bit levels."""
 
-    def __init__(self, path: Location | None, axes: str, value_range: values.Range | None) -> None:
+    def __init__(self, path: Location | None, axes: str, value_range: Range | None) -> None:
         self._path, self._axes, self._range = path, axes, value_range
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -95,18 +98,18 @@ def _decide_axes(array: np.ndarray, name: str, stated: str | None) -> str:
     return likely[0]
 
 
-def _decide_range(arrays: Sequence[np.ndarray], name: str, context: Context) -> values.Range | None:
+def _decide_range(arrays: Sequence[np.ndarray], name: str, context: Context) -> Range | None:
     """One for all these arrays, which have one dtype. None for masks and measurements, which keep their values."""
     options, dtype = context.options, arrays[0].dtype.newbyteorder("=")
     if dtype.kind not in "biuf":
         raise DataError(f"{name} holds {dtype}, not numbers. Give an array of pixel values.")
-    if context.picture_type != PHOTO:
+    if context.picture_type is not FieldType.PHOTO:
         return None
     if options.photo_range or dtype == np.uint8:
         return options.photo_range or (0, 255)
     parts = (part for array in arrays for part in (array if array.ndim > 2 else [array]) if part.size)
     what = name[0].upper() + name[1:]
-    return values.decide_range(dtype, *values.extremes(parts), what, lossless=options.lossless is True)
+    return decide_range(dtype, *values.extremes(parts), what, lossless=options.lossless is True)
 
 
 def list_array(array: np.ndarray | Location, name: str, stamp: int, context: Context) -> Listing:
@@ -121,7 +124,7 @@ def _list_stack(
     name: str,
     stamp: int,
     context: Context,
-    value_range: values.Range | None,
+    value_range: Range | None,
     folder: str = "",
 ) -> Listing:
     path, array = (None, array) if isinstance(array, np.ndarray) else (array, _map(array, name))
@@ -146,7 +149,7 @@ def list_npz(members: list[Entry], name: str, context: Context) -> Listing:
         assert isinstance(member.loader, ZipMembers)
         paths[member.path.removesuffix(".npy")] = path = context.scratch()
         with path.open("wb") as file:
-            file.writelines(member.loader.chunks(member.locator))
+            file.writelines(member.loader.chunks(cast(zipfile.ZipInfo, member.locator)))
     arrays = {key: _map(path, f"'{key}' in {name}") for key, path in paths.items()}
     pictures = [key for key, array in arrays.items() if array.ndim > 2 and array.dtype.kind in "biuf"]
     pictures = pictures or [key for key, array in arrays.items() if array.ndim == 2 and min(array.shape) > 4]

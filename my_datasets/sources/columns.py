@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from my_datasets.example.columns import Column, Storage
+from my_datasets.files import Json
 from my_datasets.sources.tables import Cell, parsed, to_cell
-from my_datasets.spec import Column
 
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _PHONE = re.compile(r"\+[0-9 ]{7,}")
@@ -30,7 +31,7 @@ _WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
 
 class Typed(NamedTuple):
     columns: dict[str, Column]
-    rows: list[dict[str, Any]]
+    rows: list[Json]
     notes: list[str]
 
 
@@ -49,7 +50,7 @@ def typed(rows: Sequence[Mapping[str, Any]]) -> Typed:
         for index, value in zip(filled, values, strict=True):
             if value is not None:
                 result.rows[index][key] = list(map(convert, value)) if is_list else convert(value)
-        result.columns[key] = Column(kind, is_list)
+        result.columns[key] = Column(Storage(kind), depth=int(is_list))
     return result
 
 

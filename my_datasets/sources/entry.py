@@ -12,16 +12,18 @@ from typing import Any, NamedTuple
 
 from my_datasets import files
 from my_datasets.errors import StorageError
+from my_datasets.example.columns import Column, Columns, FieldType
+from my_datasets.example.fields import Content
+from my_datasets.example.remarks import Event, Remark, as_remark
+from my_datasets.example.verdicts import IGNORED, SKIPPED, Verdict
 from my_datasets.files import Location
-from my_datasets.options import PHOTO, Options
-from my_datasets.photos import formats, remarks
-from my_datasets.photos.decode import Content
+from my_datasets.options import Options
+from my_datasets.photos import formats
 from my_datasets.photos.limits import MAX_FILE_BYTES, BadPhoto
-from my_datasets.spec import Column
-from my_datasets.stored.manifest import IGNORED, SKIPPED, Verdict
 
 _CLUTTER = re.compile(r"(^|/)(\.|(__MACOSX|@eaDir|\$RECYCLE\.BIN|Thumbs\.db|desktop\.ini)(/|$))", re.IGNORECASE)
 _FAULTS_OF_A_FILE = (errno.EACCES, errno.EPERM, errno.ENOENT, errno.ELOOP, errno.EISDIR, errno.ENOTDIR)
+MAIN_PICTURE = "image"  # What a listing's columns lie on, until planning has named the features.
 TEXT_SUFFIXES = ("txt", "xml", "json", "jsonl", "csv", "tsv", "yaml", "md")
 
 # Takes an entry's locator and the most bytes wanted. One loader serves a whole source, and can be pickled.
@@ -32,11 +34,11 @@ class Details(NamedTuple):
     """What few entries have. It is kept apart, so that a million plain ones stay small."""
 
     outcome: str | None = None  # Where the source itself can tell that this becomes no example.
-    remark: str = ""
+    remarks: tuple[Remark, ...] = ()
     source: str = ""  # Which of two it is from: a or b.
     place: str | None = None  # The folder that counts for the layout, where that is not the path's own.
     stars: str | None = None  # What the wildcards of a glob stood for.
-    fields: Mapping[str, Any] | None = None  # Its label and extra columns.
+    fields: Mapping[str, object] | None = None  # Its label and extra columns.
     partners: tuple[tuple[str, "Entry"], ...] = ()  # The other pictures of its example, each with its column.
 
 
@@ -49,7 +51,7 @@ class Entry:
 
     path: str
     loader: ReadContent | None = None
-    locator: Any = None
+    locator: object = None
     size: int = 0
     stamp: int = 0  # Changes when the content may have.
     details: Details = _PLAIN
@@ -61,25 +63,21 @@ class Entry:
         except OSError as error:
             raise BadPhoto(unreadable(error, self.path)) from error
 
-    def having(self, **details: Any) -> "Entry":
-        return Entry(self.path, self.loader, self.locator, self.size, self.stamp, self.details._replace(**details))
+    def having(self, **details: object) -> "Entry":
+        return Entry(self.path, self.loader, self.locator, self.size, self.stamp, self.details._replace(**details))  # type: ignore[arg-type]
 
-    def remarked(self, remark: str) -> "Entry":
-        return self.having(remark=self._with_remark(remark))
+    def remarked(self, remark: Remark | str) -> "Entry":
+        return self.having(remarks=(*self.details.remarks, as_remark(remark)))
 
-    def set_aside(self, outcome: str, reason: str) -> "Entry":
-        return self.having(outcome=outcome, remark=self._with_remark(reason))
+    def set_aside(self, outcome: str, reason: Remark | str) -> "Entry":
+        return self.remarked(reason).having(outcome=outcome)
 
     def verdict(
-        self, outcome: str, reason: str = "", split: str | None = None, sha256: str | None = None, part_of: str = ""
+        self, outcome: str, reason: Remark | str | None = None, sha256: str | None = None, part_of: str = ""
     ) -> Verdict:
-        return Verdict(
-            self.path, outcome, self._with_remark(reason), split, sha256, self.details.source, part_of, "", self.size
-        )
-
-    def _with_remark(self, reason: str) -> str:
-        remark = self.details.remark
-        return f"{remark}; {reason}" if remark and reason else remark or reason
+        """For a file that goes into no split."""
+        remarks = self.details.remarks if reason is None else (*self.details.remarks, as_remark(reason))
+        return Verdict(self.path, outcome, remarks, None, sha256, self.details.source, part_of, size=self.size)
 
     @property
     def suffix(self) -> str:
@@ -95,13 +93,15 @@ class Listing:
     columns: Mapping[str, Column] = field(default_factory=dict)  # Of the photos' fields and partners.
     notes: Sequence[str] = ()
     packed_bytes: int = 0  # The size of the archive, array or records that held the photos.
+    containers: Sequence[Location] = ()  # The files of records that held the photos.
     is_records: bool = False
     is_scaled: bool = False  # The source has applied value_range itself.
-    side_types: Mapping[str, str] = field(default_factory=dict)  # What the two pictures of a record look like.
+    is_typed: bool = False  # Its columns are those of a built dataset, so nothing is left to guess.
+    sides: Columns = field(default_factory=dict)  # What its main pictures are, by side, where it can tell.
     pairing: str = ""  # How the source itself made two sides.
 
-    def but(self, **changes: Any) -> "Listing":
-        return dataclasses.replace(self, **changes)
+    def but(self, **changes: object) -> "Listing":
+        return dataclasses.replace(self, **changes)  # type: ignore[arg-type]
 
     def as_side(self, letter: str) -> "Listing":
         plain = Details(source=letter)
@@ -119,7 +119,7 @@ class Context(NamedTuple):
     download: Callable[[str], Path]
     reachable: Callable[[Location], Location]  # Gives a file, or a copy of it, that the workers can read at will.
     kind: str | None = None
-    picture_type: str = PHOTO  # Arrays of any other type keep their values.
+    picture_type: FieldType = FieldType.PHOTO  # Arrays of any other type keep their values.
 
 
 def content_hash(content: Content) -> str:
@@ -138,13 +138,16 @@ def unreadable(error: OSError, name: object) -> str:
     return f"cannot be read: {error.strerror or error}"
 
 
-def named(raw_path: str, *rest: Any) -> Entry:
+def named(
+    raw_path: str, loader: ReadContent | None = None, locator: object = None, size: int = 0, stamp: int = 0
+) -> Entry:
     """An entry whose path is valid text: bytes that are not UTF-8 are written as %XX."""
     if raw_path.isascii():
-        return Entry(raw_path, *rest)
+        return Entry(raw_path, loader, locator, size, stamp)
     text = raw_path.encode(errors="surrogateescape").decode(errors="surrogateescape")  # Under an ASCII locale too.
     path = re.sub("[\udc80-\udcff]", lambda match: f"%{ord(match[0]) - 0xDC00:02X}", text)
-    return Entry(path, *rest) if path == text else Entry(path, *rest).remarked(remarks.NOT_UTF8)
+    entry = Entry(path, loader, locator, size, stamp)
+    return entry if path == text else entry.remarked(Event.NOT_UTF8.remark())
 
 
 def is_clutter(path: str) -> bool:

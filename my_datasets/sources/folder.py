@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from my_datasets.errors import DataError
+from my_datasets.example.verdicts import IGNORED, SKIPPED
 from my_datasets.files import Location
 from my_datasets.sources.entry import Entry, named, unreadable
-from my_datasets.stored.manifest import IGNORED, SKIPPED
 from my_datasets.stored.record import INFO_NAME, LOCK_NAME, RECORD_NAME, RETIRED, STAGING
 
 _Identity = tuple[int, int] | str

@@ -1,7 +1,7 @@
 """The two steps that every source goes through: a quick survey of its files, then opening them."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -53,8 +53,8 @@ def survey(source: Source, data_dir: Location, target: Location | None = None) -
 def location(entry: Entry) -> Location | None:
     """Where an entry is, if it is a file of its own."""
     if isinstance(entry.loader, folder.Files):
-        return Path(entry.loader.prefix, entry.locator)
-    return entry.loader.root / entry.locator if isinstance(entry.loader, bucket.Objects) else None
+        return Path(entry.loader.prefix, str(entry.locator))
+    return entry.loader.root / str(entry.locator) if isinstance(entry.loader, bucket.Objects) else None
 
 
 def open_source(source: Source, surveyed: Sequence[Entry], context: Context) -> Listing:
@@ -88,7 +88,7 @@ def _with_stars(pattern: Location, matches: Iterable[Entry]) -> list[Entry]:
 
 def _open_file(path: Location, name: str, file: Entry, context: Context) -> Listing:
     # Imported here, since a folder of photos needs none of them and start-up time counts.
-    from my_datasets.sources import archive, arrays, tfrecords
+    from my_datasets.sources import archive, arrays
 
     try:
         head = bytes(file.read(512))
@@ -103,7 +103,7 @@ def _open_file(path: Location, name: str, file: Entry, context: Context) -> List
         is_npz = members and all(member.suffix == "npy" and "/" not in member.path for member in members)
         listing = arrays.list_npz(members, name, context) if is_npz else Listing(name, *triage(members))
     elif locating.holds_records(path):
-        listing = tfrecords.list_records({path: ""}, name, file.stamp, context)
+        listing = _open_records({path: file}, name, context) or Listing(name, [])
     elif archive.is_tar(head):
         listing = Listing(name, *triage(archive.list_tar(path, name, file.stamp, context)))
     else:
@@ -113,25 +113,44 @@ def _open_file(path: Location, name: str, file: Entry, context: Context) -> List
 
 
 def _open_tree(name: str, entries: Sequence[Entry], context: Context) -> Listing:
-    """Photos where there are any, and otherwise the TFRecord files."""
+    """Photos where there are any, and otherwise records."""
     is_remote = files.is_remote(name) and not is_url(name)
     photos, others = triage(entries, is_remote)
-    candidates = [] if photos else [one for one in others if not is_clutter(one.path)]
-    shards = {
-        path: entry
-        for entry in candidates
-        if (path := location(entry))
-        and (entry.suffix not in TEXT_SUFFIXES if is_remote else path.is_file())
-        and locating.holds_records(path)
-    }
-    if not shards:
+    if photos:
         return Listing(name, photos, others)
-    from my_datasets.sources import tfrecords
 
-    places = {path: posixpath.dirname(shards[path].path) for path in sorted(shards)}
-    listing = tfrecords.list_records(places, name, hash(tuple(entry.stamp for entry in shards.values())), context)
-    read = {entry.path for entry in shards.values()}
-    return listing.but(
-        others=[*listing.others, *(entry for entry in others if entry.path not in read)],
-        packed_bytes=sum(entry.size for entry in shards.values()),
-    )
+    candidates = {}
+    for entry in others:
+        path = location(entry)
+        if path and not is_clutter(entry.path) and (entry.suffix not in TEXT_SUFFIXES if is_remote else path.is_file()):
+            candidates[path] = entry
+    listing = _open_records(candidates, name, context)
+    if listing is None:
+        return Listing(name, photos, others)
+    opened = {candidates[path].path for path in listing.containers}
+    return listing.but(others=[*listing.others, *(entry for entry in others if entry.path not in opened)])
+
+
+def _open_records(candidates: Mapping[Location, Entry], name: str, context: Context) -> Listing | None:
+    """None if none of these files holds records."""
+    from my_datasets.sources import built, tfrecords
+
+    dataset = built.find(candidates)
+    if dataset:
+        paths = [shard.path for shard in dataset[1]]
+    else:
+        paths = sorted(filter(locating.holds_records, candidates), key=_in_path_order)
+    if not paths:
+        return None
+
+    stamp = hash(tuple(candidates[path].stamp for path in paths))
+    if dataset:
+        listing = built.list_built(*dataset, name, stamp, context)
+    else:
+        folders = {path: posixpath.dirname(candidates[path].path) for path in paths}
+        listing = tfrecords.list_records(folders, name, stamp, context)
+    return listing.but(containers=paths, packed_bytes=sum(candidates[path].size for path in paths))
+
+
+def _in_path_order(path: Location) -> tuple[str, ...]:
+    return path.parts if isinstance(path, Path) else (path.url,)

@@ -7,18 +7,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from my_datasets.errors import DataError, counted
-from my_datasets.photos import decode
+from my_datasets.example.columns import Column
+from my_datasets.example.fields import Content
+from my_datasets.example.remarks import Event, as_remark
+from my_datasets.example.verdicts import IGNORED
+from my_datasets.files import Json
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.sources import further, tables
+from my_datasets.photos.samples import bytes_column, evidence_of
+from my_datasets.sources import tables
 from my_datasets.sources.columns import typed
-from my_datasets.sources.entry import Entry, Listing, is_clutter
-from my_datasets.spec import Column
-from my_datasets.stored.manifest import IGNORED
+from my_datasets.sources.entry import MAIN_PICTURE, Entry, Listing, is_clutter
 
 NAMES = ("metadata.csv", "metadata.jsonl")
-PICTURE_ENDING = f"_{tables.FILE_COLUMN}"  # Of a column that names a further picture of the example.
+PICTURE_ENDING = f"_{tables.FILE_COLUMN}"  # Of a column that names another picture of the example.
 
-Row = dict[str, Any]
+Cells = Json
 
 
 def loosely(path: str) -> str:
@@ -46,7 +49,7 @@ def attach(listing: Listing) -> Listing:
     if not any(map(_is_sheet, listing.others)):
         return listing
     known = _Files([*listing.photos, *listing.others])
-    rows: dict[str, Row] = {}
+    rows: dict[str, Cells] = {}
     sheet_of: dict[str, Entry] = {}
     others, notes = [], list(listing.notes)
     for entry in listing.others:
@@ -68,8 +71,8 @@ def attach(listing: Listing) -> Listing:
                 orphans.append(f"{written or 'no name'} (line {line})")
         notes += [*table.notes, counted(f"Rows of {entry.path} with no file", orphans)] if orphans else table.notes
         reason = f"read as metadata; rows with no file: {', '.join(orphans)}" if orphans else "read as metadata"
-        others.append(entry.having(outcome=IGNORED, remark=reason))
-    photos, pictures = _with_further_pictures(listing.photos, rows, known, sheet_of)
+        others.append(entry.having(outcome=IGNORED, remarks=(as_remark(reason),)))
+    photos, pictures = _with_partners(listing.photos, rows, known, sheet_of)
     named_by = {key + PICTURE_ENDING for key in pictures}
     values = typed([{key: one for key, one in row.items() if key not in named_by} for row in rows.values()])
     fields = dict(zip(rows, values.rows, strict=True))
@@ -78,15 +81,15 @@ def attach(listing: Listing) -> Listing:
     photos = [
         entry.having(fields={**(entry.details.fields or {}), **fields[entry.path]})
         if entry.path in fields
-        else entry.remarked("has no row in the metadata")
+        else entry.remarked(Event.NO_ROW.remark("the metadata"))
         for entry in photos
     ]
     columns = {**listing.columns, **values.columns, **pictures}
     return listing.but(photos=photos, others=others, columns=columns, notes=[*notes, *values.notes])
 
 
-def _with_further_pictures(
-    photos: Sequence[Entry], rows: Mapping[str, Row], known: _Files, sheet_of: Mapping[str, Entry]
+def _with_partners(
+    photos: Sequence[Entry], rows: Mapping[str, Cells], known: _Files, sheet_of: Mapping[str, Entry]
 ) -> tuple[Sequence[Entry], dict[str, Column]]:
     """A column such as mask_file_name, if it names only pictures that have no row of their own, holds them."""
     by_path, columns = {entry.path: entry for entry in photos}, {}
@@ -103,20 +106,21 @@ def _with_further_pictures(
             for path, other in found:
                 partners[path].append((key, by_path[other]))
             is_list = any(isinstance(cell, list) for cell in cells.values())
-            columns[key] = further.column(key, _samples([by_path[other] for _, other in found[:4]]), is_list)
+            seen = evidence_of(key, _samples([by_path[other] for _, other in found[:4]]))
+            columns[key] = bytes_column(seen, is_list).but(lies_on=MAIN_PICTURE)
     taken = {entry.path for pairs in partners.values() for _, entry in pairs}
     kept = [entry for entry in photos if entry.path not in taken]
     return [one.having(partners=tuple(partners[one.path])) if one.path in partners else one for one in kept], columns
 
 
-def _samples(entries: Sequence[Entry]) -> list[decode.Content]:
+def _samples(entries: Sequence[Entry]) -> list[Content]:
     try:
         return [entry.read() for entry in entries]
     except BadPhoto:
         return []
 
 
-def merged(earlier: Mapping[str, Any], row: Mapping[str, Any], where: str) -> Row:
+def merged(earlier: Mapping[str, Any], row: Mapping[str, Any], where: str) -> Cells:
     for key, value in row.items():
         if earlier.get(key, value) != value:
             raise DataError(f"{where} a second '{key}': {value!r} after {earlier[key]!r}. Keep one row for each photo.")

@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from my_datasets.errors import DataError, first_few
-from my_datasets.files import decode_text
+from my_datasets.files import Json, decode_text
 
 FILE_COLUMN = "file_name"
 _DELIMITERS = ",;\t|"
-_Row = tuple[int, dict[str, Any]]  # With its line number.
+_Row = tuple[int, Json]  # With its line number.
 
 # Text that a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 _NEEDS_QUOTE = re.compile(r"'*([=+\-@\s\[]|base64:|[\d.,:/%$e ()+-]+$|(true|false)$|.*\s$)", re.IGNORECASE | re.DOTALL)

@@ -7,13 +7,12 @@ import os
 import tempfile
 import weakref
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from my_datasets import files
 from my_datasets.errors import DataError
-from my_datasets.files import Location, Remote
+from my_datasets.files import Json, Location, Remote
 from my_datasets.stored import framing
 from my_datasets.stored.dataset import Shard, Stored
 from my_datasets.stored.record import INDEX_NAME
@@ -81,10 +80,10 @@ class RecordReader:
                     if _identity(os.fstat(file.fileno())) == identity:
                         self._descriptors[number] = os.dup(file.fileno())
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Json:
         return {key: value for key, value in vars(self).items() if key != "_descriptors"}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: Json) -> None:
         vars(self).update(state)
         self._open()
 

@@ -4,14 +4,17 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from my_datasets import files
-from my_datasets.files import Location, Remote
-from my_datasets.spec import FILE_FORMATS, Column
-from my_datasets.stored import features, formats
+from my_datasets.example.columns import Column, Storage, SupervisedKeys
+from my_datasets.example.remarks import Event
+from my_datasets.example.verdicts import IGNORED
+from my_datasets.files import Json, Location, Remote
+from my_datasets.spec import FILE_FORMATS
+from my_datasets.stored import features, formats, migration, serializing
 from my_datasets.stored.record import (
     INDEX_NAME,
     INFO_NAME,
@@ -57,7 +60,7 @@ class Stored:
         return (private_folder(self.path, self.record.tag) if is_tagged else self.path) / name
 
     @functools.cached_property
-    def info(self) -> dict[str, Any]:
+    def info(self) -> Json:
         """The content of dataset_info.json, which TFDS's own tools may have edited. Empty if it is missing."""
         with contextlib.suppress(FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError):
             return dict(json.loads(self.file(INFO_NAME).read_bytes()))
@@ -79,11 +82,27 @@ class Stored:
 
     @functools.cached_property
     def columns(self) -> dict[str, Column]:
-        return {key: column_from_json(column) for key, column in self.record.columns.items()}
+        return self._typed(self.record.columns)
+
+    @property
+    def planned_columns(self) -> dict[str, Column]:
+        """As the source gave them to a builder's own code."""
+        return self._typed(self.record.planned_columns) if self.record.planned_columns else self.columns
+
+    def _typed(self, columns: Mapping[str, Json]) -> dict[str, Column]:
+        if self.record.format_version < 3:
+            return migration.columns_of(columns, self.record, lambda name: self.file(name).read_bytes())
+        return {key: column_from_json(column) for key, column in columns.items()}
+
+    @property
+    def supervised_keys(self) -> "SupervisedKeys | None":
+        if self.record.format_version == 1:
+            return features.supervised_keys(self.columns)
+        return self.record.supervised_keys
 
     @property
     def image_keys(self) -> list[str]:
-        return [key for key, column in self.columns.items() if column.type == "image"]
+        return [key for key, column in self.columns.items() if column.is_top_level_image]
 
     def shards(self, file_format: str | None = None) -> list[Shard]:
         record, file_format = self.record, file_format or self.file_format
@@ -103,7 +122,7 @@ class Stored:
         if self.record.files:
             return [name for name in self.record.files if name not in shards and name != REUSE_NAME]
         names = [INFO_NAME, "features.json", MANIFEST_NAME]
-        if "label" in self.columns and self.columns["label"].type == "label":
+        if "label" in self.columns and self.columns["label"].storage is Storage.LABEL:
             names.append("label.labels.txt")
         return [*names, "LICENSE"] if self.record.about["license"] else names
 
@@ -115,42 +134,52 @@ class Stored:
     def damage(self) -> str:
         """What a look at the files' sizes finds wrong, if anything."""
         shards = [shard.path.name for shard in self.shards()]
-        names = [*shards, *([INFO_NAME] if self.is_converted_copy else self.description_names())]
-        sizes, expected = files.sizes_of(self.path, names), {} if self.is_converted_copy else self.record.files
+        names = [*shards, INFO_NAME] if self.is_converted_copy else [*shards, *self.description_names()]
+        expected = {} if self.is_converted_copy else self.record.files
+        sizes = files.sizes_of(self.path, names)
         for name in names:
             if name not in sizes:
                 return f"{name} is missing"
             # TFDS's tools and a builder's hook may write the others again.
             is_fixed = name in (*shards, MANIFEST_NAME, INDEX_NAME, "features.json") or name.endswith(".labels.txt")
-            if (name == INFO_NAME and not self.info) or (
-                is_fixed and sizes[name] != expected.get(name, sizes[name] or -1)
-            ):
+            has_its_size = sizes[name] == expected[name] if name in expected else sizes[name] > 0
+            if (is_fixed and not has_its_size) or (name == INFO_NAME and not self.info):
                 return f"{name} is cut short or changed"
-        is_cut = not self.is_converted_copy and sum(sizes[name] for name in shards) != self.record.dataset_bytes
-        return "a shard is cut short or changed" if is_cut else ""
+        if not self.is_converted_copy and sum(sizes[name] for name in shards) != self.record.dataset_bytes:
+            return "a shard is cut short or changed"
+        return ""
 
-    def manifest(self, outcome: str | None = None) -> Iterator[dict[str, Any]]:
+    def manifest(self, outcome: str | None = None) -> Iterator[Json]:
         if self.is_converted_copy:
             return
+        word = (outcome or "").encode()
         with self.file(MANIFEST_NAME).open("rb") as lines:
-            word = (outcome or "").encode()
-            rows = (json.loads(line) for line in lines if word in line)
-            yield from (row for row in rows if outcome in (None, row["outcome"]))
+            for line in lines:
+                if word not in line:  # Far quicker than parsing it.
+                    continue
+                row = json.loads(line)
+                if outcome in (None, row["outcome"]):
+                    yield migration.with_events(row) if self.record.format_version < 3 else row
+
+    def ignored_for(self, event: Event) -> Iterator[Json]:
+        return (row for row in self.manifest(IGNORED) if event.name.lower() in row.get("events", ()))
 
     def payloads(self, shard: Shard) -> Iterator[bytes]:
         return formats.payloads(shard.path, self.file_format)
 
-    def examples(self) -> Iterator[tuple[str, dict[str, Any]]]:
+    def examples(self) -> Iterator[tuple[str, Json]]:
         """Each example with its split, as plain values. Pictures stay encoded."""
-        texts = [key for key, column in self.columns.items() if column.type == "text"]
+        texts = [key for key, column in self.columns.items() if column.storage is Storage.TEXT]
         for shard in self.shards():
             for payload in self.payloads(shard):
-                values = features.deserialize(payload, self.columns)
-                yield shard.split, values | {key: _as_text(values[key]) for key in texts}
+                values = serializing.deserialize(payload, self.columns)
+                yield shard.split, values | {key: decoded_text(values[key]) for key in texts}
 
 
-def _as_text(value: bytes | list[bytes]) -> Any:
-    return value.decode(errors="replace") if isinstance(value, bytes) else list(map(_as_text, value))
+def decoded_text(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(decoded_text, value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
 def built_versions(folder: Location) -> list[Location]:

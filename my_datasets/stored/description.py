@@ -7,10 +7,11 @@ import json
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from my_datasets.options import VALUES
-from my_datasets.spec import Column, Spec
+from my_datasets.example.columns import Columns, FieldType, Storage, SupervisedKeys
+from my_datasets.files import Json
+from my_datasets.spec import Spec
 from my_datasets.stored import features
 from my_datasets.stored.record import INFO_NAME
 
@@ -21,7 +22,61 @@ def shard_template(tag: str) -> str:
     return f"{{DATASET}}-{{SPLIT}}{f'.{tag}' if tag else ''}.{{FILEFORMAT}}-{{SHARD_X_OF_Y}}"
 
 
-def split_json(name: str, shard_lengths: Sequence[int], payload_bytes: int, tag: str) -> dict[str, Any]:
+class Description(NamedTuple):
+    """What is known of a dataset apart from its splits."""
+
+    columns: Columns
+    supervised_keys: "SupervisedKeys | None"
+    info: Json  # For dataset_info.json.
+    files: Mapping[str, bytes]  # All the others, by name.
+
+
+def metadata(columns: Columns) -> Json:
+    """What `info.metadata` holds, so that stock TFDS can undo a scale too."""
+    ranges = {
+        key: list(column.value_range)
+        for key, column in columns.items()
+        if column.type is FieldType.VALUES and column.value_range
+    }
+    return {"value_ranges": ranges} if ranges else {}
+
+
+def _supervised_json(keys: SupervisedKeys) -> Json:
+    if isinstance(keys, str):
+        return {"featureKey": keys}
+    if isinstance(keys, Mapping):
+        return {"dict": {"dict": {name: _supervised_json(part) for name, part in keys.items()}}}
+    return {"tuple": {"items": list(map(_supervised_json, keys))}}
+
+
+def describe(spec: Spec, columns: Columns) -> Description:
+    keys = features.supervised_keys(columns)
+    license_text = textwrap.dedent(spec.license).strip()
+    info = {
+        "name": spec.name,
+        "version": spec.version,
+        "moduleName": "my_datasets",
+        "description": textwrap.dedent(spec.description).strip(),
+        "citation": textwrap.dedent(spec.citation).strip(),
+        "location": spec.homepage and {"urls": [spec.homepage]},
+        "redistributionInfo": spec.license and {"license": license_text},
+        "supervisedKeys": _supervised_json(keys),
+    }
+
+    texts = {"features.json": json.dumps(features.features_json(columns), indent=4, sort_keys=True)}
+    for key, column in columns.items():
+        if column.storage is Storage.LABEL:
+            texts[features.names_file(key, column)] = "\n".join(column.names) + "\n"
+    if spec.license:
+        texts["LICENSE"] = license_text
+    if extra := metadata(columns):
+        texts["metadata.json"] = json.dumps(extra)
+
+    stated = {key: value for key, value in info.items() if value}
+    return Description(columns, keys, stated, {name: text.encode() for name, text in texts.items()})
+
+
+def split_json(name: str, shard_lengths: Sequence[int], payload_bytes: int, tag: str) -> Json:
     return {
         "name": name,
         "filepathTemplate": shard_template(tag),
@@ -30,38 +85,9 @@ def split_json(name: str, shard_lengths: Sequence[int], payload_bytes: int, tag:
     }
 
 
-def metadata(columns: Mapping[str, Column]) -> dict[str, Any]:
-    """What `info.metadata` holds, so that stock TFDS can undo a scale too."""
-    scaled = {key: column.value_range for key, column in columns.items() if column.picture == VALUES}
-    ranges = {key: list(ends) for key, ends in scaled.items() if ends}
-    return {"value_ranges": ranges} if ranges else {}
-
-
-def write(
-    folder: Path, spec: Spec, columns: Mapping[str, Column], file_format: str, splits: Sequence[Mapping[str, Any]]
-) -> None:
-    keys = features.supervised_keys(columns)
-    info = {
-        "name": spec.name,
-        "version": spec.version,
-        "moduleName": "my_datasets",
-        "fileFormat": file_format,
-        "description": textwrap.dedent(spec.description).strip(),
-        "citation": textwrap.dedent(spec.citation).strip(),
-        "location": spec.homepage and {"urls": [spec.homepage]},
-        "redistributionInfo": spec.license and {"license": textwrap.dedent(spec.license).strip()},
-        "supervisedKeys": {"tuple": {"items": [{"featureKey": key} for key in keys]}},
-        "splits": splits,
-    }
-    files = {
-        INFO_NAME: json.dumps({key: value for key, value in info.items() if value}, indent=2, sort_keys=True),
-        "features.json": json.dumps(features.features_json(columns), indent=4, sort_keys=True),
-    }
-    if "label" in columns and columns["label"].type == "label":
-        files["label.labels.txt"] = "\n".join(columns["label"].names) + "\n"
-    if spec.license:
-        files["LICENSE"] = textwrap.dedent(spec.license).strip()
-    if extra := metadata(columns):
-        files["metadata.json"] = json.dumps(extra)
-    for name, text in files.items():
-        (folder / name).write_bytes(text.encode())
+def write(folder: Path, description: Description, file_format: str, splits: Sequence[Json]) -> None:
+    info = description.info | {"fileFormat": file_format, "splits": splits}
+    (folder / INFO_NAME).write_text(json.dumps(info, indent=2, sort_keys=True))
+    for name, content in description.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)

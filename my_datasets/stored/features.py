@@ -3,85 +3,174 @@
 Only stock features are used: a class of ours would be named in the file, and the data would need this package to open.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any
+import json
+from collections.abc import Sequence
 
-import numpy as np
+from my_datasets.example.box_formats import STOCK_FORMAT
+from my_datasets.example.columns import Column, Columns, FieldType, Parent, Storage, SupervisedKeys, class_column
+from my_datasets.files import Json
 
-from my_datasets.options import MASK
-from my_datasets.spec import Column
-from my_datasets.stored import protos
+_CLASS_PREFIX = "tensorflow_datasets.core.features."
+_DICT, _SEQUENCE = "features_dict.FeaturesDict", "sequence_feature.Sequence"
+_DATASET, _VIDEO = "dataset_feature.Dataset", "video_feature.Video"
+_BBOX, _LABEL, _TEXT = "bounding_boxes.BBoxFeature", "class_label_feature.ClassLabel", "text_feature.Text"
+_TENSOR, _SCALAR = "tensor_feature.Tensor", "scalar.Scalar"
 
-Json = dict[str, Any]
-Serializer = Callable[[Mapping[str, Any]], bytes]
-
-_TENSORS = {"bytes": "string", "int": "int64", "float": "float32", "double": "float64"}
-_WIRE_TYPES = {"label": "int64", "int": "int64", "float": "float"}
-
-
-def _stock(class_name: str, **content: Any) -> Json:
-    return {"pythonClassName": f"tensorflow_datasets.core.features.{class_name}", **content}
-
-
-def feature_json(column: Column) -> Json:
-    if column.type == "image":
-        shape = {"dimensions": [str(side or -1) for side in column.shape]}
-        image = {"dtype": column.dtype, "encodingFormat": column.encoding, "shape": shape}
-        return _stock("image_feature.Image", image=image | ({"useColormap": True} if column.picture == MASK else {}))
-    if column.type == "label":
-        classes = {"numClasses": str(len(column.names))} if column.names else {}
-        return _stock("class_label_feature.ClassLabel", classLabel=classes)
-    if column.type == "text":
-        one = _stock("text_feature.Text", text={})
-    else:  # An Example's own floats have 32 bits, so a double goes as bytes.
-        encoding = "bytes" if column.type == "double" else "none"
-        one = _stock(
-            "tensor_feature.Tensor", tensor={"dtype": _TENSORS[column.type], "encoding": encoding, "shape": {}}
-        )
-    return _stock("sequence_feature.Sequence", sequence={"feature": one, "length": "-1"}) if column.is_list else one
+# Each with its dtype and encoding. A record's own floats have 32 bits, so a double goes as bytes.
+_TENSORS = {
+    Storage.BYTES: ("string", "none"),
+    Storage.INT: ("int64", "none"),
+    Storage.FLOAT: ("float32", "none"),
+    Storage.BOOL: ("bool", "none"),
+    Storage.DOUBLE: ("float64", "bytes"),
+}
 
 
-def features_json(columns: Mapping[str, Column]) -> Json:
-    features = {key: feature_json(column) for key, column in columns.items()}
-    return _stock("features_dict.FeaturesDict", featuresDict={"features": features})
+def _stock(class_name: str, **content: Json) -> Json:
+    return {"pythonClassName": _CLASS_PREFIX + class_name, **content}
 
 
-def column_of(feature: Json) -> Column:
-    """For a feature that is no picture. One that `feature_json` does not write is "other", and is left to TFDS."""
-    if "classLabel" in feature:
-        return Column("label")
-    plain = (Column(kind, is_list) for kind in ("text", *_TENSORS) for is_list in (False, True))
-    return next((column for column in plain if feature_json(column) == feature), Column("other"))
+def _shape_json(shape: Sequence[int | None]) -> Json:
+    return {"dimensions": [str(side or -1) for side in shape]} if shape else {}
 
 
-def supervised_keys(columns: Mapping[str, Column]) -> tuple[str, str]:
-    return ("image", "label") if "image" in columns else ("image_a", "image_b")
+def _innermost_json(column: Column) -> Json:
+    if column.storage is Storage.TFDS:
+        return dict(json.loads(column.feature))
+    if column.storage is Storage.IMAGE:
+        image: Json = {"dtype": column.dtype, "shape": _shape_json(column.shape)}
+        if column.encoding:
+            image["encodingFormat"] = column.encoding
+        if column.type is FieldType.MASK:
+            image["useColormap"] = True
+        return _stock("image_feature.Image", image=image)
+    if column.storage is Storage.BBOX:
+        box = {"bboxFormat": column.box_format.upper(), "dtype": "float32", "shape": _shape_json([4])}
+        return _stock(_BBOX, boundingBox=box)
+    if column.storage is Storage.LABEL:
+        return _stock(_LABEL, classLabel={"numClasses": str(len(column.names))} if column.names else {})
+    if column.storage is Storage.TEXT:
+        return _stock(_TEXT, text={})
+    dtype, encoding = _TENSORS[column.storage]
+    shape = () if column.is_picture else column.shape
+    return _stock(_TENSOR, tensor={"dtype": dtype, "encoding": encoding, "shape": _shape_json(shape)})
 
 
-def serializer(columns: Mapping[str, Column]) -> Serializer:
-    """Turns an example of plain values, with its pictures encoded, into the bytes that TFDS's reader expects."""
-    layout = [(key, _WIRE_TYPES.get(column.type, "bytes"), column) for key, column in sorted(columns.items())]
-
-    def serialize(values: Mapping[str, Any]) -> bytes:
-        features = []
-        for key, wire_type, column in layout:
-            listed = values[key] if column.is_list else (values[key],)
-            if column.type == "double":
-                listed = [np.float64(one).tobytes() for one in listed]
-            elif column.type in ("text", "bytes"):
-                listed = [one.encode() if isinstance(one, str) else one for one in listed]
-            features.append((key, wire_type, listed))
-        return protos.serialize(features)
-
-    return serialize
+def _in_sequences(feature: Json, lengths: Sequence[int | None]) -> Json:
+    for length in reversed(lengths):
+        feature = _stock(_SEQUENCE, sequence={"feature": feature, "length": str(length or -1)})
+    return feature
 
 
-def deserialize(payload: bytes, columns: Mapping[str, Column]) -> dict[str, Any]:
-    """The plain values of the columns that are not of the type "other". Text comes as bytes."""
-    features, values = protos.parse(payload), {}
+def _lengths(column: Column) -> tuple[int | None, ...]:
+    return column.lengths or (None,) * column.depth
+
+
+def _dict_json(features: Json) -> Json:
+    return _stock(_DICT, featuresDict={"features": features})
+
+
+def features_json(columns: Columns) -> Json:
+    top: Json = {}
+    dicts: dict[tuple[Parent, ...], Json] = {(): top}
     for key, column in columns.items():
-        if column.type != "other":
-            found = features[key].values
-            listed = [float(np.frombuffer(one)[0]) for one in found] if column.type == "double" else found
-            values[key] = list(listed) if column.is_list else listed[0]
-    return values
+        lengths = _lengths(column)
+        for level, parent in enumerate(column.parents):
+            outer, inner = column.parents[:level], column.parents[: level + 1]
+            if inner not in dicts:
+                dicts[inner] = {}
+                dicts[outer][parent.name] = _in_sequences(_dict_json(dicts[inner]), lengths[: parent.depth])
+            lengths = lengths[parent.depth :]
+        dicts[column.parents][column.path(key)[-1]] = _in_sequences(_innermost_json(column), lengths)
+    return _dict_json(top)
+
+
+def flat_features_json(columns: Columns) -> Json:
+    """Features that read the same records, and give each column under its whole key."""
+    return _dict_json({key: _in_sequences(_innermost_json(one), _lengths(one)) for key, one in columns.items()})
+
+
+def names_file(key: str, column: Column) -> str:
+    """Where TFDS keeps the names of a column's classes."""
+    return "-".join(name.replace("/", ".") for name in column.path(key)) + ".labels.txt"
+
+
+def _class_of(feature: Json) -> str:
+    return str(feature.get("pythonClassName", "")).removeprefix(_CLASS_PREFIX)
+
+
+def _shape_of(content: Json) -> tuple[int | None, ...]:
+    sides = map(int, content.get("shape", {}).get("dimensions", ()))
+    return tuple(side if side >= 0 else None for side in sides)
+
+
+def _image_column(image: Json, shape: tuple[int | None, ...]) -> Column:
+    field_type = FieldType.MASK if image.get("useColormap") else FieldType.PHOTO
+    return Column(
+        Storage.IMAGE, field_type, shape=shape, encoding=image.get("encodingFormat", ""), dtype=image["dtype"]
+    )
+
+
+def _innermost_column(feature: Json) -> Column:
+    class_name = _class_of(feature)
+    if "image" in feature and len(_shape_of(feature["image"])) == 3:
+        return _image_column(feature["image"], _shape_of(feature["image"]))
+    if class_name == _BBOX:
+        box_format = feature.get("boundingBox", {}).get("bboxFormat") or STOCK_FORMAT
+        return Column(Storage.BBOX, FieldType.BOX, shape=(4,), box_format=box_format.lower())
+    if class_name == _LABEL:
+        return class_column([str(number) for number in range(int(feature["classLabel"].get("numClasses", 0)))])
+    if class_name == _TEXT and not feature["text"]:
+        return Column(Storage.TEXT)
+
+    tensor = feature.get("tensor", {})
+    shape = _shape_of(tensor)
+    if class_name in (_TENSOR, _SCALAR) and not tensor.get("optional"):
+        for storage, form in _TENSORS.items():
+            may_have_a_shape = form[1] == "none" and storage is not Storage.BYTES and all(shape)
+            if (tensor["dtype"], tensor.get("encoding")) == form and (not shape or may_have_a_shape):
+                return Column(storage, shape=shape)
+    return left_to_tfds(feature, shape)
+
+
+def left_to_tfds(feature: Json, shape: tuple[int | None, ...] = ()) -> Column:
+    return Column(Storage.TFDS, shape=shape, feature=json.dumps(feature, sort_keys=True))
+
+
+def columns_of(features: Json, into_datasets: bool = False) -> dict[str, Column]:
+    """A column for each innermost feature, with no type that would have to be guessed.
+
+    A `Dataset` feature is one column, as it cannot be batched, unless `into_datasets` takes it for a sequence.
+    """
+    sequences = (_SEQUENCE, _DATASET) if into_datasets else (_SEQUENCE,)
+
+    def walk(feature: Json, name: str, parents: tuple[Parent, ...], lengths: tuple[int | None, ...]) -> None:
+        around = len(lengths)
+        while _class_of(feature) in sequences:
+            length = int(feature["sequence"].get("length", 0))
+            lengths += (length if length >= 0 else None,)
+            feature = feature["sequence"]["feature"]
+
+        if _class_of(feature) == _DICT:
+            if name or lengths:
+                parents += (Parent(name, len(lengths) - around),)
+            for own_name, inner in sorted(feature["featuresDict"].get("features", {}).items()):
+                walk(inner, own_name, parents, lengths)
+            return
+
+        if _class_of(feature) == _VIDEO:
+            frames, *shape = _shape_of(feature["video"])
+            lengths += (frames,)
+            column = _image_column(feature["video"], tuple(shape))
+        else:
+            column = _innermost_column(feature)
+        key = "/".join([*(parent.name for parent in parents if parent.name), name])
+        columns[key] = column.but(depth=len(lengths), lengths=lengths if any(lengths) else (), parents=parents)
+
+    columns: dict[str, Column] = {}
+    walk(features, "", (), ())
+    return columns
+
+
+def supervised_keys(columns: Columns) -> SupervisedKeys:
+    return ("image", "label") if "image" in columns else ("image_a", "image_b")

@@ -1,4 +1,4 @@
-"""What became of each input file."""
+"""The manifest: a line for each input file, in the order of their paths."""
 
 import heapq
 import itertools
@@ -6,35 +6,14 @@ import json
 import operator
 import pickle
 from collections.abc import Iterable, Iterator
+from json.encoder import encode_basestring_ascii as _quoted
 from pathlib import Path
-from typing import Any, NamedTuple
 
-KEPT, CONVERTED, SKIPPED, IGNORED = OUTCOMES = ("kept", "converted", "skipped", "ignored")
-LEFT_OUT = "left out by the builder's own _generate_examples"
-EXCLUDED = "excluded by"
+from my_datasets.example.remarks import Event, as_sentence
+from my_datasets.example.verdicts import Verdict
 
 _MOST_IN_MEMORY, _BLOCK = 8192, 64
-_ENCODER = json.JSONEncoder(check_circular=False)
 _ORDER = operator.attrgetter("source", "path")
-
-
-class Verdict(NamedTuple):
-    path: str
-    outcome: str
-    reason: str
-    split: str | None = None
-    sha256: str | None = None
-    source: str = ""  # a or b, where there are two.
-    part_of: str = ""  # The example's name, where this is not its first picture.
-    key: str = ""  # The example's key, where a builder's own code yielded this picture.
-    size: int = 0  # Of the input. It is summed, and not written.
-
-    def row(self) -> dict[str, Any]:
-        row: dict[str, Any] = {"path": self.path, "outcome": self.outcome, "reason": self.reason}
-        row["split"], row["sha256"] = self.split, self.sha256
-        if self.source or self.part_of or self.key:
-            row.update((name, getattr(self, name)) for name in ("source", "part_of", "key") if getattr(self, name))
-        return row
 
 
 def display_path(path: str, source: str | None) -> str:
@@ -72,4 +51,15 @@ class Verdicts:
 
 
 def line(verdict: Verdict) -> str:
-    return _ENCODER.encode(verdict.row()) + "\n"
+    """It is put together by hand, since the json module would take as long as all else that a small photo needs."""
+    path, outcome, remarks, split, sha256, source, part_of, key, _, _ = verdict
+    reason = _quoted(as_sentence(remarks)) if remarks else '""'
+    text = (
+        f'{{"path": {_quoted(path)}, "outcome": "{outcome}", "reason": {reason}, '
+        f'"split": {_quoted(split) if split else "null"}, "sha256": {_quoted(sha256) if sha256 else "null"}'
+    )
+    if not (source or part_of or key or remarks):
+        return text + "}\n"
+    events = [remark.event.name.lower() for remark in remarks if remark.event is not Event.CAUSE]
+    optional = {"source": source, "part_of": part_of, "key": key, "events": list(dict.fromkeys(events))}
+    return text + "".join(f', "{name}": {json.dumps(value)}' for name, value in optional.items() if value) + "}\n"

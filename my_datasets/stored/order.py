@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-Key = str | int | bytes
+from my_datasets.example.example import Key
 
 
 def order_key(split: str, key: Key) -> bytes:

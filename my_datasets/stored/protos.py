@@ -17,6 +17,10 @@ _TENSOR_DTYPES = {
 _STRING_TENSOR = 7
 
 
+WireValue = bytes | int | float
+WireFeature = tuple[str, str, Sequence[WireValue]]  # With its key and its type.
+
+
 class Feature(NamedTuple):
     type: str  # bytes, float or int64
     values: Sequence[Any]

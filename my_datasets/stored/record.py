@@ -2,16 +2,13 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from my_datasets.errors import DataError
-from my_datasets.files import Location
-from my_datasets.options import PHOTO
-from my_datasets.spec import LOSSLESS, Column
+from my_datasets.example.columns import Column, Columns, FieldType, Parent, Storage, SupervisedKeys
+from my_datasets.files import Json, Location
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD_NAME, MANIFEST_NAME, INFO_NAME = "my_datasets.json", "manifest.jsonl", "dataset_info.json"
 INDEX_NAME, REUSE_NAME = "record_sizes.bin", "reuse.jsonl"
 LOCK_NAME, STAGING, RETIRED = ".my_datasets.lock", ".building-", ".replaced-"  # Beside a dataset's versions.
@@ -25,13 +22,13 @@ class BuildRecord:
     stated_kind: str | None
     sources: list[str]
     is_sample: bool
-    options: dict[str, Any]
-    output: dict[str, Any]
+    options: Json
+    output: Json
     about: dict[str, str]
     definition: str  # A digest of the registry entry or builder class that the build was asked of.
     fingerprint: list[str]
     downloads: dict[str, str]
-    columns: dict[str, dict[str, Any]]
+    columns: dict[str, Json]
     shard_lengths: dict[str, list[int]]
     shard_hashes: dict[str, str]  # For the formats other than tfrecord, which has checksums in every record.
     outcomes: dict[str, int]
@@ -43,15 +40,16 @@ class BuildRecord:
     # Format 1 has none of the rest.
     config: str | None = None
     code: str | None = None
-    planned_columns: dict[str, dict[str, Any]] | None = None  # As the source gave them to that code.
-    overrides: dict[str, Any] | None = None  # The options that were given on top of the definition's.
+    planned_columns: dict[str, Json] | None = None  # As the source gave them to that code.
+    overrides: Json | None = None  # The options that were given on top of the definition's.
     portable_fingerprint: list[str] = field(default_factory=list)  # Of names and sizes, which a copy keeps.
     files: dict[str, int] = field(default_factory=dict)  # All else that the build wrote, with sizes.
     tag: str = ""  # In the names of the shards, where the dataset was built into a bucket.
     pairing: str = ""
     class_counts: dict[str, dict[str, int]] = field(default_factory=dict)
-    marks: dict[str, str] = field(default_factory=dict)  # Columns of positions, in "pixels" or "fractions".
-    supervised_keys: Any = None
+    supervised_keys: "SupervisedKeys | None" = None
+    # Only format 2 has this: its columns of positions, in "pixels" or "fractions".
+    marks: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, data: bytes, file: Location) -> "BuildRecord":
@@ -66,7 +64,9 @@ class BuildRecord:
         )
 
     def as_bytes(self) -> bytes:
-        return (json.dumps(dataclasses.asdict(self), indent=1) + "\n").encode()
+        content = dataclasses.asdict(self)
+        del content["marks"]
+        return (json.dumps(content, indent=1) + "\n").encode()
 
     @property
     def splits(self) -> dict[str, int]:
@@ -77,12 +77,19 @@ class BuildRecord:
         return f"{self.name}/{self.config}" if self.config else self.name
 
 
-def columns_as_json(columns: Mapping[str, Column]) -> dict[str, dict[str, Any]]:
-    return {key: dataclasses.asdict(column) for key, column in columns.items()}
+def columns_as_json(columns: Columns) -> dict[str, Json]:
+    """Without the attributes that have their default."""
+    defaults = dataclasses.asdict(Column(Storage.TEXT))
+    del defaults["storage"], defaults["type"]
+    return {
+        key: {name: value for name, value in dataclasses.asdict(column).items() if defaults.get(name) != value}
+        for key, column in columns.items()
+    }
 
 
-def column_from_json(content: Mapping[str, Any]) -> Column:
-    values: dict[str, Any] = {key: tuple(one) if isinstance(one, list) else one for key, one in content.items()}
-    if content["type"] == "image":
-        values.setdefault("picture", LOSSLESS if content["encoding"] == "png" else PHOTO)
+def column_from_json(content: Json) -> Column:
+    values: Json = {name: tuple(value) if isinstance(value, list) else value for name, value in content.items()}
+    values["storage"] = Storage(content["storage"])
+    values["type"] = FieldType(content["type"])
+    values["parents"] = tuple(Parent(*parent) for parent in content.get("parents", ()))
     return Column(**values)

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import tensorflow_datasets as tfds
 from helpers import build, by_path, decode, encode, manifest, run, save, scene, tagged, tree
+from own_builders import builder_of, built
 from PIL import Image
 
 import my_datasets
@@ -84,6 +85,7 @@ def test_in_front_of_tfdss_own_builders_it_gives_what_they_give(make):
 
     class Safe(CheckedBuilder, stock_class, skip_registration=True):
         name = stock_class.name
+        OPTIONS = {"orientation": "stored"}  # TFDS leaves the photos of voc sideways.
 
     config = tfds.download.DownloadConfig(try_download_gcs=False, max_examples_per_split=20)
     stock, safe = stock_class(data_dir="stock"), Safe(data_dir="safe")
@@ -109,29 +111,6 @@ def test_in_front_of_tfdss_own_builders_it_gives_what_they_give(make):
     for path in Path(stock.data_dir).iterdir():
         if "-of-" not in path.name and path.name != "dataset_info.json":
             assert path.read_bytes() == Path(safe.data_dir, path.name).read_bytes()
-
-
-def builder_of(features, examples, options=None, data_dir=None, **info):
-    class Mine(CheckedBuilder, skip_registration=True):
-        VERSION, OPTIONS = tfds.core.Version("1.0.0"), options or {}
-
-        def _info(self):
-            return tfds.core.DatasetInfo(builder=self, features=F.FeaturesDict(features), **info)
-
-        def _split_generators(self, dl_manager):
-            return {"train": self._generate_examples()}
-
-        def _generate_examples(self):
-            yield from examples.items() if isinstance(examples, dict) else examples
-
-    return Mine(data_dir=data_dir)
-
-
-def built(features, examples, encoded=(), **settings):
-    builder = builder_of(features, examples, **settings)
-    builder.download_and_prepare()
-    dataset = builder.as_dataset("train", decoders={key: tfds.decode.SkipDecoding() for key in encoded})
-    return builder, list(tfds.as_numpy(dataset))
 
 
 def test_it_brings_no_hooks_of_its_own():
@@ -212,11 +191,11 @@ def test_nested_features_keep_their_values_and_their_pictures_are_checked_but_no
     assert [row["outcome"] for row in manifest(builder.data_dir) if row["key"] == "bad"] == ["skipped"] * 3
 
 
-def test_boxes_refuse_a_crop_and_survive_a_resize():
+def test_a_box_survives_a_crop_and_a_resize():
     features = {"image": F.Image(), "box": F.BBoxFeature()}
     examples = {0: {"image": scene(0), "box": F.BBox(0.0, 0.0, 1.0, 1.0)}}
-    with pytest.raises(DataError, match="'box' wrong"):
-        built(features, examples, options={"size": 24, "fit": "crop"})
+    cropped = built(features, examples, options={"size": 24, "fit": "crop"}, data_dir="cropped")[1][0]
+    assert (cropped["image"].shape, cropped["box"].tolist()) == ((24, 24, 3), [0, 0, 1, 1])
     assert built(features, examples, options={"size": 24})[1][0]["image"].shape == (24, 32, 3)
 
 
@@ -385,6 +364,5 @@ def test_readers_take_nested_features():
     for options in ({}, {"pure_tf": True}, {"framework": "numpy"}):
         (batch,) = my_datasets.batches("mine", batch_size=4, size=8, **options)
         assert batch["image"].shape == (4, 8, 8, 3)
-        assert [np.shape(boxes)[0] for boxes in batch["objects"]["box"]] == np.asarray(batch["vector"])[:, 0].tolist()
-    with pytest.raises(UsageError, match="objects/box"):
-        my_datasets.batches("mine", batch_size=4, size=8, augment="flip")
+        counts = (np.asarray(batch["objects"]["box"])[..., 0] >= 0).sum(axis=1)
+        assert counts.tolist() == np.asarray(batch["vector"])[:, 0].tolist()

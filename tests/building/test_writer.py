@@ -105,8 +105,8 @@ def test_a_rebuild_converts_only_what_changed_and_equals_a_clean_build(forty, mo
     build("x", forty, size=20, num_shards=2)
     save("in/new/1.jpg", scene(100))
     save("in/a/2.jpg", scene(101))
-    prepared, prepare = [], checking.prepare_together
-    monkeypatch.setattr(checking, "prepare_together", lambda *arguments: prepared.append(1) or prepare(*arguments))
+    prepared, prepare = [], checking.align
+    monkeypatch.setattr(checking, "align", lambda *arguments: prepared.append(1) or prepare(*arguments))
     again = build("x", forty, size=20, num_shards=2)
     assert (again.reused, len(prepared)) == (42, 3)
     clean = build("x", forty, size=20, num_shards=2, data_dir="clean")

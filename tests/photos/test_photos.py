@@ -17,6 +17,8 @@ from helpers import build, by_path, decode, difference, encode, gps_exif, read_b
 from PIL import Image
 
 from my_datasets import DataError, UsageError
+from my_datasets.example.remarks import as_sentence
+from my_datasets.example.transform import Size
 from my_datasets.options import Options
 from my_datasets.photos import exif, geometry, jpeg
 from my_datasets.photos.limits import BadPhoto
@@ -103,7 +105,7 @@ def test_harmless_flaws_are_repaired_to_the_same_pixels(flaw):
         "JFIF version": data[:11] + b"\x07" + data[12:],
     }[flaw]
     photo = prepare(flawed, Options())
-    assert "repaired" in photo.changes and np.array_equal(decode(photo.data), decode(data))
+    assert "repaired" in as_sentence(photo.remarks) and np.array_equal(decode(photo.data), decode(data))
 
 
 def with_frame(data, marker=0xC0, bits=8, size=None):
@@ -147,7 +149,7 @@ def test_files_that_crash_or_exhaust_decoders_do_not_end_the_process(tmp_path):
 
 
 def test_a_200_megapixel_photo_is_stored_at_a_size_that_tensorflow_decodes():
-    width, height = geometry.stored_size(16_320, 12_240, Options())
+    width, height = geometry.stored_size(Size(16_320, 12_240), Options())
     assert 170e6 < width * height < 2**29 / 3 and width / height == pytest.approx(4 / 3, abs=1e-3)
     strip = prepare(encode(np.zeros((2, 70_000, 3), np.uint8), "PNG"), Options())
     assert tf.io.decode_jpeg(strip.data).shape == (2, 65_500, 3)
@@ -209,7 +211,7 @@ def test_strip_exif_drops_the_position_and_keeps_the_pixels(progressive):
     bare = prepare(data, Options(strip_exif=True)).data
     assert b"Exif" not in bare and b"GPS" not in bare and not Image.open(io.BytesIO(bare)).getexif()
     assert np.array_equal(decode(bare), decode(data)) and bare[-200:] in data
-    assert prepare(bare, Options(strip_exif=True)) == (bare, "")
+    assert prepare(bare, Options(strip_exif=True)) == (bare, [])
 
 
 def test_links_special_files_and_odd_names_are_reported(photos):

@@ -280,3 +280,18 @@ def test_inspect_loads_neither_tensorflow_nor_tfds(monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imports = run("my-datasets", "inspect", "file").stderr
     assert "numpy" in imports and "tensorflow" not in imports
+
+
+@pytest.mark.parametrize(
+    ("photo_key", "mask_key", "prefix"),
+    [("image_raw", "mask_raw", ""), ("image/encoded", "image/segmentation/class/encoded", "image/"), ("y", "x", "")],
+)
+def test_a_photos_stored_depth_is_not_held_against_its_mask(photo_key, mask_key, prefix, cli):
+    def findings(depth):
+        sizes = {f"{prefix}height": 48, f"{prefix}width": 64, f"{prefix}depth": depth}
+        row = {photo_key: encode(scene(0)), mask_key: encode(np.eye(48, 64, dtype=np.uint8), "PNG"), **sizes}
+        found = cli("inspect", write_records("in.tfrecord", [row]), "--json").json["findings"]
+        return [finding["feature"] for finding in found]
+
+    assert findings(3) == []
+    assert findings(1) == [photo_key]

@@ -7,7 +7,7 @@ import tensorflow_datasets as tfds
 
 from my_datasets.arguments import height_and_width, require
 from my_datasets.errors import UsageError
-from my_datasets.files import PathLike, as_path
+from my_datasets.files import Json, PathLike, as_path
 
 # TensorFlow's default, the fast DCT, differs from every other decoder by up to 24 levels.
 ACCURATE = "INTEGER_ACCURATE"
@@ -81,11 +81,11 @@ def _exactly(encoded: tf.Tensor, feature: Any) -> tf.Tensor:
     return tf.ensure_shape(decode(encoded, feature.shape[-1], dtype=feature.dtype.name), feature.shape)
 
 
-def image_features(features: Any) -> dict[str, Any]:
+def image_features(features: Any) -> Json:
     return {key: feature for key, feature in sorted(features.items()) if isinstance(feature, tfds.features.Image)}
 
 
-def exact_decoders(name: str, *, data_dir: PathLike | None = None) -> dict[str, Any]:
+def exact_decoders(name: str, *, data_dir: PathLike | None = None) -> Json:
     """For `tfds.load(name, decoders=...)`: gives Pillow's pixels, bit for bit.
 
     `data_dir` is needed only for a paired dataset that is neither registered nor in TFDS's default folder.

@@ -1,70 +1,213 @@
-"""The same pictures from TensorFlow ops alone, so that the graph can run on a TPU host or a tf.data service."""
+"""How each type of field follows a transform, in TensorFlow's ops. `Cropping` gives them the same parameters."""
 
 import functools
-from collections.abc import Mapping
+from typing import Any
 
 import tensorflow as tf
 
-from my_datasets.options import MASK, VALUES
-from my_datasets.reading.cropping import Cropping, Group, Side
+from my_datasets.example.box_formats import from_corners, to_corners
+from my_datasets.example.columns import FieldType, Storage
+from my_datasets.example.fields import ROUNDING
+from my_datasets.example.transform import Size, Transform
+from my_datasets.reading.cropping import Cropping, is_flipped
+from my_datasets.reading.forms import PictureForm
+from my_datasets.reading.pipeline import Batch, Subset
 from my_datasets.reading.tf import decoding
 
 _RATIOS = (1, 2, 4, 8)
+_SIZES = "sizes of "  # Before a picture's key: its stored width and height, a row for each of its sequence.
 
 
-def _load(data: tf.Tensor, side: Side, cropping: Cropping, size: tf.Tensor | None) -> tf.Tensor:
-    def target(shape: tf.Tensor) -> tf.Tensor:
-        if size is not None:
-            return size
-        sides = tf.cast(shape[:2], tf.float64)
-        return tf.cast(tf.stack(cropping.loaded_size(tf, sides[0], sides[1])), tf.int32)
+def _flat(value: Any, depth: int) -> tf.Tensor:
+    """The leaves of a field along one axis."""
+    if isinstance(value, tf.RaggedTensor):
+        return value.merge_dims(0, depth - 1)
+    return value[tf.newaxis] if depth == 0 else value
 
-    if side.column.encoding == "jpeg" and not side.nearest:
-        shape = tf.image.extract_jpeg_shape(data)
-        wanted = target(shape)
+
+def _shaped_like(flat: tf.Tensor, value: Any, depth: int) -> Any:
+    if isinstance(value, tf.RaggedTensor):
+        return tf.RaggedTensor.from_nested_row_splits(flat, value.nested_row_splits[: depth - 1], validate=False)
+    return flat[0] if depth == 0 else flat
+
+
+def _anchor(key: str, subset: Subset) -> str:
+    lies_on = subset.columns[key].lies_on
+    return lies_on if lies_on in subset.pictures else key
+
+
+def _is_plain_picture(key: str, subset: Subset) -> bool:
+    """It and what it lies on are single `Image` features, so it can be cached at its load size."""
+    columns = subset.columns[key], subset.columns[_anchor(key, subset)]
+    return all(column.storage is Storage.IMAGE and not column.is_list for column in columns)
+
+
+def _decoded(data: tf.Tensor, form: PictureForm) -> tf.Tensor:
+    is_deep = form.loaded_dtype == "uint16"
+    return decoding.decode(data, form.channels or 0, dtype="uint16" if is_deep else "uint8")
+
+
+def _size_of(data: tf.Tensor, form: PictureForm) -> tf.Tensor:
+    is_jpeg = form.column.encoding == "jpeg"
+    shape = tf.image.extract_jpeg_shape(data) if is_jpeg else tf.shape(_decoded(data, form))
+    return tf.cast(tf.stack([shape[1], shape[0]]), tf.float64)
+
+
+def _as_shape(size: Size) -> tf.Tensor:
+    return tf.cast(tf.stack([size.height, size.width]), tf.int32)
+
+
+def _scaled(data: tf.Tensor, form: PictureForm, cropping: Cropping, shape: tf.Tensor | None) -> tf.Tensor:
+    """`shape` is the height and width to load it at, where it lies on another picture."""
+
+    def wanted_for(stored: tf.Tensor) -> tf.Tensor:
+        sides = tf.cast(stored, tf.float64)
+        return _as_shape(cropping.loaded_size(tf, sides[1], sides[0])) if shape is None else shape
+
+    if form.column.encoding == "jpeg" and not form.nearest:
+        stored = tf.image.extract_jpeg_shape(data)
+        wanted = wanted_for(stored)
         # The op's ratio must be a constant, so there is a branch for each.
-        choice = tf.reduce_sum(tf.cast(tf.reduce_min(shape[:2] // wanted) >= _RATIOS[1:], tf.int32))
-        image = tf.switch_case(choice, [functools.partial(decoding.decode, data, side.channels, by) for by in _RATIOS])
+        choice = tf.reduce_sum(tf.cast(tf.reduce_min(stored[:2] // wanted) >= _RATIOS[1:], tf.int32))
+        branches = [functools.partial(decoding.decode, data, form.channels or 0, ratio) for ratio in _RATIOS]
+        image = tf.switch_case(choice, branches)
     else:
-        image = decoding.decode(data, side.channels, dtype=side.column.dtype)
-        wanted = target(tf.shape(image))
+        image = _decoded(data, form)
+        wanted = wanted_for(tf.shape(image))
     is_sized = tf.reduce_all(tf.shape(image)[:2] == wanted)
-    return tf.cond(is_sized, lambda: image, lambda: decoding.resize(image, wanted, side.nearest))
+    return tf.cond(is_sized, lambda: image, lambda: decoding.resize(image, wanted, form.nearest))
 
 
-def load(group: Group, cropping: Cropping, example: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-    """Each side of the group at load size."""
-    images, size = {}, None
-    for side in group:
-        images[side.key] = _load(example[side.feature], side, cropping, size)
-        size = tf.shape(images[side.key])[:2]
-    return images
+def _moving_keys(subset: Subset) -> list[str]:
+    boxes = [key for key, column in subset.columns.items() if column.type is FieldType.BOX]
+    return [key for key in (*subset.pictures, *boxes) if _anchor(key, subset) in subset.pictures]
 
 
-def cropped(
-    group: Group, cropping: Cropping, draws: tf.Tensor, loaded: Mapping[str, tf.Tensor]
-) -> dict[str, tf.Tensor]:
-    images = {}
-    for side in group:
-        image = loaded[side.key]
-        if cropping.crop:
-            sides = tf.cast(tf.shape(image), tf.float64)
-            top, left, height, width = (
-                tf.cast(one, tf.int32) for one in cropping.window(tf, sides[0], sides[1], draws)
-            )
-            image = tf.slice(image, [top, left, 0], [height, width, side.channels])
-            image = decoding.resize(image, cropping.crop, side.nearest) if cropping.zooms else image
-        image = tf.reverse(image, tf.range(1, 1 + tf.cast(draws[2] > 0.5, tf.int32)))  # Along axis 1, or none.
-        images[side.key] = tf.ensure_shape(image, [*cropping.output_size, side.channels])
-    return images
+def loaded(subset: Subset, cropping: Cropping, example: Batch) -> Batch:
+    """With its plain pictures at load size. Those in sequences differ in size until they are cropped, and so wait."""
+    result = dict(example)
+    for key in sorted(_moving_keys(subset), key=lambda key: _anchor(key, subset) != key):
+        anchor = _anchor(key, subset)
+        if _is_plain_picture(key, subset):
+            shape = None if anchor == key else tf.shape(result[anchor])[:2]
+            result[key] = _scaled(example[key], subset.pictures[key], cropping, shape)
+        elif _SIZES + anchor not in result:
+            size_of = functools.partial(_size_of, form=subset.pictures[anchor])
+            pictures = _flat(example[anchor], subset.columns[anchor].depth)
+            result[_SIZES + anchor] = tf.map_fn(size_of, pictures, fn_output_signature=tf.TensorSpec([2], tf.float64))
+    return result
 
 
-def given(images: tf.Tensor, side: Side) -> tf.Tensor:
+def _cropped(image: tf.Tensor, form: PictureForm, cropping: Cropping, draws: tf.Tensor) -> tf.Tensor:
+    if cropping.crop:
+        sides = tf.cast(tf.shape(image), tf.float64)
+        window = cropping.window(tf, Size(sides[1], sides[0]), draws)
+        left, top, width, height = (tf.cast(length, tf.int32) for length in window)
+        image = tf.slice(image, [top, left, 0], [height, width, form.channels or -1])
+        if cropping.zooms:
+            image = decoding.resize(image, cropping.output_shape, form.nearest)
+    flipped_axes = tf.range(1, 1 + tf.cast(is_flipped(draws), tf.int32))  # Axis 1, or none.
+    return tf.ensure_shape(tf.reverse(image, flipped_axes), [*cropping.output_shape, form.channels])
+
+
+def _anchor_sizes(key: str, subset: Subset, example: Batch) -> Size:
+    """For each leaf of a column, the stored size of the picture that it lies on."""
+    value, depth, anchor = example[key], subset.columns[key].depth, _anchor(key, subset)
+    anchor_depth = subset.columns[anchor].depth
+    rows = tf.range(tf.shape(_flat(value, depth), tf.int64)[0])
+    if anchor_depth == 0 or depth < anchor_depth:
+        rows = tf.zeros_like(rows)
+    elif depth > anchor_depth:
+        for row_ids in reversed(value.nested_value_rowids()[anchor_depth - 1 : depth - 1]):
+            rows = tf.gather(tf.cast(row_ids, tf.int64), rows)
+    # The last row stands in where a sequence has no picture at all.
+    sizes = tf.concat([example[_SIZES + anchor], tf.ones([1, 2], tf.float64)], axis=0)
+    sizes = tf.gather(sizes, tf.where(rows < tf.shape(sizes, tf.int64)[0] - 1, rows, 0))
+    return Size(sizes[:, 0], sizes[:, 1])
+
+
+def _moved_pictures(key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor) -> Any:
+    form, depth = subset.pictures[key], subset.columns[key].depth
+    if form.is_encoded and form.column.is_exact:
+        form = form._replace(channels=1 if form.column.type is FieldType.MASK else None)
+
+    def moved(data: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+        return _cropped(_scaled(data, form, cropping, shape), form, cropping, draws)
+
+    def encoded_again(data: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+        return tf.cond(data == b"", lambda: data, lambda: tf.io.encode_png(moved(data, shape)))
+
+    shapes = tf.transpose(_as_shape(cropping.loaded_size(tf, *_anchor_sizes(key, subset, example))))
+    if form.is_encoded:
+        function, signature = encoded_again, tf.TensorSpec([], tf.string)
+    else:
+        function, signature = moved, tf.TensorSpec([*cropping.output_shape, form.channels], form.loaded_dtype)
+    flat = tf.map_fn(lambda one: function(*one), (_flat(example[key], depth), shapes), fn_output_signature=signature)
+    return _shaped_like(flat, example[key], depth)
+
+
+def _moved_boxes(key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor) -> tuple[Any, Any]:
+    """The boxes, with -1 for those that have left the window, and which of them are still in it."""
+    column = subset.columns[key]
+    stored = _anchor_sizes(key, subset, example)
+    numbers = tf.unstack(tf.cast(_flat(example[key], column.depth), tf.float64), 4, axis=1)
+    top, left, bottom, right = to_corners(numbers, column.box_format, stored)
+
+    size = cropping.loaded_size(tf, *stored)
+    is_inside = tf.ones_like(top, tf.bool)
+    if cropping.crop:
+        transform = Transform(size, cropping.window(tf, size, draws), cropping.crop)
+        (top, left), (bottom, right) = transform.moved(top, left), transform.moved(bottom, right)
+        is_inside = (tf.minimum(bottom, right) > ROUNDING) & (tf.maximum(top, left) < 1 - ROUNDING)
+        top, left, bottom, right = (tf.clip_by_value(edge, 0, 1) for edge in (top, left, bottom, right))
+        size = cropping.crop
+    flips = is_flipped(draws)
+    left, right = tf.where(flips, 1 - right, left), tf.where(flips, 1 - left, right)
+
+    boxes = tf.cast(tf.stack(from_corners((top, left, bottom, right), column.box_format, size), axis=1), tf.float32)
+    boxes = tf.where(is_inside[:, tf.newaxis], boxes, -1.0)
+    return _shaped_like(boxes, example[key], column.depth), _shaped_like(is_inside, example[key], column.depth)
+
+
+def _remaining(rows: Any, is_inside: Any) -> Any:
+    """A list of another length does not go with these boxes."""
+    if not isinstance(is_inside, tf.RaggedTensor):
+        count = rows.nrows(tf.int32) if isinstance(rows, tf.RaggedTensor) else tf.shape(rows)[0]
+        own = is_inside
+        is_inside = tf.cond(count == tf.shape(own)[0], lambda: own, lambda: tf.ones([count], tf.bool))
+        is_inside.set_shape([None])
+        return tf.gather(rows, tf.where(is_inside)[:, 0])
+    return tf.ragged.boolean_mask(rows, is_inside)
+
+
+def augmented(subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor) -> Batch:
+    """A loaded example after its window and its flip, without the objects that have left the window."""
+    result = {key: example[key] for key in subset.columns}
+    inside = {}
+    for key in _moving_keys(subset):
+        if key not in subset.pictures:
+            result[key], inside[key] = _moved_boxes(key, subset, cropping, example, draws)
+        elif _is_plain_picture(key, subset):
+            result[key] = _cropped(example[key], subset.pictures[key], cropping, draws)
+        else:
+            result[key] = _moved_pictures(key, subset, cropping, example, draws)
+
+    for key, column in subset.columns.items():
+        if cropping.crop and column.object_box in inside:
+            remaining = functools.partial(_remaining, is_inside=inside[column.object_box])
+            result[key] = tf.nest.map_structure(remaining, result[key])
+    return result
+
+
+def in_units(images: tf.Tensor, form: PictureForm) -> tf.Tensor:
     """In the dtype and the units that the user gets."""
-    if side.column.picture == VALUES:
-        low, high = side.column.value_range or (0, 65535)
+    column = form.column
+    if column.dtype == "float32":
+        return tf.bitcast(images, tf.float32)[..., tf.newaxis]
+    if column.type is FieldType.VALUES:
+        low, high = column.value_range or (0, 65535)
         return tf.cast(tf.cast(images, tf.float64) * ((high - low) / 65535) + low, tf.float32)
-    if side.column.picture == MASK or side.ends is None:
-        return tf.cast(images, side.dtype)
-    black, white = side.ends
+    if column.type is FieldType.MASK or form.ends is None:
+        return tf.cast(images, form.dtype)
+    black, white = form.ends
     return tf.cast(images, tf.float32) / (255 / (white - black)) + black

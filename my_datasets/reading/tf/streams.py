@@ -1,5 +1,8 @@
 """Examples as tf.data, with their pictures still encoded, for what is read with TensorFlow's own ops."""
 
+import functools
+import json
+import operator
 from typing import Any
 
 import numpy as np
@@ -7,9 +10,9 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from my_datasets.errors import UsageError
+from my_datasets.example.columns import Columns, Storage, nested
 from my_datasets.files import Remote
-from my_datasets.reading.pipeline import Pipeline, Subset
-from my_datasets.reading.source import tfds_features
+from my_datasets.reading.pipeline import Batch, Pipeline, Subset
 from my_datasets.stored.access import RecordReader, rebuilt
 from my_datasets.stored.record import RECORD_NAME
 
@@ -28,10 +31,13 @@ def buffer_size(pipeline: Pipeline, subset: Subset) -> int:
     return count if pipeline.settings.cache else min(count, max(SHUFFLE_BYTES // max(mean_bytes, 1), 32))
 
 
-def _decoders(pipeline: Pipeline) -> dict[str, Any]:
-    return {
-        key: tfds.decode.SkipDecoding() for key, column in pipeline.dataset.columns.items() if column.type == "image"
-    }
+def _decoders(columns: Columns) -> dict[str, object]:
+    pictures = [key for key, column in columns.items() if column.storage is Storage.IMAGE]
+    return nested({key: tfds.decode.SkipDecoding() for key in pictures}, columns)
+
+
+def _flattened(example: Batch, columns: Columns) -> Batch:
+    return {key: functools.reduce(operator.getitem, column.path(key), example) for key, column in columns.items()}
 
 
 def examples(pipeline: Pipeline, subset: Subset, seed: int | None) -> tf.data.Dataset:
@@ -39,27 +45,38 @@ def examples(pipeline: Pipeline, subset: Subset, seed: int | None) -> tf.data.Da
     records, count = pipeline.dataset.records, len(subset.rows)
     scatter = pipeline.shuffle and buffer_size(pipeline, subset) < count
     if records is None:
-        return _from_builder(pipeline, subset, scatter, seed)
-    stored = records.stored
-    is_native = "tfrecord" in stored.file_formats and not (
-        isinstance(stored.path, Remote) and not stored.path.url.startswith("gs://")
-    )
-    if pipeline.settings.pure_tf and is_native:
-        payloads = _from_shards(records, subset.rows, buffer_size(pipeline, subset) if scatter else None, seed)
-    elif pipeline.settings.pure_tf and isinstance(stored.path, Remote):
-        raise UsageError(
-            f"TensorFlow's own ops cannot open {stored.path}. Leave out pure_tf, or copy the dataset to a disk."
-        )
+        parsed = _from_builder(pipeline, subset, scatter, seed)
     else:
-        rows = tf.data.Dataset.from_tensor_slices(subset.rows)
-        payloads = (rows.shuffle(count, seed) if scatter else rows).map(
-            lambda row: tf.ensure_shape(
-                tf.numpy_function(lambda one: np.array(records[int(one)], object), [row], tf.string, stateful=False), []
-            )
+        declared: Any = tfds.features.FeatureConnector.from_json(
+            json.loads(records.stored.file("features.json").read_bytes())
         )
-    declared, decoders = tfds_features(stored), _decoders(pipeline)
-    parsed = payloads.map(lambda payload: declared.deserialize_example(payload, decoders=decoders))
-    return parsed.apply(tf.data.experimental.assert_cardinality(count))
+        parse = functools.partial(declared.deserialize_example, decoders=_decoders(pipeline.dataset.columns))
+        payloads = _payloads(pipeline, records, subset, scatter, seed)
+        parsed = payloads.map(parse).apply(tf.data.experimental.assert_cardinality(count))
+    return parsed.map(lambda example: _flattened(example, subset.columns))
+
+
+def _payloads(
+    pipeline: Pipeline, records: RecordReader, subset: Subset, scatter: bool, seed: int | None
+) -> tf.data.Dataset:
+    path = records.stored.path
+    if pipeline.settings.pure_tf:
+        can_open = not isinstance(path, Remote) or path.url.startswith("gs://")
+        if can_open and "tfrecord" in records.stored.file_formats:
+            return _from_shards(records, subset.rows, buffer_size(pipeline, subset) if scatter else None, seed)
+        if isinstance(path, Remote):
+            raise UsageError(
+                f"TensorFlow's own ops cannot open {path}. Leave out pure_tf, or copy the dataset to a disk."
+            )
+
+    def read(row: tf.Tensor) -> tf.Tensor:
+        payload = tf.numpy_function(lambda one: np.array(records[int(one)], object), [row], tf.string, stateful=False)
+        return tf.ensure_shape(payload, [])
+
+    rows = tf.data.Dataset.from_tensor_slices(subset.rows)
+    if scatter:
+        rows = rows.shuffle(len(subset.rows), seed)
+    return rows.map(read)
 
 
 def _from_shards(records: RecordReader, rows: np.ndarray, buffer: int | None, seed: int | None) -> tf.data.Dataset:
@@ -91,6 +108,9 @@ def _from_builder(pipeline: Pipeline, subset: Subset, scatter: bool, seed: int |
         shuffle_seed=seed, shuffle_reshuffle_each_iteration=True, try_autocache=False, skip_prefetch=True
     )
     dataset = pipeline.dataset.builder.as_dataset(
-        split=subset.split, decoders=_decoders(pipeline), shuffle_files=scatter and is_whole, read_config=config
+        split=subset.split,
+        decoders=_decoders(pipeline.dataset.columns),
+        shuffle_files=scatter and is_whole,
+        read_config=config,
     )
     return dataset if is_whole else dataset.skip(int(subset.rows[0])).take(len(subset.rows))

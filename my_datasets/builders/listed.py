@@ -1,0 +1,60 @@
+"""The listed files of a source, checked and handed to a subclass's own generator."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+
+from my_datasets.builders import features as tfds_features
+from my_datasets.builders.generating import SourceSide
+from my_datasets.builders.ledger import Ledger
+from my_datasets.builders.tfds_compat import TfdsFeature
+from my_datasets.building.checking import check
+from my_datasets.building.engine import Engine
+from my_datasets.example.columns import Storage
+from my_datasets.example.example import Example
+from my_datasets.files import Json
+from my_datasets.photos.schema import Schema
+from my_datasets.planning.examples import ExampleMaker
+from my_datasets.planning.items import Item
+from my_datasets.planning.plan import Plan
+
+
+def _check_item(maker: ExampleMaker, schema: Schema, item: Item) -> Example:
+    return check(maker.example(item), schema, item.split)
+
+
+def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schema]:
+    """With the pictures and the label numbers that a builder's own `_info` asks for."""
+    maker, schema = plan.maker, plan.schema
+    declared = tfds_features.declared_columns(features, schema.options, schema.columns, {}).columns
+    pictures = {
+        key: declared[key].but(lies_on=column.lies_on)
+        for key, column in schema.columns.items()
+        if key in declared and declared[key].storage is Storage.IMAGE
+    }
+    schema = schema.with_columns(pictures)
+    maker = dataclasses.replace(maker, columns=schema.columns)
+    if "label" in declared and "label" in schema.columns:
+        maker = dataclasses.replace(maker, class_numbers=tfds_features.class_numbers(maker, declared["label"]))
+
+    # The subclass may draw what it adds on the picture that it is given or on the file, so the two must lie alike.
+    adds_geometry = any(column.has_geometry for key, column in declared.items() if key not in schema.columns)
+    if adds_geometry and schema.options.orientation is None:
+        schema = dataclasses.replace(schema, options=schema.options.updated({"orientation": "stored"}))
+    return maker, schema
+
+
+class ListedExamples:
+    def __init__(self, plan: Plan, engine: Engine, features: TfdsFeature | None) -> None:
+        """`features` are those of the builder's own `_info`, if it has one."""
+        self._plan, self._engine = plan, engine
+        self._maker, schema = (plan.maker, plan.schema) if features is None else _as_declared(plan, features)
+        self.source = SourceSide(schema, Ledger(schema.columns))
+
+    def examples(self, split: str) -> Iterator[tuple[str, Json]]:
+        items = self._plan.splits[split]
+        check_item = functools.partial(_check_item, self._maker, self.source.schema)
+        for item, checked in zip(items, self._engine.map(check_item, items, split), strict=True):
+            values = self.source.ledger.hand_out(item, checked)
+            if values is not None:
+                yield item.key, values

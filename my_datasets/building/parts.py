@@ -1,0 +1,81 @@
+"""Records as they arrive. They are appended to parts, from which the shards are put together."""
+
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from my_datasets.building.recording import Recorded
+from my_datasets.building.reuse import ReuseIndex
+from my_datasets.example.example import Key
+from my_datasets.files import Location
+from my_datasets.stored.manifest import Verdicts
+
+
+class Part(NamedTuple):
+    file: Location
+    length: int
+
+
+class Receipt(NamedTuple):
+    """A record without its bytes."""
+
+    recorded: Recorded
+    size: int
+
+
+def write_part(
+    records: Iterable[Recorded], path: Path, note: Callable[[Recorded, int], None], most: int | None = None
+) -> int:
+    """Stops after `most` records, and returns how many it wrote. `note` is told each example and its record's size."""
+    length = 0
+    with path.open("wb", buffering=1 << 20) as file:
+        if most == 0:
+            return 0
+        for recorded in records:
+            size = file.write(recorded.framed)
+            note(recorded, size)
+            if size:
+                length += 1
+                if length == most:
+                    break
+    return length
+
+
+class SplitParts:
+    """One split's records, in the order in which they came."""
+
+    def __init__(self, split: str, scratch: Path, verdicts: Verdicts, index: ReuseIndex | None = None) -> None:
+        self.split = split
+        self._scratch, self._verdicts, self._index = scratch, verdicts, index
+        self.parts: list[Part] = []
+        self.seen = 0  # With the examples that were skipped.
+        self.reused = 0
+        self.sizes = array("I")
+        self.labels: list[int | None] = []
+        self.keys: list[Key] = []  # Empty where the records came in stored order.
+
+    def note(self, recorded: Recorded, size: int) -> None:
+        self._verdicts.add(recorded.verdicts)
+        self.seen += 1
+        if not size:
+            return
+        if recorded.reusable and self._index:
+            self._index.add(len(self.sizes), recorded.reusable)
+        if recorded.key is not None:
+            self.keys.append(recorded.key)
+        self.sizes.append(size)
+        self.labels.append(recorded.label)
+        self.reused += recorded.is_reused
+
+    def write(self, records: Iterator[Recorded], until: int | None) -> None:
+        """Writes one more part, until the split has that many records or there are no more."""
+        path = self._scratch / f"{self.split}.part{len(self.parts)}"
+        most = None if until is None else until - len(self.sizes)
+        self.parts.append(Part(path, write_part(records, path, self.note, most)))
+
+    def adopt(self, file: Location, receipts: Sequence[Receipt]) -> None:
+        """Takes in a part that a worker has written."""
+        for recorded, size in receipts:
+            self.note(recorded, size)
+        self.parts.append(Part(file, sum(size > 0 for _, size in receipts)))

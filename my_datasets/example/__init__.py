@@ -1,0 +1,1 @@
+"""An example with typed fields, a transform, and how each type of field follows one."""

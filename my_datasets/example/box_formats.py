@@ -1,0 +1,45 @@
+"""The ways to write a box as four numbers. With `rel_` in front they are fractions of the picture, and else pixels."""
+
+from collections.abc import Sequence
+
+from my_datasets.example.transform import Size
+
+Corners = tuple[float, float, float, float]  # ymin, xmin, ymax and xmax, in fractions.
+
+STOCK_FORMAT = "rel_yxyx"  # That of TFDS's BBoxFeature, unless it is given another.
+_LAYOUTS = ("xyxy", "yxyx", "xywh", "center_xywh")
+BOX_FORMATS = (*_LAYOUTS, *(f"rel_{layout}" for layout in _LAYOUTS))
+
+
+def _units(box_format: str, size: Size) -> Size:
+    return Size(1, 1) if box_format.startswith("rel_") else size
+
+
+def to_corners(numbers: Sequence[float], box_format: str, size: Size) -> Corners:
+    """It is plain arithmetic, so the numbers may be arrays or tensors too. So is `from_corners`."""
+    layout = box_format.removeprefix("rel_")
+    if layout == "yxyx":
+        top, left, bottom, right = numbers
+    elif layout == "xyxy":
+        left, top, right, bottom = numbers
+    else:
+        left, top, width, height = numbers
+        if layout == "center_xywh":
+            left, top = left - width / 2, top - height / 2
+        right, bottom = left + width, top + height
+    units = _units(box_format, size)
+    return top / units.height, left / units.width, bottom / units.height, right / units.width
+
+
+def from_corners(corners: Corners, box_format: str, size: Size) -> tuple[float, float, float, float]:
+    units = _units(box_format, size)
+    top, bottom = corners[0] * units.height, corners[2] * units.height
+    left, right = corners[1] * units.width, corners[3] * units.width
+    layout = box_format.removeprefix("rel_")
+    if layout == "yxyx":
+        return top, left, bottom, right
+    if layout == "xyxy":
+        return left, top, right, bottom
+    if layout == "xywh":
+        return left, top, right - left, bottom - top
+    return (left + right) / 2, (top + bottom) / 2, right - left, bottom - top

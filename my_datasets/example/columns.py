@@ -1,0 +1,122 @@
+"""What each field of a dataset means and how it is stored. It is decided once, in planning, and kept with the data."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, TypeAlias, cast
+
+from my_datasets.example.box_formats import STOCK_FORMAT
+
+FILENAME = "image/filename"
+
+
+class FieldType(StrEnum):
+    PHOTO = "photo"
+    MASK = "mask"  # Class ids, one a pixel.
+    VALUES = "values"  # Measurements, such as depth.
+    BOX = "box"
+    POSITIONS = "positions"  # Places in the picture, in a layout that we do not know and so cannot move.
+    CLASS = "class"
+    PLAIN = "plain"
+
+
+PICTURE_TYPES = (FieldType.PHOTO, FieldType.MASK, FieldType.VALUES)
+
+
+class Storage(StrEnum):
+    """The stock feature that holds a field."""
+
+    IMAGE = "image"
+    BBOX = "bbox"
+    LABEL = "label"
+    TEXT = "text"
+    BYTES = "bytes"
+    INT = "int"
+    FLOAT = "float"
+    DOUBLE = "double"
+    BOOL = "bool"
+    TFDS = "tfds"  # Any other. Only TFDS can encode and decode it.
+
+
+class Parent(NamedTuple):
+    """A dict of features that holds a column."""
+
+    name: str  # Empty for the top level, which is listed only where it is a sequence.
+    depth: int = 0  # How many sequences lie directly around it.
+
+
+@dataclass(frozen=True)
+class Column:
+    """One innermost feature. Its key joins its parents' names and its own with slashes, as a record does."""
+
+    storage: Storage
+    type: FieldType = FieldType.PLAIN
+    depth: int = 0  # How many sequences lie around it, with those of its parents.
+    lengths: tuple[int | None, ...] = ()  # Of those sequences, if any of them is fixed.
+    parents: tuple[Parent, ...] = ()
+    names: tuple[str, ...] = ()  # Of the classes.
+    shape: tuple[int | None, ...] = ()
+
+    encoding: str = ""  # jpeg or png. Left open, a picture stays lossy or lossless as it came.
+    lossless: bool = False  # A photo whose 8-bit values must not change.
+    dtype: str = "uint8"  # Of a picture as it is stored.
+    value_range: tuple[float, float] | None = None  # What the least and the greatest level stand for.
+
+    box_format: str = STOCK_FORMAT
+    in_pixels: bool = False  # Of positions. The others are fractions of the picture.
+    lies_on: str = ""  # The picture whose geometry it shares.
+    object_box: str = ""  # In a list of objects, the box with which each of them leaves a crop.
+    feature: str = ""  # Where the storage is TFDS's: the JSON of the innermost feature.
+
+    @property
+    def is_list(self) -> bool:
+        return self.depth > 0
+
+    @property
+    def is_nested(self) -> bool:
+        return bool(self.parents) or self.depth > 1
+
+    @property
+    def is_picture(self) -> bool:
+        return self.type in PICTURE_TYPES
+
+    @property
+    def is_exact(self) -> bool:
+        return self.type in (FieldType.MASK, FieldType.VALUES)
+
+    @property
+    def is_top_level_image(self) -> bool:
+        return self.storage is Storage.IMAGE and not (self.depth or self.parents)
+
+    @property
+    def has_geometry(self) -> bool:
+        return self.is_picture or self.type in (FieldType.BOX, FieldType.POSITIONS)
+
+    def path(self, key: str) -> list[str]:
+        """The names that lead to it from the top of an example."""
+        names = [parent.name for parent in self.parents if parent.name]
+        return [*names, key.removeprefix("".join(f"{name}/" for name in names))]
+
+    def but(self, **changes: object) -> "Column":
+        return dataclasses.replace(self, **changes)  # type: ignore[arg-type]
+
+
+Columns = Mapping[str, Column]
+SupervisedKeys: TypeAlias = "str | Sequence[SupervisedKeys] | Mapping[str, SupervisedKeys]"
+
+
+def class_column(names: Sequence[str]) -> Column:
+    return Column(Storage.LABEL, FieldType.CLASS, names=tuple(names))
+
+
+def nested(values: Mapping[str, object], columns: Columns) -> dict[str, object]:
+    """The values of columns in dicts within dicts, as the features are declared."""
+    tree: dict[str, object] = {}
+    for key, value in values.items():
+        *parents, name = columns[key].path(key) if columns[key].parents else [key]
+        branch = tree
+        for parent in parents:
+            branch = cast(dict[str, object], branch.setdefault(parent, {}))
+        branch[name] = value
+    return tree

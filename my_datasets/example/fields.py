@@ -1,0 +1,169 @@
+"""The types of field. Each says how it follows a transform, and the build and the readers both go by that."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeAlias, cast
+
+import numpy as np
+from PIL import Image
+
+from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, to_corners
+from my_datasets.example.columns import Column, FieldType
+from my_datasets.example.remarks import Remark
+from my_datasets.example.resampling import moved_array, moved_image
+from my_datasets.example.transform import NO_TURN, Transform
+
+Content = bytes | np.ndarray  # A picture's file, or its pixels.
+
+
+class Origin(NamedTuple):
+    """Where a picture came from."""
+
+    path: str = ""  # Empty if it has no line of its own in the manifest.
+    source: str = ""  # a or b, where there are two.
+    size: int = 0
+    remarks: tuple[Remark, ...] = ()
+    key: str = ""  # The example's, where a builder's own code yielded it.
+    half: str = ""  # a or b, where the file holds two pictures side by side.
+    problem: str = ""  # Why it could not be read.
+    is_checked: bool = False  # Its content is what will be stored...
+    applied: Transform | None = None  # ...after this transform...
+    orientation: int = NO_TURN  # ...of a file with this rotation tag.
+
+
+_UNKNOWN = Origin()
+
+
+@dataclass(slots=True)
+class Picture:
+    """It notes the transforms that it follows, so that it can be decoded no larger than they need."""
+
+    content: Content
+    origin: Origin = _UNKNOWN
+    transforms: tuple[Transform, ...] = ()
+    nearest: bool = True  # Blending would make up ids and measurements.
+
+    @property
+    def value(self) -> Content:
+        return self.content
+
+    def follow(self, transform: Transform) -> Self:
+        return type(self)(self.content, self.origin, (*self.transforms, transform), self.nearest)
+
+    def holding(self, content: Content, origin: Origin = _UNKNOWN) -> Self:
+        """The picture once its transforms have been applied."""
+        return type(self)(content, origin, (), self.nearest)
+
+    def moved(self, pixels: np.ndarray) -> np.ndarray:
+        """Its decoded pixels after its transforms."""
+        for transform in self.transforms:
+            pixels = moved_array(pixels, transform, self.nearest)
+        return pixels
+
+    def moved_image(self, image: Image.Image, shrink: int = 1) -> Image.Image:
+        """The same for a picture of Pillow's, which may have been decoded at 1/shrink of its size."""
+        for transform in self.transforms:
+            image = moved_image(image, transform, self.nearest, shrink)
+            shrink = 1
+        return image
+
+
+@dataclass(slots=True)
+class Photo(Picture):
+    nearest: bool = False
+
+
+@dataclass(slots=True)
+class Mask(Picture):
+    pass
+
+
+@dataclass(slots=True)
+class Values(Picture):
+    pass
+
+
+@dataclass(slots=True)
+class Box:
+    value: Sequence[float]
+    box_format: str = STOCK_FORMAT
+    has_left: bool = False  # Nothing of it is in the window.
+
+    def follow(self, transform: Transform) -> "Box":
+        is_relative = self.box_format.startswith("rel_")
+        if not (transform.crops or transform.turns or (transform.resamples and not is_relative)):
+            return self
+        top, left, bottom, right = to_corners(self.value, self.box_format, transform.source)
+        rows, columns = zip(transform.moved(top, left), transform.moved(bottom, right), strict=True)
+        corners = min(rows), min(columns), max(rows), max(columns)
+
+        has_left = self.has_left
+        if transform.crops:
+            has_left |= _is_outside(min(rows), max(rows)) or _is_outside(min(columns), max(columns))
+            top, left, bottom, right = (min(max(edge, 0.0), 1.0) for edge in corners)
+            corners = top, left, bottom, right
+        return Box(from_corners(corners, self.box_format, transform.result), self.box_format, has_left)
+
+
+ROUNDING = 1e-6  # Of fractions that were stored as float32.
+
+
+def _is_outside(start: float, end: float) -> bool:
+    return end <= ROUNDING or start >= 1 - ROUNDING
+
+
+class CannotFollow(Exception):
+    """The transform would make this field wrong."""
+
+    def __init__(self, transform: Transform, key: str = "") -> None:
+        self.transform, self.key = transform, key
+
+
+@dataclass(slots=True)
+class Plain:
+    """A class, a number, text, or any list of them."""
+
+    value: object
+
+    def follow(self, transform: Transform) -> Self:
+        return self
+
+
+@dataclass(slots=True)
+class Positions(Plain):
+    in_pixels: bool = True
+
+    def follow(self, transform: Transform) -> Self:
+        if transform.crops or transform.turns or (self.in_pixels and transform.resamples):
+            raise CannotFollow(transform)
+        return self
+
+
+Leaf = Picture | Box | Plain
+Field: TypeAlias = "Leaf | list[Field]"  # Pictures and boxes in a sequence are lists, at any depth.
+
+_PICTURE_CLASSES = {FieldType.PHOTO: Photo, FieldType.MASK: Mask, FieldType.VALUES: Values}
+
+
+def picture_of(column: Column, content: Content, origin: Origin = _UNKNOWN) -> Picture:
+    nearest = column.lossless or column.type is not FieldType.PHOTO
+    return _PICTURE_CLASSES[column.type](content, origin, (), nearest)
+
+
+def field_of(column: Column, value: object, depth: int | None = None) -> Field:
+    """A value as it is stored, with its type."""
+    if column.type is FieldType.POSITIONS:
+        return Positions(value, column.in_pixels)
+    if not column.has_geometry:
+        return Plain(value)
+    depth = column.depth if depth is None else depth
+    if depth:
+        return [field_of(column, one, depth - 1) for one in cast(Iterable[object], value)]
+    if column.type is FieldType.BOX:
+        return Box(cast(Sequence[float], value), column.box_format)
+    is_missing = isinstance(value, bytes) and not value
+    return Plain(value) if is_missing else picture_of(column, cast(Content, value))
+
+
+def value_of(field: Field) -> object:
+    return [value_of(one) for one in field] if isinstance(field, list) else field.value

@@ -1,0 +1,72 @@
+"""What was done to a file, or found in it. A remark becomes a sentence only where it is printed."""
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import NamedTuple
+
+
+class Event(Enum):
+    """Each value is the sentence, with a place for each detail. The manifest stores the names in lower case."""
+
+    CAUSE = "{}"  # Why a file was set aside, where nothing goes by the reason.
+    EXCLUDED = "excluded by line {} of {}"
+    LEFT_OUT = "left out by the builder's own _generate_examples"
+    REPLACED = "replaced by the builder's own _generate_examples"
+    REPEATED = "the builder made {} example(s) of it, in {}"
+    NOT_UTF8 = "the name is not UTF-8"
+    NO_ROW = "has no row in {}"
+
+    STORED_AS = "{} stored as {}"
+    FROM_PIXELS = "encoded from pixels"
+    CODING = "{} coding"
+    CMYK = "CMYK converted to sRGB"
+    PROFILE = "colour profile converted to sRGB"
+    ODD_SAMPLING = "unusual chroma sampling"
+    REPAIRED = "repaired without re-encoding (padding, end marker or header fields)"
+    METADATA_DROPPED = "EXIF and other metadata dropped without re-encoding"
+    FIRST_FRAME = "first frame only"
+    MADE_GREY = "made grey"
+    FLATTENED = "transparency laid over white"
+    HDR = "HDR or wide-gamut colours taken for sRGB"
+    CROP_BOX = "crop box not applied"
+
+    LIKE_A_MASK = "looks like a mask"
+    LOSSY_IDS = "ids read from a lossy format"
+    DEEP = "{} reduced to 8 bits, with {:g} as black and {:g} as white"
+    GUESSED_RANGE = "range judged from this picture alone"
+    SCALED = "scaled from the range {:g} to {:g}"
+    NOT_FINITE = "NaN or infinite values stored as the ends of the range"
+    CLIPPED = "values clipped to value_range"
+
+    TURNED = "turned (orientation {})"
+    UNTURNED = "rotation tag not applied"
+    TAG_RESET = "the tag was reset without re-encoding"
+    CUT = "cut into sides A and B"
+    RESIZED = "resized from {}x{}"
+    RESIZED_TO_DECODE = "resized from {}x{} so that TensorFlow decodes it"
+    RESIZED_BY_NEAREST = "resized from {}x{} by nearest neighbour"
+    TAKEN_AS_UPRIGHT = "annotations taken to be drawn on the upright photo"
+    TAKEN_AS_STORED = "annotations taken to be drawn on the stored pixels"
+    OTHER_ASPECT = "differs in aspect from its partner"
+    OBJECTS_CROPPED = "{} object(s) outside the crop dropped"
+
+    def remark(self, *details: str | float) -> "Remark":
+        return Remark(self, details)
+
+
+class Remark(NamedTuple):
+    event: Event
+    details: tuple[str | float, ...] = ()
+    feature: str = ""  # The picture that it is about, where that has no line of its own in the manifest.
+
+    def __str__(self) -> str:
+        sentence: str = self.event.value.format(*self.details)
+        return f"'{self.feature}': {sentence}" if self.feature else sentence
+
+
+def as_remark(reason: Remark | str) -> Remark:
+    return reason if isinstance(reason, Remark) else Event.CAUSE.remark(reason)
+
+
+def as_sentence(remarks: Iterable[Remark]) -> str:
+    return "; ".join(map(str, remarks))

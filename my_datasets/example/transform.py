@@ -1,0 +1,87 @@
+"""What happens to the geometry of an example: a window, a scale, and a turn or flip."""
+
+from typing import NamedTuple
+
+# A turn is numbered as an EXIF orientation, and is what makes a picture with that tag upright.
+NO_TURN, FLIP = 1, 2
+
+
+def swaps_axes(turn: int) -> bool:
+    return turn > 4
+
+
+def reverses_rows(turn: int) -> bool:
+    """After any swap of the axes. So is `reverses_columns`."""
+    return turn in (3, 4, 7, 8)
+
+
+def reverses_columns(turn: int) -> bool:
+    return turn in (2, 3, 6, 7)
+
+
+def inverse(turn: int) -> int:
+    return {6: 8, 8: 6}.get(turn, turn)
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
+
+    @property
+    def aspect(self) -> float:
+        return self.width / self.height
+
+    def turned(self, turn: int) -> "Size":
+        return Size(self.height, self.width) if swaps_axes(turn) else self
+
+
+class Window(NamedTuple):
+    """A part of a picture, in its pixels."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+class Transform(NamedTuple):
+    """Takes a window of a picture, scales that to a size, and then turns it."""
+
+    source: Size
+    window: Window
+    size: Size
+    turn: int = NO_TURN
+
+    @classmethod
+    def scaling(cls, source: Size, size: Size, turn: int = NO_TURN) -> "Transform":
+        """One whose window is the whole picture."""
+        return cls(source, Window(0, 0, *source), size, turn)
+
+    @property
+    def result(self) -> Size:
+        return self.size.turned(self.turn)
+
+    @property
+    def crops(self) -> bool:
+        return self.window != (0, 0, *self.source)
+
+    @property
+    def resamples(self) -> bool:
+        return self.size != self.source or self.crops
+
+    @property
+    def turns(self) -> bool:
+        return self.turn != NO_TURN
+
+    def moved(self, y: float, x: float) -> tuple[float, float]:
+        """Where a point goes. Both are in fractions of the picture, and leave 0 to 1 if it leaves the window."""
+        source, window = self.source, self.window
+        y = (y - window.top / source.height) / (window.height / source.height)
+        x = (x - window.left / source.width) / (window.width / source.width)
+        if swaps_axes(self.turn):
+            y, x = x, y
+        if reverses_rows(self.turn):
+            y = 1 - y
+        if reverses_columns(self.turn):
+            x = 1 - x
+        return y, x

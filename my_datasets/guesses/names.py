@@ -1,0 +1,65 @@
+"""How people name features, columns and folders. Only whole words count: `masked` is not `mask`."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from enum import Enum
+
+
+class Hint(Enum):
+    """What a word in a name hints at. Each value is a pattern for the words."""
+
+    MASK = r"(bit|seg|gt|inst|instance|semantic)?masks?|trimaps?|seg(s|mentations?|maps?)?|label(maps?|ids?|trainids?)"
+    TARGET = r"labels?|(ground)?truths?|gt(s|fine|coarse)?|ann(os?|ots?|otations?)|segments?"
+    MEASUREMENT = r"depth(s|maps?)?|disp(s|arity|arities)?|(optical)?flows?|thermal|normals|elevations?"
+    THUMBNAIL = r"thumb(s|nails?)?"
+    PHOTO = r"images?|imgs?|photos?|pictures?|rgb|frames?|video"
+
+
+_NEGATIONS = ("with", "without", "no", "non", "not", "has")  # As in a class of photos `with_mask`.
+_SHAPES = re.compile(
+    r"(^|_)(b?box(es)?|bndbox|bounding_?box(es)?|rects?|rois?|poly(gon|line)?s?|segmentations?|contours?|vertices"
+    r"|(key_?|all_)?points?|landmarks?|joints|corners|rle|encoded_?pixels)\d*($|_)"
+)
+_COORDINATE = re.compile(r"(^|_)([xy]_?(min|max|\d+|center|centre)|(min|max|c)_?[xy]|[xy]|left|top)$")
+_NOT_POSITIONS = re.compile(r"(^|_)(ids?|labels?|class(es)?|category|text|names?|count|num|scores?|type|visibility)$")
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", _snake_case(name))
+
+
+def hints_in(name: str) -> set[Hint]:
+    words = words_of(name)
+    meant = [word for before, word in itertools.pairwise(["", *words]) if before not in _NEGATIONS]
+    return {hint for hint in Hint for word in meant if re.fullmatch(hint.value, word)}
+
+
+def names_a_target(name: str) -> bool:
+    """Whether pictures of this name are more likely what a model should give than what it takes."""
+    return bool(hints_in(name) & {Hint.MASK, Hint.TARGET, Hint.MEASUREMENT})
+
+
+def is_coordinate(key: str) -> bool:
+    return _COORDINATE.search(_snake_case(key)) is not None
+
+
+def describes_positions(key: str) -> bool:
+    """Whether it holds something about positions, as `bbox/label` does, and not the positions themselves."""
+    return _NOT_POSITIONS.search(_snake_case(key)) is not None
+
+
+def position_keys(keys: Iterable[str]) -> list[str]:
+    """The keys that are named like positions. A lone x or y is none."""
+    keys = list(keys)
+    has_coordinates = sum(map(is_coordinate, keys)) > 1
+    found = []
+    for key in keys:
+        is_shape = _SHAPES.search(_snake_case(key)) and not describes_positions(key)
+        if is_shape or (has_coordinates and is_coordinate(key)):
+            found.append(key)
+    return found

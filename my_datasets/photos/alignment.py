@@ -1,0 +1,183 @@
+"""A transform for each field of an example, so that masks and boxes stay on what they mark."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple, cast
+
+from my_datasets.example.columns import Columns, FieldType
+from my_datasets.example.example import Address, Example, anchor_of
+from my_datasets.example.fields import Box, Leaf, Origin, Picture
+from my_datasets.example.remarks import Event, Remark
+from my_datasets.example.transform import NO_TURN, Size, Transform, inverse
+from my_datasets.photos import geometry
+from my_datasets.photos.decode import Header
+from my_datasets.photos.schema import DrawnOn, Schema
+
+_SAME_ASPECT = 0.03
+
+
+class Alignment(NamedTuple):
+    cuts: dict[Address, Transform]  # For the halves of a side-by-side picture. They come first.
+    fits: dict[Address, Transform]
+    remarks: dict[Address, list[Remark]]
+
+
+class _Scene(NamedTuple):
+    """A picture, and all that lies on it."""
+
+    address: Address
+    partners: list[Address]  # Pictures.
+    annotations: list[Address]  # Boxes and positions.
+
+
+def align(example: Example, headers: Mapping[Address, Header], schema: Schema) -> Alignment:
+    """`headers` has one for each picture: that of its file, also where the picture has been checked already."""
+    alignment = Alignment({}, {}, defaultdict(list))
+    leaves = example.leaves()
+    for scene in _scenes(leaves, headers, schema.columns):
+        _SceneAligner(scene, leaves, headers, schema).add_to(alignment)
+    return alignment
+
+
+def _scenes(leaves: Iterable[Address], pictures: Collection[Address], columns: Columns) -> Iterable[_Scene]:
+    anchors = {address: anchor_of(address, columns, pictures) for address in leaves}
+    scenes = {address: _Scene(address, [], []) for address in pictures if anchors[address] is None}
+    for address, anchor in anchors.items():
+        if anchor is not None:
+            scene = scenes[anchor]
+            (scene.partners if address in pictures else scene.annotations).append(address)
+    return scenes.values()
+
+
+def _same_aspect(one: Size, other: Size) -> bool:
+    return abs(one.aspect / other.aspect - 1) <= _SAME_ASPECT
+
+
+def _lies_as_stored(tagged: Header, partner: Size) -> bool | None:
+    """Whether a partner with no tag was drawn on the stored pixels. None where the sizes cannot show it."""
+    stored, upright = tagged.size, tagged.size.turned(tagged.orientation)
+    as_stored, as_upright = _same_aspect(stored, partner), _same_aspect(upright, partner)
+    if as_stored and as_upright:  # It is nearly square, or the turn is none or a half one.
+        as_stored, as_upright = partner == stored, partner == upright
+    return None if as_stored == as_upright else as_stored
+
+
+class _SceneAligner:
+    def __init__(
+        self, scene: _Scene, leaves: Mapping[Address, Leaf], headers: Mapping[Address, Header], schema: Schema
+    ) -> None:
+        self._scene, self._leaves, self._headers, self._schema = scene, leaves, headers, schema
+        self._header = headers[scene.address]
+        self._origin = self._origin_of(scene.address)
+        self._stated = schema.options.orientation
+
+        lying_on_it = {column.type for column in schema.columns.values() if column.lies_on == scene.address[0]}
+        self._has_positions = FieldType.POSITIONS in lying_on_it
+        self._has_boxes = FieldType.BOX in lying_on_it
+        # For each partner with no tag: whether it was drawn on the stored pixels, as far as the sizes show.
+        self._shown = [
+            _lies_as_stored(self._header, headers[address].size)
+            for address in scene.partners
+            if headers[address].orientation == NO_TURN
+        ]
+        self._turn = self._own_turn()
+
+    def _origin_of(self, address: Address) -> Origin:
+        return cast(Picture, self._leaves[address]).origin
+
+    def _own_turn(self) -> int:
+        if self._origin.is_checked:
+            return self._origin.applied.turn if self._origin.applied else NO_TURN
+        return NO_TURN if self._stays_as_stored() else self._header.orientation
+
+    def _stays_as_stored(self) -> bool:
+        """Pictures that are written for TensorFlow keep their bytes, unless a box or a mask asks for the turn."""
+        drawn_on = self._schema.drawn_on
+        if self._stated or drawn_on is DrawnOn.LIKELY_UPRIGHT:
+            return self._stated == "stored"
+        # TFDS stacks the pictures of a sequence, which a turn of some of them would break.
+        is_in_a_sequence = bool(self._scene.address[1])
+        if self._has_positions or is_in_a_sequence:
+            return True
+        has_upright_partner = False in self._shown and drawn_on is DrawnOn.LIKELY_STORED
+        has_company = len(self._headers) > 1
+        return has_company and not (self._has_boxes or has_upright_partner)
+
+    def _is_presumed_stored(self) -> bool:
+        """How something was drawn, where the sizes cannot show it."""
+        if self._stated and self._schema.drawn_on is not DrawnOn.STORED:
+            return self._stated == "stored"
+        return self._schema.drawn_on is not DrawnOn.LIKELY_UPRIGHT
+
+    def _turn_for(self, is_on_stored: bool) -> int:
+        """What makes something that was drawn this way lie as the picture will."""
+        if is_on_stored:
+            return self._turn
+        return NO_TURN if self._turn != NO_TURN else inverse(self._header.orientation)
+
+    def _partner_turn(self, partner: Header) -> int:
+        if partner.orientation == NO_TURN:
+            shown = _lies_as_stored(self._header, partner.size)
+            return self._turn_for(self._is_presumed_stored() if shown is None else shown)
+        if self._header.orientation != NO_TURN:
+            stays = self._turn == NO_TURN
+        else:  # The roles are swapped, as where the mask is side A and the photo is side B.
+            shown = _lies_as_stored(partner, self._header.size)
+            stays = self._stays_as_stored() if shown is None else shown
+        return NO_TURN if stays else partner.orientation
+
+    def _fitting(self, address: Address, size: Size, turn: int, aspect: float | None = None) -> Transform:
+        return geometry.fitting(size, turn, self._schema.options, self._schema.columns[address[0]].shape, aspect)
+
+    def add_to(self, alignment: Alignment) -> None:
+        scene = self._scene
+        for address in (scene.address, *scene.partners):
+            if self._origin_of(address).is_checked:
+                continue
+            if half := self._origin_of(address).half:
+                cut = alignment.cuts[address] = geometry.halving(self._header.size, self._turn, half)
+                alignment.fits[address] = self._fitting(address, cut.result, NO_TURN)
+            elif address == scene.address:
+                alignment.fits[address] = self._fitting(address, self._header.size, self._turn)
+            else:
+                self._add_partner(address, alignment)
+        for address in scene.annotations:
+            alignment.fits[address] = self._annotation_transform(address)
+        if guess := self._guess():
+            alignment.remarks[scene.address].append(guess.remark())
+
+    def _add_partner(self, address: Address, alignment: Alignment) -> None:
+        partner, applied = self._headers[address], self._origin.applied
+        if applied and partner.orientation == NO_TURN and _same_aspect(applied.result, partner.size):
+            # A builder's own code has made it to fit the picture that it was given.
+            alignment.fits[address] = self._fitting(address, partner.size, NO_TURN)
+            return
+        turn, size = self._partner_turn(partner), self._header.size.turned(self._turn)
+        alignment.fits[address] = self._fitting(address, partner.size, turn, size.aspect)
+        is_alike = _same_aspect(size, partner.size.turned(turn))
+        if not is_alike and self._schema.drawn_on is not DrawnOn.STORED:
+            alignment.remarks[address].append(Event.OTHER_ASPECT.remark())
+
+    def _annotation_transform(self, address: Address) -> Transform:
+        """Boxes were drawn as the masks beside them were."""
+        shown = [one for one in self._shown if one is not None]
+        is_box = isinstance(self._leaves[address], Box)
+        is_on_stored = shown[0] if shown and is_box else self._is_presumed_stored()
+        size = self._header.size if is_on_stored else self._header.size.turned(self._header.orientation)
+        return self._fitting(self._scene.address, size, self._turn_for(is_on_stored))
+
+    def _guess(self) -> Event | None:
+        """What had to be presumed of the way that its masks or boxes were drawn."""
+        is_known = self._stated or self._schema.drawn_on is DrawnOn.STORED
+        if is_known or self._origin.half or self._origin.is_checked:
+            return None
+        if self._header.orientation != NO_TURN:
+            boxes_are_unsure = self._scene.annotations and not {True, False} & set(self._shown)
+            is_unsure = self._has_positions or boxes_are_unsure or None in self._shown
+        else:
+            partners = [self._headers[address] for address in self._scene.partners]
+            tagged = [partner for partner in partners if partner.orientation != NO_TURN]
+            is_unsure = any(_lies_as_stored(partner, self._header.size) is None for partner in tagged)
+        if not is_unsure:
+            return None
+        return Event.TAKEN_AS_STORED if self._is_presumed_stored() else Event.TAKEN_AS_UPRIGHT

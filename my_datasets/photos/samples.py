@@ -1,0 +1,35 @@
+"""A look at a few pictures of a column, as evidence for the table of guesses."""
+
+import contextlib
+from collections.abc import Sequence
+
+from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.fields import Content
+from my_datasets.guesses import evidence
+from my_datasets.guesses.evidence import Evidence
+from my_datasets.guesses.table import guess_type
+from my_datasets.photos import decode
+from my_datasets.photos.limits import BadPhoto
+
+
+def evidence_of(name: str, samples: Sequence[Content]) -> Evidence:
+    arrays = []
+    for sample in samples:
+        with contextlib.suppress(BadPhoto):
+            arrays.append(decode.to_array(sample, indexes=True))
+    is_jpeg = any(isinstance(sample, bytes) and sample.startswith(b"\xff\xd8") for sample in samples)
+    return evidence.of_pictures(name, [array for array in arrays if array.size], is_jpeg)
+
+
+def bytes_column(evidence: Evidence, is_list: bool) -> Column:
+    """A picture beside the main one, stored as the bytes of a PNG, or of the JPEG that it is."""
+    guess = guess_type(evidence)
+    is_plain_photo = guess.type is FieldType.PHOTO and not guess.lossless
+    return Column(
+        Storage.BYTES,
+        guess.type,
+        depth=int(is_list),
+        shape=(None, None, None),
+        encoding="" if is_plain_photo else "png",
+        lossless=guess.lossless,
+    )

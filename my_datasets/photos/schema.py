@@ -1,0 +1,40 @@
+"""All that the check of an example needs to know of its dataset."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from enum import Enum
+
+from my_datasets.example.columns import Columns, FieldType
+from my_datasets.options import Options
+
+
+class DrawnOn(Enum):
+    """A photo with a rotation tag has two sets of pixels. These say on which its masks and boxes were drawn.
+
+    The sizes of a photo and its mask overrule all of them, and the option `orientation` overrules the two guesses.
+    """
+
+    LIKELY_UPRIGHT = "files, which people annotate as a viewer shows them"
+    LIKELY_STORED = "a builder's own code, written for TFDS, which ignores the tag"
+    STORED = "records"
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: Columns
+    options: Options
+    drawn_on: DrawnOn = DrawnOn.LIKELY_UPRIGHT
+
+    @functools.cached_property
+    def lone_photo(self) -> str | None:
+        """The key of the only field with a geometry, if it is a photo whose feature and options take any JPEG."""
+        keys = [key for key, column in self.columns.items() if column.has_geometry]
+        if len(keys) != 1 or self.options.size or self.options.grey or self.options.strip_exif:
+            return None
+        column = self.columns[keys[0]]
+        takes_any = column.type is FieldType.PHOTO and column.shape == (None, None, 3) and not column.lossless
+        return keys[0] if takes_any else None
+
+    def with_columns(self, changed: Columns) -> "Schema":
+        return dataclasses.replace(self, columns={**self.columns, **changed})

@@ -1,0 +1,42 @@
+"""A record as an `Example`."""
+
+import functools
+from collections.abc import Callable, Collection
+from typing import Any, cast
+
+from my_datasets.example.columns import Columns, Storage
+from my_datasets.example.example import Example
+from my_datasets.example.fields import Plain, field_of
+from my_datasets.files import Json
+from my_datasets.stored import features, serializing
+from my_datasets.stored.access import RecordReader
+
+
+class ExampleReader:
+    """It pickles, and imports TFDS only for the columns that nothing else can decode."""
+
+    def __init__(self, records: RecordReader, columns: Columns) -> None:
+        self._records, self._columns = records, columns
+        self._left_to_tfds = {key: column for key, column in columns.items() if column.storage is Storage.TFDS}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return ExampleReader, (self._records, self._columns)
+
+    @functools.cached_property
+    def _decode_with_tfds(self) -> Callable[[bytes], Json]:
+        import tensorflow_datasets as tfds
+
+        declared: Any = tfds.features.FeatureConnector.from_json(features.flat_features_json(self._left_to_tfds))
+        return cast(Callable[[bytes], Json], declared.deserialize_example_np)
+
+    def values(self, row: int) -> Json:
+        payload = self._records[row]
+        found = serializing.deserialize(payload, self._columns)
+        return found | self._decode_with_tfds(payload) if self._left_to_tfds else found
+
+    def example(self, row: int, moving: Collection[str]) -> Example:
+        """Only the columns in `moving` get their types. The others are given as they are stored."""
+        fields = {}
+        for key, value in self.values(row).items():
+            fields[key] = field_of(self._columns[key], value) if key in moving else Plain(value)
+        return Example("", fields)

@@ -1,0 +1,78 @@
+"""The form in which each column comes in a batch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from my_datasets.arguments import Range, parse_range
+from my_datasets.errors import UsageError
+from my_datasets.example.columns import Column, FieldType, Storage
+
+_DTYPES = {
+    Storage.LABEL: "int64",
+    Storage.INT: "int64",
+    Storage.FLOAT: "float32",
+    Storage.BBOX: "float32",
+    Storage.DOUBLE: "float64",
+    Storage.BOOL: "bool",
+}
+
+
+def dtype_of(column: Column) -> str:
+    """Of a column that is no picture. Text stays bytes, as TFDS gives it."""
+    return _DTYPES.get(column.storage, "object")
+
+
+def padding_of(dtype: np.dtype) -> object:
+    """What fills the rows of a batch that has fewer objects than another."""
+    return {"i": -1, "f": -1, "b": False, "O": b""}.get(dtype.kind, 0)
+
+
+def ends_of(value_range: object) -> Range | None:
+    """The floats for black and white, or None for uint8."""
+    if isinstance(value_range, str) and value_range == "uint8":
+        return None
+    if value_range is None:
+        raise UsageError('value_range must be (-1, 1), (0, 1) or "uint8", not None.')
+    return parse_range(value_range)
+
+
+def stored_channels(column: Column) -> int | None:
+    """TFDS stores the four bytes of a float as four channels."""
+    return 4 if column.dtype == "float32" else column.shape[2]
+
+
+class PictureForm(NamedTuple):
+    column: Column
+    channels: int | None  # Decoded. None for a picture that is stored as bytes, which keeps its own.
+    nearest: bool
+    ends: Range | None  # The floats for a photo's black and white, or None for uint8.
+
+    @classmethod
+    def of(cls, column: Column, channels: int | None, nearest: bool | None, ends: Range | None) -> "PictureForm":
+        must_be_nearest = column.type is FieldType.MASK or column.dtype == "float32"
+        if nearest is None or must_be_nearest:
+            nearest = column.lossless or column.is_exact
+        if column.storage is Storage.BYTES:
+            return cls(column, None, nearest, None)
+        stored = stored_channels(column) or 3
+        return cls(column, stored if column.is_exact else channels or stored, nearest, ends)
+
+    @property
+    def is_encoded(self) -> bool:
+        """It comes as the bytes of a file, as it is stored."""
+        return self.column.storage is Storage.BYTES
+
+    @property
+    def loaded_dtype(self) -> str:
+        return "uint16" if self.column.dtype == "uint16" else "uint8"
+
+    @property
+    def batch_channels(self) -> int:
+        return 1 if self.column.dtype == "float32" else self.channels or 0
+
+    @property
+    def dtype(self) -> str:
+        if self.column.type is FieldType.MASK:
+            return "int32"
+        return "float32" if self.ends or self.column.type is FieldType.VALUES else "uint8"

@@ -1,0 +1,71 @@
+"""Data of formats 1 and 2, given the types and the events that format 3 stores. Its files are never changed."""
+
+import contextlib
+import json
+from collections.abc import Callable, Mapping
+
+from my_datasets.arguments import parse_range
+from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.remarks import Event
+from my_datasets.files import Json
+from my_datasets.guesses.declared import linked, with_types
+from my_datasets.stored import features
+from my_datasets.stored.record import BuildRecord
+
+_SENTENCES = {Event.EXCLUDED: "excluded by line ", Event.LEFT_OUT: Event.LEFT_OUT.value}
+
+
+def _column(old: Json) -> Column:
+    storage = Storage(old["type"])
+    picture = old.get("picture")
+    if picture is None and storage is Storage.IMAGE:  # Format 1 has photos only.
+        picture = "lossless" if old["encoding"] == "png" else "photo"
+
+    if storage is Storage.LABEL:
+        field_type = FieldType.CLASS
+    elif picture == "lossless":
+        field_type = FieldType.PHOTO
+    else:
+        field_type = FieldType(picture or "plain")
+    return Column(
+        storage,
+        field_type,
+        depth=int(old["is_list"]),
+        names=tuple(old["names"]),
+        shape=tuple(old["shape"]),
+        encoding=old["encoding"],
+        lossless=picture == "lossless",
+        dtype=old.get("dtype", "uint8"),
+        value_range=parse_range(old.get("value_range")),
+    )
+
+
+def _declared(read: Callable[[str], bytes]) -> dict[str, Column]:
+    columns = with_types(features.columns_of(json.loads(read("features.json"))), {}).columns
+    for key, column in columns.items():
+        if column.storage is Storage.LABEL:
+            with contextlib.suppress(FileNotFoundError):
+                names = read(features.names_file(key, column)).decode().split("\n")
+                columns[key] = column.but(names=tuple(filter(None, names)))
+    return columns
+
+
+def columns_of(stored: Mapping[str, Json], record: BuildRecord, read: Callable[[str], bytes]) -> dict[str, Column]:
+    """`read` gives a file of the dataset. Nested features were stored as "other", so features.json tells them."""
+    columns = {key: _column(old) for key, old in stored.items() if old["type"] != "other"}
+    if len(columns) < len(stored) or not stored:
+        columns |= {key: column for key, column in _declared(read).items() if key not in columns}
+
+    for key, unit in record.marks.items():
+        if key in columns and columns[key].type is not FieldType.BOX:
+            columns[key] = columns[key].but(type=FieldType.POSITIONS, in_pixels=unit == "pixels")
+    if record.code:
+        return linked(columns)
+    first = "image" if "image" in columns else "image_a"
+    return {key: one.but(lies_on=first) if one.has_geometry and key != first else one for key, one in columns.items()}
+
+
+def with_events(row: Json) -> Json:
+    """A line of the manifest, with those of its events that a later step goes by."""
+    events = [event.name.lower() for event, sentence in _SENTENCES.items() if sentence in row["reason"]]
+    return row | {"events": events} if events else row

@@ -1,0 +1,107 @@
+"""An example as the bytes of a record, laid out as TFDS's reader expects, and back."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from my_datasets.arguments import Shape
+from my_datasets.example.columns import Column, Columns, Storage
+from my_datasets.example.example import Example
+from my_datasets.example.fields import value_of
+from my_datasets.files import Json
+from my_datasets.stored import protos
+from my_datasets.stored.protos import Feature, RecordFeatures, WireFeature, WireValue
+
+_FLAT_VALUES, _ROW_LENGTHS = "{}/ragged_flat_values", "{}/ragged_row_lengths_{}"
+_WIRE_TYPES = {
+    Storage.LABEL: "int64",
+    Storage.INT: "int64",
+    Storage.BOOL: "int64",
+    Storage.FLOAT: "float",
+    Storage.BBOX: "float",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    """A value that TFDS has encoded: the features of the record that hold it."""
+
+    features: RecordFeatures
+
+
+Encoder = Callable[[object], Encoded]
+Serializer = Callable[[Example], bytes]
+
+
+def _is_vector(column: Column) -> bool:
+    return bool(column.shape) and not column.is_picture
+
+
+def _wire_values(values: Sequence[Any], column: Column) -> Sequence[WireValue]:
+    if column.storage is Storage.DOUBLE:
+        return [np.float64(value).tobytes() for value in values]
+    if column.storage in (Storage.TEXT, Storage.BYTES):
+        return [value.encode() if isinstance(value, str) else value for value in values]
+    return list(np.ravel(values).tolist()) if _is_vector(column) else values
+
+
+def _features_of(key: str, value: Any, column: Column) -> list[WireFeature]:
+    wire_type = _WIRE_TYPES.get(column.storage, "bytes")
+    if column.depth < 2:
+        return [(key, wire_type, _wire_values(value if column.depth else [value], column))]
+    features: list[WireFeature] = []
+    for level in range(column.depth - 1):
+        features.append((_ROW_LENGTHS.format(key, level), "int64", [len(row) for row in value]))
+        value = [one for row in value for one in row]
+    return [*features, (_FLAT_VALUES.format(key), wire_type, _wire_values(value, column))]
+
+
+def serializer(columns: Columns, encoders: Mapping[str, Encoder]) -> Serializer:
+    """For examples whose pictures are encoded. `encoders` are TFDS's, for the columns of a builder's own features."""
+    layout = [(key, column, encoders.get(key)) for key, column in columns.items()]
+
+    def serialize(example: Example) -> bytes:
+        features: list[WireFeature] = []
+        for key, column, encoder in layout:
+            value = value_of(example.fields[key])
+            if encoder and not isinstance(value, Encoded):
+                value = encoder(value)
+            if isinstance(value, Encoded):
+                features += [(name, one.type, one.values) for name, one in value.features.items()]
+            else:
+                features += _features_of(key, value, column)
+        features.sort()
+        return protos.serialize(features)
+
+    return serialize
+
+
+def _values_of(feature: Feature, column: Column) -> list[Any]:
+    if column.storage is Storage.DOUBLE:
+        return [float(np.frombuffer(value)[0]) for value in feature.values]
+    if _is_vector(column):
+        return list(np.reshape(list(feature.values), (-1, *cast(Shape, column.shape))).tolist())
+    return list(feature.values)
+
+
+def value_in(features: RecordFeatures, key: str, column: Column) -> Any:
+    """A column's value in plain lists. Text comes as bytes, and what only TFDS can decode stays `Encoded`."""
+    if column.storage is Storage.TFDS:
+        return Encoded({name: one for name, one in features.items() if name == key or name.startswith(f"{key}/")})
+    if column.depth < 2:
+        values = _values_of(features[key], column)
+        return values if column.depth else values[0]
+    values = _values_of(features[_FLAT_VALUES.format(key)], column)
+    for level in reversed(range(column.depth - 1)):
+        rest = iter(values)
+        values = [list(itertools.islice(rest, length)) for length in features[_ROW_LENGTHS.format(key, level)].values]
+    return values
+
+
+def deserialize(payload: bytes, columns: Columns) -> Json:
+    """The values of the columns that can be read without TFDS."""
+    features = protos.parse(payload)
+    return {key: value_in(features, key, one) for key, one in columns.items() if one.storage is not Storage.TFDS}
