@@ -32,6 +32,28 @@ def stock_builder(folder, data_dir):
     Stock(data_dir=data_dir).download_and_prepare()
 
 
+def bare_loop(folder, out):
+    """The least that a checked build must do: read, hash, strictly decode, checksum and write, on all cores."""
+    import hashlib
+    from concurrent.futures import ThreadPoolExecutor
+
+    import google_crc32c
+    import simplejpeg
+
+    def framed(name):
+        with open(os.path.join(folder, name), "rb", buffering=0) as file:
+            data = file.read()
+        hashlib.sha256(data).hexdigest()
+        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, strict=True)
+        return len(data).to_bytes(8, "little") + data + google_crc32c.value(data).to_bytes(4, "little")
+
+    names = sorted(os.listdir(folder))
+    chunks = (names[start : start + 64] for start in range(0, len(names), 64))
+    os.makedirs(out)
+    with ThreadPoolExecutor(CORES) as pool, open(Path(out, "records"), "wb") as records:
+        records.writelines(pool.map(lambda chunk: b"".join(map(framed, chunk)), chunks))
+
+
 def imagefolder(folder, out):
     os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", HF_HOME=f"{out}/home")
     import datasets

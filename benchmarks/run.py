@@ -102,6 +102,7 @@ class Bench:
                 "stock `GeneratorBasedBuilder`, no checks": peer("stock_builder", folder, self.out),
                 "**ours, full checks**": self.ours(folder),
                 "**ours, `--check header`**": self.ours(folder, "--check", "header"),
+                "a bare loop: read, hash, decode, checksum, write": peer("bare_loop", folder, self.out),
                 "Hugging Face `imagefolder`, no checks": peer("imagefolder", folder, self.out),
                 "webdataset, no checks, no shuffle": peer("webdataset", folder, self.out),
             }

@@ -4,7 +4,8 @@ Importing this imports neither TFDS nor TensorFlow. Its builders are registered 
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from my_datasets.after_import import after_import
 
@@ -66,7 +67,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     for module, names in _HOMES.items():
         if name in names:
             return getattr(importlib.import_module(f"{__name__}.{module}"), name)
@@ -77,7 +78,7 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _register_with_tfds(tfds: Any) -> None:
+def _register_with_tfds(tfds: ModuleType) -> None:
     from my_datasets.builders import tfds_compat
     from my_datasets.registry.provider import Provider
     from my_datasets.showing.visualizer import Visualizer

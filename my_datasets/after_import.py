@@ -15,9 +15,11 @@ Hook = Callable[[ModuleType], None]
 
 class _Finder:
     def __init__(self, name: str, hook: Hook) -> None:
-        self._name, self._hook, self._is_asking = name, hook, False
+        self._name = name
+        self._hook = hook
+        self._is_asking = False
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name != self._name or self._is_asking:
             return None
         self._is_asking = True

@@ -1,22 +1,19 @@
 """`my_datasets.build`."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Output, Run
 from my_datasets.errors import first_few, warn
 from my_datasets.files import PathLike
 from my_datasets.registry import by_name
-from my_datasets.spec import as_sources
+from my_datasets.spec import SourceLike, as_sources
 
 
 def build(
     name: str,
-    source: Any = None,
+    source: SourceLike | None = None,
     *,
-    a: Any = None,
-    b: Any = None,
+    a: SourceLike | None = None,
+    b: SourceLike | None = None,
     kind: str | None = None,
     data_dir: PathLike | None = None,
     size: int | None = None,
@@ -26,8 +23,8 @@ def build(
     max_examples_per_split: int | None = None,
     force: bool = False,
     workers: int | None = None,
-    beam_options: Sequence[str] | Any = None,
-    **options: Any,
+    beam_options: object = None,
+    **options: object,
 ) -> BuildReport:
     """Builds a dataset, replaces it if its photos or options have changed, and otherwise does nothing.
 

@@ -161,7 +161,9 @@ def _listed(path: str, info: Json) -> Listed:
 
 class _Ranges(io.RawIOBase):
     def __init__(self, remote: Remote) -> None:
-        self._remote, self._size, self._position = remote, remote.status().size, 0
+        self._remote = remote
+        self._size = remote.status().size
+        self._position = 0
 
     def readable(self) -> bool:
         return True
@@ -284,7 +286,8 @@ def local_matches(pattern: Path) -> list[Path]:
 def remote_matches(pattern: Remote) -> tuple[Remote, list[Listed]]:
     """The matching objects, with the prefix that their paths are below."""
     base, rest = glob_base(pattern)
-    folder, wanted = Remote(str(base)), glob_pattern(rest)
+    folder = Remote(str(base))
+    wanted = glob_pattern(rest)
     is_glob = any(mark in rest for mark in "*?[")
     return folder, [one for one in (folder.walk() if is_glob else []) if wanted.fullmatch(one.path)]
 

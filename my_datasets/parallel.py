@@ -34,7 +34,8 @@ def chunked(items: Iterable[T], weigh: Callable[[T], int], most: int, most_bytes
         weight += weigh(item)
         if len(chunk) >= most or weight >= most_bytes:
             yield chunk
-            chunk, weight = [], 0
+            chunk = []
+            weight = 0
     if chunk:
         yield chunk
 

@@ -12,7 +12,8 @@ _QUIET_SECONDS = 1
 
 def with_progress(items: Iterable[T], label: str, total: int | None, unit: str = "photos") -> Iterator[T]:
     """Shows a bar on stderr once the work has lasted a second. Short work does not even import it."""
-    remaining, deadline = iter(items), time.monotonic() + _QUIET_SECONDS
+    remaining = iter(items)
+    deadline = time.monotonic() + _QUIET_SECONDS
     for done, item in enumerate(remaining, 1):
         yield item
         if time.monotonic() > deadline:

@@ -7,23 +7,24 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from my_datasets.arguments import require
 from my_datasets.errors import UsageError
-from my_datasets.files import as_path, bundled, is_url
+from my_datasets.files import PathLike, as_path, bundled, is_url
 from my_datasets.options import Options
 
 Source = str | np.ndarray
+SourceLike = PathLike | ArrayLike  # As users give one.
 
 KINDS = ("photos", "unpaired", "paired")
 FILE_FORMATS = ("tfrecord", "array_record", "parquet")
 IN_MEMORY = "an array in memory"
 
 
-def as_source(value: Any) -> Source:
+def as_source(value: object) -> Source:
     """A URL, an absolute path or an array."""
     if is_url(value):
         return str(value)
@@ -40,7 +41,7 @@ def as_source(value: Any) -> Source:
     raise UsageError(f"A source is a path, a URL or an array of same-sized pictures, not this {type(value).__name__}.")
 
 
-def as_sources(source: Any = None, a: Any = None, b: Any = None) -> tuple[Source, ...]:
+def as_sources(source: object = None, a: object = None, b: object = None) -> tuple[Source, ...]:
     if (a is None) != (b is None) or (a is not None and source is not None):
         raise UsageError("Give either one source (--from), or both sides (--a and --b).")
     return tuple(as_source(one) for one in (source, a, b) if one is not None)

@@ -25,7 +25,7 @@ from my_datasets.files import Json, Location, as_path, is_url
 from my_datasets.planning.classes import SIDES
 from my_datasets.planning.plan import Plan
 from my_datasets.planning.types import image_columns
-from my_datasets.spec import Source, Spec, as_sources
+from my_datasets.spec import Source, SourceLike, Spec, as_sources
 from my_datasets.stored import description
 from my_datasets.stored.features import supervised_keys
 
@@ -45,9 +45,9 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
     )
 
     KIND: ClassVar[str | None] = None
-    SOURCE: ClassVar[Any] = None
-    SOURCE_A: ClassVar[Any] = None
-    SOURCE_B: ClassVar[Any] = None
+    SOURCE: ClassVar[SourceLike | None] = None
+    SOURCE_A: ClassVar[SourceLike | None] = None
+    SOURCE_B: ClassVar[SourceLike | None] = None
     DESCRIPTION = HOMEPAGE = CITATION = LICENSE = ""
 
     # The hooks take no plan as an argument, so it is kept here while a build runs: or why there is none.
@@ -67,8 +67,9 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
             in_code=cls.__module__ != "my_datasets.cat_photos.cat_photos_dataset_builder",
         )
 
-    def _info(self) -> Any:
-        spec, columns = self._definition(), self._source_columns()
+    def _info(self) -> tfds.core.DatasetInfo:
+        spec = self._definition()
+        columns = self._source_columns()
         scales = description.metadata(columns)
         about: Json = {key: text or None for key, text in spec.about.items()}
         return tfds.core.DatasetInfo(

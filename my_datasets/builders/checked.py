@@ -56,21 +56,27 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         if "pkg_dir_path" not in vars(cls):  # TFDS finds none for a class in a script or a notebook.
             cls.pkg_dir_path = tfds.core.Path(folders.metadata_folder(cls))
 
-    def __init__(self, *args: Any, data_dir: PathLike | None = None, file_format: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *args: Any,
+        data_dir: PathLike | None = None,
+        file_format: str | tfds.core.FileFormat | None = None,
+        **kwargs: Any,
+    ) -> None:
         if data_dir and is_remote(data_dir) and not str(data_dir).startswith("gs://"):
             raise UsageError(
                 f"TFDS itself cannot open {data_dir}. Use my_datasets.build, batches or source there, "
                 "or copy the dataset to a disk."
             )
         self._file_format = tfds.core.FileFormat.from_value(file_format).value if file_format else None
-        self._current_info: Any = None
+        self._current_info: tfds.core.DatasetInfo | None = None
         super().__init__(*args, data_dir=str(as_path(data_dir)) if data_dir else None, **kwargs)
         if not self.info.initialized:
             self.info.set_file_format(self._file_format, override=True)
         self._arguments = self._remember_for_pickling(file_format=self._file_format)
 
     @property
-    def info(self) -> Any:
+    def info(self) -> tfds.core.DatasetInfo:
         # TFDS caches this for good, but a rebuild changes the splits, and may change the classes.
         if self._current_info is None:
             staging.recover(as_path(self.data_dir))
@@ -78,8 +84,9 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             if not isinstance(self._current_info, tfds.core.DatasetInfo):
                 raise UsageError(f"_info of {type(self).__name__} must return a tfds.core.DatasetInfo.")
             # What `tfds convert_format` added, which TFDS reads only for a dataset that has no builder class.
-            for added in stored.file_formats[1:] if (stored := self._stored()) else ():
-                self._current_info.add_alternative_file_format(added)
+            if stored := self._stored():
+                for added in stored.file_formats[1:]:
+                    self._current_info.add_alternative_file_format(added)
         return self._current_info
 
     def _forget_info(self) -> None:
@@ -104,7 +111,9 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         return any(not owner.startswith((__package__, tfds.core.__name__)) for owner in owners)
 
     def _definition(self) -> Spec:
-        spec, config, own = self._spec(), self.builder_config, type(self)
+        spec = self._spec()
+        config = self.builder_config
+        own = type(self)
         has_code = self._overrides(*_HOOKS) or config is not None
         return dataclasses.replace(
             spec,
@@ -131,8 +140,8 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         self,
         *,
         download_dir: PathLike | None = None,
-        download_config: Any = None,
-        file_format: Any = None,
+        download_config: DownloadConfig | None = None,
+        file_format: str | tfds.core.FileFormat | None = None,
         **kwargs: Any,
     ) -> None:
         """Builds the dataset, or replaces it if its photos or options have changed."""
@@ -140,7 +149,8 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         if tfds_compat.is_mocked() or config.download_mode == tfds.download.GenerateMode.UPDATE_DATASET_INFO:
             super().download_and_prepare(download_dir=download_dir, download_config=config, **kwargs)
             return
-        by_load, force = tfds_compat.called_by_load(), config.download_mode.overwrite_dataset
+        by_load = tfds_compat.called_by_load()
+        force = config.download_mode.overwrite_dataset
         if not force and self.is_prepared() and (by_load or self._keeps_stock_data()):
             return
         manager = self._new_download_manager(download_dir, config)
@@ -192,7 +202,8 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
 
     def _require_buildable(self, request: Request) -> None:
         """Whatever cannot be honoured is refused by name."""
-        name, version = type(self).__name__, self.version
+        name = type(self).__name__
+        version = self.version
         self.assert_is_not_blocked()
         for method in tfds_compat.bypassed_methods(type(self)):
             raise UsageError(

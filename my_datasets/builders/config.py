@@ -11,7 +11,7 @@ from my_datasets.options import Options
 class Config(BuilderConfig):
     """A `BuilderConfig` that also takes build options, as in `Config(name="px128", size=128)`."""
 
-    options: Mapping[str, Any] = {}
+    options: Mapping[str, object] = {}
 
     def __init__(self, name: str, **settings: Any) -> None:
         stock = {field.name for field in dataclasses.fields(BuilderConfig)}

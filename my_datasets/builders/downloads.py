@@ -4,18 +4,20 @@ import contextlib
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
 
 import tensorflow_datasets as tfds
 
 from my_datasets.builders import tfds_compat
+from my_datasets.builders.tfds_compat import DownloadManager
 from my_datasets.errors import DataError, say
 from my_datasets.files import Location, as_path
 from my_datasets.sources import checksums
 from my_datasets.stored.formats import file_hash
 
 
-def fetch(url: str, name: str, checksums_file: Location, folder: Location, manager: Any = None) -> Path:
+def fetch(
+    url: str, name: str, checksums_file: Location, folder: Location, manager: DownloadManager | None = None
+) -> Path:
     """The first download of a URL records its size and SHA-256. Downloads are kept on this machine."""
     known = checksums.load(checksums_file)
     local = Path(str(folder if isinstance(folder, Path) else as_path(tfds_compat.data_dirs()[0]) / "downloads"))

@@ -70,7 +70,8 @@ def write_generated(
     key_order: KeyOrder,
     source: SourceSide | None,
 ) -> Generated:
-    request, options = under_way.request, under_way.spec.options
+    request = under_way.request
+    options = under_way.spec.options
     planned = source.schema.columns if source else {}
     roots = [request.run.manual_dir, request.download_dir / "manual", request.download_dir / "extracted"]
     columns = tfds_features.declared_columns(features, options, planned, {}).columns
@@ -91,5 +92,5 @@ def write_generated(
     for split, examples in splits.items():
         if source:
             examples = map(functools.partial(source.ledger.recognised, split=split, columns=yielded.columns), examples)
-        writer.add_examples(split, map(with_own_lines, examples), recorder)
+        writer.add_examples(split, (with_own_lines(one, yielded.columns) for one in examples), recorder)
     return Generated(writer.finish(key_order), tfds_features.published_columns(features, yielded.columns), notes)

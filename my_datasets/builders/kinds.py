@@ -2,7 +2,6 @@
 
 import functools
 import types
-from typing import Any
 
 import tensorflow_datasets as tfds
 
@@ -33,7 +32,7 @@ class PairedBuilder(SourceBuilder, skip_registration=True):
 def builder_class(spec: Spec) -> type[SourceBuilder]:
     base = {base.KIND: base for base in (SourceBuilder, PhotosBuilder, UnpairedBuilder, PairedBuilder)}[spec.kind]
 
-    def reduce(builder: SourceBuilder) -> tuple[Any, ...]:
+    def reduce(builder: SourceBuilder) -> tuple[object, ...]:
         # The class cannot be imported by name, so its spec travels in its place.
         return _restore, (spec, builder._arguments)
 

@@ -25,7 +25,8 @@ def _check_item(maker: ExampleMaker, schema: Schema, item: Item) -> Example:
 
 def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schema]:
     """With the pictures and the label numbers that a builder's own `_info` asks for."""
-    maker, schema = plan.maker, plan.schema
+    maker = plan.maker
+    schema = plan.schema
     declared = tfds_features.declared_columns(features, schema.options, schema.columns, {}).columns
     pictures = {
         key: declared[key].but(lies_on=column.lies_on)

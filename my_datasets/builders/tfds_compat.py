@@ -4,14 +4,15 @@ import contextlib
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import FrameType
+from pathlib import Path
+from types import FrameType, ModuleType
 from typing import Any, cast
 
 import numpy as np
 from tensorflow_datasets.core import constants, example_serializer, registered
 from tensorflow_datasets.core.dataset_builder import BuilderConfig, DatasetBuilder, GeneratorBasedBuilder
 from tensorflow_datasets.core.download.checksums import UrlInfo
-from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
+from tensorflow_datasets.core.download.download_manager import DownloadConfig, DownloadManager, NonMatchingChecksumError
 from tensorflow_datasets.core.download.util import DownloadError
 from tensorflow_datasets.core.features import Dataset, Video, sequence_feature
 from tensorflow_datasets.core.utils import Size, classproperty, file_utils
@@ -21,11 +22,9 @@ from my_datasets.files import Json
 from my_datasets.sources import checksums
 from my_datasets.stored.record import RECORD_NAME
 
-__all__ = ["BuilderConfig", "DownloadError", "NonMatchingChecksumError"]
+__all__ = ["BuilderConfig", "DownloadConfig", "DownloadError", "DownloadManager", "NonMatchingChecksumError"]
 
 TfdsFeature = Any  # TFDS has no types, and each class of feature has attributes of its own.
-DownloadManager = Any
-DownloadConfig = Any
 
 _load = importlib.import_module("tensorflow_datasets.core.load")
 _BYPASSED = ("_download_and_prepare", "_generate_splits", "_example_writer", "_process_pipeline_result")
@@ -35,7 +34,7 @@ class StockBuilder(GeneratorBasedBuilder, skip_registration=True):
     """TFDS's builder, with the private parts that ours need under names of our own."""
 
     @classmethod
-    def _checksum_files(cls) -> list[Any]:
+    def _checksum_files(cls) -> list[Path]:
         """The one that new checksums go to comes last."""
         return []
 
@@ -51,12 +50,12 @@ class StockBuilder(GeneratorBasedBuilder, skip_registration=True):
         found = [checksums.load(file) for file in cls._checksum_files() if file.exists()]
         return url_infos({url: one for known in found for url, one in known.items()}) if found else None
 
-    def _new_download_manager(self, download_dir: Any, config: DownloadConfig) -> Any:
+    def _new_download_manager(self, download_dir: Any, config: DownloadConfig) -> DownloadManager:
         if config.register_checksums and self._checksums_path:
             self._checksums_path.parent.mkdir(parents=True, exist_ok=True)
         return self._make_download_manager(download_dir=download_dir, download_config=config)
 
-    def _remember_for_pickling(self, **arguments: Any) -> Json:
+    def _remember_for_pickling(self, **arguments: object) -> Json:
         """Stock pickling calls `__init__` again with only some of the arguments."""
         self._original_state.update(arguments)
         return dict(self._original_state)
@@ -66,7 +65,8 @@ class StockBuilder(GeneratorBasedBuilder, skip_registration=True):
 
     @contextlib.contextmanager
     def _with_data_dir(self, folder: str) -> Iterator[None]:
-        real, self._data_dir = self._data_dir, folder
+        real = self._data_dir
+        self._data_dir = folder
         try:
             yield
         finally:
@@ -124,7 +124,7 @@ def called_to_overwrite() -> bool:
     return frame is not None and bool(frame.f_locals["overwrite"]) and not frame.f_locals["fail_if_exists"]
 
 
-def prepare_as_load_does(builder: Any) -> None:
+def prepare_as_load_does(builder: DatasetBuilder) -> None:
     _load._download_and_prepare_builder(builder, True, None)
 
 
@@ -145,13 +145,13 @@ def rows_of_sequence(feature: TfdsFeature, value: object) -> list[object]:
     return list(rows)
 
 
-def add_visualizer(visualizer: Any) -> None:
+def add_visualizer(visualizer: object) -> None:
     importlib.import_module("tensorflow_datasets.core.visualization.show_examples")._ALL_VISUALIZERS.insert(
         0, visualizer
     )
 
 
-def mend_parquet_slices(parquet: Any) -> None:
+def mend_parquet_slices(parquet: ModuleType) -> None:
     """TFDS's parquet source reads whole shards, whatever the slice. It is mended for our datasets, under any name."""
     stock = parquet.ParquetDataSource.__post_init__
 

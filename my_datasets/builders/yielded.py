@@ -125,7 +125,8 @@ class YieldedExamples:
             ) from error
 
     def _field(self, key: str, value: object) -> Field:
-        column, leaf = self.columns[key], self._leaves[key]
+        column = self.columns[key]
+        leaf = self._leaves[key]
         if column.is_picture:
             return cast(Field, _mapped(functools.partial(self._picture, key), value, column.depth))
         if column.storage is Storage.BBOX:
@@ -176,13 +177,14 @@ def _name_of(key: object, values: object) -> str:
     return key.decode(errors="replace") if isinstance(key, bytes) else str(key)
 
 
-def with_own_lines(example: Example) -> Example:
+def with_own_lines(example: Example, columns: Columns) -> Example:
     """Gives the builder's own pictures their lines in the manifest. Beside a listed file, only its files get one."""
     pictures = example.pictures()
     named_pictures = {}
     for address, picture in pictures.items():
         path = picture.origin.path
-        if not path and not example.verdicts:
+        is_encoded_by_tfds = columns[address[0]].dtype == "float32"  # It never was a file.
+        if not (path or example.verdicts or is_encoded_by_tfds):
             path = f"{example.name} ({address[0]})" if len(pictures) > 1 else example.name
         named_pictures[address] = picture.holding(
             picture.content, picture.origin._replace(path=path, key=str(example.key))

@@ -88,7 +88,9 @@ def pipeline_options(run: Run) -> Any:
 
 def run_tasks(function: Callable[[T], R], arguments: Iterable[T], folder: Location, run: Run) -> Iterator[R]:
     """One pipeline. The results come in order, and are read one at a time."""
-    options, stage, locations = pipeline_options(run), files.random_name(), []
+    options = pipeline_options(run)
+    stage = files.random_name()
+    locations = []
     import apache_beam as beam
 
     for number, argument in enumerate(arguments):

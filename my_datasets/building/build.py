@@ -71,7 +71,8 @@ def build_dataset(request: Request) -> BuildReport:
 
 
 def plan_of(spec: Spec, surveys: Sequence[Sequence[Entry]], request: Request, engine: Engine) -> Plan:
-    numbers, listings = itertools.count(), []
+    numbers = itertools.count()
+    listings = []
     has_two = len(spec.sources) == 2
     for source, surveyed, letter in zip(spec.sources, surveys, "ab", strict=False):
         context = Context(
@@ -158,7 +159,8 @@ class Build:
         return {path.relative_to(self.folder).as_posix(): path.stat().st_size for path in paths}
 
     def _record(self, written: Written, described: Description, plan: Plan | None, account: Account) -> BuildRecord:
-        request, kind = self.request, plan.kind if plan else OWN_KIND
+        request = self.request
+        kind = plan.kind if plan else OWN_KIND
         shards = [shard for split in written.splits.values() for shard in split.shards]
         counts = {} if kind == "unpaired" else summary.class_counts(written.splits, described.columns.get("label"))
 

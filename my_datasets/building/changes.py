@@ -3,10 +3,11 @@
 import contextlib
 import heapq
 import itertools
+import operator
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from my_datasets.errors import first_few
 from my_datasets.example.columns import Column
@@ -28,17 +29,19 @@ def between(old: Stored, new: Stored) -> list[Change]:
     return found
 
 
-def _typed(options: Mapping[str, Any], names: Iterable[str]) -> str:
+def _typed(options: Json, names: Iterable[str]) -> str:
     return shlex.join(word for name in names for word in as_flags(name, options[name]))
 
 
 def _options(old: Stored, new: Stored) -> Iterator[Change]:
-    before, after = old.record, new.record
+    before = old.record
+    after = new.record
     if before.sources != after.sources:
         yield Change(f"The source was {' and '.join(before.sources) or 'the builder alone'}.")
     if before.kind != after.kind:
         yield Change(f"The kind was {before.kind}, and is now {after.kind}.", not before.is_sample)
-    was, now = before.options, after.options
+    was = before.options
+    now = after.options
     if dropped := [name for name in was if name not in now]:
         positions = " Any GPS positions are back in the photos." if "strip_exif" in dropped else ""
         yield Change(f"Options dropped since the last build: {_typed(was, dropped)}.{positions}", True)
@@ -58,7 +61,8 @@ def _columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> Iterator[C
         if keys:
             yield Change(f"Features {what}: {first_few(sorted(keys))}.")
     for key in sorted(old.keys() & new.keys()):
-        before, after = old[key], new[key]
+        before = old[key]
+        after = new[key]
         for name in ("storage", "type", "dtype", "value_range"):
             if getattr(before, name) != getattr(after, name):
                 yield Change(f"The {name} of '{key}' was {getattr(before, name)}, and is now {getattr(after, name)}.")
@@ -73,27 +77,38 @@ def _columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> Iterator[C
             yield Change(f"Classes renumbered: {first_few(moved, 10)}. {advice}", True)
 
 
+def _stored_rows(rows: Iterable[Json], is_new: bool) -> Iterator[tuple[tuple[str, str], bool, Json]]:
+    for row in rows:
+        if row["outcome"] in (KEPT, CONVERTED):
+            yield (row.get("source", ""), row["path"]), is_new, row
+
+
+def _moves(was: Collection[str], now: Collection[str]) -> Iterator[tuple[str, str]]:
+    """From the splits that one file was in and is in: each split that changed, with how."""
+    gone = sorted(set(was) - set(now))
+    come = sorted(set(now) - set(was))
+    for before, after in itertools.zip_longest(gone, come):
+        if after:
+            yield after, f"moved from {before}" if before else "added"
+        if before:
+            yield before, f"moved to {after}" if after else "removed"
+
+
 def _examples(old: Iterable[Json], new: Iterable[Json]) -> Iterator[Change]:
     """Both manifests are sorted, so they are compared as they stream."""
-
-    def stored(rows: Iterable[Json], age: int) -> Iterator[tuple[tuple[str, str], int, Json]]:
-        used = (row for row in rows if row["outcome"] in (KEPT, CONVERTED))
-        return (((row.get("source", ""), row["path"]), age, row) for row in used)
-
+    by_file = operator.itemgetter(0)
+    merged = heapq.merge(_stored_rows(old, False), _stored_rows(new, True), key=by_file)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    merged = heapq.merge(stored(old, 0), stored(new, 1), key=lambda one: one[0])
-    for _, alike in itertools.groupby(merged, key=lambda one: one[0]):
-        rows = list(alike)
-        was, now = ({row["split"]: row["sha256"] for _, age, row in rows if age == wanted} for wanted in (0, 1))
+    for _, of_one_file in itertools.groupby(merged, key=by_file):
+        rows = list(of_one_file)
+        was = {row["split"]: row["sha256"] for _, is_new, row in rows if not is_new}
+        now = {row["split"]: row["sha256"] for _, is_new, row in rows if is_new}
         for split in was.keys() & now.keys():
             counts[split]["changed"] += was[split] != now[split]
-        if not any("part_of" in row for *_, row in rows):  # A pair is counted once.
-            gone, come = sorted(was.keys() - now.keys()), sorted(now.keys() - was.keys())
-            for before, after in itertools.zip_longest(gone, come):
-                if after:
-                    counts[after][f"moved from {before}" if before else "added"] += 1
-                if before:
-                    counts[before][f"moved to {after}" if after else "removed"] += 1
+        is_a_partner = any("part_of" in row for _, _, row in rows)  # A pair is counted once.
+        for split, how in () if is_a_partner else _moves(was, now):
+            counts[split][how] += 1
+
     for split, found in sorted(counts.items()):
-        if said := [f"{count:,} {what}" for what, count in sorted(found.items()) if count]:
+        if said := [f"{count:,} {how}" for how, count in sorted(found.items()) if count]:
             yield Change(f"Examples in {split}: {', '.join(said)}.")

@@ -137,9 +137,11 @@ def _without_lost_objects(example: Example, columns: Columns) -> Example:
 def _own_verdict(key: str, picture: Picture, result: Prepared | BadPhoto, split: str, part_of: str) -> Verdict:
     origin = picture.origin
     if isinstance(result, BadPhoto):
-        outcome, remarks = SKIPPED, [as_remark(str(result))]
+        outcome = SKIPPED
+        remarks = [as_remark(str(result))]
     else:
-        outcome, remarks = KEPT if result.data is picture.content else CONVERTED, list(result.remarks)
+        outcome = KEPT if result.data is picture.content else CONVERTED
+        remarks = list(result.remarks)
     sha256 = None if origin.problem else content_hash(picture.content)
     remarks = [*origin.remarks, *remarks]
     return Verdict(

@@ -27,7 +27,9 @@ def choose(request: Request, previous: Stored | None) -> Spec | None:
 
     In order: the spec's own sources, a given manual folder, the default one, the last build's, and the sample.
     """
-    spec, given, default = request.definition, request.run.manual_dir, request.download_dir / "manual"
+    spec = request.definition
+    given = request.run.manual_dir
+    default = request.download_dir / "manual"
     spec = dataclasses.replace(spec, sources=request.sources or spec.sources, kind=request.kind or spec.kind)
     is_repeat = previous is not None and previous.record.sources == [str(default / spec.name)]
     if spec.sources or request.lists_source == "never":

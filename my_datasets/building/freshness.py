@@ -6,8 +6,8 @@ import hashlib
 import itertools
 import shlex
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from my_datasets.building.request import Output
 from my_datasets.errors import DataError, warn
@@ -25,7 +25,7 @@ _FILES_PER_DIGEST = 2000
 
 
 def surveys(
-    sources: Sequence[Source], options: Mapping[str, Any], data_dir: Location, target: Location | None = None
+    sources: Sequence[Source], options: Json, data_dir: Location, target: Location | None = None
 ) -> Iterator[Iterable[Entry]]:
     """All that a build reads: its sources first, and then the files that its options name."""
     for source in [*sources, *filter(None, [options.get("root")])]:
@@ -45,7 +45,8 @@ class Fingerprint(NamedTuple):
 
 def fingerprints(surveyed: Iterable[Iterable[Entry]]) -> Iterator[Fingerprint]:
     """Running digests, so that a look that is cut short still tells something."""
-    exact, portable = hashlib.sha256(), hashlib.sha256()
+    exact = hashlib.sha256()
+    portable = hashlib.sha256()
 
     def so_far() -> Fingerprint:
         return Fingerprint(exact.hexdigest()[:32], portable.hexdigest()[:32])
@@ -107,7 +108,8 @@ def staleness(stored: Stored, definition: Spec | None, stop: threading.Event | N
 
 def _staleness_at_a_glance(stored: Stored, definition: Spec | None) -> str:
     # In a thread, so that even a hung network drive holds up a load no longer than this.
-    stop, answer = threading.Event(), []
+    stop = threading.Event()
+    answer = []
 
     def look() -> None:
         with contextlib.suppress(ValueError):  # A bucket that is out of reach, or whose client is not installed.
@@ -120,32 +122,42 @@ def _staleness_at_a_glance(stored: Stored, definition: Spec | None) -> str:
     return "".join(answer[:1])
 
 
-def rebuild_command(stored: Stored, definition: Spec | None, **more: Any) -> str:
-    """The command that builds the dataset as it was built, but for any cap."""
-    record, own = stored.record, definition.options.chosen() if definition else {}
-    is_same = definition is not None and definition.digest() == record.definition
+def _repeated_arguments(record: BuildRecord, definition: Spec | None) -> Json:
+    """What the build was given beyond its definition, as arguments of `my_datasets.build`."""
+    defined = definition or Spec(record.name)
+    has_own_sources = bool(defined.sources)
+    is_edited = has_own_sources and defined.digest() != record.definition
+    if is_edited:
+        return dict(record.overrides or {})
+
     arguments: Json = {}
-    has_own = definition is not None and bool(definition.sources)
-    was_given = not has_own or (definition and is_same and list(map(source_name, definition.sources)) != record.sources)
-    if was_given and not record.is_sample and IN_MEMORY not in record.sources:
-        arguments = dict(zip(["a", "b"] if len(record.sources) == 2 else ["source"], record.sources, strict=False))
-    if record.stated_kind and not (definition and definition.kind) and (is_same or not has_own):
+    were_given = list(map(source_name, defined.sources)) != record.sources
+    if were_given and not record.is_sample and IN_MEMORY not in record.sources:
+        names = ["a", "b"] if len(record.sources) == 2 else ["source"]
+        arguments |= zip(names, record.sources, strict=False)
+    if record.stated_kind and not defined.kind:
         arguments["kind"] = record.stated_kind
-    if is_same or not has_own:
-        arguments |= {name: value for name, value in record.options.items() if own.get(name) != value}
-    else:
-        arguments |= record.overrides or {}
-    output = {name: record.output[name] for name in ("num_shards", "max_shard_size")}
-    arguments |= {name: value for name, value in output.items() if value != getattr(Output, name)}
+    own = defined.options.chosen()
+    return arguments | {name: value for name, value in record.options.items() if own.get(name) != value}
+
+
+def rebuild_command(stored: Stored, definition: Spec | None, **more: object) -> str:
+    """The command that builds the dataset as it was built, but for any cap."""
+    record = stored.record
+    arguments = _repeated_arguments(record, definition)
+    for name in ("num_shards", "max_shard_size"):
+        if record.output[name] != getattr(Output, name):
+            arguments[name] = record.output[name]
     arguments |= {"data_dir": str(stored.data_dir), **more}
+
     if record.code or (definition and definition.in_code):
         given = "".join(f", {name}={value!r}" for name, value in arguments.items())
         return f"`my_datasets.build({record.reference!r}{given})`"
     if size := arguments.pop("max_shard_size", None):
         arguments["max_shard_size_mb"] = max(size >> 20, 1)
-    flags = [
-        word for name, value in arguments.items() for word in as_flags("from" if name == "source" else name, value)
-    ]
+    flags = []
+    for name, value in arguments.items():
+        flags += as_flags("from" if name == "source" else name, value)
     return f"`my-datasets build {record.reference} {shlex.join(flags)}`"
 
 
@@ -163,11 +175,13 @@ def check_before_reading(stored: Stored, definition: Spec | None, formats: tuple
             f"{stored.path} is in {stored.file_format} format, which {reader} cannot read. "
             f"Rebuild it with {rebuild_command(stored, definition, file_format=formats[0])}."
         )
-    record, name = stored.record, stored.record.reference
+    record = stored.record
+    name = stored.record.reference
     if record.is_sample:
         warn(sample_notice(record.name, stored.data_dir))
     if record.is_capped:
-        cap, command = record.output["max_examples_per_split"], rebuild_command(stored, definition)
+        cap = record.output["max_examples_per_split"]
+        command = rebuild_command(stored, definition)
         warn(f"{name} was capped at {cap} examples a split (max_examples_per_split). Run {command} for all of it.")
     if stale := _staleness_at_a_glance(stored, definition):
         fix = f"Run {rebuild_command(stored, definition)} to rebuild it."

@@ -1,7 +1,8 @@
 """What a build did."""
 
 import html
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from my_datasets.building.changes import Change
@@ -81,22 +82,28 @@ class BuildReport:
     def _headline(self) -> str:
         return f"{self.name} is up to date: unchanged, so nothing was built" if self.unchanged else f"Built {self.name}"
 
-    def _facts(self) -> list[tuple[str, str]]:
-        ratio = f" ({self.dataset_bytes / self.source_bytes:.2f}x)" if self.source_bytes else ""
+    def _facts(self) -> Iterator[tuple[str, str]]:
+        yield "kind", self.kind
+        yield "splits", ", ".join(f"{split} {count:,}" for split, count in self.splits.items())
+        for split, counts in self.class_counts.items():
+            yield "classes", f"{split}: {_class_line(counts)}"
+        if self.pairing:
+            yield "pairs", self.pairing
+
         reused = f" ({self.reused:,} reused from the last build)" if self.reused else ""
-        facts = [
-            ("kind", self.kind),
-            ("splits", ", ".join(f"{split} {count:,}" for split, count in self.splits.items())),
-            *(("classes", f"{split}: {_class_line(counts)}") for split, counts in self.class_counts.items()),
-            *([("pairs", self.pairing)] if self.pairing else []),
-            ("files", ", ".join(f"{getattr(self, outcome):,} {outcome}" for outcome in OUTCOMES) + reused),
-            ("size", f"{human_size(self.source_bytes)} before, {human_size(self.dataset_bytes)} after{ratio}"),
-            ("path", self.path),
-        ]
-        facts += [("skipped", f"{path}: {reason}") for path, reason in list(self.skipped_files.items())[:_MOST_LISTED]]
+        yield "files", ", ".join(f"{getattr(self, outcome):,} {outcome}" for outcome in OUTCOMES) + reused
+        ratio = f" ({self.dataset_bytes / self.source_bytes:.2f}x)" if self.source_bytes else ""
+        yield "size", f"{human_size(self.source_bytes)} before, {human_size(self.dataset_bytes)} after{ratio}"
+        yield "path", self.path
+
+        for path, reason in itertools.islice(self.skipped_files.items(), _MOST_LISTED):
+            yield "skipped", f"{path}: {reason}"
         if self.skipped > _MOST_LISTED:
-            facts.append(("skipped", f"{self.skipped - _MOST_LISTED:,} more, which {MANIFEST_NAME} lists"))
-        return facts + [("changed", change) for change in self.changes] + [("note", note) for note in self.notes]
+            yield "skipped", f"{self.skipped - _MOST_LISTED:,} more, which {MANIFEST_NAME} lists"
+        for change in self.changes:
+            yield "changed", change
+        for note in self.notes:
+            yield "note", note
 
     def __repr__(self) -> str:
         return "\n".join([self._headline(), *(f"  {name:8} {printable(text)}" for name, text in self._facts())])

@@ -35,7 +35,7 @@ class Run:
     force: bool = False
     workers: int | None = None
     beam_options: Any = None  # Beam's PipelineOptions, or a list of flags.
-    beam_runner: Any = None
+    beam_runner: object = None
     manual_dir: Location | None = None
     download_dir: Location | None = None
 
@@ -51,7 +51,7 @@ class Request:
     fetch: Callable[[str, str, Location, Location], Path]  # Takes a URL, the name, the checksums and a folder.
     sources: tuple[Source, ...] = ()  # ...and what this one build changes in it.
     kind: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, object] = field(default_factory=dict)
     output: Output = field(default_factory=Output)
     run: Run = field(default_factory=Run)
     lists_source: str = "always"  # Or "if any", or "never", where a builder's own code finds the pictures.

@@ -106,7 +106,8 @@ class ReuseIndex(contextlib.ExitStack):
 
     def __init__(self, folder: Path, recipe: str) -> None:
         super().__init__()
-        self._path, self._recipe = folder / REUSE_NAME, recipe
+        self._path = folder / REUSE_NAME
+        self._recipe = recipe
         self._file: IO[str] | None = None
 
     def add(self, position: int, reusable: Json) -> None:

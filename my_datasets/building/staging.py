@@ -100,7 +100,10 @@ def recover(target: files.Location) -> None:
 
 def _exchange(first: Path, second: Path) -> bool:
     """Swaps two folders in one step, where the system and the file system can."""
-    one, other, swap, here = os.fsencode(first), os.fsencode(second), 2, -100
+    one = os.fsencode(first)
+    other = os.fsencode(second)
+    swap = 2
+    here = -100
     try:
         if sys.platform == "darwin":
             return bool(ctypes.CDLL(None).renamex_np(one, other, swap) == 0)

@@ -159,7 +159,8 @@ def class_counts(splits: Mapping[str, WrittenSplit], label: Column | None) -> di
 
 
 def missing_class_notes(counts: Mapping[str, Mapping[str, int]], spec: Spec) -> list[str]:
-    options, notes = spec.options, []
+    options = spec.options
+    notes = []
     if options.test_fraction or options.validation_fraction or options.split_column:
         advice = "They have too few photos or groups." if options.stratify else "--stratify spreads each class."
         for split, classes in counts.items():

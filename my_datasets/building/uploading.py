@@ -51,7 +51,8 @@ def drafted(target: Remote) -> Iterator[Draft]:
 
 
 def publish(draft: Draft, target: Remote, record: BuildRecord) -> None:
-    new, found = Stored(target, record), {one.path: one.size for one in target.walk()}
+    new = Stored(target, record)
+    found = {one.path: one.size for one in target.walk()}
     before = Stored.at(target)
     ours = before.own_names() if before else set()
     if taken := [name for name in new.description_names() if name in found and name not in ours]:
@@ -65,17 +66,16 @@ def publish(draft: Draft, target: Remote, record: BuildRecord) -> None:
     replaced_names = replaced.own_names() if replaced else set()
     (target / RECORD_NAME).write_bytes(record.as_bytes())
     current = copy_for_tfds(target)
+
     kept = current.own_names() if current else set()
+    current_tag = current.record.tag if current else None
     old_tag = replaced.record.tag if replaced else ""
-    _delete(
-        target,
-        [
-            one.path
-            for one in target.walk()
-            if one.path not in kept and not (current and _tag_of(one.path) == current.record.tag)
-            if one.path in replaced_names or _is_finished_with(one.path, old_tag)
-        ],
-    )
+    leftovers = []
+    for name in (one.path for one in target.walk()):
+        is_current = name in kept or _tag_of(name) == current_tag
+        if not is_current and (name in replaced_names or _is_finished_with(name, old_tag)):
+            leftovers.append(name)
+    _delete(target, leftovers)
 
 
 def _is_finished_with(name: str, replaced_tag: str) -> bool:
@@ -101,7 +101,8 @@ def copy_for_tfds(target: Remote) -> Stored | None:
             (target / INFO_NAME).unlink()
             for name in sorted(current.description_names(), key=lambda name: name == INFO_NAME):
                 files.copy(current.file(name), target / name)
-        copied, current = current, Stored.at(target)
+        copied = current
+        current = Stored.at(target)
         if current == copied:
             break
     return current

@@ -136,7 +136,8 @@ class Writer:
         rows = _stored_rows(parts, key_order)
         bounds = list(itertools.pairwise([0, *self._shard_ends(sizes[rows].astype(np.int64))]))
 
-        draft, file_format = self._engine.draft, str(self._output.file_format)
+        draft = self._engine.draft
+        file_format = str(self._output.file_format)
         rows_of_shards = (rows[start:end] for start, end in bounds)
         tasks = []
         for number, stretches in enumerate(shards.stretches_of(parts.parts, sizes, rows_of_shards)):

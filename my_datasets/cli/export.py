@@ -1,10 +1,14 @@
 import re
+from typing import TYPE_CHECKING
 
 import click
 
 from my_datasets.cli import options as shared
 from my_datasets.errors import UsageError
-from my_datasets.files import Json
+from my_datasets.files import Json, as_path
+
+if TYPE_CHECKING:
+    from my_datasets.stored.dataset import Stored
 
 
 @click.command()
@@ -20,32 +24,42 @@ def export(what: str, out: str, options: Json, imagefolder: bool, data_dir: str 
     OUT is a new folder, for pictures and a metadata.csv, or a file that ends in .npz.
     """
     from my_datasets.exporting import target, to_folder, to_npz
-    from my_datasets.files import as_path
-    from my_datasets.registry import lookup
+    from my_datasets.options import Options
     from my_datasets.rescue.reader import open_records
-    from my_datasets.spec import Options
-    from my_datasets.stored.dataset import Stored, builds_of
 
-    path, settings = as_path(what), Options().updated(options)
-    # The folder of photos that a dataset was built from often has the dataset's name.
-    name = re.fullmatch(r"([a-z][a-z0-9_]*)(/\w[\w.-]*)?(:[\d.]+)?", what)
-    is_built = name and (path.is_dir() or name[2]) and builds_of(lookup.data_root(data_dir, name[1]) / name[1])
-    if name and (is_built or not name[2]) and (not path.exists() or (is_built and not name[2])):
-        stored: Stored | None = lookup.built(what, data_dir)
-    else:
-        stored = Stored.at(path) if path.is_dir() else None
+    settings = Options().updated(options)
+    stored = _built_dataset(what, data_dir)
     if stored and settings.value_range:
         raise UsageError("value_range is for raw pixels in records, and a built dataset has none. Leave it out.")
+
+    advice = ""
     with target.fresh(as_path(out)) as draft:
         if out.lower().endswith(".npz"):
             arrays = to_npz.from_dataset(stored) if stored else open_records(what, settings, whole=False).to_numpy()
             count, unit = to_npz.write(arrays, draft), "examples"
         else:
-            pictures = (
-                to_folder.from_dataset(stored) if stored else to_folder.from_records(what, settings, draft.parent)
-            )
+            if stored:
+                pictures = to_folder.from_dataset(stored)
+                flags = to_folder.flags_to_build_again(stored)
+                advice = f" To build from it, give {flags}." if flags else ""
+            else:
+                pictures = to_folder.from_records(what, settings, draft.parent)
             count, unit = to_folder.write(pictures, draft, settings.strip_exif, imagefolder), "pictures"
-    text = f"Wrote {count:,} {unit} to {as_path(out)}."
-    if stored and unit == "pictures" and (flags := to_folder.flags_to_build_again(stored)):
-        text += f" To build from it, give {flags}."
+    text = f"Wrote {count:,} {unit} to {as_path(out)}.{advice}"
     shared.print_result(as_json, {"path": str(as_path(out)), "count": count}, text)
+
+
+def _built_dataset(what: str, data_dir: str | None) -> "Stored | None":
+    """None where `what` is a path to other records."""
+    from my_datasets.registry import lookup
+    from my_datasets.stored.dataset import Stored, builds_of
+
+    path = as_path(what)
+    if reference := re.fullmatch(r"([a-z][a-z0-9_]*)(/\w[\w.-]*)?(:[\d.]+)?", what):
+        name, has_config = reference[1], bool(reference[2])
+        is_built = bool(builds_of(lookup.data_root(data_dir, name) / name))
+        # The folder of photos that a dataset was built from often has the dataset's name.
+        is_its_namesake = is_built and path.is_dir() and not has_config
+        if is_its_namesake or (not path.exists() and (is_built or not has_config)):
+            return lookup.built(what, data_dir)
+    return Stored.at(path) if path.is_dir() else None

@@ -26,7 +26,8 @@ def _span(ends: list[int]) -> str:
 
 
 def _as_text(result: Json) -> str:
-    files, records = result["files"], result["records"]
+    files = result["files"]
+    records = result["records"]
     where = files[0] if len(files) == 1 else f"{len(files):,} files"
     lines = [f"{where}: {records:,} records ({result['record_type']}), {human_size(result['bytes'])}"]
     if result["sampled"] < records:

@@ -14,7 +14,8 @@ def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) ->
     from my_datasets.building import publishing
     from my_datasets.registry import editing, entries, lookup
 
-    file, root = entries.find_file(), lookup.data_root(data_dir)
+    file = entries.find_file()
+    root = lookup.data_root(data_dir)
     listed = entries.load(file)
     is_built = name in lookup.built_names(root)
     if name not in listed and not (delete_data and is_built):

@@ -16,7 +16,8 @@ def verify(name: str, data_dir: str | None, as_json: bool) -> None:
     from my_datasets.review import verify as checks
 
     stored = lookup.built(name, data_dir)
-    problems, records = checks.verify(stored), sum(stored.record.splits.values())
+    problems = checks.verify(stored)
+    records = sum(stored.record.splits.values())
     result = {"name": name, "path": str(stored.path), "ok": not problems, "records": records}
     if as_json or not problems:
         text = f"{name} is intact: {records:,} records in {len(stored.shards()):,} shard(s), and every image decodes."

@@ -25,16 +25,20 @@ def to_corners(numbers: Sequence[float], box_format: str, size: Size) -> Corners
     else:
         left, top, width, height = numbers
         if layout == "center_xywh":
-            left, top = left - width / 2, top - height / 2
-        right, bottom = left + width, top + height
+            left = left - width / 2
+            top = top - height / 2
+        right = left + width
+        bottom = top + height
     units = _units(box_format, size)
     return top / units.height, left / units.width, bottom / units.height, right / units.width
 
 
 def from_corners(corners: Corners, box_format: str, size: Size) -> tuple[float, float, float, float]:
     units = _units(box_format, size)
-    top, bottom = corners[0] * units.height, corners[2] * units.height
-    left, right = corners[1] * units.width, corners[3] * units.width
+    top = corners[0] * units.height
+    bottom = corners[2] * units.height
+    left = corners[1] * units.width
+    right = corners[3] * units.width
     layout = box_format.removeprefix("rel_")
     if layout == "yxyx":
         return top, left, bottom, right

@@ -95,7 +95,8 @@ def resized(pixels: np.ndarray, size: Size) -> np.ndarray:
     if (width, height) == size:
         return pixels
     if max(height / size.height, width / size.width) > 3:
-        height, width = min(height, 2 * size.height), min(width, 2 * size.width)
+        height = min(height, 2 * size.height)
+        width = min(width, 2 * size.width)
         pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
 
     taps_x, sigma_x = _blur_for(width / size.width)

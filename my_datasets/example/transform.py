@@ -75,7 +75,8 @@ class Transform(NamedTuple):
 
     def moved(self, y: float, x: float) -> tuple[float, float]:
         """Where a point goes. Both are in fractions of the picture, and leave 0 to 1 if it leaves the window."""
-        source, window = self.source, self.window
+        source = self.source
+        window = self.window
         y = (y - window.top / source.height) / (window.height / source.height)
         x = (x - window.left / source.width) / (window.width / source.width)
         if swaps_axes(self.turn):

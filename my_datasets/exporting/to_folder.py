@@ -43,8 +43,8 @@ class Exported(NamedTuple):
     split: str
     name: str
     pictures: Mapping[str, tuple[str, bytes]]  # Each side with its folder.
-    partners: Mapping[str, Any]  # The bytes of another picture, or a list of them.
-    fields: Mapping[str, Any]
+    partners: Mapping[str, bytes | list[bytes]]  # The bytes of another picture, or a list of them.
+    fields: Mapping[str, object]
 
 
 def exported_columns(stored: Stored) -> dict[str, Column]:
@@ -82,7 +82,9 @@ def _as_file(data: bytes, column: Column) -> bytes:
 
 
 def from_dataset(stored: Stored) -> Iterator[Exported]:
-    kind, columns, is_split = stored.record.kind, exported_columns(stored), list(stored.record.splits) != ["train"]
+    kind = stored.record.kind
+    columns = exported_columns(stored)
+    is_split = list(stored.record.splits) != ["train"]
     sides = (
         ["image_a", "image_b"] if kind == "paired" else sorted(stored.image_keys, key=lambda key: key != "image")[:1]
     )
@@ -98,7 +100,8 @@ def from_dataset(stored: Stored) -> Iterator[Exported]:
         elif "label" in fields and columns["label"].storage is Storage.LABEL:
             fields["label"] = _label(fields["label"], columns["label"].names)
         *folders, name = str(example.get(FILENAME) or f"{number:06d}").split("/")
-        place, placed = layouts.place_of(folders, with_sides=kind in ("paired", "unpaired")), {}
+        place = layouts.place_of(folders, with_sides=kind in ("paired", "unpaired"))
+        placed = {}
         is_in_place = (place.stage or "train") + (place.side or "") == split and (place.stage or not is_split)
         for key in sides:
             moved = [split, *place.rest] if is_split else list(place.rest)
@@ -118,7 +121,8 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exp
     for entry in listing.others:
         warn(f"Left out {as_sentence(entry.details.remarks)}")
     for entry in listing.photos:
-        fields, name = dict(entry.details.fields or {}), re.split(r"[\\/]", entry.path)[-1]
+        fields = dict(entry.details.fields or {})
+        name = re.split(r"[\\/]", entry.path)[-1]
         if "label" in fields:
             # Classes read back in the order of their names, so names in any other order would change the numbers.
             fields["label"] = _label(fields["label"], names if list(names) == sorted(names) else ())
@@ -133,7 +137,8 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exp
         except BadPhoto as error:
             warn(f"Left out {entry.path}: {error}")
             continue
-        place, side = entry.details.place or "", entry.details.source.upper()
+        place = entry.details.place or ""
+        side = entry.details.source.upper()
         found = layouts.place_of(place.split("/"), with_sides=True)
         split = (found.stage or "train") + (side or found.side or "")
         yield Exported(split, name, {"image": (posixpath.join(side, place), data)}, partners, fields)
@@ -148,7 +153,8 @@ def _safe(part: str) -> str:
 
 
 def _file_name(folder: str, name: str, data: bytes) -> str:
-    known, name = formats.sniff(data), _safe(name)
+    known = formats.sniff(data)
+    name = _safe(name)
     stem, dot, suffix = name.rpartition(".")
     suffixes = known.suffixes.split() if known else ["jpg"]
     if not dot or suffix.lower() not in suffixes:
@@ -185,7 +191,7 @@ class _Folder:
         return columns
 
 
-def _own_fields(fields: Mapping[str, Any]) -> Json:
+def _own_fields(fields: Mapping[str, object]) -> Json:
     """Those named as the table's own columns are renamed."""
     return {
         f"source_{key}" if re.sub(r"[\s_-]", "", key.lower()) == "filename" else key: value
@@ -238,7 +244,7 @@ def _as_json(value: Any) -> Any:
 
 def _write_imagefolder(examples: Iterable[Exported], folder: _Folder, root: Path) -> None:
     """A folder and a metadata.jsonl for each split."""
-    tables: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
+    tables: dict[str, list[Mapping[str, object]]] = defaultdict(list)
     for example in examples:
         has_side = example.split[-1] in "AB" and example.split[:-1] in layouts.STAGE_WORDS
         stage, side = (example.split[:-1], example.split[-1]) if has_side else (example.split, "")

@@ -1,7 +1,7 @@
 """Arrays in an .npz file that loads without pickle."""
 
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from my_datasets.stored.dataset import Stored
 
 
 def from_dataset(stored: Stored) -> Json:
-    columns, image_keys = exported_columns(stored), stored.image_keys
+    columns = exported_columns(stored)
+    image_keys = stored.image_keys
     values: dict[str, list[Any]] = {key: [] for key in [*columns, "split"]}
     for split, example in stored.examples():
         for key, value in {"split": split, **example}.items():
@@ -50,7 +51,7 @@ def _arrays(key: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
             yield from _arrays(f"{key}/{index:06d}", item) if item is not None else ()
 
 
-def write(columns: Mapping[str, Any], file: Path) -> int:
+def write(columns: Mapping[str, Collection[object]], file: Path) -> int:
     """Returns how many examples were written."""
     with zipfile.ZipFile(file, "w") as archive:
         for key, column in columns.items():

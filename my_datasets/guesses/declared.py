@@ -23,7 +23,8 @@ def with_types(columns: Columns, seen: Mapping[str, Evidence]) -> Declared:
     """`seen` has the evidence of the first pictures of each column, where there are any to look at."""
     numeric = [key for key, column in columns.items() if _holds_numbers(column)]
     named = position_keys(numeric)
-    typed, notes = dict(columns), []
+    typed = dict(columns)
+    notes = []
     for key, column in columns.items():
         if column.storage is Storage.IMAGE:
             guess = guess_type(evidence.of_feature(column.path(key)[-1], column, seen.get(key)))

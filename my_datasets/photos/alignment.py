@@ -55,10 +55,13 @@ def _same_aspect(one: Size, other: Size) -> bool:
 
 def _lies_as_stored(tagged: Header, partner: Size) -> bool | None:
     """Whether a partner with no tag was drawn on the stored pixels. None where the sizes cannot show it."""
-    stored, upright = tagged.size, tagged.size.turned(tagged.orientation)
-    as_stored, as_upright = _same_aspect(stored, partner), _same_aspect(upright, partner)
+    stored = tagged.size
+    upright = tagged.size.turned(tagged.orientation)
+    as_stored = _same_aspect(stored, partner)
+    as_upright = _same_aspect(upright, partner)
     if as_stored and as_upright:  # It is nearly square, or the turn is none or a half one.
-        as_stored, as_upright = partner == stored, partner == upright
+        as_stored = partner == stored
+        as_upright = partner == upright
     return None if as_stored == as_upright else as_stored
 
 
@@ -147,12 +150,14 @@ class _SceneAligner:
             alignment.remarks[scene.address].append(guess.remark())
 
     def _add_partner(self, address: Address, alignment: Alignment) -> None:
-        partner, applied = self._headers[address], self._origin.applied
+        partner = self._headers[address]
+        applied = self._origin.applied
         if applied and partner.orientation == NO_TURN and _same_aspect(applied.result, partner.size):
             # A builder's own code has made it to fit the picture that it was given.
             alignment.fits[address] = self._fitting(address, partner.size, NO_TURN)
             return
-        turn, size = self._partner_turn(partner), self._header.size.turned(self._turn)
+        turn = self._partner_turn(partner)
+        size = self._header.size.turned(self._turn)
         alignment.fits[address] = self._fitting(address, partner.size, turn, size.aspect)
         is_alike = _same_aspect(size, partner.size.turned(turn))
         if not is_alike and self._schema.drawn_on is not DrawnOn.STORED:

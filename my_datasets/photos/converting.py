@@ -69,7 +69,9 @@ def _is_see_through(image: Image.Image) -> bool:
 
 
 def convert(source: SourceImage, target: Target) -> Prepared:
-    image, remarks, column = source.image, list(source.remarks), target.column
+    image = source.image
+    remarks = list(source.remarks)
+    column = target.column
 
     keeps_alpha = target.has_alpha or (column.shape[2] is None and image.has_transparency_data)
     if keeps_alpha:

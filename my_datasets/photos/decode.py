@@ -52,10 +52,12 @@ def _deep_tiff(data: bytes) -> Header | None:
     """Refuses the TIFFs that are sound, but of a kind that we do not read."""
     from PIL import TiffImagePlugin
 
-    tags, file = TiffImagePlugin.ImageFileDirectory_v2(data[: 16 if b"+" in data[2:4] else 8]), io.BytesIO(data)
+    tags = TiffImagePlugin.ImageFileDirectory_v2(data[: 16 if b"+" in data[2:4] else 8])
+    file = io.BytesIO(data)
     file.seek(tags.next)
     tags.load(file)
-    bits, samples = max(tags.get(_BITS, (1,))), tags.get(_SAMPLES, 1)
+    bits = max(tags.get(_BITS, (1,)))
+    samples = tags.get(_SAMPLES, 1)
     if samples > 4 or bits not in (1, 2, 4, 8, 16, 32, 64) or (bits <= 16 and 3 in tags.get(_SAMPLE_FORMAT, ())):
         raise BadPhoto(
             f"unsupported: a TIFF with {samples} channel(s) of {bits} bits; "
@@ -104,10 +106,10 @@ def to_array(content: Content, indexes: bool = False) -> np.ndarray:
         picture = load(content)
         if indexes and picture.mode in ("1", "P") and not _is_grey_gif(picture):
             return np.atleast_3d(np.array(picture, np.uint8))
-        if picture.mode not in ("L", "LA", "RGB", "RGBA"):
-            picture = picture.convert(
-                "L" if picture.mode == "1" else "RGBA" if picture.has_transparency_data else "RGB"
-            )
+        if picture.mode == "1":
+            picture = picture.convert("L")
+        elif picture.mode not in ("L", "LA", "RGB", "RGBA"):
+            picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
         return np.atleast_3d(np.array(picture))
 
 

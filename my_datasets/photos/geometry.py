@@ -76,7 +76,8 @@ def halving(source: Size, turn: int, half: str) -> Transform:
 
 def remarks_on(transforms: Sequence[Transform], orientation: int, resizing: Event) -> list[Remark]:
     """What the manifest says of the transforms of a picture with this rotation tag."""
-    first, last = transforms[0], transforms[-1]
+    first = transforms[0]
+    last = transforms[-1]
     remarks = []
     if first.turns:
         remarks.append(Event.TURNED.remark(first.turn))

@@ -64,7 +64,9 @@ class Decoded(NamedTuple):
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
     """The marker, start and end of each part of the first picture, up to its end marker."""
-    position, size, in_header = 2, len(data), True
+    position = 2
+    size = len(data)
+    in_header = True
     while position + 4 <= size:
         if data[position] != 0xFF or data[position + 1] == 0xFF:
             padding = _PADDING.match(data, position)
@@ -88,7 +90,8 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
         yield marker, position, end
         position = end
         if marker == _SOS:
-            following, in_header = _NEXT_MARKER.search(data, end), False
+            following = _NEXT_MARKER.search(data, end)
+            in_header = False
             position = following.start() if following else size
             yield _SCAN_DATA, end, position
 
@@ -124,7 +127,8 @@ def read_header(data: bytes) -> JpegHeader:
         elif marker == _SOS:
             if not header.frame:
                 raise DamagedPhoto("damaged JPEG: it has no frame header")
-            header.scan_start, header.decoder_setup = end, b"".join([*setup, data[start:end]])
+            header.scan_start = end
+            header.decoder_setup = b"".join([*setup, data[start:end]])
             if profile_parts:
                 header.profile = b"".join(part[2:] for part in sorted(profile_parts))
             return header
@@ -147,7 +151,8 @@ def _is_sound_setup(setup: bytes) -> bool:
 
 def decode_scaled(data: bytes, header: JpegHeader, colorspace: str, shrink: int = 1, strict: bool = True) -> np.ndarray:
     """Decodes at 1/shrink of the size. Not for lossless JPEG, on which a scaled decode aborts the process."""
-    height, width = -(-header.height // shrink), -(-header.width // shrink)
+    height = -(-header.height // shrink)
+    width = -(-header.width // shrink)
     try:
         pixels: np.ndarray = simplejpeg.decode_jpeg(data, colorspace, min_height=height, min_width=width, strict=strict)
     except ValueError as error:
@@ -166,7 +171,8 @@ def size_of(data: bytes) -> Size:
 def decode_covering(data: bytes, colorspace: str, least: Size | None) -> np.ndarray:
     width, height = size_of(data)
     shrink = largest_shrink(width, height, *least) if least else 1
-    height, width = math.ceil(height / shrink), math.ceil(width / shrink)
+    height = math.ceil(height / shrink)
+    width = math.ceil(width / shrink)
     pixels: np.ndarray = simplejpeg.decode_jpeg(data, colorspace, min_height=height, min_width=width, strict=False)
     return pixels
 

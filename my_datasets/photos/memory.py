@@ -18,7 +18,8 @@ def room() -> int:
     """The bytes that the machine, the container and the process's own limits leave."""
     import psutil
 
-    process, left = psutil.Process(), [psutil.virtual_memory().available]
+    process = psutil.Process()
+    left = [psutil.virtual_memory().available]
     used = process.memory_info()
     if hasattr(process, "rlimit"):
         limits = [(psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)]
@@ -36,7 +37,8 @@ def _budget() -> int:
 
 class _Shared:
     def __init__(self) -> None:
-        self._changed, self._taken = threading.Condition(), 0
+        self._changed = threading.Condition()
+        self._taken = 0
 
     @contextlib.contextmanager
     def reserved(self, size: int) -> Iterator[None]:

@@ -21,7 +21,8 @@ def stripped(data: bytes) -> bytes:
         return bare[:2] + b"\xff\xe1" + struct.pack(">H", len(tags) + 2) + tags + bare[2:]
     if known.name != "PNG" or orientation > 1:
         return encode.array_to_file(turned_array(decode.to_array(data), orientation))
-    kept, position = [data[:8]], 8
+    kept = [data[:8]]
+    position = 8
     while position + 12 <= len(data):
         length, kind = struct.unpack_from(">I4s", data, position)
         if kind not in _PNG_TEXT:

@@ -17,18 +17,22 @@ def colour_type(data: bytes) -> int:
 
 def is_sound(data: bytes) -> bool:
     """Whether libpng, and so TensorFlow, reads it. Pillow forgives a cut end mark and a bad stream checksum."""
-    position, inflater, inflated = 8, zlib.decompressobj(), 0
+    position = 8
+    inflater = zlib.decompressobj()
+    inflated = 0
     kinds: list[bytes] = []
     try:
         while b"IEND" not in kinds[-1:]:
             length, kind = struct.unpack_from(">I4s", data, position)
-            body, end = data[position + 8 : position + 8 + length], position + 12 + length
+            body = data[position + 8 : position + 8 + length]
+            end = position + 12 + length
             if zlib.crc32(body, zlib.crc32(kind)).to_bytes(4) != data[end - 4 : end]:
                 return False
             if not kind.isalpha() or (kind[:1].isupper() and kind not in _CRITICAL):
                 return False
             while kind == b"IDAT" and not inflater.eof and (part := inflater.decompress(body, 1 << 20)):
-                inflated, body = inflated + len(part), inflater.unconsumed_tail
+                inflated = inflated + len(part)
+                body = inflater.unconsumed_tail
             position = end
             kinds.append(kind)
         width, height, bits, colour, _, _, interlaced = struct.unpack_from(">IIBBBBB", data, 16)

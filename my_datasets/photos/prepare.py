@@ -66,7 +66,8 @@ def is_storable_jpeg(content: Content, options: Options) -> bool:
 
 def prepare_picture(picture: Picture, header: decode.Header, options: Options, column: Column) -> Prepared:
     """What to store in `column`, after the picture's transforms. Raises BadPhoto."""
-    content, target = picture.content, Target(picture, options, column)
+    content = picture.content
+    target = Target(picture, options, column)
     with blaming_the_photo():
         if isinstance(content, bytes) and formats.identify(content).name == "JPEG" and not column.is_exact:
             return _prepare_jpeg(content, header.orientation, target)
@@ -108,7 +109,8 @@ def _prepare_jpeg(data: bytes, orientation: int, target: Target) -> Prepared:
             image, data = _decode_jpeg(data, header, shrink)
         except jpeg.OddSampling:
             remarks.append(Event.ODD_SAMPLING.remark())
-            image, shrink = formats.open_picture(data), 1
+            image = formats.open_picture(data)
+            shrink = 1
         return converting.convert(
             SourceImage(image, remarks, "JPEG", orientation, header.profile, shrink, data), target
         )

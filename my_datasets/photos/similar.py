@@ -92,7 +92,8 @@ def _candidates(signatures: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray
     from scipy import spatial
 
     count = len(signatures)
-    tree, everyone = spatial.KDTree(_describe(signatures).reshape(count, -1)), np.arange(count)
+    tree = spatial.KDTree(_describe(signatures).reshape(count, -1))
+    everyone = np.arange(count)
     for is_mirrored in (False, True):
         found = []
         for view in _VIEWS:
@@ -100,8 +101,10 @@ def _candidates(signatures: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray
             _, nearest = tree.query(
                 wanted.reshape(count, -1), _NEIGHBOURS + 1, eps=2, distance_upper_bound=3 * _MOST_DISTANCE, workers=-1
             )
-            rows, others = np.repeat(everyone, _NEIGHBOURS + 1), nearest.ravel()
-            rows, others = rows[others < count], others[others < count]
+            rows = np.repeat(everyone, _NEIGHBOURS + 1)
+            others = nearest.ravel()
+            rows = rows[others < count]
+            others = others[others < count]
             close = np.linalg.norm(wanted.reshape(count, -1)[rows] - tree.data[others], axis=1) <= _MOST_DISTANCE
             found.append((np.minimum(rows, others) * count + np.maximum(rows, others))[close & (rows != others)])
         pairs = np.unique(np.concatenate(found))
@@ -133,7 +136,8 @@ def _solve(terms: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 def _laid_over(moving: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`moving`, scaled and shifted onto `fixed`; and whether a small crop explains the move."""
     centres = np.arange(_SIDE, dtype=np.float32) - (_SIDE - 1) / 2
-    move, moved = np.zeros((len(moving), 4), np.float32), moving
+    move = np.zeros((len(moving), 4), np.float32)
+    moved = moving
     for _ in range(5):
         down, across = np.gradient(moved, axis=(1, 2))
         terms = [down * centres[:, None], across * centres, down * _SIDE, across * _SIDE, moved]
@@ -148,7 +152,8 @@ def _laid_over(moving: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def _tint_apart(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """How far the colours differ, beyond what brightening does to them all and a crop does to strong ones."""
-    one, other = one.reshape(len(one), -1), other.reshape(len(other), -1)
+    one = one.reshape(len(one), -1)
+    other = other.reshape(len(other), -1)
     gain = np.clip((one * other).sum(axis=1) / ((one * one).sum(axis=1) + 1e-3), 0.75, 1.3)
     apart: np.ndarray = np.abs(other - gain[:, None] * one).mean(axis=1) - 0.1 * np.abs(one).mean(axis=1)
     return apart
@@ -163,9 +168,11 @@ def _are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.
     powers = np.stack([levels, levels * levels, levels * levels * levels], axis=1)  # `** 3` is far slower.
     curve = _solve(np.stack([_inner(powers[:, power]) for power in range(3)], axis=1), _inner(fixed))
     rest = fixed - (powers * curve[:, :, None, None]).sum(axis=1)
-    contrast, gain = _inner(fixed).std(axis=1), curve[:, 0] / (moved.std(axis=(1, 2)) + 1e-3)
+    contrast = _inner(fixed).std(axis=1)
+    gain = curve[:, 0] / (moved.std(axis=(1, 2)) + 1e-3)
     fine, fine_rest = (_inner(one - _blur() @ one @ _blur().T).std(axis=1) for one in (fixed, rest))
-    one, other = _colours(first), _colours(second)[:, :, ::step]
+    one = _colours(first)
+    other = _colours(second)[:, :, ::step]
     has_grey = np.minimum(*(np.abs(tints).max(axis=(1, 2, 3)) for tints in (one, other))) <= 1.5
     are_copies: np.ndarray = (
         is_near
@@ -230,7 +237,8 @@ class NearCopies:
         return [kept[row] for row in range(len(self._signatures))]
 
     def _neighbours(self, rows: Iterable[int]) -> set[int]:
-        starts, linked = self._graph.indptr, self._graph.indices
+        starts = self._graph.indptr
+        linked = self._graph.indices
         return {other for row in rows for other in linked[starts[row] : starts[row + 1]].tolist()}
 
     def _copies_of(self, row: int) -> set[int]:

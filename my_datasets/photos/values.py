@@ -10,24 +10,29 @@ from my_datasets.arguments import Range
 
 def extremes(arrays: Iterable[np.ndarray]) -> Range:
     """The least and the greatest value; both NaN if any value is NaN or infinite."""
-    low, high = math.inf, -math.inf
+    low = math.inf
+    high = -math.inf
     for array in arrays:
-        least, greatest = float(array.min()), float(array.max())
+        least = float(array.min())
+        greatest = float(array.max())
         if not math.isfinite(least + greatest):
             return math.nan, math.nan
-        low, high = min(low, least), max(high, greatest)
+        low = min(low, least)
+        high = max(high, greatest)
     return low, high
 
 
 def full_range(pixels: np.ndarray) -> Range:
     """From the least value to the greatest, and never empty."""
-    low, high = float(pixels.min()), float(pixels.max())
+    low = float(pixels.min())
+    high = float(pixels.max())
     return low, max(high, low + 1e-9)
 
 
 def to_levels(array: np.ndarray, value_range: Range, dtype: type[np.unsignedinteger] = np.uint8) -> np.ndarray:
     """The range spread over all levels of `dtype`. NaN becomes 0, and what lies outside is clipped."""
-    (black, white), top = value_range, np.iinfo(dtype).max
+    (black, white) = value_range
+    top = np.iinfo(dtype).max
     if array.dtype == dtype and (black, white) == (0, top):
         return np.ascontiguousarray(array)
     scaled = (array.astype(np.float64) - black) * (top / (white - black))
@@ -58,7 +63,8 @@ def planes_are_channels(planes: np.ndarray) -> bool:
     edges -= edges.mean(axis=(1, 2), keepdims=True)
 
     def likeness(rows_apart: int) -> float:
-        one, other = edges.reshape(3, -1), np.roll(edges, (1, rows_apart), axis=(0, 1)).reshape(3, -1)
+        one = edges.reshape(3, -1)
+        other = np.roll(edges, (1, rows_apart), axis=(0, 1)).reshape(3, -1)
         return float(
             np.mean((one * other).sum(1) / (np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1) + 1e-12))
         )

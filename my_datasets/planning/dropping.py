@@ -100,11 +100,13 @@ def _disagree(item: Item, kept: Item) -> bool:
 
 
 def _copies(items: Sequence[Item], contents: Contents, originals: Mapping[int, int], near: bool) -> _Dropped:
-    verdicts, conflicts = {}, []
+    verdicts = {}
+    conflicts = []
     for row, original in originals.items():
         if row == original:
             continue
-        item, kept = items[row], items[original]
+        item = items[row]
+        kept = items[original]
         verdicts[row] = _verdicts(item, kept, near, contents.hashes[row].tobytes().hex())
         if _disagree(item, kept):
             conflicts.append(f"kept {_named(kept)} and dropped {_named(item)}")

@@ -131,7 +131,8 @@ def exclude(step: Step, file: str, sources: Mapping[str, str]) -> Step:
             verdict = verdict._replace(outcome=IGNORED, remarks=(why,))
         verdicts.append(verdict)
 
-    kept, excluded = [], []
+    kept = []
+    excluded = []
     for item in step.items:
         reasons = [reason(entry.path, entry.details.source) for entry in item.entries if entry.path]
         why = next(filter(None, reasons), None)

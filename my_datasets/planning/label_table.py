@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from my_datasets.errors import DataError, UsageError, counted, first_few
 from my_datasets.example.columns import Column
@@ -20,7 +19,8 @@ from my_datasets.sources.entry import Listing, is_clutter
 
 _PLAIN_ID = re.compile(r"((image|img|photo|picture|file)[\W_]?)?(id|name|path|file|file[\W_]?name|image|img|photo)?")
 _PLAIN_LABELS = (r"labels?", r"(class|category|target)([\W_]?name)?", r"(label|class|category)[\W_]?(id|name)")
-_TABLE_SUFFIXES, _LABEL_FILE_SUFFIXES = ("csv", "tsv", "jsonl", "xlsx"), ("txt", "xml", "json")
+_TABLE_SUFFIXES = ("csv", "tsv", "jsonl", "xlsx")
+_LABEL_FILE_SUFFIXES = ("txt", "xml", "json")
 
 
 def _without_extension(path: str) -> str:
@@ -59,7 +59,7 @@ class _Photos:
         return [index for index, fit in fits.items() if fit == max(fits.values())]
 
 
-def _id_column(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], photos: _Photos, name: str) -> str:
+def _id_column(rows: Sequence[Mapping[str, object]], columns: Sequence[str], photos: _Photos, name: str) -> str:
     """The column that names the most photos. A plain name settles a tie."""
     scores = {
         column: (

@@ -63,9 +63,12 @@ def place_of(parts: Sequence[str], with_sides: bool, classes: Collection[Parts] 
     rest: list[str] = []
     for depth, part in enumerate(parts, 1):
         if with_sides and side is None and (both := STAGE_AND_SIDE.fullmatch(part)):
-            stage, side, rest = STAGE_WORDS[both[1].lower()], both[2].upper(), []
+            stage = STAGE_WORDS[both[1].lower()]
+            side = both[2].upper()
+            rest = []
         elif with_sides and side is None and part.upper() in ("A", "B"):
-            side, rest = part.upper(), []
+            side = part.upper()
+            rest = []
         elif _is_stage(part) and tuple(parts[:depth]) not in classes:
             stage = stage or STAGE_WORDS[part.lower()]
         else:
@@ -114,7 +117,8 @@ def as_photos(listing: Listing) -> Step:
     def paths_in(folders: Collection[str]) -> list[str]:
         return [entry.path for entry in listing.photos if folder_of(entry) in folders]
 
-    notes, labels = [], {label for _, _, label in roles.values()} - {None}
+    notes = []
+    labels = {label for _, _, label in roles.values()} - {None}
     if len({place.stage is None for place in places.values()}) == 2:
         loose = {folder for folder, place in places.items() if place.stage is None}
         notes.append(counted("Photos outside the split folders went to train", paths_in(loose)))
@@ -136,7 +140,8 @@ def placed(listings: Sequence[Listing]) -> Iterator[Placed]:
         if len(listings) == 2 and len(places) == 1:  # Two archives seldom name their wrappers alike.
             places = {folder: place._replace(rest=()) for folder, place in places.items()}
         for entry in listing.photos:
-            place, source = places[folder_of(entry)], entry.details.source
+            place = places[folder_of(entry)]
+            source = entry.details.source
             yield entry, place._replace(side=source.upper()) if source else place
 
 

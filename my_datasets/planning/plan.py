@@ -122,7 +122,8 @@ def _kind(listings: Sequence[Listing], stated: str | None, options: Options) -> 
 
 def _arranged(listings: Sequence[Listing], kind: str, options: Options) -> tuple[Step, str]:
     others = [one.verdict(one.details.outcome or IGNORED) for listing in listings for one in listing.others]
-    start, pairing = Step((), others, [note for listing in listings for note in listing.notes]), ""
+    start = Step((), others, [note for listing in listings for note in listing.notes])
+    pairing = ""
     sides_by_value = (options.a_where or options.b_where) and layouts.detect_kind(listings) == "photos"
     if sides_by_value and not (options.a_where and options.b_where):
         raise UsageError("One source becomes two sides only with both a_where and b_where. Give the other too.")
@@ -140,12 +141,14 @@ def _labelled(step: Step, listings: Sequence[Listing], options: Options) -> tupl
     extra = types.merged_columns(listings)
     if options.labels and step.items:
         labelled, columns = label_table.attach(step.items, options, [listing.name for listing in listings])
-        step, extra = step.then(labelled), extra | columns
+        step = step.then(labelled)
+        extra = extra | columns
     elif options.id_column and not options.labels:
         raise UsageError("id_column needs a table. Give one with --labels.")
     elif options.label_column:
         labelled, columns = label_table.relabelled(step.items, extra, options.label_column)
-        step, extra = step.then(labelled), extra | columns
+        step = step.then(labelled)
+        extra = extra | columns
     if classes.label_column(extra, step.items):
         items = [dataclasses.replace(item, label=item.fields.get("label")) for item in step.items]
         return step._replace(items=items), extra

@@ -94,7 +94,8 @@ def _range_of_values(column: Column, extent: _Extent, options: Options) -> Range
     stated = column.value_range or (options.value_range if column.storage is Storage.IMAGE else None)
     if stated:
         return stated
-    low, high = extent.low, extent.high
+    low = extent.low
+    high = extent.high
     if extent.is_whole and low >= 0 and high <= _TOP_LEVEL:
         return None
     if extent.is_whole and high - low <= _TOP_LEVEL:

@@ -16,7 +16,8 @@ _MOST_SHARE_OFF = 0.1
 def by_column(items: Sequence[Item], wanted: str, columns: Sequence[str]) -> Step:
     key = find_column("split_column", wanted, columns)
     stages = {**STAGE_WORDS, "dev": "validation"}
-    placed, blank = [], []
+    placed = []
+    blank = []
     for item in items:
         cell = item.fields.get(key)
         word = "" if cell is None else str(cell).strip()
@@ -119,7 +120,8 @@ def _one_by_one(items: Sequence[Item], contents: Contents, options: Options) -> 
 
 
 def _in_groups(items: Sequence[Item], contents: Contents, options: Options, columns: Sequence[str]) -> Step:
-    free, settled = [], []
+    free = []
+    settled = []
     for group in groups_of(items, contents, options.group_by, columns):
         earliest = min((items[row].stage for row in group.rows), key=STAGES.index)
         if earliest == "train":
@@ -128,7 +130,8 @@ def _in_groups(items: Sequence[Item], contents: Contents, options: Options, colu
             settled.append((group, earliest))
     stages = _stratified(items, free, _fractions(options)) if options.stratify else _by_position(free, options)
 
-    placed, moved = list(items), []
+    placed = list(items)
+    moved = []
     for group, stage in [*zip(free, stages, strict=True), *settled]:
         for row in group.rows:
             item = items[row]

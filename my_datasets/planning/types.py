@@ -41,10 +41,11 @@ def _image_column(side: str, options: Options, known: Column | None) -> Column:
     is_photo = field_type is FieldType.PHOTO
     lossless = is_photo and (known.lossless or options.lossless in (True, side))
     is_grey = options.grey or known.shape[2] == 1 or not is_photo
+    side_length = None if options.fit == "shorter" else options.size
     column = Column(
         Storage.IMAGE,
         field_type,
-        shape=(*[None if options.fit == "shorter" else options.size] * 2, 1 if is_grey else 3),
+        shape=(side_length, side_length, 1 if is_grey else 3),
         encoding="jpeg" if is_photo and not lossless else "png",
         lossless=lossless,
         dtype="uint16" if field_type is FieldType.VALUES else "uint8",

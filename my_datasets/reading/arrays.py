@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,9 +21,12 @@ class Batches:
     """Each `for` loop over it is a new epoch, unless `load_state_dict` has set it inside one."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._loader = pipeline, BatchLoader(pipeline)
+        self._pipeline = pipeline
+        self._loader = BatchLoader(pipeline)
         self._seed = secrets.randbits(62) if pipeline.settings.seed is None else int(pipeline.settings.seed)
-        self._epoch, self._step, self._is_begun = 0, 0, False
+        self._epoch = 0
+        self._step = 0
+        self._is_begun = False
         self._convert = _torch_converter(pipeline.dataset.columns) if pipeline.settings.framework == "torch" else None
 
     def __len__(self) -> int:
@@ -31,7 +34,8 @@ class Batches:
 
     def _identity(self) -> str:
         """Of all that decides which example comes when."""
-        pipeline, records = self._pipeline, self._pipeline.dataset.records
+        pipeline = self._pipeline
+        records = self._pipeline.dataset.records
         assert records is not None
         digest = hashlib.sha256(
             repr([pipeline.settings.batch_size, pipeline.settings.share, pipeline.shuffle, len(pipeline)]).encode()
@@ -44,7 +48,7 @@ class Batches:
         """Where the next batch is. It is plain JSON."""
         return {"seed": self._seed, "epoch": self._epoch, "step": self._step, "reader": self._identity()}
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+    def load_state_dict(self, state: Json) -> None:
         """The next loop goes on exactly where `state` was taken."""
         if state.get("reader") != self._identity():
             raise UsageError(
@@ -56,12 +60,14 @@ class Batches:
 
     def __iter__(self) -> Iterator[Any]:
         if self._is_begun:  # The last loop was left early.
-            self._epoch, self._step = self._epoch + 1, 0
+            self._epoch = self._epoch + 1
+            self._step = 0
         self._is_begun = True
         return self._batches(self._epoch, self._step)
 
-    def _batches(self, epoch: int, first: int) -> Iterator[Any]:
-        pipeline, settings = self._pipeline, self._pipeline.settings
+    def _batches(self, epoch: int, first: int) -> Iterator[object]:
+        pipeline = self._pipeline
+        settings = self._pipeline.settings
         random = np.random.default_rng([self._seed % (1 << 64), epoch, settings.share.index])
         orders = [sampling.order(len(one.rows), pipeline.steps, pipeline.shuffle, random) for one in pipeline.subsets]
         positions = np.stack(orders, axis=1)
@@ -79,7 +85,9 @@ class Batches:
                 self._step = step + 1
             yield batch
         if self._epoch == epoch:
-            self._epoch, self._step, self._is_begun = epoch + 1, 0, False
+            self._epoch = epoch + 1
+            self._step = 0
+            self._is_begun = False
 
 
 def _torch_converter(columns: Columns) -> Callable[[Batch], Batch]:

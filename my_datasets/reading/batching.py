@@ -15,7 +15,7 @@ from my_datasets.reading.forms import PictureForm, ends_of
 from my_datasets.reading.frameworks import as_batches
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset
-from my_datasets.reading.sampling import Share
+from my_datasets.reading.sampling import InputContext, Share
 
 _CROP_MARGIN, _ZOOM_MARGIN = 286 / 256, 1.5  # How much larger than `size` a picture is loaded.
 
@@ -38,7 +38,7 @@ def batches(
     drop_remainder: bool | None = None,
     seed: int | None = None,
     cache: bool | str = False,
-    input_context: Any = None,
+    input_context: InputContext | None = None,
     worker_index: int | None = None,
     num_workers: int | None = None,
     pure_tf: bool = False,

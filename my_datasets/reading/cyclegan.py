@@ -18,7 +18,7 @@ from my_datasets.reading.forms import PictureForm, ends_of
 from my_datasets.reading.frameworks import as_batches
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset
-from my_datasets.reading.sampling import Share
+from my_datasets.reading.sampling import InputContext, Share
 
 _SCALINGS = {
     "resize_and_crop": Scaling.SQUASH,
@@ -55,7 +55,7 @@ def cyclegan_batches(
     seed: int | None = None,
     cache: bool | str = False,
     with_names: bool = False,
-    input_context: Any = None,
+    input_context: InputContext | None = None,
     worker_index: int | None = None,
     num_workers: int | None = None,
     pure_tf: bool = False,

@@ -1,11 +1,11 @@
 """A pipeline as its framework's kind of dataset. Only the one that is asked for is imported."""
 
-from typing import Any
+from collections.abc import Iterable
 
 from my_datasets.reading.pipeline import Pipeline
 
 
-def as_batches(pipeline: Pipeline) -> Any:
+def as_batches(pipeline: Pipeline) -> Iterable[object]:
     if pipeline.settings.framework == "tf":
         from my_datasets.reading.tf import dataset
 

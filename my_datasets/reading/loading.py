@@ -40,7 +40,9 @@ def _given(field: Field) -> object:
 class _SubsetLoader:
     def __init__(self, subset: Subset, pipeline: Pipeline) -> None:
         assert pipeline.dataset.records is not None
-        self._subset, self._cropping, self._cache = subset, pipeline.cropping, pipeline.settings.cache
+        self._subset = subset
+        self._cropping = pipeline.cropping
+        self._cache = pipeline.settings.cache
         self._channels_first = pipeline.settings.framework == "torch"
         self._reader = ExampleReader(pipeline.dataset.records, subset.columns)
         self._box_keys = [key for key, column in subset.columns.items() if column.type is FieldType.BOX]
@@ -81,7 +83,8 @@ class _SubsetLoader:
 
     def cache_sizes(self) -> np.ndarray:
         """The bytes that each example takes in the cache."""
-        count, forms = len(self._subset.rows), self._subset.pictures
+        count = len(self._subset.rows)
+        forms = self._subset.pictures
         has_sequences = any(form.column.is_list for form in forms.values())
         if self._cropping.scaling is Scaling.SQUASH and not has_sequences:
             return np.full(count, sum(self._cache_bytes(key, self._cropping.load) for key in forms))
@@ -154,7 +157,8 @@ class _SubsetLoader:
         pixels.place(moved, form, batch[key][row], self._channels_first)
 
     def _collated(self, key: str, fields: list[Field]) -> object:
-        column, form = self._subset.columns[key], self._subset.pictures.get(key)
+        column = self._subset.columns[key]
+        form = self._subset.pictures.get(key)
         if form is None:
             return collated(list(map(_given, fields)), column)
         if form.is_encoded:

@@ -72,7 +72,8 @@ def place(pixels: np.ndarray, form: PictureForm, row: np.ndarray, channels_first
     if channels_first:  # As one tall grey picture.
         planes = row if form.ends is None and not is_flipped else np.empty(row.shape, np.uint8)
         cv2.split(pixels, list(planes))
-        pixels, row = planes.reshape(-1, row.shape[2]), row.reshape(-1, row.shape[2])
+        pixels = planes.reshape(-1, row.shape[2])
+        row = row.reshape(-1, row.shape[2])
 
     if form.ends is not None:  # One vectorised pass, straight into the batch.
         if is_flipped:

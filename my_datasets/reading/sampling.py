@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 from my_datasets.arguments import require_count
 from my_datasets.errors import DataError, UsageError
 from my_datasets.reading.cropping import DRAWS, NO_DRAW
+
+
+class InputContext(Protocol):
+    """`tf.distribute.InputContext`."""
+
+    input_pipeline_id: int
+    num_input_pipelines: int
 
 
 @dataclass(frozen=True)
@@ -19,7 +26,7 @@ class Share:
     count: int = 1
 
     @classmethod
-    def of(cls, input_context: Any, worker_index: int | None, num_workers: int | None) -> "Share":
+    def of(cls, input_context: InputContext | None, worker_index: int | None, num_workers: int | None) -> "Share":
         if (worker_index is None) != (num_workers is None) or (input_context and num_workers):
             raise UsageError("Give either input_context, or both worker_index and num_workers.")
         if input_context:
@@ -42,7 +49,9 @@ class Share:
         for count in counts:
             each, more = divmod(count, min(count, self.count))
             index = self.index % count
-            found.append(slice(start := index * each + min(index, more), start + each + (index < more)))
+            start = index * each + min(index, more)
+            length = each + 1 if index < more else each
+            found.append(slice(start, start + length))
         return found
 
 

@@ -34,7 +34,9 @@ class DataSource:
     """One split's examples by index, each a dict of numpy values."""
 
     def __init__(self, records: RecordReader, rows: np.ndarray, split: str) -> None:
-        self._stored, self._rows, self._split = records.stored, rows, split
+        self._stored = records.stored
+        self._rows = rows
+        self._split = split
         self._reader = ExampleReader(records, records.stored.columns)
 
     def __repr__(self) -> str:

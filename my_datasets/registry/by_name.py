@@ -47,11 +47,13 @@ def build(
     Options().updated({"size": 1, **options})  # A mistyped option is refused before anything is read.
     if output.max_examples_per_split == 0:
         raise UsageError("max_examples_per_split must be at least 1.")
-    root, given = lookup.data_root(data_dir, reference.name), {"sources": sources, "kind": kind, "options": options}
+    root = lookup.data_root(data_dir, reference.name)
+    given = {"sources": sources, "kind": kind, "options": options}
     if coded := lookup.coded_builder(reference.name):
         report: BuildReport = _builder(coded, reference, root)._build_with(output, run, data_dir=root, **given)
         return report
-    name, registered = reference.name, lookup.find(reference.name)
+    name = reference.name
+    registered = lookup.find(reference.name)
     request = Request(registered or Spec(name), root, _fetch, sources, kind, options, output, run)
     if reference.config or reference.version:
         choice.require_code(request, None)
@@ -66,7 +68,8 @@ def build(
 def prepared(name: str, data_dir: PathLike | None) -> tuple[Stored, Spec | None] | None:
     """The built data and its definition, after any build that `tfds.load` would do. None if it is not ours."""
     reference = Reference.parse(name)
-    root, coded = lookup.data_root(data_dir, reference.name), lookup.coded_builder(reference.name)
+    root = lookup.data_root(data_dir, reference.name)
+    coded = lookup.coded_builder(reference.name)
     if coded and not reference.version:
         definition = _builder(coded, reference, root)._definition()
     else:
@@ -77,12 +80,8 @@ def prepared(name: str, data_dir: PathLike | None) -> tuple[Stored, Spec | None]
         return (stored, None) if stored else None
     staging.recover(root / definition.folder)
     stored = Stored.at(root / definition.folder)
-    if (
-        stored is None
-        and coded
-        and (root / definition.folder).exists()
-        and coded(data_dir=root, config=reference.config).is_prepared()
-    ):
+    may_be_stock_data = stored is None and coded and (root / definition.folder).exists()
+    if may_be_stock_data and coded(data_dir=root, config=reference.config).is_prepared():
         return None
     request = Request(definition, root, _fetch)
     if stored is None or (stored.record.is_sample and not choice.sample_stays(request, stored)):

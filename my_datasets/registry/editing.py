@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import filelock
 import tomlkit
 
 from my_datasets.errors import DataError, UsageError
-from my_datasets.files import as_path, is_remote, writing
+from my_datasets.files import Json, as_path, is_remote, writing
 from my_datasets.registry import entries
 
 _NEW_FILE = f"# Datasets for my_datasets. Paths are relative to this file.\nformat_version = {entries.FORMAT_VERSION}\n"
@@ -48,7 +48,7 @@ def _portable(location: str, file: Path) -> str:
         return Path(str(as_path(location))).as_posix()
 
 
-def add(file: Path, name: str, values: Mapping[str, Any], replace: bool) -> None:
+def add(file: Path, name: str, values: Json, replace: bool) -> None:
     with _editing(file) as text:
         if name in entries.parse(text, file):
             if not replace:
@@ -79,7 +79,8 @@ def _without(text: str, name: str) -> str:
     document = tomlkit.parse(text)
     datasets: Any = document["datasets"]
     del datasets[name]
-    before, after = text.splitlines(keepends=True), tomlkit.dumps(document).splitlines(keepends=True)
+    before = text.splitlines(keepends=True)
+    after = tomlkit.dumps(document).splitlines(keepends=True)
     start = len(os.path.commonprefix([before, after]))
     removed = before[start : start + len(before) - len(after)]
     # To tomlkit, the comments above the next entry are the end of this one.

@@ -4,12 +4,10 @@ import functools
 import os
 import re
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from my_datasets.errors import DataError, UsageError, suggest
-from my_datasets.files import decode_text
+from my_datasets.files import Json, decode_text
 from my_datasets.options import OPTION_NAMES, PATH_OPTIONS, Options
 from my_datasets.spec import ABOUT_KEYS, Spec, as_sources
 
@@ -57,7 +55,8 @@ def parse(text: str, file: Path) -> dict[str, Spec | str]:
     except tomllib.TOMLDecodeError as error:
         hint = " Write paths with / and not with \\." if "\\" in text else ""
         raise DataError(f"{file} is not valid TOML: {error}. Mend that line.{hint}") from error
-    version, tables = document.pop("format_version", FORMAT_VERSION), document.pop("datasets", {})
+    version = document.pop("format_version", FORMAT_VERSION)
+    tables = document.pop("datasets", {})
     if str(version) != str(FORMAT_VERSION):
         raise DataError(
             f"{file} has format_version {version!r}, and this release reads {FORMAT_VERSION}. Upgrade my_datasets."
@@ -88,7 +87,7 @@ def _from_table(name: str, table: object, file: Path) -> Spec:
     return make_spec(name, values, checksums=file.resolve().parent / "checksums" / f"{name}.tsv")
 
 
-def make_spec(name: str, values: Mapping[str, Any], **details: Any) -> Spec:
+def make_spec(name: str, values: Json, checksums: Path | None = None, in_code: bool = False) -> Spec:
     """A spec from the keys of an entry."""
     for key in values:
         if key not in _KEYS:
@@ -97,4 +96,5 @@ def make_spec(name: str, values: Mapping[str, Any], **details: Any) -> Spec:
     if not sources:
         raise UsageError("No photos are named. Give a source (--from), or the two sides a and b (--a, --b).")
     options = Options().updated({key: value for key, value in values.items() if key in OPTION_NAMES})
-    return Spec(name, sources, options=options, **{key: values[key] for key in _SPEC_KEYS if key in values}, **details)
+    about = {key: values[key] for key in _SPEC_KEYS if key in values}
+    return Spec(name, sources, options=options, checksums=checksums, in_code=in_code, **about)

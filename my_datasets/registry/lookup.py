@@ -7,12 +7,13 @@ import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from my_datasets.errors import DataError, UsageError, suggest, warn
 from my_datasets.files import Location, PathLike, as_path
 from my_datasets.registry import entries, public
-from my_datasets.spec import Spec, check_name
+from my_datasets.spec import SourceLike, Spec, check_name
 from my_datasets.stored.dataset import Stored, builds_of, built_versions, children
 from my_datasets.stored.description import DEFAULT_CONFIG_FILE
 from my_datasets.stored.record import INFO_NAME
@@ -39,7 +40,7 @@ class Reference:
         return self.name + (f"/{self.config}" if self.config else "") + (f":{self.version}" if self.version else "")
 
 
-def _tfds() -> Any:
+def _tfds() -> ModuleType | None:
     """Our view of TFDS, if that has been imported. It is not worth importing for a look-up."""
     return sys.modules.get("my_datasets.builders.tfds_compat")
 
@@ -49,12 +50,20 @@ def data_root(data_dir: PathLike | None, name: str | None = None) -> Location:
     if data_dir:
         return as_path(data_dir)
     # TFDS reads the variable once, at import; from then on its value is the one that `tfds.load` uses.
-    known = _tfds().data_dirs() if _tfds() else [os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"]
+    tfds = _tfds()
+    known = tfds.data_dirs() if tfds else [os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"]
     roots = list(dict.fromkeys(map(as_path, known)))
     return next((root for root in roots if name and len(roots) > 1 and builds_of(root / name)), roots[0])
 
 
-def register(name: str, source: Any = None, *, a: Any = None, b: Any = None, **settings: Any) -> None:
+def register(
+    name: str,
+    source: SourceLike | None = None,
+    *,
+    a: SourceLike | None = None,
+    b: SourceLike | None = None,
+    **settings: object,
+) -> None:
     """Adds a dataset for this process only. `settings` are the other keys of a registry entry.
 
     Registering a name again replaces it.
@@ -69,7 +78,8 @@ def tfds_names() -> list[str]:
 
 
 def imported_builder(name: str) -> Any:
-    return _tfds() and _tfds().registered_class(name)
+    tfds = _tfds()
+    return tfds and tfds.registered_class(name)
 
 
 def refuse_taken(name: str, where: str = "") -> None:
@@ -132,7 +142,8 @@ def unknown(name: str, data_dir: Location, advice: str) -> DataError:
 
 def latest(reference: Reference, root: Location) -> Stored | None:
     """The highest version that fits, of the given config or else the default one."""
-    folder, config = root / reference.name, reference.config
+    folder = root / reference.name
+    config = reference.config
     if config is None and (folder / DEFAULT_CONFIG_FILE).exists():
         config = json.loads((folder / DEFAULT_CONFIG_FILE).read_bytes()).get("default_config_name")
     versions = built_versions(folder / config if config else folder)
@@ -143,7 +154,8 @@ def latest(reference: Reference, root: Location) -> Stored | None:
 def built(text: str, data_dir: PathLike | None) -> Stored:
     """The data of `NAME`, with a config or a version if one is given."""
     reference = Reference.parse(text)
-    name, root = reference.name, data_root(data_dir, reference.name)
+    name = reference.name
+    root = data_root(data_dir, reference.name)
     check_name(name)
     spec = None if reference.version or reference.config else find(name)
     version = spec.version if spec else reference.version

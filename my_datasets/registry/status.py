@@ -39,14 +39,9 @@ def _status(name: str, spec: Spec | str | None, path: Location) -> Json:
     except DataError as error:
         return row | {"state": "invalid", "note": str(error)}
     if stored is None:
-        return row | {"kind": spec and (spec.kind or ("unpaired" if len(spec.sources) == 2 else None))}
-    record, damage = stored.record, stored.damage()
-    note = damage or freshness.staleness(stored, spec) or ("the build was capped" if record.is_capped else "")
-    state = "damaged" if damage else "stale" if note else "up to date"
-    if not note and record.is_sample:
-        note = "the bundled sample"
-    elif not note and not freshness.sources_are_there(record):
-        note = "its source is gone"
+        return row | {"kind": _expected_kind(spec)}
+    record = stored.record
+    state, note = _state_of(stored, spec)
     return row | {
         "kind": record.kind,
         "splits": record.splits,
@@ -54,3 +49,22 @@ def _status(name: str, spec: Spec | str | None, path: Location) -> Json:
         "state": state,
         "note": note,
     }
+
+
+def _expected_kind(spec: Spec | None) -> str | None:
+    if spec is None:
+        return None
+    return spec.kind or ("unpaired" if len(spec.sources) == 2 else None)
+
+
+def _state_of(stored: Stored, spec: Spec | None) -> tuple[str, str]:
+    """With a note on why."""
+    if damage := stored.damage():
+        return "damaged", damage
+    if staleness := freshness.staleness(stored, spec):
+        return "stale", staleness
+    if stored.record.is_capped:
+        return "stale", "the build was capped"
+    if stored.record.is_sample:
+        return "up to date", "the bundled sample"
+    return "up to date", "" if freshness.sources_are_there(stored.record) else "its source is gone"

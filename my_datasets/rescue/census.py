@@ -29,9 +29,11 @@ class Tally:
             return
         self.filled += 1
         self.types[feature.type] += 1
-        self.fewest_values, self.most_values = min(self.fewest_values, count), max(self.most_values, count)
+        self.fewest_values = min(self.fewest_values, count)
+        self.most_values = max(self.most_values, count)
         if lengths:
-            self.shortest, self.longest = min(self.shortest, *lengths), max(self.longest, *lengths)
+            self.shortest = min(self.shortest, *lengths)
+            self.longest = max(self.longest, *lengths)
 
 
 @dataclass

@@ -49,7 +49,8 @@ def find(records: Records) -> list[Finding]:
 
 
 def _about(records: Records, field: RecordField) -> Iterator[tuple[str, str]]:
-    tally, total = records.census.tallies[field.key], records.census.records
+    tally = records.census.tallies[field.key]
+    total = records.census.records
     if field.key == WHOLE_RECORD and len(records.schema) == 1:
         yield "not examples", "stands for the whole record, since these records are not tf.train.Example messages."
     for wrapper in field.wrappers:
@@ -113,7 +114,8 @@ def _about_encoded(records: Records, field: RecordField) -> Iterator[tuple[str, 
 
 def read_layouts(records: Records, field: RecordField, raw: RawPixels) -> tuple[list[Layout], list[str]]:
     """The layouts of the sampled pictures, and the errors for those that have none."""
-    layouts, errors = [], []
+    layouts = []
+    errors = []
     for example in sampled(records, field.key):
         try:
             layouts.append(raw.layout(raw.values(field.unwrap(example[field.key])[0]), example))
@@ -128,7 +130,8 @@ def _about_raw(records: Records, field: RecordField, raw: RawPixels) -> Iterator
         yield "unclear shape", f"holds raw pixels, but {error}"
     if not layouts:
         return
-    first, itemsize = layouts[0], np.dtype(raw.dtype).itemsize
+    first = layouts[0]
+    itemsize = np.dtype(raw.dtype).itemsize
     if ratio := _times_larger(records, field):
         yield "raw pixels", f"holds raw pixels, not JPEGs, so the file is {ratio:.1f} times larger than it need be."
     if field.type == "bytes" and itemsize > 1:

@@ -30,7 +30,7 @@ def inspect(path: PathLike, options: Options) -> Json:
     }
 
 
-def _describe(records: Records, field: RecordField) -> Mapping[str, Any]:
+def _describe(records: Records, field: RecordField) -> Mapping[str, object]:
     tally = records.census.tallies[field.key]
     examples = findings.sampled(records, field.key)[:3]
     return {

@@ -37,20 +37,24 @@ def _matches(pattern: Location) -> list[Location]:
     return [*local_matches(pattern)]
 
 
+def _shards_in(folder: Location) -> list[Location]:
+    inside = _files_below(folder)
+    if shards := list(filter(holds_records, inside)):
+        return shards
+    for file in inside:
+        if other_format := _OTHER_FORMAT.search(file.name):
+            raise DataError(
+                f"{folder} holds {other_format[1]} shards, not TFRecord files. Read it with tfds.data_source, "
+                "or rebuild it with --file-format tfrecord."
+            )
+    raise DataError(f"{folder} holds no TFRecord file. Give a file, a glob, or the folder that holds the shards.")
+
+
 def find(location: PathLike) -> list[Location]:
     path = as_path(location)
     if path.is_dir():
-        inside = _files_below(path)
-        files = [file for file in inside if holds_records(file)]
-        if other := next((match[1] for file in inside if not files and (match := _OTHER_FORMAT.search(file.name))), ""):
-            raise DataError(
-                f"{path} holds {other} shards, not TFRecord files. Read it with tfds.data_source, "
-                "or rebuild it with --file-format tfrecord."
-            )
-        if not files:
-            raise DataError(f"{path} holds no TFRecord file. Give a file, a glob, or the folder that holds the shards.")
-    else:
-        files = [path] if path.exists() else _matches(path)
+        return _shards_in(path)
+    files = [path] if path.exists() else _matches(path)
     if not files:
         raise DataError(f"{path} does not exist and matches no file. Check the path.")
     return files

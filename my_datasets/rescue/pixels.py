@@ -94,7 +94,8 @@ def _dtypes(samples: Sequence[Sample], options: Options) -> list[str]:
 
 
 def _holds_frames(raw: Raw, size_keys: SizeKeys, example: RecordFeatures) -> bool:
-    count, size = size_keys.frame_count(example), size_keys.read(example)
+    count = size_keys.frame_count(example)
+    size = size_keys.read(example)
     if count < 2 or size is None or np.ndim(raw) > 1 or len(raw) == size.size:
         return False
     return len(raw) % (count * size.height * size.width) == 0

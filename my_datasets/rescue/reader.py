@@ -123,7 +123,7 @@ class Records:
                 row.problems[key] = str(error)
         return row
 
-    def _value(self, field: RecordField, feature: protos.Feature, features: protos.RecordFeatures) -> Any:
+    def _value(self, field: RecordField, feature: protos.Feature, features: protos.RecordFeatures) -> object:
         if feature.is_empty and (field.type != feature.type or field.is_image or field.wrappers):
             return None
         if feature.type != field.type and (field.is_image or field.wrappers):
@@ -184,7 +184,7 @@ class Records:
         return as_dataset(self._counted, self._counted.schema, self._counted.picture_keys)
 
 
-def _decoded(value: Any) -> Any:
+def _decoded(value: object) -> object:
     if isinstance(value, list):
         return [_decoded(item) for item in value]
     return decode.to_array(value) if isinstance(value, bytes) else value
@@ -225,7 +225,12 @@ def open_records(path: PathLike, options: Options, whole: bool) -> Records:
 
 
 def read_records(
-    path: PathLike, *, shape: Any = None, dtype: Any = None, root: PathLike | None = None, salvage: bool = False
+    path: PathLike,
+    *,
+    shape: Sequence[object] | str | None = None,
+    dtype: object = None,
+    root: PathLike | None = None,
+    salvage: bool = False,
 ) -> Records:
     """Opens a TFRecord file, glob, folder or TFDS directory whose schema you do not know.
 

@@ -51,7 +51,8 @@ def plausible_dtypes(samples: Sequence[bytes]) -> list[str]:
 
 def _holds_pixels(values: np.ndarray) -> bool:
     if values.dtype == np.uint16:
-        low, high = (values & 255).astype(np.int16), (values >> 8).astype(np.int16)
+        low = (values & 255).astype(np.int16)
+        high = (values >> 8).astype(np.int16)
         doubled = (low == high).all() and low.min() != low.max()
         return bool(doubled or not high.any() or np.abs(np.diff(low)).mean() > 3 * np.abs(np.diff(high)).mean() + 1)
     if values.dtype.kind == "i":
@@ -92,7 +93,8 @@ class _Differences:
 
 def _channels(differences: _Differences, length: int) -> int:
     """In interleaved colour, a value is likest the same channel of the next pixel, or steps repeat in phase."""
-    steps, found = differences.each(1), []
+    steps = differences.each(1)
+    found = []
     for channels in (3, 4):
         if length % channels == 0:
             phases = [steps[differences.positions % channels == phase].mean() for phase in range(channels)]
@@ -130,7 +132,8 @@ def guess(samples: Sequence[np.ndarray]) -> ShapeGuess:
         return ShapeGuess(squarest_layouts(length))
     dips = {}
     for layout in _layouts(length, channels):
-        row, aside = layout.width * channels, min(max(layout.width // 8, 2), 8) * channels
+        row = layout.width * channels
+        aside = min(max(layout.width // 8, 2), 8) * channels
         here = differences(row)
         dip = here / min(differences(row - aside), differences(row + aside))
         # A periodic signal has the dip too, but its distant "rows" are as alike as its near ones.

@@ -62,7 +62,8 @@ def _with_tensorflow(records: Records) -> str:
         parse = ["context, steps = tf.io.parse_single_sequence_example(record, FEATURES, SEQUENCES)"]
         parse.append("example = {**context, **steps}")
     elif list(records.schema) == [WHOLE_RECORD]:
-        tables, parse = [], [f"example = {{{_quote(WHOLE_RECORD)}: record}}"]
+        tables = []
+        parse = [f"example = {{{_quote(WHOLE_RECORD)}: record}}"]
     else:
         parse = ["example = tf.io.parse_single_example(record, FEATURES)"]
     compression = compressions.pop()
@@ -84,7 +85,8 @@ def _files(records: Records) -> str:
 
 
 def _spec(records: Records, field: RecordField) -> str:
-    tally, dtype = records.census.tallies[field.key], _TF_TYPES[field.type]
+    tally = records.census.tallies[field.key]
+    dtype = _TF_TYPES[field.type]
     always = tally.filled == records.census.records
     if tally.is_sequence:
         return f"tf.io.RaggedFeature({dtype})"
@@ -126,7 +128,8 @@ def _decoding(records: Records, field: RecordField) -> list[str]:
 
 
 def _reshaping(records: Records, field: RecordField) -> list[str]:
-    raw, tally = field.raw, records.census.tallies[field.key]
+    raw = field.raw
+    tally = records.census.tallies[field.key]
     assert raw
     layouts, errors = findings.read_layouts(records, field, raw)
     if errors:
@@ -135,7 +138,9 @@ def _reshaping(records: Records, field: RecordField) -> list[str]:
         )
     if raw.one_row:
         raise _NeedsReader("each picture is spread over many records")
-    lines, first, keys = [], layouts[0], raw.size_keys
+    lines = []
+    first = layouts[0]
+    keys = raw.size_keys
     if (field.type == "bytes" or field.wrappers) and schema.TENSOR not in field.wrappers:
         lines.append(f"value = tf.io.decode_raw(value, tf.{raw.dtype})")
     sides = [records.schema[key] for key in (keys.height, keys.width) if key]

@@ -30,7 +30,8 @@ def as_dataset(
     # One pass finds what every shape has in common, and raises any error here and not inside a TensorFlow op.
     shapes: dict[str, tf.TensorShape] = {}
     dtypes: dict[str, np.dtype] = {}
-    gaps, count = set(), 0
+    gaps = set()
+    count = 0
     for example in examples:
         count += 1
         for key in schema:

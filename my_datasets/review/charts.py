@@ -27,7 +27,8 @@ class Histogram(NamedTuple):
 def histograms(photos: Sequence[Measurement]) -> list[Histogram]:
     sides = np.array([photo.side for photo in photos])
     widths, heights = np.array([(photo.width, photo.height) for photo in photos]).T
-    shorter, aspect = np.minimum(widths, heights), widths / heights
+    shorter = np.minimum(widths, heights)
+    aspect = widths / heights
     brightness = np.array([photo.brightness for photo in photos])
     widest = max(aspect.max(), 1 / aspect.min(), 2) * 1.001
     size_edges = np.geomspace(shorter.min() / 1.1, shorter.max() * 1.1, _BINS + 1)

@@ -34,7 +34,8 @@ def _reasons_to_drop(findings: Findings) -> Iterator[tuple[Measurement, str]]:
     photos = findings.photos
     for group in findings.duplicates:
         for index in group.members:
-            photo, original = photos[index], photos[group.originals[index]]
+            photo = photos[index]
+            original = photos[group.originals[index]]
             if photo.example != original.example:
                 what = "exact" if photo.digest == original.digest else "near"
                 conflict = ", with another label" if photo.label != original.label else ""

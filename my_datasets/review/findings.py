@@ -14,6 +14,7 @@ from my_datasets.review.measuring import Measurement, measure
 from my_datasets.stored.dataset import Stored
 
 TINY_SIDE = 64
+_FLAGS = ("blank", "tiny", "smaller_than_crop", "grey_among_colour", "gps", "blurry", "dark", "washed_out")
 
 
 class Duplicates(NamedTuple):
@@ -104,42 +105,52 @@ def _worth(photo: Measurement) -> tuple[object, ...]:
     )
 
 
+def _duplicates(photos: Sequence[Measurement], originals: dict[int, int]) -> Duplicates:
+    members = [photos[index] for index in originals]
+    return Duplicates(
+        sorted(originals),
+        is_exact=len({photo.digest for photo in members}) == 1,
+        crosses_splits=len({photo.stage for photo in members}) > 1,
+        crosses_sides=len({photo.side for photo in members}) > 1,
+        crosses_labels=len({photo.label for photo in members} - {""}) > 1,
+        originals=originals,
+    )
+
+
+def _mostly_colour_sides(photos: Sequence[Measurement]) -> set[str]:
+    """Grey is odd only where most of its side is in colour: sketches against photos are a normal dataset."""
+    counts = Counter((photo.side, photo.is_grey) for photo in photos if not photo.is_blank)
+    return {side for side, _ in counts if counts[side, False] >= counts[side, True]}
+
+
+def _flagged(photos: Sequence[Measurement], crop_size: int) -> dict[str, list[int]]:
+    flagged: dict[str, list[int]] = {flag: [] for flag in _FLAGS}
+    colour_sides = _mostly_colour_sides(photos)
+    has_photos = any(photo.is_photo for photo in photos)
+    for index, photo in enumerate(photos):
+        found = {}
+        if photo.is_photo or not has_photos:
+            shorter_side = min(photo.width, photo.height)
+            found["tiny"] = shorter_side < TINY_SIDE
+            found["smaller_than_crop"] = shorter_side < crop_size
+        if photo.is_photo:
+            found["blank"] = photo.is_blank
+            found["grey_among_colour"] = photo.is_grey and not photo.is_blank and photo.side in colour_sides
+            found["gps"] = photo.has_position
+            found[photo.fault] = bool(photo.fault)
+        for flag, applies in found.items():
+            if applies:
+                flagged[flag].append(index)
+    return flagged
+
+
 def examine(stored: Stored, crop_size: int) -> Findings:
     photos, signatures, id_pixels = measure(stored)
-    duplicates = [
-        Duplicates(
-            sorted(members),
-            is_exact=len({photos[index].digest for index in members}) == 1,
-            crosses_splits=len({photos[index].stage for index in members}) > 1,
-            crosses_sides=len({photos[index].side for index in members}) > 1,
-            crosses_labels=len({photos[index].label for index in members} - {""}) > 1,
-            originals=members,
-        )
-        for members in _copies(photos, signatures)
-    ]
-    duplicates.sort(
-        key=lambda group: (not group.crosses_splits, not group.crosses_sides, photos[group.members[0]].name)
-    )
-    # Grey is odd only where most of that side is in colour: sketches against photos are a normal dataset.
-    grey_counts = Counter((photo.side, photo.is_grey) for photo in photos if not photo.is_blank)
-    tests = {
-        "blank": lambda photo: photo.is_blank,
-        "tiny": lambda photo: min(photo.width, photo.height) < TINY_SIDE,
-        "smaller_than_crop": lambda photo: min(photo.width, photo.height) < crop_size,
-        "grey_among_colour": lambda photo: (
-            photo.is_grey and not photo.is_blank and grey_counts[photo.side, False] >= grey_counts[photo.side, True]
-        ),
-        "gps": lambda photo: photo.has_position,
-        "blurry": lambda photo: photo.fault == "blurry",
-        "dark": lambda photo: photo.fault == "dark",
-        "washed_out": lambda photo: photo.fault == "washed_out",
-    }
-    has_photos = any(photo.is_photo for photo in photos)
-    judged = [(index, photo) for index, photo in enumerate(photos) if photo.is_photo]
-    sized = judged if has_photos else list(enumerate(photos))
-    flagged = {
-        flag: [index for index, photo in (sized if flag in ("tiny", "smaller_than_crop") else judged) if test(photo)]
-        for flag, test in tests.items()
-    }
+
+    def most_harmful_first(group: Duplicates) -> tuple[bool, bool, str]:
+        return not group.crosses_splits, not group.crosses_sides, photos[group.members[0]].name
+
+    duplicates = [_duplicates(photos, originals) for originals in _copies(photos, signatures)]
+    duplicates.sort(key=most_harmful_first)
     shares = {key: {one: ids[one] / ids.total() for one in sorted(ids)} for key, ids in id_pixels.items()}
-    return Findings(stored, crop_size, photos, duplicates, flagged, shares)
+    return Findings(stored, crop_size, photos, duplicates, _flagged(photos, crop_size), shares)

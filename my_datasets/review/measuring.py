@@ -70,10 +70,13 @@ class Measured(NamedTuple):
 
 
 def encoded_pictures(stored: Stored) -> Iterator[StoredPicture]:
-    kind, image_keys, label = stored.record.kind, stored.image_keys, stored.columns.get("label")
+    kind = stored.record.kind
+    image_keys = stored.image_keys
+    label = stored.columns.get("label")
     names = label.names if label and kind != "unpaired" else ()
     for number, (split, example) in enumerate(stored.examples()):
-        name, index = str(example.get(FILENAME) or f"example {number}"), example["label"] if names else -1
+        name = str(example.get(FILENAME) or f"example {number}")
+        index = example["label"] if names else -1
         for key in image_keys:
             side = {"unpaired": split[-1], "paired": key[-1].upper()}.get(kind, "")
             picture = stored.columns[key].type
@@ -97,7 +100,8 @@ def shown(encoded: StoredPicture, least_side: int) -> Image.Image:
 def _measure(encoded: StoredPicture) -> tuple[Measurement, np.ndarray, dict[int, int]]:
     data = encoded.data
     try:
-        picture, header = shown(encoded, quality.LEAST_SIDE), decode.header(data)
+        picture = shown(encoded, quality.LEAST_SIDE)
+        header = decode.header(data)
         tags = (
             jpeg.read_header(data).exif if data.startswith(b"\xff\xd8") else formats.open_picture(data).info.get("exif")
         )

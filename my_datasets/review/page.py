@@ -90,7 +90,8 @@ def _thumbnail(numbered: tuple[int, StoredPicture]) -> tuple[int, str]:
 
 
 def _table(rows: Iterable[Json]) -> list[tuple[str, str]]:
-    table, room = [], _TABLE_CHARACTERS
+    table = []
+    room = _TABLE_CHARACTERS
     for row in rows:
         table.append((display_path(row["path"], row.get("source")), row["reason"]))
         room -= len(table[-1][0]) + len(row["reason"]) + 32
@@ -122,7 +123,8 @@ def render(findings: Findings) -> str:
     flagged = {flag: Sheet("", len(indexes), indexes[:_MOST_FLAGGED]) for flag, indexes in findings.flagged.items()}
     wanted = {index for sheet in (*sheets, *flagged.values()) for index in sheet.shown}
     wanted |= {index for _, members in groups for index in members}
-    photos, choices = findings.photos, excludes.choices(findings)
+    photos = findings.photos
+    choices = excludes.choices(findings)
     everyone = []
     if sum(stored.record.splits.values()) <= _MOST_SHOWN_WHOLE:
         order = sorted(

@@ -28,8 +28,10 @@ def fault_of(picture: Image.Image, thumbnail: Image.Image) -> str:
 def _is_washed_out(pixels: np.ndarray) -> bool:
     """Judged by channel, since a bright and colourful picture has no dark grey level either."""
     red, green, blue = cv2.split(pixels)
-    least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
-    (low,), (high,) = _percentiles(least, 0.005), _percentiles(most, 0.995)
+    least = cv2.min(cv2.min(red, green), blue)
+    most = cv2.max(cv2.max(red, green), blue)
+    (low,) = _percentiles(least, 0.005)
+    (high,) = _percentiles(most, 0.995)
     # Overexposure burns the channels out one by one, and a white backdrop all at once.
     burnt = most >= 250
     is_overexposed = burnt.mean() > _MOST_BURNT and (burnt & (least < 235)).mean() > _MOST_TINTED_AND_BURNT

@@ -46,7 +46,8 @@ def _check_descriptions(stored: Stored) -> Iterator[Problem]:
     def shard_lengths(text: str) -> dict[str, list[int]]:
         return {split["name"]: list(map(int, split["shardLengths"])) for split in json.loads(text)["splits"]}
 
-    columns, record = stored.columns, stored.record
+    columns = stored.columns
+    record = stored.record
     top_level = {column.path(key)[0] for key, column in columns.items()}
     checks = {
         INFO_NAME: lambda text: shard_lengths(text) == record.shard_lengths,
@@ -87,7 +88,9 @@ def _check_index(stored: Stored) -> Iterator[Problem]:
 
 
 def _records(stored: Stored, shard: Shard, problems: list[Problem]) -> Iterator[tuple[int, bytes]]:
-    name, count, known = shard.path.name, 0, len(problems)
+    name = shard.path.name
+    count = 0
+    known = len(problems)
 
     def note(damage: framing.Damage) -> None:
         problems.append(Problem(name, damage.record, f"{damage.cause} (at byte {damage.offset})"))
@@ -140,7 +143,8 @@ def _check_example(columns: dict[str, Column], record: tuple[Shard, int, bytes])
 def _why_unreadable(data: bytes, column: Column) -> str | None:
     try:
         with blaming_the_photo():
-            name, header = formats.identify(data).name, decode.header(data)
+            name = formats.identify(data).name
+            header = decode.header(data)
             if name == "JPEG":
                 frame = jpeg.read_header(data)
                 if frame.coding != "huffman" or frame.components == 4:

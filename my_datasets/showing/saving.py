@@ -4,7 +4,6 @@ import io
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import PngImagePlugin
@@ -15,12 +14,13 @@ from my_datasets.errors import DataError, UsageError, warn
 from my_datasets.files import Location, PathLike, as_path
 from my_datasets.photos import encode, values
 from my_datasets.showing.tensors import as_array, pictures_in
+from my_datasets.stored.dataset import decoded_text
 
 _MARK = "saved by my_datasets.save_images"  # In each file, so that only such files are ever replaced.
 
 
 def save_images(
-    images: Any, names: Any, folder: PathLike, *, value_range: tuple[float, float] | None = None
+    images: object, names: object, folder: PathLike, *, value_range: tuple[float, float] | None = None
 ) -> list[str]:
     """Writes a batch under its inputs' names, inside `folder`, and returns the paths.
 
@@ -30,30 +30,33 @@ def save_images(
         images: from any framework, with channels first or last. Integer ids in one channel are written exactly.
         value_range: the values of black and white. By default -1 and 1 for floats, as the readers give them.
     """
-    pictures, root = pictures_in(images), as_path(folder)
-    listed = (
-        [names]
-        if isinstance(names, str | bytes)
-        else names
-        if isinstance(names, list | tuple)
-        else as_array(names).ravel()
-    )
+    pictures = pictures_in(images)
+    listed = _listed(names)
     if not pictures or len(pictures) != len(listed):
         raise UsageError(f"There are {len(pictures)} pictures and {len(listed)} names. Give a name for each picture.")
     ends = parse_range(value_range) or _usual_range(pictures)
+
     paths = []
     for picture, name in zip(pictures, listed, strict=True):
-        is_ids = picture.dtype.kind in "iu" and picture.dtype != np.uint8 and picture.shape[2] == 1 and not value_range
-        pixels = (
-            picture.astype(np.uint16 if picture.max() > 255 else np.uint8)
-            if is_ids
-            else values.to_levels(picture, ends)
-        )
-        path = _inside(root, name, may_be_jpeg=not is_ids and picture.shape[2] in (1, 3))
+        is_wide_integer = picture.dtype.kind in "iu" and picture.dtype != np.uint8
+        is_ids = is_wide_integer and picture.shape[2] == 1 and not value_range
+        if is_ids:
+            pixels = picture.astype(np.uint16 if picture.max() > 255 else np.uint8)
+        else:
+            pixels = values.to_levels(picture, ends)
+        path = _inside(as_path(folder), name, may_be_jpeg=not is_ids and picture.shape[2] in (1, 3))
         with files.writing(path) as draft:
             draft.write_bytes(_encoded(pixels, path.name))
         paths.append(str(path))
     return paths
+
+
+def _listed(names: object) -> list[str]:
+    if isinstance(names, list | tuple):
+        return [name for one in names for name in _listed(one)]
+    if isinstance(names, str | bytes | os.PathLike):
+        return [str(decoded_text(names))]
+    return [str(decoded_text(name)) for name in as_array(names).ravel().tolist()]
 
 
 def _usual_range(pictures: list[np.ndarray]) -> Range:
@@ -67,13 +70,16 @@ def _usual_range(pictures: list[np.ndarray]) -> Range:
     return -1, 1
 
 
-def _inside(root: Location, name: Any, may_be_jpeg: bool) -> Location:
-    name = name.numpy() if hasattr(name, "numpy") else name
-    text = name.decode(errors="replace") if isinstance(name, bytes) else str(name)
-    parts = [part for part in re.split(r"[\\/]", text.replace("\0", "_")) if part not in ("", ".")]
-    relative = "/".join(
-        "__" if part == ".." else part.replace(":", "_") if part.endswith(":") else part for part in parts
-    )
+def _harmless(part: str) -> str:
+    """Neither a step up nor a drive."""
+    if part == "..":
+        return "__"
+    return part.replace(":", "_") if part.endswith(":") else part
+
+
+def _inside(root: Location, name: str, may_be_jpeg: bool) -> Location:
+    parts = re.split(r"[\\/]", name.replace("\0", "_"))
+    relative = "/".join(_harmless(part) for part in parts if part not in ("", "."))
     is_known = relative.lower().endswith((".png", ".jpg", ".jpeg") if may_be_jpeg else ".png")
     path = root / (relative if is_known else f"{relative or '_'}.png")
     if isinstance(path, Path) and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(str(root))):
@@ -85,7 +91,8 @@ def _inside(root: Location, name: Any, may_be_jpeg: bool) -> Location:
 
 
 def _encoded(pixels: np.ndarray, name: str) -> bytes:
-    buffer, picture = io.BytesIO(), encode.as_picture(pixels)
+    buffer = io.BytesIO()
+    picture = encode.as_picture(pixels)
     if name.lower().endswith(".png"):
         text = PngImagePlugin.PngInfo()
         text.add_text("Software", _MARK)

@@ -36,7 +36,8 @@ def show(
     types: Columns = {}
     if isinstance(anything, str):
         dataset = Opened.named(anything, data_dir, "tf")
-        anything, types = _examples(dataset, split), dataset.columns
+        anything = _examples(dataset, split)
+        types = dataset.columns
         names = types["label"].names if "label" in types else ()
     return grid.draw(tiles_of(anything, count, names, types), columns, value_range=parse_range(value_range))
 

@@ -105,7 +105,8 @@ def _tiles(element: object, columns: Columns, names: Sequence[str]) -> list[Tile
         raise UsageError(
             f"This {type(element).__name__} holds no picture. Give a name, a dataset, a batch, a pair or an array."
         )
-    labels, filenames = _captions(label, count, names), _captions(filename, count)
+    labels = _captions(label, count, names)
+    filenames = _captions(filename, count)
     extremes = {
         side: values.extremes(np.nan_to_num(picture, posinf=0, neginf=0) for picture in pictures)
         for side, pictures in sides.items()

@@ -9,15 +9,23 @@ from my_datasets.stored.dataset import Stored
 from my_datasets.stored.record import RECORD_NAME
 
 
-def class_names(ds_info: Any) -> list[str]:
+def class_names(ds_info: tfds.core.DatasetInfo) -> list[str]:
     return list(getattr(ds_info.features["label"], "names", ())) if "label" in ds_info.features else []
 
 
 class Visualizer(tfds.visualization.Visualizer):
-    def match(self, ds_info: Any) -> bool:
+    def match(self, ds_info: tfds.core.DatasetInfo) -> bool:
         return bool((tfds.core.Path(ds_info.data_dir) / RECORD_NAME).exists())
 
-    def show(self, ds: Any, ds_info: Any, rows: int = 3, cols: int = 3, plot_scale: float = 3.0, **options: Any) -> Any:
+    def show(
+        self,
+        ds: Any,
+        ds_info: tfds.core.DatasetInfo,
+        rows: int = 3,
+        cols: int = 3,
+        plot_scale: float = 3.0,
+        **options: Any,
+    ) -> Any:
         from matplotlib import pyplot
 
         from my_datasets.showing import grid, tiles

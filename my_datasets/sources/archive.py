@@ -66,7 +66,7 @@ class ZipMembers:
     def __init__(self, path: Location, name: str) -> None:
         self._path, self._name = path, name
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return ZipMembers, (self._path, self._name)
 
     @functools.cached_property
@@ -94,7 +94,8 @@ def list_zip(path: Location, name: str, stamp: int) -> list[Entry]:
     loader = ZipMembers(path, name)
     members: list[_Member] = []
     for info in loader.infos():
-        member_name, reason = info.filename, ""
+        member_name = info.filename
+        reason = ""
         if not info.flag_bits & 0x800 and not member_name.isascii():
             try:  # macOS and Linux write UTF-8 without saying so.
                 member_name = member_name.encode("cp437").decode()
@@ -111,7 +112,8 @@ def list_zip(path: Location, name: str, stamp: int) -> list[Entry]:
 
 def list_tar(path: Location, name: str, stamp: int, context: Context) -> list[Entry]:
     plain = _decompressed(path, name, context)
-    loader = Slices(plain := context.reachable(plain))
+    plain = context.reachable(plain)
+    loader = Slices(plain)
     members: list[_Member] = []
     with refusing_damage(name), plain.open("rb") as file, tarfile.open(None, "r:", file, encoding="utf-8") as tar:
         while info := tar.next():
@@ -119,9 +121,7 @@ def list_tar(path: Location, name: str, stamp: int, context: Context) -> list[En
             if info.isdir():
                 continue
             entry = named(_tidy(info.name), loader, info.offset_data, info.size, stamp)
-            target = (
-                _beside(info.name, info.linkname) if info.issym() else _tidy(info.linkname) if info.islnk() else None
-            )
+            target = _link_target(info)
             if target is None and (info.issparse() or not info.isfile()):
                 entry = entry.set_aside(SKIPPED if info.issparse() else IGNORED, "not a regular file")
             members.append((entry, named(target).path if target else None))
@@ -130,6 +130,12 @@ def list_tar(path: Location, name: str, stamp: int, context: Context) -> list[En
         if loader(tar.offset, 512) != bytes(512):
             raise tarfile.ReadError(f"no header or end mark at byte {tar.offset}")
     return _as_files(members)
+
+
+def _link_target(info: tarfile.TarInfo) -> str | None:
+    if info.issym():
+        return _beside(info.name, info.linkname)
+    return _tidy(info.linkname) if info.islnk() else None
 
 
 def _decompressed(path: Location, name: str, context: Context) -> Location:
@@ -143,7 +149,8 @@ def _decompressed(path: Location, name: str, context: Context) -> Location:
         with refusing_damage(name), path.open("rb") as raw, opener(raw) as packed:
             yield from iter(lambda: packed.read(1 << 20), b"")
 
-    plain, packed_size = context.scratch(), size_of(path)
+    plain = context.scratch()
+    packed_size = size_of(path)
     with plain.open("wb") as file:
         for chunk in with_progress(chunks(), "decompress", None, "MB"):
             file.write(chunk)

@@ -49,7 +49,8 @@ def _as_stack(array: np.ndarray, axes: str) -> np.ndarray:
     """A view with the axes N, H, W, C."""
     for axis in "NC":
         if axis not in axes:
-            array, axes = array[..., np.newaxis], axes + axis
+            array = array[..., np.newaxis]
+            axes = axes + axis
     return array.transpose([axes.index(axis) for axis in "NHWC"])
 
 
@@ -59,7 +60,7 @@ class _Frames:
     def __init__(self, path: Location | None, axes: str, value_range: Range | None) -> None:
         self._path, self._axes, self._range = path, axes, value_range
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _Frames, (self._path, self._axes, self._range)
 
     @functools.cached_property
@@ -100,7 +101,8 @@ def _decide_axes(array: np.ndarray, name: str, stated: str | None) -> str:
 
 def _decide_range(arrays: Sequence[np.ndarray], name: str, context: Context) -> Range | None:
     """One for all these arrays, which have one dtype. None for masks and measurements, which keep their values."""
-    options, dtype = context.options, arrays[0].dtype.newbyteorder("=")
+    options = context.options
+    dtype = arrays[0].dtype.newbyteorder("=")
     if dtype.kind not in "biuf":
         raise DataError(f"{name} holds {dtype}, not numbers. Give an array of pixel values.")
     if context.picture_type is not FieldType.PHOTO:
@@ -153,7 +155,8 @@ def list_npz(members: list[Entry], name: str, context: Context) -> Listing:
     arrays = {key: _map(path, f"'{key}' in {name}") for key, path in paths.items()}
     pictures = [key for key, array in arrays.items() if array.ndim > 2 and array.dtype.kind in "biuf"]
     pictures = pictures or [key for key, array in arrays.items() if array.ndim == 2 and min(array.shape) > 4]
-    unused, several = set(arrays) - set(pictures), len(pictures) > 1
+    unused = set(arrays) - set(pictures)
+    several = len(pictures) > 1
     entries: list[Entry] = []
     notes: list[str] = []
     ranges = {}

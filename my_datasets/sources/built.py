@@ -96,7 +96,8 @@ def _emptied(value: object) -> object:
 
 
 def _details(features: RecordFeatures, columns: Columns, spool: Spool) -> Details:
-    fields, partners = {}, []
+    fields = {}
+    partners = []
     for key, column in columns.items():
         value = serializing.value_in(features, key, column)
         if column.is_picture:

@@ -26,7 +26,8 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     )
 
 
-_WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
+_WITH_POINT = _number_pattern(".", ",")
+_WITH_COMMA = _number_pattern(",", ".")
 
 
 class Typed(NamedTuple):
@@ -35,7 +36,7 @@ class Typed(NamedTuple):
     notes: list[str]
 
 
-def typed(rows: Sequence[Mapping[str, Any]]) -> Typed:
+def typed(rows: Sequence[Mapping[str, object]]) -> Typed:
     """Gives each column one type, and the rows with their values converted to it."""
     converters: dict[str, Callable[[Any], Any]] = {"int": int, "float": float, "double": float, "bytes": bytes}
     result = Typed({}, [{} for _ in rows], [])

@@ -156,7 +156,8 @@ def is_clutter(path: str) -> bool:
 
 def triage(entries: Iterable[Entry], is_remote: bool = False) -> tuple[list[Entry], list[Entry]]:
     """The photos and the other files. A photo's extension, or else its first bytes, make it one."""
-    photos, others = [], []
+    photos = []
+    others = []
     for entry in entries:
         if entry.details.outcome:
             others.append(entry)
@@ -188,7 +189,8 @@ def _objection(entry: Entry, is_remote: bool) -> tuple[str, str] | None:
 def unique_name(name: str, taken: dict[str, int]) -> str:
     """`name`, numbered if it was given out before. Letter case does not tell names apart."""
     stem, suffix = os.path.splitext(name)
-    unique, key = name, name.lower()
+    unique = name
+    key = name.lower()
     while unique.lower() in taken:
         taken[key] += 1
         unique = f"{stem}~{taken[key]}{suffix}"

@@ -64,7 +64,8 @@ def single_files(paths: list[Path], target: Location | None = None) -> Iterator[
 
 def walk(root: Path, data_dir: Location, target: Location | None = None) -> Iterator[Entry]:
     """Every file below `root`, in a fixed order, following links and leaving out what builds have put there."""
-    files, output = Files(os.path.join(root, "")), os.path.realpath(str(data_dir))
+    files = Files(os.path.join(root, ""))
+    output = os.path.realpath(str(data_dir))
     pending: list[tuple[str, tuple[_Identity, ...]]] = [("", (_identity(files.prefix, root.stat()),))]
     while pending:
         folder, ancestors = pending.pop()

@@ -79,7 +79,8 @@ def open_source(source: Source, surveyed: Sequence[Entry], context: Context) -> 
 
 def _with_stars(pattern: Location, matches: Iterable[Entry]) -> list[Entry]:
     base, rest = files.glob_base(pattern)
-    wildcards, starred = files.glob_pattern(rest), []
+    wildcards = files.glob_pattern(rest)
+    starred = []
     for entry in matches:
         found = wildcards.fullmatch(str(location(entry)).removeprefix(str(base)).lstrip("/"))
         starred.append(entry.having(stars="/".join(found.groups())) if found else entry)

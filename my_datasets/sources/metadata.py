@@ -4,7 +4,6 @@ import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from my_datasets.errors import DataError, counted
 from my_datasets.example.columns import Column
@@ -51,12 +50,14 @@ def attach(listing: Listing) -> Listing:
     known = _Files([*listing.photos, *listing.others])
     rows: dict[str, Cells] = {}
     sheet_of: dict[str, Entry] = {}
-    others, notes = [], list(listing.notes)
+    others = []
+    notes = list(listing.notes)
     for entry in listing.others:
         if not _is_sheet(entry):
             others.append(entry)
             continue
-        name, orphans = f"{listing.name}/{entry.path}", []
+        name = f"{listing.name}/{entry.path}"
+        orphans = []
         try:
             table = tables.read(bytes(entry.read()), name, tables.FILE_COLUMN)
         except BadPhoto as error:
@@ -92,7 +93,8 @@ def _with_partners(
     photos: Sequence[Entry], rows: Mapping[str, Cells], known: _Files, sheet_of: Mapping[str, Entry]
 ) -> tuple[Sequence[Entry], dict[str, Column]]:
     """A column such as mask_file_name, if it names only pictures that have no row of their own, holds them."""
-    by_path, columns = {entry.path: entry for entry in photos}, {}
+    by_path = {entry.path: entry for entry in photos}
+    columns = {}
     partners: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
     for column in dict.fromkeys(key for row in rows.values() for key in row if key.endswith(PICTURE_ENDING)):
         cells = {path: tables.parsed(row[column]) for path, row in rows.items() if row.get(column)}
@@ -120,7 +122,7 @@ def _samples(entries: Sequence[Entry]) -> list[Content]:
         return []
 
 
-def merged(earlier: Mapping[str, Any], row: Mapping[str, Any], where: str) -> Cells:
+def merged(earlier: Mapping[str, object], row: Mapping[str, object], where: str) -> Cells:
     for key, value in row.items():
         if earlier.get(key, value) != value:
             raise DataError(f"{where} a second '{key}': {value!r} after {earlier[key]!r}. Keep one row for each photo.")

@@ -21,6 +21,7 @@ from my_datasets.sources.entry import MAIN_PICTURE, Context, Entry, named
 _NAME_KEYS = (r"(image/)?file_?name", r"(image|img)[_/]?(name|id)|name", r"(\w+[_/])?path", r"id|key|image/source_id")
 _LABEL_KEYS = (r"label", r"image/(class/)?label", r"(image_)?class(_?id)?|image_label|labels|category|target|y")
 _CLASS_TEXT = r"image/class/(text|synset)|(class|label)_?(name|text)"
+_PYTHON_TYPES = {Storage.INT: (int,), Storage.FLOAT: (int, float), Storage.DOUBLE: (int, float)}
 _PAIR = ["image_a", "image_b"]
 
 
@@ -165,17 +166,18 @@ class Repacker:
             shared["label"] = shared[self._label_key]
         return [shared | {key: self._plain(key, row.values[key][index]) for key in stepped} for index in range(frames)]
 
-    def _plain(self, key: str, value: Any) -> Any:
+    def _plain(self, key: str, value: Any) -> object:
         if value is None:
             return None
-        column, parts = self._columns[key], value if isinstance(value, list) else [value]
-        items = [
-            item for part in parts for item in ([part] if isinstance(part, str | bytes) else np.ravel(part).tolist())
-        ]
-        expected = {"int": int, "float": int | float, "double": int | float}.get(column.storage, str | bytes)
+        items: list[object] = []
+        for part in value if isinstance(value, list) else [value]:
+            items += [part] if isinstance(part, str | bytes) else np.ravel(part).tolist()
+
+        column = self._columns[key]
+        expected = _PYTHON_TYPES.get(column.storage, (str, bytes))
         if not all(isinstance(item, expected) for item in items):
             raise BadPhoto(f"its feature '{key}' has another type than in the other records")
-        return items if column.is_list else items[0] if items else None
+        return items if column.is_list else next(iter(items), None)
 
     def named_columns(self, photos: Sequence[Entry]) -> dict[str, Column]:
         """Numbered labels keep their numbers, and take their names from TFDS's label file or from a text feature."""
@@ -188,7 +190,8 @@ class Repacker:
         names = dict(enumerate(locating.tfds_label_names(self._records.files[0], self._label_key)))
         if not names and (text_key := _key_like(self._records, (_CLASS_TEXT,), (schema.TEXT,))):
             for fields in (entry.details.fields or {} for entry in photos):
-                number, name = fields.get("label"), fields.get(text_key)
+                number = fields.get("label")
+                name = fields.get(text_key)
                 if isinstance(number, int) and isinstance(name, str):
                     names[number] = name
         if names and max(names) < 1_000_000:

@@ -63,7 +63,8 @@ class RecordReader:
 
     def _as_tfrecords(self) -> list[Shard]:
         """The other formats have no cheap random access that survives a fork, so they are copied once."""
-        folder, copies = tempfile.mkdtemp(prefix="my_datasets-"), []
+        folder = tempfile.mkdtemp(prefix="my_datasets-")
+        copies = []
         weakref.finalize(self, _remove, folder, os.getpid())
         for shard in self.stored.shards():
             copies.append(shard._replace(path=(path := Path(folder, shard.path.name))))
@@ -131,7 +132,8 @@ class RecordReader:
         else:
             framed = self._read_by_name(number, offset, end - start)
         if (payload := framing.unframe(framed)) is None:
-            path, record = self.shards[number].path, row - self.firsts[number]
+            path = self.shards[number].path
+            record = row - self.firsts[number]
             raise self._failure(f"{path}: record {record} at byte {offset} is damaged: its checksum is wrong")
         return payload
 

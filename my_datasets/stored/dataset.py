@@ -105,7 +105,8 @@ class Stored:
         return [key for key, column in self.columns.items() if column.is_top_level_image]
 
     def shards(self, file_format: str | None = None) -> list[Shard]:
-        record, file_format = self.record, file_format or self.file_format
+        record = self.record
+        file_format = file_format or self.file_format
         return [
             Shard(
                 self.path / formats.shard_name(record.name, split, file_format, index, len(lengths), record.tag),

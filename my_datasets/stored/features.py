@@ -76,7 +76,8 @@ def features_json(columns: Columns) -> Json:
     for key, column in columns.items():
         lengths = _lengths(column)
         for level, parent in enumerate(column.parents):
-            outer, inner = column.parents[:level], column.parents[: level + 1]
+            outer = column.parents[:level]
+            inner = column.parents[: level + 1]
             if inner not in dicts:
                 dicts[inner] = {}
                 dicts[outer][parent.name] = _in_sequences(_dict_json(dicts[inner]), lengths[: parent.depth])

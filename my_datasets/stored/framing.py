@@ -84,7 +84,8 @@ class _Stream:
         self.offset = 0
         self.failure = ""  # Why decompression stopped early.
         self._chunks = self._inflate(file) if self.compression else iter(lambda: file.read(_CHUNK), b"")
-        self._buffer, self._start = b"", 0
+        self._buffer = b""
+        self._start = 0
 
     def peek(self, count: int, after: int = 0) -> bytes:
         missing = self._start + after + count - len(self._buffer)
@@ -93,7 +94,8 @@ class _Stream:
             while missing > 0 and (chunk := next(self._chunks, None)) is not None:
                 parts.append(chunk)
                 missing -= len(chunk)
-            self._buffer, self._start = b"".join(parts), 0
+            self._buffer = b"".join(parts)
+            self._start = 0
         return self._buffer[self._start + after : self._start + after + count]
 
     def skip(self, count: int) -> None:
@@ -161,36 +163,52 @@ def _refuse_other_files(path: Location, stream: _Stream) -> None:
             raise DataError(f"{path} is {what}, not a TFRecord file. Give the file that holds the records.")
 
 
+def _refuse_oversized(path: Location, stream: _Stream, number: int, length: int) -> None:
+    limit = MAX_COMPRESSED_RECORD_BYTES if stream.compression else MAX_RECORD_BYTES
+    if length > limit:
+        what = "one record of a compressed file" if stream.compression else "one record"
+        fix = "Decompress the file, or write" if stream.compression else "Write"
+        raise DataError(
+            f"{path}: record {number} at byte {stream.offset}: its length, {length:,} bytes, is past the limit of "
+            f"{limit >> 20:,} MiB for {what}. {fix} it again in smaller records."
+        )
+
+
+def _truncation(stream: _Stream, where: str) -> str:
+    """A decompressor that has given up knows the better cause."""
+    cause, stream.failure = stream.failure, ""
+    return cause or f"truncated: the file ends inside {where}"
+
+
+def _next_payload(path: Location, stream: _Stream, header: bytes, number: int) -> bytes | str:
+    """The payload of the record that begins here, or else what is wrong with it."""
+    if len(header) < HEADER_BYTES:
+        return _truncation(stream, "the record's header")
+    length = _length(header)
+    if length is None:
+        return "the length's checksum is wrong" + ("" if stream.offset else ", so this may be no TFRecord file at all")
+    _refuse_oversized(path, stream, number, length)
+
+    ends_past_the_file = stream.size is not None and stream.offset + length + OVERHEAD > stream.size
+    footer = b"" if ends_past_the_file else stream.peek(4, HEADER_BYTES + length)
+    if len(footer) < 4:
+        return _truncation(stream, f"a record of {length:,} bytes")
+    payload = stream.peek(length, HEADER_BYTES)
+    return payload if _checksum(payload) == footer else "the data's checksum is wrong"
+
+
 def _records(path: Location, stream: _Stream, on_damage: Callable[[Damage], None]) -> Iterator[Record]:
-    number, limit = 0, MAX_COMPRESSED_RECORD_BYTES if stream.compression else MAX_RECORD_BYTES
+    number = 0
     while header := stream.peek(HEADER_BYTES):
-        offset, length = stream.offset, _length(header)
-        if len(header) < HEADER_BYTES:
-            cause = "truncated: the file ends inside the record's header"
-        elif length is None:
-            cause = "the length's checksum is wrong" + ("" if offset else ", so this may be no TFRecord file at all")
-        elif length > limit:
-            raise DataError(
-                f"{path}: record {number} at byte {offset}: its length, {length:,} bytes, is past the limit of "
-                f"{limit >> 20:,} MiB for one record{' of a compressed file' if stream.compression else ''}. "
-                f"{'Decompress the file, or write' if stream.compression else 'Write'} it again in smaller records."
-            )
-        elif (stream.size is not None and offset + length + OVERHEAD > stream.size) or len(
-            footer := stream.peek(4, HEADER_BYTES + length)
-        ) < 4:
-            cause = f"truncated: the file ends inside a record of {length:,} bytes"
-        elif _checksum(payload := stream.peek(length, HEADER_BYTES)) == footer:
-            stream.skip(length + OVERHEAD)
-            yield Record(number, offset, payload)
-            number += 1
-            continue
+        offset = stream.offset
+        found = _next_payload(path, stream, header, number)
+        if isinstance(found, bytes):
+            stream.skip(len(found) + OVERHEAD)
+            yield Record(number, offset, found)
         else:
-            cause = "the data's checksum is wrong"
-        if stream.failure and cause.startswith("truncated"):
-            cause, stream.failure = stream.failure, ""
-        on_damage(Damage(str(path), number, offset, cause))
+            on_damage(Damage(str(path), number, offset, found))
+            _skip_to_next_header(stream)
         number += 1
-        _skip_to_next_header(stream)
     if stream.failure:
         on_damage(Damage(str(path), number, stream.offset, stream.failure))
 

@@ -31,7 +31,8 @@ class Verdicts:
     def add(self, verdicts: Iterable[Verdict]) -> None:
         self._latest += verdicts
         if len(self._latest) >= _MOST_IN_MEMORY:
-            ordered, offsets = iter(sorted(self._latest, key=_ORDER)), []
+            ordered = iter(sorted(self._latest, key=_ORDER))
+            offsets = []
             with self._file.open("ab") as file:
                 while block := list(map(tuple, itertools.islice(ordered, _BLOCK))):
                     offsets.append(file.tell())

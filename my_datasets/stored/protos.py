@@ -62,7 +62,8 @@ def _message(name: str) -> Any:
             label = field_type.LABEL_REPEATED if kind.startswith("*") else field_type.LABEL_OPTIONAL
             field = message.field.add(name=field_name, number=number, label=label)
             if (kind := kind.lstrip("*")) in messages:
-                field.type, field.type_name = field_type.TYPE_MESSAGE, f".{kind}"
+                field.type = field_type.TYPE_MESSAGE
+                field.type_name = f".{kind}"
             else:
                 field.type = getattr(field_type, f"TYPE_{kind.upper()}")
     pool = descriptor_pool.DescriptorPool()
@@ -112,11 +113,9 @@ def parse_tensor(data: bytes) -> np.ndarray | bytes | None:
         return bytes(tensor.strings[0])
     if tensor.dtype not in _TENSOR_DTYPES:
         return None
-    shape, dtype, content = (
-        [dim.size for dim in tensor.shape.dim],
-        np.dtype(_TENSOR_DTYPES[tensor.dtype]),
-        tensor.content,
-    )
+    shape = [dim.size for dim in tensor.shape.dim]
+    dtype = np.dtype(_TENSOR_DTYPES[tensor.dtype])
+    content = tensor.content
     if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != len(content):
         return None
     return np.frombuffer(content, dtype).reshape(shape)
@@ -147,7 +146,7 @@ def _single_head(key: str, size: int) -> bytes:
     return _entry_head(key, b"\x0a", size, _nested(b"\x0a", size))
 
 
-def _numbers_entry(key: str, kind: str, values: tuple[Any, ...]) -> bytes:
+def _numbers_entry(key: str, kind: str, values: tuple[int, ...]) -> bytes:
     packed = struct.pack(f"<{len(values)}f", *values) if kind == "float" else b"".join(map(_varint, values))
     return _entry_head(key, b"\x12" if kind == "float" else b"\x1a", 0, _nested(b"\x0a", 0, packed) if packed else b"")
 

@@ -1,5 +1,6 @@
 """Decoding with TensorFlow ops, to the same pixels as Pillow."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -20,7 +21,7 @@ def decode(encoded: tf.Tensor, channels: int, ratio: int = 1, dtype: str = "uint
     return tf.io.decode_jpeg(encoded, channels=channels, ratio=ratio, dct_method=ACCURATE)
 
 
-def resize(image: tf.Tensor, size: Any, nearest: bool = False) -> tf.Tensor:
+def resize(image: tf.Tensor, size: tf.Tensor | Sequence[int | None], nearest: bool = False) -> tf.Tensor:
     """With Pillow's filters. The dtype stays."""
     if nearest:
         return tf.image.resize(image, size, "nearest")
@@ -71,7 +72,7 @@ def decode_images(encoded: Any, size: int | tuple[int, int] | None = None, *, ch
     return tf.ensure_shape(images, encoded.shape.concatenate(picture))
 
 
-def require_same_size(shape: tf.Tensor, other: tf.Tensor, fix: str) -> Any:
+def require_same_size(shape: tf.Tensor, other: tf.Tensor, fix: str) -> tf.Operation:
     message = f"The images in this batch have different sizes. {fix} Two of the shapes:"
     return tf.debugging.Assert(tf.reduce_all(shape == other), [message, shape, other])
 
@@ -81,7 +82,7 @@ def _exactly(encoded: tf.Tensor, feature: Any) -> tf.Tensor:
     return tf.ensure_shape(decode(encoded, feature.shape[-1], dtype=feature.dtype.name), feature.shape)
 
 
-def image_features(features: Any) -> Json:
+def image_features(features: Any) -> dict[str, object]:
     return {key: feature for key, feature in sorted(features.items()) if isinstance(feature, tfds.features.Image)}
 
 

@@ -1,7 +1,7 @@
 """How each type of field follows a transform, in TensorFlow's ops. `Cropping` gives them the same parameters."""
 
 import functools
-from typing import Any
+from typing import TypeAlias
 
 import tensorflow as tf
 
@@ -14,18 +14,20 @@ from my_datasets.reading.forms import PictureForm
 from my_datasets.reading.pipeline import Batch, Subset
 from my_datasets.reading.tf import decoding
 
+Tensors: TypeAlias = "tf.Tensor | tf.RaggedTensor"
+
 _RATIOS = (1, 2, 4, 8)
 _SIZES = "sizes of "  # Before a picture's key: its stored width and height, a row for each of its sequence.
 
 
-def _flat(value: Any, depth: int) -> tf.Tensor:
+def _flat(value: Tensors, depth: int) -> tf.Tensor:
     """The leaves of a field along one axis."""
     if isinstance(value, tf.RaggedTensor):
         return value.merge_dims(0, depth - 1)
     return value[tf.newaxis] if depth == 0 else value
 
 
-def _shaped_like(flat: tf.Tensor, value: Any, depth: int) -> Any:
+def _shaped_like(flat: tf.Tensor, value: Tensors, depth: int) -> Tensors:
     if isinstance(value, tf.RaggedTensor):
         return tf.RaggedTensor.from_nested_row_splits(flat, value.nested_row_splits[: depth - 1], validate=False)
     return flat[0] if depth == 0 else flat
@@ -112,7 +114,9 @@ def _cropped(image: tf.Tensor, form: PictureForm, cropping: Cropping, draws: tf.
 
 def _anchor_sizes(key: str, subset: Subset, example: Batch) -> Size:
     """For each leaf of a column, the stored size of the picture that it lies on."""
-    value, depth, anchor = example[key], subset.columns[key].depth, _anchor(key, subset)
+    value = example[key]
+    depth = subset.columns[key].depth
+    anchor = _anchor(key, subset)
     anchor_depth = subset.columns[anchor].depth
     rows = tf.range(tf.shape(_flat(value, depth), tf.int64)[0])
     if anchor_depth == 0 or depth < anchor_depth:
@@ -126,8 +130,9 @@ def _anchor_sizes(key: str, subset: Subset, example: Batch) -> Size:
     return Size(sizes[:, 0], sizes[:, 1])
 
 
-def _moved_pictures(key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor) -> Any:
-    form, depth = subset.pictures[key], subset.columns[key].depth
+def _moved_pictures(key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor) -> Tensors:
+    form = subset.pictures[key]
+    depth = subset.columns[key].depth
     if form.is_encoded and form.column.is_exact:
         form = form._replace(channels=1 if form.column.type is FieldType.MASK else None)
 
@@ -139,14 +144,18 @@ def _moved_pictures(key: str, subset: Subset, cropping: Cropping, example: Batch
 
     shapes = tf.transpose(_as_shape(cropping.loaded_size(tf, *_anchor_sizes(key, subset, example))))
     if form.is_encoded:
-        function, signature = encoded_again, tf.TensorSpec([], tf.string)
+        function = encoded_again
+        signature = tf.TensorSpec([], tf.string)
     else:
-        function, signature = moved, tf.TensorSpec([*cropping.output_shape, form.channels], form.loaded_dtype)
+        function = moved
+        signature = tf.TensorSpec([*cropping.output_shape, form.channels], form.loaded_dtype)
     flat = tf.map_fn(lambda one: function(*one), (_flat(example[key], depth), shapes), fn_output_signature=signature)
     return _shaped_like(flat, example[key], depth)
 
 
-def _moved_boxes(key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor) -> tuple[Any, Any]:
+def _moved_boxes(
+    key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor
+) -> tuple[Tensors, Tensors]:
     """The boxes, with -1 for those that have left the window, and which of them are still in it."""
     column = subset.columns[key]
     stored = _anchor_sizes(key, subset, example)
@@ -157,7 +166,8 @@ def _moved_boxes(key: str, subset: Subset, cropping: Cropping, example: Batch, d
     is_inside = tf.ones_like(top, tf.bool)
     if cropping.crop:
         transform = Transform(size, cropping.window(tf, size, draws), cropping.crop)
-        (top, left), (bottom, right) = transform.moved(top, left), transform.moved(bottom, right)
+        (top, left) = transform.moved(top, left)
+        (bottom, right) = transform.moved(bottom, right)
         is_inside = (tf.minimum(bottom, right) > ROUNDING) & (tf.maximum(top, left) < 1 - ROUNDING)
         top, left, bottom, right = (tf.clip_by_value(edge, 0, 1) for edge in (top, left, bottom, right))
         size = cropping.crop
@@ -169,7 +179,7 @@ def _moved_boxes(key: str, subset: Subset, cropping: Cropping, example: Batch, d
     return _shaped_like(boxes, example[key], column.depth), _shaped_like(is_inside, example[key], column.depth)
 
 
-def _remaining(rows: Any, is_inside: Any) -> Any:
+def _remaining(rows: Tensors, is_inside: Tensors) -> Tensors:
     """A list of another length does not go with these boxes."""
     if not isinstance(is_inside, tf.RaggedTensor):
         count = rows.nrows(tf.int32) if isinstance(rows, tf.RaggedTensor) else tf.shape(rows)[0]

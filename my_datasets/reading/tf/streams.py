@@ -22,7 +22,8 @@ _PIECES_IN_BUFFER, _MOST_PIECES_A_SHARD = 32, 64
 
 def buffer_size(pipeline: Pipeline, subset: Subset) -> int:
     """How many examples are shuffled at a time."""
-    records, count = pipeline.dataset.records, len(subset.rows)
+    records = pipeline.dataset.records
+    count = len(subset.rows)
     if records is not None:
         mean_bytes = records.total_bytes(subset.rows) // count
     else:
@@ -42,7 +43,8 @@ def _flattened(example: Batch, columns: Columns) -> Batch:
 
 def examples(pipeline: Pipeline, subset: Subset, seed: int | None) -> tf.data.Dataset:
     """In stored order if they fit the shuffle buffer. Otherwise pieces of the shards come in a random order."""
-    records, count = pipeline.dataset.records, len(subset.rows)
+    records = pipeline.dataset.records
+    count = len(subset.rows)
     scatter = pipeline.shuffle and buffer_size(pipeline, subset) < count
     if records is None:
         parsed = _from_builder(pipeline, subset, scatter, seed)
@@ -84,7 +86,8 @@ def _from_shards(records: RecordReader, rows: np.ndarray, buffer: int | None, se
     breaks = np.flatnonzero((np.diff(rows) != 1) | (np.diff(shard_of) != 0)) + 1
     pieces = []
     for run, shards in zip(np.split(rows, breaks), np.split(shard_of, breaks), strict=True):
-        shard, skip = records.shards[shards[0]], int(run[0]) - records.firsts[shards[0]]
+        shard = records.shards[shards[0]]
+        skip = int(run[0]) - records.firsts[shards[0]]
         # To begin inside a shard, TensorFlow passes over the records before, so a shard has few pieces.
         step = max(buffer // _PIECES_IN_BUFFER, shard.length // _MOST_PIECES_A_SHARD, 1) if buffer else len(run)
         pieces += [(str(shard.path), skip + start, min(step, len(run) - start)) for start in range(0, len(run), step)]

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -16,6 +15,7 @@ from my_datasets.reading.forms import padding_of
 from my_datasets.reading.pipeline import Batch, Pipeline, Subset
 from my_datasets.reading.tf import kernels, streams
 from my_datasets.reading.tf.decoding import require_same_size
+from my_datasets.reading.tf.kernels import Tensors
 from my_datasets.reading.tf.steps import Epoch, draws_of, steps_of
 
 
@@ -25,7 +25,7 @@ def _say_cache_size(pipeline: Pipeline) -> None:
     say(f"Caching the decoded pictures of {pipeline.dataset.name} takes about {size} of memory.")
 
 
-def _densified(value: Any) -> tf.Tensor:
+def _densified(value: Tensors) -> tf.Tensor:
     if not isinstance(value, tf.RaggedTensor):
         return value
     return value.to_tensor(padding_of(np.dtype(value.dtype.as_numpy_dtype)))
@@ -42,7 +42,9 @@ def _given(batch: Batch, subset: Subset) -> Batch:
 
 
 def epochs(pipeline: Pipeline) -> Epoch:
-    settings, cropping, subsets = pipeline.settings, pipeline.cropping, pipeline.subsets
+    settings = pipeline.settings
+    cropping = pipeline.cropping
+    subsets = pipeline.subsets
     threads = parallel.usable_cores()
     caches_pixels = settings.cache == "decoded"
     if caches_pixels:
@@ -78,7 +80,8 @@ def epochs(pipeline: Pipeline) -> Epoch:
 
 
 def _batched(pipeline: Pipeline, steps: tf.data.Dataset) -> tf.data.Dataset:
-    size, drop_remainder = pipeline.settings.batch_size, pipeline.drop_remainder
+    size = pipeline.settings.batch_size
+    drop_remainder = pipeline.drop_remainder
     if all(pipeline.cropping.output_shape):
         specs = tf.nest.flatten(steps.element_spec)
         has_lists = any(isinstance(spec, tf.TensorSpec) and not spec.shape.is_fully_defined() for spec in specs)

@@ -71,7 +71,9 @@ def _as_tensor(output: _Output, tensors: Iterator[tf.Tensor], count: int | None)
 
 
 def epochs(pipeline: Pipeline) -> Epoch:
-    loader, size, subsets = BatchLoader(pipeline), pipeline.settings.batch_size, pipeline.subsets
+    loader = BatchLoader(pipeline)
+    size = pipeline.settings.batch_size
+    subsets = pipeline.subsets
     outputs = [_output(pipeline, number, key) for number, subset in enumerate(subsets) for key in subset.columns]
     dtypes = [dtype for output in outputs for dtype in output.dtypes]
 
