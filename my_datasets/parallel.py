@@ -45,8 +45,8 @@ def ordered_map(
     items: Iterable[T],
     weigh: Callable[[T], int],
     workers: int | None = None,
-    most: int = 64,
-    ahead: int = 3,
+    most: int = 80,
+    ahead: int = 2,
 ) -> Iterator[R]:
     """Runs only `ahead` tasks for each worker before its consumer.
 

@@ -5,11 +5,11 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from my_datasets.arguments import require
 from my_datasets.errors import UsageError
@@ -17,7 +17,7 @@ from my_datasets.files import PathLike, as_path, bundled, is_url
 from my_datasets.options import Options
 
 Source = str | np.ndarray
-SourceLike = PathLike | ArrayLike  # As users give one.
+SourceLike = PathLike | np.ndarray | Sequence[object]  # As users give one.
 
 KINDS = ("photos", "unpaired", "paired")
 FILE_FORMATS = ("tfrecord", "array_record", "parquet")

@@ -1,6 +1,7 @@
 """The check of an example, whoever made it: its pictures become what is stored, and all else follows them."""
 
 import functools
+import hashlib
 from collections.abc import Mapping
 
 from my_datasets.errors import DataError
@@ -10,12 +11,12 @@ from my_datasets.example.fields import CannotFollow, Origin, Photo, Picture, Pla
 from my_datasets.example.remarks import Event, as_remark
 from my_datasets.example.transform import NO_TURN, Transform
 from my_datasets.example.verdicts import CONVERTED, KEPT, SKIPPED, Verdict
-from my_datasets.photos import decode
+from my_datasets.photos import decode, jpeg
 from my_datasets.photos.alignment import align
 from my_datasets.photos.converting import Prepared
 from my_datasets.photos.decode import Header
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.photos.prepare import is_storable_jpeg, prepare_picture
+from my_datasets.photos.prepare import prepare_picture
 from my_datasets.photos.schema import Schema
 from my_datasets.sources.entry import content_hash
 from my_datasets.stored.serializing import Encoded
@@ -38,10 +39,13 @@ def _kept_as_it_is(example: Example, schema: Schema, split: str) -> Example | No
     if key is None or example.verdicts:
         return None
     photo = example.fields[key]
-    if not isinstance(photo, Photo) or not is_storable_jpeg(photo.content, schema.options):
+    if not isinstance(photo, Photo) or not isinstance(photo.content, bytes):
+        return None
+    if not jpeg.is_plain_and_sound(photo.content, reads_the_scan=schema.options.check == "full"):
         return None
     path, source, size, remarks, example_key = photo.origin[:5]
-    verdict = Verdict(path, KEPT, remarks, split, content_hash(photo.content), source, "", example_key, size, key)
+    sha256 = hashlib.sha256(photo.content).hexdigest()
+    verdict = Verdict(path, KEPT, remarks, split, sha256, source, "", example_key, size, key)
     return Example(example.name, example.fields, example.key, (verdict,))
 
 

@@ -103,8 +103,9 @@ class Writer:
                 self._is_capped = True
 
     def _write_parts_here(self, plan: Plan, earlier: reuse.Earlier) -> None:
-        record = functools.partial(_record_item, plan.maker, Recorder(plan.schema), earlier)
+        recorder = Recorder(plan.schema)
         for split, items in plan.splits.items():
+            record = functools.partial(_record_item, plan.maker, recorder, earlier, split)
             records = self._engine.on_threads(record, items, split)
             likely_sizes = np.fromiter(map(_likely_size, itertools.islice(items, self._cap)), np.int64)
             for end in [*self._shard_ends(likely_sizes)[:-1], self._cap]:
@@ -177,10 +178,10 @@ def _shared_key(split: str, first: Key, second: Key) -> DataError:
 
 
 def _require_distinct_keys(split: str, items: Sequence[Item]) -> None:
-    keys = [item.key for item in items]
-    for number in range(1, len(keys)):
-        if keys[number - 1] == keys[number]:
-            raise _shared_key(split, items[number - 1].name, items[number].name)
+    """Items of one key are neighbours in stored order."""
+    for number, (first, second) in enumerate(itertools.pairwise(item.key for item in items)):
+        if first == second:
+            raise _shared_key(split, items[number].name, items[number + 1].name)
 
 
 def _stored_rows(parts: SplitParts, key_order: KeyOrder) -> np.ndarray:
@@ -195,9 +196,9 @@ def _stored_rows(parts: SplitParts, key_order: KeyOrder) -> np.ndarray:
     return distinct
 
 
-def _record_item(maker: ExampleMaker, recorder: Recorder, earlier: reuse.Earlier, item: Item) -> Recorded:
+def _record_item(maker: ExampleMaker, recorder: Recorder, earlier: reuse.Earlier, split: str, item: Item) -> Recorded:
     reused = earlier.take(item, maker)
-    checked = reused or check(maker.example(item), recorder.schema, item.split)
+    checked = reused or check(maker.example(item), recorder.schema, split)
     recorded = recorder.record_checked(checked)
     if len(checked.verdicts) == 1 and checked.verdicts[0].outcome == KEPT:
         return recorded

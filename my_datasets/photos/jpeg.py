@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import simplejpeg
 
-from my_datasets.example.transform import Size
+from my_datasets.example.transform import NO_TURN, Size
+from my_datasets.photos import exif, memory
 from my_datasets.photos.limits import BadPhoto, DamagedPhoto, check_size
 
 _SOS, _EOI, _COMMENT = 0xDA, 0xD9, 0xFE
@@ -21,7 +22,9 @@ _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _METADATA = frozenset((*range(_APP0, 0xF0), _COMMENT))
 _PROGRESSIVE = (0xC2, 0xCA)
 _CODINGS = {0xC0: "huffman", 0xC1: "huffman", 0xC2: "huffman", 0xC3: "lossless", 0xC9: "arithmetic", 0xCA: "arithmetic"}
-_END = b"\xff\xd9"
+_END, _SCAN_MARKER = b"\xff\xd9", b"\xff\xda"
+_SCAN_HEADER_BYTES, _MOST_TABLE_BYTES = 14, 4096
+_MOST_PLAIN_SIDE = 13_000  # A picture within it is never too large for TensorFlow.
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _NEXT_SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 _PADDING = re.compile(rb"\0*\xff*(?=\xff)")
@@ -133,6 +136,47 @@ def read_header(data: bytes) -> JpegHeader:
                 header.profile = b"".join(part[2:] for part in sorted(profile_parts))
             return header
     raise BadPhoto("truncated JPEG: it ends before the picture begins")
+
+
+def is_plain_and_sound(data: bytes, reads_the_scan: bool) -> bool:
+    """Whether it is a small, ordinary JPEG with no profile and no rotation tag, which passes the check as it is.
+
+    It is the short way for most photos, and says no to whatever would need a closer look.
+    """
+    if not data.startswith(b"\xff\xd8"):
+        return False
+    position = 2
+    try:
+        while data[position] == 0xFF and data[position + 1] in _METADATA:
+            end = position + 2 + (data[position + 2] << 8 | data[position + 3])
+            if end < position + 4 or (data[position + 1] in (_APP1, _APP2) and _needs_heed(data[position + 4 : end])):
+                return False
+            position = end
+        tables = data[position : data.index(_SCAN_MARKER, position, position + _MOST_TABLE_BYTES) + _SCAN_HEADER_BYTES]
+        header = _plain_header(tables)
+        if header is None:
+            return False
+        if not reads_the_scan:
+            return data.endswith(_END) and _is_sound_setup(header.decoder_setup)
+        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, strict=True)
+    except (IndexError, ValueError, BadPhoto):
+        return False
+    return True
+
+
+def _needs_heed(metadata: bytes) -> bool:
+    if metadata.startswith(b"Exif\0"):
+        return exif.orientation(metadata[6:]) != NO_TURN
+    return metadata.startswith(b"ICC_PROFILE\0")
+
+
+@functools.lru_cache(maxsize=64)
+def _plain_header(tables: bytes) -> JpegHeader | None:
+    """The photos of one camera or one export share their tables, so most are not parsed at all."""
+    header = read_header(b"\xff\xd8" + tables)
+    is_ordinary = header.coding == "huffman" and header.components != 4
+    is_small = header.coefficient_bytes <= memory.TRIFLE and max(header.width, header.height) <= _MOST_PLAIN_SIDE
+    return header if is_ordinary and is_small and not (header.exif or header.profile or header.has_gaps) else None
 
 
 def looks_whole(data: bytes, header: JpegHeader) -> bool:

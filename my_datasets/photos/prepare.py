@@ -28,12 +28,11 @@ from my_datasets.photos import (
     values,
 )
 from my_datasets.photos.converting import Prepared, SourceImage, Target
-from my_datasets.photos.limits import MAX_STORED_SIDE, BadPhoto, blaming_the_photo
+from my_datasets.photos.limits import BadPhoto, blaming_the_photo
 
 AS_JPEG = Column(Storage.IMAGE, FieldType.PHOTO, shape=(None, None, 3), encoding="jpeg")
 _PNG_MODES = {1: ("1", "L"), 2: ("LA",), 3: ("1", "L", "P", "RGB"), 4: ("RGBA",), None: ("L", "LA", "RGB", "RGBA")}
 _BYTES_A_PIXEL = 16  # A conversion holds about four copies at once.
-_MOST_SMALL_PIXELS = memory.TRIFLE // 6  # Even a progressive JPEG of this size need not wait for memory.
 _PQ_AND_HLG, _WIDE_PRIMARIES = (16, 18), (9, 11, 12)  # As an AVIF or HEIC numbers them.
 
 
@@ -42,26 +41,6 @@ def prepare(content: Content, options: Options) -> Prepared:
     header = decode.header(content)
     transform = geometry.fitting(header.size, header.orientation, options, AS_JPEG.shape)
     return prepare_picture(Photo(content).follow(transform), header, options, AS_JPEG)
-
-
-def is_storable_jpeg(content: Content, options: Options) -> bool:
-    """Whether it passes the check with nothing to turn, convert or repair. If not, `prepare_picture` finds out why."""
-    if not isinstance(content, bytes) or not content.startswith(b"\xff\xd8\xff"):
-        return False
-    try:
-        header = jpeg.read_header(content)
-        is_ordinary = header.coding == "huffman" and header.components != 4 and not header.profile
-        is_small = (
-            header.width * header.height <= _MOST_SMALL_PIXELS and max(header.width, header.height) <= MAX_STORED_SIDE
-        )
-        if not (is_ordinary and is_small) or (header.exif and exif.orientation(header.exif) != NO_TURN):
-            return False
-        if options.check == "header":
-            return jpeg.looks_whole(content, header)
-        jpeg.decode_scaled(content, header, "GRAY", 8)
-    except (BadPhoto, ValueError):
-        return False
-    return True
 
 
 def prepare_picture(picture: Picture, header: decode.Header, options: Options, column: Column) -> Prepared:

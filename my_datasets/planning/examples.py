@@ -77,7 +77,8 @@ class ExampleMaker:
         return field_of(column, value)
 
     def _read(self, key: str, entry: Entry, half: str = "") -> Picture:
-        origin = Origin(entry.path, entry.details.source, entry.size, entry.details.remarks, "", half)
+        details = entry.details
+        origin = Origin(entry.path, details.source, entry.size, details.remarks, "", half)
         try:
             return picture_of(self.columns[key], entry.read(), origin)
         except BadPhoto as error:

@@ -15,7 +15,7 @@ SIDE_B = "image_b"
 R = TypeVar("R")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # As for `Entry`.
 class Item:
     """What becomes one example: a photo with any other pictures, a pair, or a side-by-side picture."""
 

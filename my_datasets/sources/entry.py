@@ -21,7 +21,7 @@ from my_datasets.options import Options
 from my_datasets.photos import formats
 from my_datasets.photos.limits import MAX_FILE_BYTES, BadPhoto
 
-_CLUTTER = re.compile(r"(^|/)(\.|(__MACOSX|@eaDir|\$RECYCLE\.BIN|Thumbs\.db|desktop\.ini)(/|$))", re.IGNORECASE)
+_CLUTTER = re.compile(r"/(\.|(__MACOSX|@eaDir|\$RECYCLE\.BIN|Thumbs\.db|desktop\.ini)(/|$))", re.IGNORECASE)
 _FAULTS_OF_A_FILE = (errno.EACCES, errno.EPERM, errno.ENOENT, errno.ELOOP, errno.EISDIR, errno.ENOTDIR)
 MAIN_PICTURE = "image"  # What a listing's columns lie on, until planning has named the features.
 TEXT_SUFFIXES = ("txt", "xml", "json", "jsonl", "csv", "tsv", "yaml", "md")
@@ -45,7 +45,7 @@ class Details(NamedTuple):
 _PLAIN = Details()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # It is never changed, but a frozen one takes four times as long to make.
 class Entry:
     """One input file. A picture that lies inside another's record has no path."""
 
@@ -151,7 +151,7 @@ def named(
 
 
 def is_clutter(path: str) -> bool:
-    return _CLUTTER.search(path) is not None
+    return _CLUTTER.search("/" + path) is not None
 
 
 def triage(entries: Iterable[Entry], is_remote: bool = False) -> tuple[list[Entry], list[Entry]]:

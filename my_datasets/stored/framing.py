@@ -1,5 +1,6 @@
 """The TFRecord container: each record is a length, its checksum, the bytes, and their checksum."""
 
+import functools
 import re
 import struct
 import zlib
@@ -41,9 +42,14 @@ def _checksum(data: bytes) -> bytes:
     return (((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF).to_bytes(4, "little")
 
 
+@functools.lru_cache(maxsize=1 << 12)
+def _header(size: int) -> bytes:
+    length = struct.pack("<Q", size)
+    return length + _checksum(length)
+
+
 def frame(payload: bytes) -> tuple[bytes, bytes, bytes]:
-    length = struct.pack("<Q", len(payload))
-    return length + _checksum(length), payload, _checksum(payload)
+    return _header(len(payload)), payload, _checksum(payload)
 
 
 def _length(header: bytes) -> int | None:

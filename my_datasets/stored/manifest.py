@@ -1,7 +1,6 @@
 """The manifest: a line for each input file, in the order of their paths."""
 
 import heapq
-import itertools
 import json
 import operator
 import pickle
@@ -12,7 +11,7 @@ from pathlib import Path
 from my_datasets.example.remarks import Event, as_sentence
 from my_datasets.example.verdicts import Verdict
 
-_MOST_IN_MEMORY, _BLOCK = 8192, 64
+_MOST_IN_MEMORY, _BLOCK = 4096, 64
 _ORDER = operator.attrgetter("source", "path")
 
 
@@ -31,14 +30,19 @@ class Verdicts:
     def add(self, verdicts: Iterable[Verdict]) -> None:
         self._latest += verdicts
         if len(self._latest) >= _MOST_IN_MEMORY:
-            ordered = iter(sorted(self._latest, key=_ORDER))
-            offsets = []
-            with self._file.open("ab") as file:
-                while block := list(map(tuple, itertools.islice(ordered, _BLOCK))):
-                    offsets.append(file.tell())
-                    pickle.dump(block, file)
-            self._runs.append(offsets)
-            self._latest = []
+            self._write_run()
+
+    def _write_run(self) -> None:
+        ordered = sorted(self._latest, key=_ORDER)
+        offsets = []
+        with self._file.open("ab") as file:
+            pickler = pickle.Pickler(file)
+            pickler.fast = True  # Verdicts have no cycles, and looking for them doubles the time.
+            for start in range(0, len(ordered), _BLOCK):
+                offsets.append(file.tell())
+                pickler.dump(list(map(tuple, ordered[start : start + _BLOCK])))
+        self._runs.append(offsets)
+        self._latest = []
 
     def __iter__(self) -> Iterator[Verdict]:
         with self._file.open("a+b") as file:

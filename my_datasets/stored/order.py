@@ -9,16 +9,16 @@ import numpy as np
 from my_datasets.example.example import Key
 
 
-def order_key(split: str, key: Key) -> bytes:
-    """TFDS shuffles by sorting on this hash."""
-    text = key if isinstance(key, bytes) else str(key).replace("\\", "/").encode()
-    return hashlib.md5(split.replace("\\", "/").encode() + text, usedforsecurity=False).digest()
+def _as_bytes(key: Key) -> bytes:
+    return key if isinstance(key, bytes) else str(key).replace("\\", "/").encode()
 
 
 def stored_order(split: str, keys: Iterable[Key], count: int, shuffled: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """The indexes of the keys in stored order, and whether each there repeats the key before it."""
     if shuffled:
-        ranks = np.fromiter((order_key(split, key) for key in keys), "S16", count)
+        salt = _as_bytes(split)  # TFDS shuffles by sorting on this hash.
+        hashes = (hashlib.md5(salt + _as_bytes(key), usedforsecurity=False).digest() for key in keys)
+        ranks = np.fromiter(hashes, "S16", count)
     else:
         ranks = np.fromiter(((int(key) + (1 << 127)).to_bytes(16) for key in keys), "S16", count)
     order = np.argsort(ranks, kind="stable")

@@ -3,7 +3,7 @@
 import functools
 import math
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,6 @@ _STRING_TENSOR = 7
 
 
 WireValue = bytes | int | float
-WireFeature = tuple[str, str, Sequence[WireValue]]  # With its key and its type.
 
 
 class Feature(NamedTuple):
@@ -146,28 +145,29 @@ def _single_head(key: str, size: int) -> bytes:
     return _entry_head(key, b"\x0a", size, _nested(b"\x0a", size))
 
 
-def _numbers_entry(key: str, kind: str, values: tuple[int, ...]) -> bytes:
-    packed = struct.pack(f"<{len(values)}f", *values) if kind == "float" else b"".join(map(_varint, values))
-    return _entry_head(key, b"\x12" if kind == "float" else b"\x1a", 0, _nested(b"\x0a", 0, packed) if packed else b"")
+def bytes_entry(key: str, value: bytes) -> bytes:
+    return _single_head(key, len(value)) + value
 
 
-_label_entry = functools.lru_cache(maxsize=4096)(_numbers_entry)
+@functools.lru_cache(maxsize=4096)
+def int_entry(key: str, value: int) -> bytes:
+    return entry(key, "int64", [value])
 
 
-def serialize(example: Iterable[tuple[str, str, Sequence[Any]]]) -> bytes:
-    """An Example from each feature's key, type and values, in the order given.
+def entry(key: str, kind: str, values: Sequence[Any]) -> bytes:
+    """One feature of an Example, from its key, its type and its values."""
+    if kind == "bytes":
+        return _entry_head(key, b"\x0a", 0, b"".join(_nested(b"\x0a", 0, value) for value in values))
+    if kind == "float":
+        tag, packed = b"\x12", struct.pack(f"<{len(values)}f", *values)
+    else:
+        tag, packed = b"\x1a", b"".join(map(_varint, values))
+    return _entry_head(key, tag, 0, _nested(b"\x0a", 0, packed) if packed else b"")
+
+
+def serialize(entries: Sequence[bytes]) -> bytes:
+    """An Example of these entries, in the order given.
 
     The protobuf runtime orders keys differently in every process, and copies each photo three times.
     """
-    parts = [b""]
-    for key, kind, values in example:
-        if kind != "bytes":
-            parts.append(
-                (_label_entry if kind == "int64" and len(values) == 1 else _numbers_entry)(key, kind, tuple(values))
-            )
-        elif len(values) == 1:
-            parts += _single_head(key, len(values[0])), values[0]
-        else:
-            parts.append(_entry_head(key, b"\x0a", 0, b"".join(_nested(b"\x0a", 0, value) for value in values)))
-    parts[0] = _nested(b"\x0a", sum(map(len, parts)))
-    return b"".join(parts)
+    return b"".join([b"\x0a", _varint(sum(map(len, entries))), *entries])

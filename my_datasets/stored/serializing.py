@@ -13,7 +13,7 @@ from my_datasets.example.example import Example
 from my_datasets.example.fields import value_of
 from my_datasets.files import Json
 from my_datasets.stored import protos
-from my_datasets.stored.protos import Feature, RecordFeatures, WireFeature, WireValue
+from my_datasets.stored.protos import Feature, RecordFeatures, WireValue
 
 _FLAT_VALUES, _ROW_LENGTHS = "{}/ragged_flat_values", "{}/ragged_row_lengths_{}"
 _WIRE_TYPES = {
@@ -48,33 +48,42 @@ def _wire_values(values: Sequence[Any], column: Column) -> Sequence[WireValue]:
     return list(np.ravel(values).tolist()) if _is_vector(column) else values
 
 
-def _features_of(key: str, value: Any, column: Column) -> list[WireFeature]:
+def _entries_of(key: str, value: Any, column: Column) -> dict[str, bytes]:
+    """By the keys that they have in the record."""
+    if isinstance(value, Encoded):
+        return {name: protos.entry(name, one.type, one.values) for name, one in value.features.items()}
     wire_type = _WIRE_TYPES.get(column.storage, "bytes")
     if column.depth < 2:
-        return [(key, wire_type, _wire_values(value if column.depth else [value], column))]
-    features: list[WireFeature] = []
+        return {key: protos.entry(key, wire_type, _wire_values(value if column.depth else [value], column))}
+
+    entries = {}
     for level in range(column.depth - 1):
-        features.append((_ROW_LENGTHS.format(key, level), "int64", [len(row) for row in value]))
+        name = _ROW_LENGTHS.format(key, level)
+        entries[name] = protos.entry(name, "int64", [len(row) for row in value])
         value = [one for row in value for one in row]
-    return [*features, (_FLAT_VALUES.format(key), wire_type, _wire_values(value, column))]
+    name = _FLAT_VALUES.format(key)
+    return entries | {name: protos.entry(name, wire_type, _wire_values(value, column))}
 
 
 def serializer(columns: Columns, encoders: Mapping[str, Encoder]) -> Serializer:
     """For examples whose pictures are encoded. `encoders` are TFDS's, for the columns of a builder's own features."""
-    layout = [(key, column, encoders.get(key)) for key, column in columns.items()]
 
     def serialize(example: Example) -> bytes:
-        features: list[WireFeature] = []
-        for key, column, encoder in layout:
-            value = value_of(example.fields[key])
-            if encoder and not isinstance(value, Encoded):
-                value = encoder(value)
-            if isinstance(value, Encoded):
-                features += [(name, one.type, one.values) for name, one in value.features.items()]
+        entries = {}
+        for key, field in example.fields.items():
+            value = value_of(field) if isinstance(field, list) else field.value
+            if key in encoders and not isinstance(value, Encoded):
+                value = encoders[key](value)
+            # A picture, a name and a label are all that most examples have, so they take the fewest steps.
+            if isinstance(value, bytes):
+                entries[key] = protos.bytes_entry(key, value)
+            elif isinstance(value, str):
+                entries[key] = protos.bytes_entry(key, value.encode())
+            elif isinstance(value, int) and columns[key].storage is Storage.LABEL:
+                entries[key] = protos.int_entry(key, value)
             else:
-                features += _features_of(key, value, column)
-        features.sort()
-        return protos.serialize(features)
+                entries |= _entries_of(key, value, columns[key])
+        return protos.serialize([entries[key] for key in sorted(entries)])
 
     return serialize
 
