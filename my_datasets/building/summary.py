@@ -54,7 +54,7 @@ _ADVICE = {
     Event.GUESSED_RANGE: _Advice("Black and white were judged for each picture alone", "Give one value_range for all."),
     Event.UNTURNED: _Advice("Pictures with a rotation tag were left as stored, and all that lies on them fits that"),
     Event.TAKEN_AS_UPRIGHT: _Advice(
-        "Photos with a rotation tag were turned upright, and nothing tells how their masks or positions were drawn",
+        "Photos with a rotation tag were turned upright, and the sizes cannot show how their masks were drawn",
         "If on the stored pixels, build with --orientation stored. If on the upright photo, --orientation upright.",
     ),
     Event.TAKEN_AS_STORED: _Advice(
