@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from my_datasets.errors import DataError, DatasetWarning, UsageError
     from my_datasets.reading.batching import batches
     from my_datasets.reading.cyclegan import cyclegan_batches
+    from my_datasets.reading.names import class_names
     from my_datasets.reading.source import source
     from my_datasets.reading.tf.decoding import decode_images, exact_decoders
     from my_datasets.registry.lookup import register
@@ -38,6 +39,7 @@ __all__ = [
     "UsageError",
     "batches",
     "build",
+    "class_names",
     "cyclegan_batches",
     "decode_images",
     "exact_decoders",
@@ -58,6 +60,7 @@ _HOMES = {
     "errors": ("DataError", "DatasetWarning", "UsageError"),
     "reading.batching": ("batches",),
     "reading.cyclegan": ("cyclegan_batches",),
+    "reading.names": ("class_names",),
     "reading.tf.decoding": ("decode_images", "exact_decoders"),
     "showing.saving": ("save_images",),
     "showing.show": ("show",),

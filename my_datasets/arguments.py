@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,10 +11,12 @@ from typing import cast
 import numpy as np
 
 from my_datasets.errors import UsageError, suggest
+from my_datasets.files import PathLike, as_path
 
 Shape = tuple[int, ...]
 Range = tuple[float, float]  # The values of black and white.
 PIXEL_DTYPES = ("uint8", "uint16", "int32", "int64", "float32", "float64")
+DECLARABLE_TYPES = ("class", "tags", "number", "text", "photo", "mask", "values", "plain")
 
 
 def require(name: str, value: object, allowed: tuple[object, ...]) -> None:
@@ -102,3 +105,76 @@ def parse_conditions(name: str, value: object) -> tuple[str, ...]:
     if isinstance(listed, list | tuple) and all(re.match(r"[^=]*[^=!<>\s]\s*=(?!=)", str(one)) for one in listed):
         return tuple(listed)
     raise UsageError(f"{name} must be column=value, such as label=cat, not {value!r}.")
+
+
+def _assignments(value: object) -> list[str] | None:
+    """`key=value` texts, from a mapping, from a list of them, or from one text with commas between them."""
+    if isinstance(value, Mapping):
+        return [f"{key}={one}" for key, one in value.items()]
+    if isinstance(value, str):
+        return re.split(r",(?=[^,=]+=)", value)
+    return list(map(str, value)) if isinstance(value, list | tuple) else None
+
+
+def parse_types(value: object) -> tuple[str, ...]:
+    """As `key=type` texts."""
+    listed = _assignments(value or ())
+    if listed is None or not all(one.rpartition("=")[0].strip() for one in listed):
+        raise UsageError(f"types must be KEY=TYPE, such as --type label=number, not {value!r}.")
+    types: dict[str, str] = {}
+    for one in listed:
+        key, _, name = (part.strip() for part in one.rpartition("="))
+        require(f"The type of '{key}'", name, DECLARABLE_TYPES)
+        if types.setdefault(key, name) != name:
+            raise UsageError(f"types gives '{key}' both {types[key]} and {name}. Keep one.")
+    return tuple(f"{key}={name}" for key, name in types.items())
+
+
+def parse_label_column(value: object) -> str | tuple[str, ...] | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple) and value and all(isinstance(name, str) for name in value):
+        return value[0] if len(value) == 1 else tuple(value)
+    raise UsageError(f"label_column must be the name of a column, or a list of them, not {value!r}.")
+
+
+def parse_levels(text: str) -> tuple[int, ...] | None:
+    """A grey level such as `255`, or a colour such as `#c00000` or `(192, 0, 0)`."""
+    text = text.strip()
+    if re.fullmatch(r"#[0-9a-f]{6}", text, re.IGNORECASE):
+        return tuple(bytes.fromhex(text[1:]))
+    numbers = re.split(r"[\s,;]+", text.strip("()[] "))
+    if len(numbers) not in (1, 3) or not all(map(str.isdecimal, numbers)):
+        return None
+    levels = tuple(map(int, numbers))
+    return levels if max(levels) <= (255 if len(levels) == 3 else 65535) else None
+
+
+def levels_as_text(levels: Sequence[int]) -> str:
+    return str(levels[0]) if len(levels) == 1 else "#" + bytes(levels).hex()
+
+
+def parse_mask_classes(value: object) -> tuple[str, ...] | str:
+    """As `name=value` texts, or as the path of a table."""
+    if value is None or is_path("mask_classes", value):
+        return () if value is None else str(as_path(cast(PathLike, value)))
+    if isinstance(value, Mapping):
+        value = {name: np.squeeze(levels).tolist() for name, levels in value.items()}
+    classes = []
+    for one in _assignments(value) or ([] if value == () else [""]):
+        name, _, text = one.rpartition("=")
+        levels = parse_levels(text)
+        if not name.strip() or levels is None:
+            raise UsageError(
+                "mask_classes must give each name a grey level or a colour, such as sky=0,disc=#c00000, "
+                f"or be the path of a CSV file, not {one or value!r}."
+            )
+        classes.append(f"{name.strip()}={levels_as_text(levels)}")
+    return tuple(classes)
+
+
+def is_path(option: str, value: object) -> bool:
+    """Whether this value of an option names a file or a folder."""
+    if option == "mask_classes" and isinstance(value, str):
+        return value.lower().endswith((".csv", ".txt", ".xlsx")) or ("=" not in value and bool(value))
+    return option in ("root", "labels", "exclude", "mask_classes") and isinstance(value, str | os.PathLike)

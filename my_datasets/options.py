@@ -4,22 +4,27 @@ import dataclasses
 import json
 import math
 import os
-from collections.abc import Mapping
+import shlex
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from my_datasets.arguments import (
     Shape,
+    is_path,
     parse_classes,
     parse_conditions,
     parse_dtype,
+    parse_label_column,
+    parse_mask_classes,
     parse_range,
     parse_shapes,
+    parse_types,
     require,
     require_count,
 )
 from my_datasets.errors import UsageError, suggest
-from my_datasets.example.columns import PICTURE_TYPES, FieldType
+from my_datasets.example.columns import PICTURE_ENDING, PICTURE_TYPES, Columns, FieldType
 from my_datasets.files import Json, as_path
 
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
@@ -53,7 +58,7 @@ class Options:
     orientation: str | None = None
     labels: str | None = None
     id_column: str | None = None
-    label_column: str | None = None
+    label_column: str | tuple[str, ...] | None = None
     classes: tuple[str, ...] = ()
     exclude: str | None = None
     min_size: int | None = None
@@ -64,6 +69,8 @@ class Options:
     split_column: str | None = None
     stratify: bool = False
     group_by: str | None = None
+    types: tuple[str, ...] = ()
+    mask_classes: tuple[str, ...] | str = ()
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
@@ -101,22 +108,48 @@ class Options:
         for name in ("image_type", "a_type", "b_type"):
             require(name, getattr(self, name), (None, *map(str, PICTURE_TYPES)))
         require("orientation", self.orientation, (None, "upright", "stored"))
-        for name in ("id_column", "label_column", "split_column", "group_by"):
+        for name in ("id_column", "split_column", "group_by"):
             if not isinstance(getattr(self, name), str | None):
                 raise UsageError(f"{name} must be the name of a column, not {getattr(self, name)!r}.")
+        normalise("label_column", parse_label_column(self.label_column))
         normalise("classes", parse_classes(self.classes))
+        normalise("types", parse_types(self.types))
+        normalise("mask_classes", parse_mask_classes(self.mask_classes))
         for name in ("where", "a_where", "b_where"):
             normalise(name, parse_conditions(name, getattr(self, name)))
 
+    @property
+    def declared(self) -> dict[str, FieldType]:
+        """`types`, by the name that each key's feature has."""
+        declared = {}
+        for one in self.types:
+            key, _, name = one.rpartition("=")
+            key = key.lstrip("*.").rstrip("/")  # As in *.txt and masks/.
+            if name in PICTURE_TYPES:
+                key = key.removesuffix(PICTURE_ENDING)
+            declared["label" if key.lower() == "label" else key] = FieldType(name)
+        return declared
+
+    def label_keys(self, columns: Collection[str]) -> tuple[str, ...]:
+        """`label_column`, in which commas separate names unless they are part of one."""
+        stated = self.label_column or ()
+        if not isinstance(stated, str):
+            return stated
+        is_one = stated.strip().casefold() in map(str.casefold, columns)
+        return (stated,) if is_one else tuple(map(str.strip, stated.split(",")))
+
     def type_of(self, side: str) -> FieldType | None:
         """The type of picture that was stated for side "a" or "b", or for "", a dataset with no sides."""
-        stated = {"a": self.a_type, "b": self.b_type}.get(side) or self.image_type
+        declared = self.declared
+        of_side = {"a": self.a_type, "b": self.b_type}.get(side) or declared.get(f"image_{side}")
+        stated = of_side or self.image_type or (declared.get("image") if side != "b" else None)
         return FieldType(stated) if stated else None
 
     @property
     def photo_range(self) -> tuple[float, float] | None:
         """Beside measurements, value_range is theirs and not the photos'."""
-        return None if FieldType.VALUES in (self.image_type, self.a_type, self.b_type) else self.value_range
+        stated = (self.image_type, self.a_type, self.b_type, *self.declared.values())
+        return None if FieldType.VALUES in stated else self.value_range
 
     def updated(self, changes: Mapping[str, Any]) -> "Options":
         for name in changes:
@@ -134,14 +167,30 @@ class Options:
 OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
 
 
+def paths_in(options: Mapping[str, object]) -> dict[str, str]:
+    """Those of the options that name a file or a folder."""
+    return {name: str(value) for name, value in options.items() if is_path(name, value)}
+
+
+def type_flag(key: str, field_type: str) -> str:
+    """Advice that works when it is pasted."""
+    return "--type " + shlex.quote(f"{key}={field_type}")
+
+
+def if_no_positions(columns: Columns) -> str:
+    """A sentence to follow a refusal, since positions are a guess."""
+    flags = [type_flag(key, "plain") for key, column in columns.items() if column.type is FieldType.POSITIONS]
+    return f" If these are no positions, build with {' '.join(flags)}" if flags else ""
+
+
 def as_flags(name: str, value: Any) -> list[str]:
     """An option as it is typed on the command line."""
-    flag = "--" + name.replace("_", "-")
+    flag = "--type" if name == "types" else "--" + name.replace("_", "-")
     if name == "lossless" and isinstance(value, str):
         return ["--lossless-side", value]
     if name == "value_range":
         return [f"{flag}={value[0]!r},{value[1]!r}"]
-    if name == "classes":
+    if name in ("classes", "label_column", "mask_classes") and not isinstance(value, str):
         return [flag, ",".join(value)]
     if isinstance(value, list | tuple):
         texts = ["x".join(map(str, one)) if name == "shape" else one for one in value]

@@ -20,8 +20,9 @@ from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Draft, Output, Request, Run
 from my_datasets.errors import DataError, first_few
-from my_datasets.example.columns import FILENAME, Column, Storage, class_column
+from my_datasets.example.columns import FILENAME, Column, FieldType, Storage, class_column
 from my_datasets.files import Json, Location, as_path, is_url
+from my_datasets.options import Options, paths_in
 from my_datasets.planning.classes import SIDES
 from my_datasets.planning.plan import Plan
 from my_datasets.planning.types import image_columns
@@ -97,7 +98,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         if kind == "unpaired":
             columns["label"] = class_column(SIDES.names)
         elif kind == "photos":
-            columns["label"] = class_column(options.classes or ["unknown until built"])
+            columns["label"] = _label_before_a_build(options)
         return columns
 
     def _split_generators(self, dl_manager: DownloadManager) -> Mapping[str, Iterable[object]]:
@@ -192,6 +193,18 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         return under_way.publish(written, described, plan, notes, verdicts)
 
 
+def _label_before_a_build(options: Options) -> Column:
+    classes = class_column(options.classes or ["unknown until built"])
+    if len(keys := options.label_keys(())) > 1 and options.declared.get("label") is not FieldType.TAGS:
+        return Column(Storage.FLOAT, FieldType.NUMBER, names=keys, shape=(len(keys),))
+    by_type = {
+        FieldType.TAGS: classes.but(type=FieldType.TAGS, depth=1),
+        FieldType.NUMBER: Column(Storage.FLOAT, FieldType.NUMBER),
+        FieldType.TEXT: Column(Storage.TEXT, FieldType.TEXT),
+    }
+    return by_type.get(options.declared.get("label", FieldType.CLASS), classes)
+
+
 def _on_dummy_data(request: Request, dummy: Location) -> Request:
     """The dummy folder stands in for the class's own sources, and for the files that its options name."""
     spec = request.definition
@@ -208,7 +221,7 @@ def _on_dummy_data(request: Request, dummy: Location) -> Request:
         sources = tuple(filter(None, map(stand_in, spec.sources)))
         if len(sources) < len(spec.sources):
             sources = (str(dummy),)
-    options = {name: file for name in ("labels", "exclude", "root") if (file := stand_in(getattr(spec.options, name)))}
+    options = {name: file for name, path in paths_in(spec.options.chosen()).items() if (file := stand_in(path))}
     return dataclasses.replace(
         request, sources=sources, options=options, run=dataclasses.replace(request.run, manual_dir=dummy)
     )

@@ -42,6 +42,7 @@ _OF_PICTURES = (
     "strict",
     "orientation",
     "value_range",
+    "mask_classes",
 )
 _HOOKS = ("_info", "_split_generators", "_generate_examples", "_post_download_and_prepare_hook")
 

@@ -1,6 +1,6 @@
 """Our columns as TFDS's features, and a builder's own features as columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import tensorflow_datasets as tfds
 from google.protobuf import json_format
@@ -13,7 +13,8 @@ from my_datasets.files import Json
 from my_datasets.guesses.declared import Declared, linked, with_types
 from my_datasets.guesses.evidence import Evidence
 from my_datasets.options import Options
-from my_datasets.planning.examples import ExampleMaker
+from my_datasets.planning.examples import ClassNumbers
+from my_datasets.planning.mask_values import with_mask_classes
 from my_datasets.stored import features as stored
 from my_datasets.stored import protos
 from my_datasets.stored.serializing import Encoded, Encoder
@@ -67,6 +68,8 @@ def _under_options(key: str, column: Column, options: Options) -> Column:
         raise UsageError(
             f"size {options.size} contradicts the shape {column.shape} of the feature '{key}'. Drop one of them."
         )
+    if column.type is FieldType.MASK and options.mask_classes:
+        return with_mask_classes(column, options).but(dtype=column.dtype)
     if column.type is not FieldType.PHOTO:
         return column
     if options.lossless is True and column.encoding != "jpeg":
@@ -99,7 +102,12 @@ def declared_columns(
             columns[key] = _under_options(key, column, options)
     columns = linked(columns)
     for key, column in planned.items():
-        if key in columns and columns[key].storage is column.storage and column.storage is not Storage.LABEL:
+        if key not in columns or columns[key].storage is not column.storage:
+            continue
+        if column.storage is Storage.LABEL:  # The feature gives the names.
+            is_alike = columns[key].depth == column.depth
+            columns[key] = columns[key].but(type=column.type, role=column.role) if is_alike else columns[key]
+        else:
             lies_on = column.lies_on if column.lies_on in columns else columns[key].lies_on
             columns[key] = _fitted(key, column, columns[key]).but(lies_on=lies_on)
     return Declared(columns, notes)
@@ -124,10 +132,9 @@ def encoder(key: str, leaf: TfdsFeature, column: Column) -> Encoder:
     return lambda value: Encoded(protos.from_message(as_message({key: value})))
 
 
-def class_numbers(maker: ExampleMaker, declared: Column) -> Mapping[object, int | str]:
-    """What each of the source's labels becomes in the label feature of a builder's own `_info`."""
-    planned = maker.columns["label"].names
-    numbers = {label: number for label, number in maker.class_numbers.items() if isinstance(number, int)}
+def class_numbers(given: ClassNumbers, planned: Sequence[str], declared: Column) -> ClassNumbers:
+    """What each of the source's labels becomes in a feature of a builder's own `_info`."""
+    numbers = {label: number for label, number in given.items() if isinstance(number, int)}
     names = {label: planned[number] for label, number in numbers.items() if number >= 0}
     if declared.storage is Storage.TEXT:
         return {**names, None: ""}

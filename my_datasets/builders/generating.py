@@ -21,6 +21,7 @@ from my_datasets.guesses.evidence import Evidence
 from my_datasets.options import Options
 from my_datasets.photos.samples import evidence_of
 from my_datasets.photos.schema import DrawnOn, Schema
+from my_datasets.planning.mask_values import require_masks
 
 _SAMPLED_EXAMPLES = 4
 
@@ -54,11 +55,11 @@ def _retyped(example: Example, columns: Columns) -> Example:
 def _schema(columns: Columns, options: Options, source: SourceSide | None) -> Schema:
     if source is None:
         return Schema(columns, options, DrawnOn.LIKELY_STORED)
-    # The source's own boxes and positions have followed its pictures already.
+    # The source's own boxes and positions have followed its pictures already, and its masks hold ids by now.
     settled = {
-        key: column.but(lies_on="")
+        key: column.but(mask_values=()) if column.is_picture else column.but(lies_on="")
         for key, column in columns.items()
-        if key in source.schema.columns and not column.is_picture
+        if key in source.schema.columns
     }
     return dataclasses.replace(source.schema, columns={**columns, **settled})
 
@@ -87,6 +88,8 @@ def write_generated(
     if firsts:
         splits[first_split] = itertools.chain([_retyped(one, yielded.columns) for one in firsts], splits[first_split])
 
+    if options.mask_classes:
+        require_masks(yielded.columns)
     recorder = Recorder(_schema(yielded.columns, options, source), yielded.encoders)
     writer = under_way.writer()
     for split, examples in splits.items():

@@ -38,7 +38,7 @@ def _digest(content: Content) -> tuple[int, int] | None:
 
 
 def _form(column: Column) -> Column:
-    return column.but(lies_on="", object_box="", parents=(), depth=0, lengths=())
+    return column.but(lies_on="", object_box="", parents=(), depth=0, lengths=(), mask_values=())
 
 
 def _as_yielded(field: Field) -> object:

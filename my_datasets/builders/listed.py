@@ -35,8 +35,14 @@ def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schem
     }
     schema = schema.with_columns(pictures)
     maker = dataclasses.replace(maker, columns=schema.columns)
-    if "label" in declared and "label" in schema.columns:
-        maker = dataclasses.replace(maker, class_numbers=tfds_features.class_numbers(maker, declared["label"]))
+    if "label" in declared and "label" in schema.columns and "label" not in maker.field_of:
+        of_label = tfds_features.class_numbers(maker.class_numbers, schema.columns["label"].names, declared["label"])
+        maker = dataclasses.replace(maker, class_numbers=of_label)
+    numbers = {
+        key: tfds_features.class_numbers(given, schema.columns[key].names, declared[key]) if key in declared else given
+        for key, given in maker.numbers.items()
+    }
+    maker = dataclasses.replace(maker, numbers=numbers)
 
     # The subclass may draw what it adds on the picture that it is given or on the file, so the two must lie alike.
     adds_geometry = any(column.has_geometry for key, column in declared.items() if key not in schema.columns)

@@ -24,7 +24,7 @@ from my_datasets.example.columns import FieldType
 from my_datasets.example.verdicts import Verdict
 from my_datasets.files import Json, is_remote, is_url
 from my_datasets.planning.plan import Plan, make_plan
-from my_datasets.sources import folder, listing
+from my_datasets.sources import exported, folder, listing
 from my_datasets.sources.entry import Context, Entry
 from my_datasets.spec import Spec, source_name
 from my_datasets.stored import description
@@ -74,18 +74,20 @@ def plan_of(spec: Spec, surveys: Sequence[Sequence[Entry]], request: Request, en
     numbers = itertools.count()
     listings = []
     has_two = len(spec.sources) == 2
+    options, notes = (spec.options, []) if has_two else exported.with_its_options(spec.options, surveys[0])
     for source, surveyed, letter in zip(spec.sources, surveys, "ab", strict=False):
         context = Context(
-            spec.options,
+            options,
             lambda: engine.draft.scratch / f"source{next(numbers)}",
             request.download,
             engine.reachable,
             None if has_two else spec.kind,
-            spec.options.type_of(letter) or FieldType.PHOTO,
+            options.type_of(letter) or FieldType.PHOTO,
         )
         opened_source = listing.open_source(source, surveyed, context)
         listings.append(opened_source.as_side(letter) if has_two else opened_source)
-    return make_plan(listings, spec.kind, spec.options, engine.map)
+    plan = make_plan(listings, spec.kind, options, engine.map)
+    return dataclasses.replace(plan, notes=[*notes, *plan.notes])
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,7 @@ class Build:
         request = self.request
         kind = plan.kind if plan else OWN_KIND
         shards = [shard for split in written.splits.values() for shard in split.shards]
-        counts = {} if kind == "unpaired" else summary.class_counts(written.splits, described.columns.get("label"))
+        counts = {} if kind == "unpaired" else summary.class_counts(written.splits, described.columns)
 
         notes = [*account.notes, *summary.missing_class_notes(counts, self.spec)]
         notes += [f"The split {split} has no usable photo and was left out." for split in written.empty]

@@ -11,6 +11,7 @@ from my_datasets.example.fields import CannotFollow, Origin, Photo, Picture, Pla
 from my_datasets.example.remarks import Event, as_remark
 from my_datasets.example.transform import NO_TURN, Transform
 from my_datasets.example.verdicts import CONVERTED, KEPT, SKIPPED, Verdict
+from my_datasets.options import if_no_positions
 from my_datasets.photos import decode, jpeg
 from my_datasets.photos.alignment import align
 from my_datasets.photos.converting import Prepared
@@ -95,7 +96,8 @@ def _following(example: Example, transforms: Mapping[Address, Transform], schema
     try:
         return example.follow(transforms)
     except CannotFollow as error:
-        raise DataError(_refusal(example.name, error.key, error.transform, schema.columns[error.key])) from error
+        refusal = _refusal(example.name, error.key, error.transform, schema.columns[error.key])
+        raise DataError(refusal + if_no_positions(schema.columns)) from error
 
 
 def _refusal(name: str, key: str, transform: Transform, column: Column) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from my_datasets.building.request import Output
 from my_datasets.errors import DataError, warn
 from my_datasets.files import Json, Location, as_path, is_url
-from my_datasets.options import PATH_OPTIONS, as_flags
+from my_datasets.options import as_flags, paths_in
 from my_datasets.sources import listing
 from my_datasets.sources.entry import Entry, is_clutter
 from my_datasets.spec import IN_MEMORY, Source, Spec, source_name
@@ -30,7 +30,7 @@ def surveys(
     """All that a build reads: its sources first, and then the files that its options name."""
     for source in [*sources, *filter(None, [options.get("root")])]:
         yield listing.survey(source, data_dir, target)
-    for name in (name for name in ("labels", "exclude") if options.get(name)):
+    for name in (name for name in ("labels", "exclude", "mask_classes") if name in paths_in(options)):
         try:
             yield [Entry(hashlib.sha256(as_path(options[name]).read_bytes()).hexdigest())]
         except OSError as error:
@@ -84,7 +84,7 @@ def _differs(now: Iterator[str], recorded: Sequence[str], stop: threading.Event 
 def _differs_only_in_paths(record: BuildRecord, definition: Spec) -> bool:
     if not definition.sources or any(not isinstance(source, str) or is_url(source) for source in definition.sources):
         return False
-    paths = {name: record.options.get(name) for name in PATH_OPTIONS if getattr(definition.options, name)}
+    paths = {name: record.options.get(name) for name in paths_in(definition.options.chosen())}
     there = dataclasses.replace(definition, options=definition.options.updated(paths))
     return len(record.sources) == len(there.sources) and (
         dataclasses.replace(there, sources=tuple(record.sources)).digest() == record.definition

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.building.recording import Recorded
+from my_datasets.building.recording import Counted, Recorded
 from my_datasets.building.reuse import ReuseIndex
 from my_datasets.example.example import Key
 from my_datasets.files import Location
@@ -52,7 +52,7 @@ class SplitParts:
         self.seen = 0  # With the examples that were skipped.
         self.reused = 0
         self.sizes = array("I")
-        self.labels: list[int | None] = []
+        self.labels: list[Counted] = []
         self.keys: list[Key] = []  # Empty where the records came in stored order.
 
     def note(self, recorded: Recorded, size: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
 from my_datasets.building.checking import check, is_skipped
-from my_datasets.example.columns import Storage
+from my_datasets.example.columns import counted_key
 from my_datasets.example.example import Example, Key
 from my_datasets.example.fields import value_of
 from my_datasets.example.verdicts import Verdict
@@ -13,13 +13,15 @@ from my_datasets.photos.schema import Schema
 from my_datasets.stored import framing
 from my_datasets.stored.serializing import Encoder, serializer
 
+Counted = int | tuple[int, ...] | None  # The class or the classes of an example.
+
 
 class Recorded(NamedTuple):
     """An example on its way to a shard."""
 
     framed: bytes  # Empty if it is skipped.
     verdicts: Sequence[Verdict]
-    label: int | None = None
+    label: Counted = None
     key: Key | None = None
     reusable: Json | None = None  # What the next build needs to take its pictures over.
     is_reused: bool = False
@@ -29,8 +31,7 @@ class Recorder:
     def __init__(self, schema: Schema, encoders: Mapping[str, Encoder] | None = None) -> None:
         self.schema = schema
         self._serialize = serializer(schema.columns, encoders or {})
-        label = schema.columns.get("label")
-        self._has_label = label is not None and label.storage is Storage.LABEL and not label.is_list
+        self._counted_key = counted_key(schema.columns)
 
     def record(self, example: Example, split: str) -> Recorded:
         return self.record_checked(check(example, self.schema, split))
@@ -39,5 +40,6 @@ class Recorder:
         if is_skipped(checked):
             return Recorded(b"", checked.verdicts)
         framed = b"".join(framing.frame(self._serialize(checked)))
-        label = cast(int, value_of(checked.fields["label"])) if self._has_label else None
-        return Recorded(framed, checked.verdicts, label, checked.key)
+        label = value_of(checked.fields[self._counted_key]) if self._counted_key else None
+        counted = tuple(label) if isinstance(label, list) else cast(Counted, label)
+        return Recorded(framed, checked.verdicts, counted, checked.key)

@@ -45,7 +45,7 @@ def _identity(item: Item) -> str:
     files = [
         f"{entry.path}|{entry.size}|{entry.stamp:x}|{as_sentence(entry.details.remarks)}" for entry in item.entries
     ]
-    return "|".join([item.split, *files])
+    return "|".join([item.split, item.key, *files])
 
 
 def _digest(example: Example) -> int:

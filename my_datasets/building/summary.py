@@ -1,14 +1,17 @@
 """The manifest, and what the summary says of it."""
 
+import itertools
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from my_datasets.building.recording import Counted
 from my_datasets.building.writing import WrittenSplit
 from my_datasets.errors import DataError, first_few, printable
-from my_datasets.example.columns import Column
-from my_datasets.example.remarks import Event
+from my_datasets.example.columns import Columns, counted_key
+from my_datasets.example.remarks import Event, as_sentence
 from my_datasets.example.verdicts import IGNORED, OUTCOMES, SKIPPED, Verdict
 from my_datasets.spec import Spec, source_name
 from my_datasets.stored import manifest
@@ -45,7 +48,8 @@ _ADVICE = {
         "Pictures have a crop box that was not applied", "Export them again to get the cropped view."
     ),
     Event.LOSSY_IDS: _Advice(
-        "Masks{side} are in a lossy format, which has blurred their ids", "Use the PNG originals."
+        "Masks{side} are in a lossy format, which has blurred their ids",
+        "Use the PNG originals, or give the levels with --mask-classes.",
     ),
     Event.NOT_FINITE: _Advice(
         "NaN was stored as the lowest value, and infinity as the nearest", "Mind that in the loss."
@@ -63,8 +67,17 @@ _ADVICE = {
     ),
     Event.OTHER_ASPECT: _Advice("The sides of pairs differ in aspect", "Check that they show the same view."),
     Event.OBJECTS_CROPPED: _Advice("Photos lost objects that lay outside the crop", "--fit squash keeps them all."),
+    Event.SCALE_LOST: _Advice(
+        "The sides of pairs had two scales, and --size made them equal, so their factor is lost",
+        "To keep it, build without --size.",
+    ),
+    Event.FIRST_PAGE: _Advice(
+        "Only the first page of TIFF files with several was kept", "Give such a file as the source to get every page."
+    ),
+    Event.NEAREST_CLASS: _Advice("Masks have {total:,} pixels between the classes, which went to the nearest one"),
     Event.NOT_UTF8: _Advice("Names that are not UTF-8 were respelt"),
 }
+_FAIL_WHEN_STRICT = (Event.FIRST_PAGE,)
 _SIDES = {"image_a": "a", "image_b": "b"}
 _MOST_NAMED = 3
 
@@ -73,6 +86,7 @@ class Account(NamedTuple):
     outcomes: dict[str, int]
     input_bytes: int
     skipped: list[str]
+    faulty: list[str]  # Files that were used, and on which `strict` fails too.
     notes: list[str]
 
 
@@ -81,6 +95,7 @@ class _Remarked:
 
     def __init__(self) -> None:
         self._counts: Counter[tuple[Event, str]] = Counter()
+        self._totals: Counter[Event] = Counter()  # Of the numbers in the remarks.
         self._names: dict[tuple[Event, str], list[str]] = defaultdict(list)
 
     def add(self, verdict: Verdict) -> None:
@@ -90,6 +105,8 @@ class _Remarked:
             if advice and (verdict.outcome != SKIPPED or remark.event is Event.NOT_UTF8):
                 side = _SIDES.get(remark.feature or verdict.feature, "") if "{side}" in advice.what else ""
                 found[remark.event, side] = verdict.path
+                if "{total" in advice.what:
+                    self._totals[remark.event] += int(remark.details[0])
         for kind, path in found.items():
             self._counts[kind] += 1
             if self._counts[kind] <= _MOST_NAMED:
@@ -100,29 +117,46 @@ class _Remarked:
             option = f"build with --{side or 'image'}-type"
             if kind == OWN_KIND:
                 option = "give the feature a fitting dtype, as for"
-            what = _ADVICE[event].what.format(side=f" of side {side.upper()}" if side else "")
+            what = _ADVICE[event].what.format(
+                side=f" of side {side.upper()}" if side else "", total=self._totals[event]
+            )
             way_on = _ADVICE[event].way_on.format(type=option)
             names = self._names[event, side]
             more = f" and {count - len(names):,} more" if count > len(names) else ""
             yield f"{what} ({count:,}): {', '.join(names)}{more}. {way_on}".rstrip()
 
 
+def _without_repeats(verdicts: Iterable[Verdict]) -> Iterator[Verdict]:
+    """A photo that is in several rows of a table is still one file."""
+    for _, group in itertools.groupby(verdicts, operator.attrgetter("source", "path")):
+        namesakes = list(group)
+        if len(namesakes) > 1 and any(verdict.part_of or verdict.feature for verdict in namesakes):
+            distinct: dict[object, Verdict] = {}
+            for verdict in sorted(namesakes, key=lambda verdict: bool(verdict.part_of)):
+                distinct.setdefault((verdict.outcome, verdict.split, verdict.sha256, verdict.key), verdict)
+            namesakes = list(distinct.values())
+        yield from namesakes
+
+
 def write_manifest(folder: Path, verdicts: Iterable[Verdict], kind: str) -> Account:
     outcomes = dict.fromkeys(OUTCOMES, 0)
     input_bytes = 0
     skipped = []
+    faulty = []
     remarked = _Remarked()
     with (folder / MANIFEST_NAME).open("w") as file:
-        for verdict in verdicts:
+        for verdict in _without_repeats(verdicts):
             file.write(manifest.line(verdict))
             outcomes[verdict.outcome] += 1
             if verdict.outcome != IGNORED:
                 input_bytes += verdict.size
             if verdict.outcome == SKIPPED:
                 skipped.append(f"  {printable(verdict.path)}: {verdict.reason}")
+            elif faults := [remark for remark in verdict.remarks if remark.event in _FAIL_WHEN_STRICT]:
+                faulty.append(f"  {printable(verdict.path)}: {as_sentence(faults)}")
             if verdict.remarks:
                 remarked.add(verdict)
-    return Account(outcomes, input_bytes, skipped, list(remarked.notes(kind)))
+    return Account(outcomes, input_bytes, skipped, faulty, list(remarked.notes(kind)))
 
 
 def require_usable(
@@ -132,6 +166,9 @@ def require_usable(
     if spec.options.strict and account.skipped:
         lines = [f"{len(account.skipped):,} of the files in {where} cannot be used:", *account.skipped]
         raise DataError("\n".join([*lines, "Mend or remove them, or build without --strict to skip them."]))
+    if spec.options.strict and account.faulty:
+        lines = [f"{len(account.faulty):,} of the files in {where} cannot be used as they are:", *account.faulty]
+        raise DataError("\n".join([*lines, "Mend or remove them, or build without --strict."]))
     if not splits:
         problem = f"No photo in {where} can be used."
     elif is_unpaired and (empty := _empty_side(splits)):
@@ -149,13 +186,26 @@ def _empty_side(splits: Mapping[str, WrittenSplit]) -> str | None:
     return next((stage + side for side in "AB" if stage + side not in splits), None)
 
 
-def class_counts(splits: Mapping[str, WrittenSplit], label: Column | None) -> dict[str, dict[str, int]]:
+def _by_class(labels: Counter[Counted]) -> Counter[int]:
+    """An example counts once for each of its classes, and as -1 if it has none."""
+    counts: Counter[int] = Counter()
+    for label, count in labels.items():
+        numbers = label if isinstance(label, tuple) else (label,)
+        for number in numbers or (-1,):
+            if number is not None:
+                counts[number] += count
+    return counts
+
+
+def class_counts(splits: Mapping[str, WrittenSplit], columns: Columns) -> dict[str, dict[str, int]]:
     """For each split, every class that any split has."""
-    if label is None or not label.names:
+    key = counted_key(columns)
+    if key is None or not columns[key].names:
         return {}
-    found = sorted({number for split in splits.values() for number in split.labels if number is not None})
-    names = {number: label.names[number] if number >= 0 else NO_LABEL for number in found}
-    return {name: {names[number]: split.labels[number] for number in found} for name, split in splits.items()}
+    counts = {name: _by_class(split.labels) for name, split in splits.items()}
+    found = sorted({number for own in counts.values() for number in own})
+    names = {number: columns[key].names[number] if number >= 0 else NO_LABEL for number in found}
+    return {split: {names[number]: own[number] for number in found} for split, own in counts.items()}
 
 
 def missing_class_notes(counts: Mapping[str, Mapping[str, int]], spec: Spec) -> list[str]:

@@ -13,7 +13,7 @@ from my_datasets.building import beam, reuse, shards
 from my_datasets.building.checking import check
 from my_datasets.building.engine import Engine
 from my_datasets.building.parts import Receipt, SplitParts, write_part
-from my_datasets.building.recording import Recorded, Recorder
+from my_datasets.building.recording import Counted, Recorded, Recorder
 from my_datasets.building.request import Output
 from my_datasets.building.shards import ShardFile, ShardTask
 from my_datasets.errors import DataError
@@ -35,7 +35,7 @@ _OTHER_COLUMNS_BYTES = 64  # A guess, for cutting parts where the shards will en
 class WrittenSplit(NamedTuple):
     shard_lengths: list[int]
     record_sizes: np.ndarray  # In stored order.
-    labels: Counter[int | None]
+    labels: Counter[Counted]
     shards: Sequence[ShardFile] = ()
 
     @property

@@ -20,6 +20,7 @@ from my_datasets.files import Json
 @shared.as_json
 def add(name: str, options: Json, force: bool, as_json: bool, **keys: str | None) -> None:
     """Add a dataset to my_datasets.toml, so that tfds.load finds it by name."""
+    from my_datasets.options import paths_in
     from my_datasets.registry import editing, entries, lookup
     from my_datasets.sources.listing import is_there
 
@@ -27,7 +28,8 @@ def add(name: str, options: Json, force: bool, as_json: bool, **keys: str | None
     values = {key: value for key, value in keys.items() if value is not None} | options
     lookup.refuse_taken(name, f"{file}, entry '{name}': ")
     spec = entries.make_spec(name, values)
-    for one in [*spec.sources, *filter(None, [spec.options.labels, spec.options.exclude])]:
+    named_files = [path for option, path in paths_in(options).items() if option != "root"]
+    for one in [*spec.sources, *named_files]:
         if not is_there(one):
             raise DataError(f"{one} does not exist, so '{name}' was not added to {file}. Check the path.")
     editing.add(file, name, values, replace=force)

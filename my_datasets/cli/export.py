@@ -24,27 +24,32 @@ def export(what: str, out: str, options: Json, imagefolder: bool, data_dir: str 
     OUT is a new folder, for pictures and a metadata.csv, or a file that ends in .npz.
     """
     from my_datasets.exporting import target, to_folder, to_npz
+    from my_datasets.exporting.options_back import flags_back, options_back
     from my_datasets.options import Options
     from my_datasets.rescue.reader import open_records
+    from my_datasets.sources import exported
 
     settings = Options().updated(options)
     stored = _built_dataset(what, data_dir)
     if stored and settings.value_range:
         raise UsageError("value_range is for raw pixels in records, and a built dataset has none. Leave it out.")
 
-    advice = ""
+    back: Json = {}
     with target.fresh(as_path(out)) as draft:
         if out.lower().endswith(".npz"):
             arrays = to_npz.from_dataset(stored) if stored else open_records(what, settings, whole=False).to_numpy()
             count, unit = to_npz.write(arrays, draft), "examples"
         else:
             if stored:
-                pictures = to_folder.from_dataset(stored)
-                flags = to_folder.flags_to_build_again(stored)
-                advice = f" To build from it, give {flags}." if flags else ""
+                columns = to_folder.exported_columns(stored)
+                pictures = to_folder.from_dataset(stored, columns)
+                back = options_back(stored, columns)
             else:
                 pictures = to_folder.from_records(what, settings, draft.parent)
             count, unit = to_folder.write(pictures, draft, settings.strip_exif, imagefolder), "pictures"
+            exported.write_options(draft, back)
+    flags = flags_back(back)
+    advice = f" To build from it, give {flags}." if flags else ""
     text = f"Wrote {count:,} {unit} to {as_path(out)}.{advice}"
     shared.print_result(as_json, {"path": str(as_path(out)), "count": count}, text)
 

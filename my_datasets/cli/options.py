@@ -40,9 +40,11 @@ _BUILD_OPTIONS: dict[str, Json] = {
     "a_type": {"metavar": "TYPE", "help": "The type of side A alone."},
     "b_type": {"metavar": "TYPE", "help": "The type of side B alone."},
     "orientation": {"metavar": "upright|stored", "help": "Whether photos with a rotation tag are turned."},
-    "labels": {"metavar": "TABLE", "help": "A CSV or JSONL table of labels and other columns."},
+    "labels": {"metavar": "TABLE", "help": "A table or a list of labels and other columns."},
     "id_column": {"metavar": "COLUMN", "help": "Its column that names the photo."},
-    "label_column": {"metavar": "COLUMN", "help": "Its column that holds the label."},
+    "label_column": {"metavar": "COLUMN,...", "help": "Its column that holds the label. Several make a vector."},
+    "types": {"multiple": True, "metavar": "KEY=TYPE", "help": "What a column, an ending or a folder holds."},
+    "mask_classes": {"metavar": "NAME=VALUE,...|CSV", "help": "The grey level or colour of each class in masks."},
     "classes": {"metavar": "A,B,...", "help": "The classes, in the order of their numbers."},
     "exclude": {"metavar": "FILE", "help": "A list of paths or globs to leave out."},
     "min_size": {"type": int, "metavar": "N", "help": "Leave out photos with a side under N."},
@@ -69,7 +71,8 @@ def build_options(names: Collection[str] = _BUILD_OPTIONS) -> Callable[[Command]
             command(**arguments, options=given)
 
         for name in reversed(list(names)):
-            click.option("--" + name.replace("_", "-"), **_BUILD_OPTIONS[name])(gather)
+            flag = "--type" if name == "types" else "--" + name.replace("_", "-")
+            click.option(flag, name, **_BUILD_OPTIONS[name])(gather)
         return gather
 
     return decorate

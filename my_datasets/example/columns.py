@@ -9,6 +9,8 @@ from typing import NamedTuple, TypeAlias, cast
 from my_datasets.example.box_formats import STOCK_FORMAT
 
 FILENAME = "image/filename"
+PICTURE_ENDING = "_file_name"  # Of a table's column that names another picture of the example.
+IGNORE_ID = 255  # In a mask, the pixels of no class.
 
 
 class FieldType(StrEnum):
@@ -18,10 +20,28 @@ class FieldType(StrEnum):
     BOX = "box"
     POSITIONS = "positions"  # Places in the picture, in a layout that we do not know and so cannot move.
     CLASS = "class"
+    TAGS = "tags"  # Any number of classes.
+    NUMBER = "number"
+    TEXT = "text"
     PLAIN = "plain"
 
 
 PICTURE_TYPES = (FieldType.PHOTO, FieldType.MASK, FieldType.VALUES)
+
+
+class Role(StrEnum):
+    """What `as_supervised` does with a column that was added to the main pictures."""
+
+    NONE = ""
+    INPUT = "input"
+    TARGET = "target"
+
+
+class MaskValue(NamedTuple):
+    """A grey level or a colour in the source's masks, and the id that it becomes."""
+
+    id: int
+    levels: tuple[int, ...]
 
 
 class Storage(StrEnum):
@@ -55,13 +75,15 @@ class Column:
     depth: int = 0  # How many sequences lie around it, with those of its parents.
     lengths: tuple[int | None, ...] = ()  # Of those sequences, if any of them is fixed.
     parents: tuple[Parent, ...] = ()
-    names: tuple[str, ...] = ()  # Of the classes.
+    names: tuple[str, ...] = ()  # Of the classes, or of the numbers in a vector.
     shape: tuple[int | None, ...] = ()
+    role: Role = Role.NONE
 
     encoding: str = ""  # jpeg or png. Left open, a picture stays lossy or lossless as it came.
     lossless: bool = False  # A photo whose 8-bit values must not change.
     dtype: str = "uint8"  # Of a picture as it is stored.
     value_range: tuple[float, float] | None = None  # What the least and the greatest level stand for.
+    mask_values: tuple[MaskValue, ...] = ()  # Only while a build has yet to turn them into ids.
 
     box_format: str = STOCK_FORMAT
     in_pixels: bool = False  # Of positions. The others are fractions of the picture.
@@ -108,6 +130,21 @@ SupervisedKeys: TypeAlias = "str | Sequence[SupervisedKeys] | Mapping[str, Super
 
 def class_column(names: Sequence[str]) -> Column:
     return Column(Storage.LABEL, FieldType.CLASS, names=tuple(names))
+
+
+def target_key(columns: Columns) -> str | None:
+    """The column that says what a picture shows."""
+    declared = [key for key, column in columns.items() if column.role is Role.TARGET]
+    return next((key for key in (*declared, "label") if key in columns), None)
+
+
+def counted_key(columns: Columns) -> str | None:
+    """The column whose classes the summary counts."""
+    for key in (target_key(columns), "label"):
+        column = columns.get(key or "")
+        if column and column.storage is Storage.LABEL and (not column.is_list or column.type is FieldType.TAGS):
+            return key
+    return None
 
 
 def nested(values: Mapping[str, object], columns: Columns) -> dict[str, object]:

@@ -25,6 +25,7 @@ class Event(Enum):
     REPAIRED = "repaired without re-encoding (padding, end marker or header fields)"
     METADATA_DROPPED = "EXIF and other metadata dropped without re-encoding"
     FIRST_FRAME = "first frame only"
+    FIRST_PAGE = "first frame only, of {} pages"
     MADE_GREY = "made grey"
     FLATTENED = "transparency laid over white"
     HDR = "HDR or wide-gamut colours taken for sRGB"
@@ -32,6 +33,8 @@ class Event(Enum):
 
     LIKE_A_MASK = "looks like a mask"
     LOSSY_IDS = "ids read from a lossy format"
+    MAPPED = "values mapped to the ids of mask_classes"
+    NEAREST_CLASS = "{:,} pixel(s) given the nearest class"
     DEEP = "{} reduced to 8 bits, with {:g} as black and {:g} as white"
     GUESSED_RANGE = "range judged from this picture alone"
     SCALED = "scaled from the range {:g} to {:g}"
@@ -48,6 +51,7 @@ class Event(Enum):
     TAKEN_AS_UPRIGHT = "annotations taken to be drawn on the upright photo"
     TAKEN_AS_STORED = "annotations taken to be drawn on the stored pixels"
     OTHER_ASPECT = "differs in aspect from its partner"
+    SCALE_LOST = "had {:.3g} times the scale of its partner"
     OBJECTS_CROPPED = "{} object(s) outside the crop dropped"
 
     def remark(self, *details: str | float) -> "Remark":

@@ -7,16 +7,15 @@ import json
 import math
 import posixpath
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from my_datasets.errors import DataError, first_few, warn
-from my_datasets.example.columns import FILENAME, Column, FieldType, Storage
+from my_datasets.example.columns import FILENAME, PICTURE_ENDING, Column, Columns, FieldType, Storage, counted_key
 from my_datasets.example.fields import Content
 from my_datasets.example.remarks import as_sentence
 from my_datasets.files import Json
@@ -28,8 +27,7 @@ from my_datasets.progress import with_progress
 from my_datasets.rescue import locating
 from my_datasets.sources import tfrecords
 from my_datasets.sources.entry import Context, unique_name
-from my_datasets.sources.metadata import PICTURE_ENDING
-from my_datasets.sources.tables import FILE_COLUMN, to_cell
+from my_datasets.sources.tables.cells import FILE_COLUMN, to_cell
 from my_datasets.stored.dataset import Stored
 
 _UNSAFE = re.compile(
@@ -60,18 +58,20 @@ def _fits_a_table(column: Column) -> bool:
     return column.is_picture or not (column.shape and column.is_list)
 
 
-def flags_to_build_again(stored: Stored) -> str:
-    prefixes = {"image": "image", "image_a": "a", "image_b": "b"}
-    typed = {prefixes[key]: column for key, column in stored.columns.items() if key in prefixes and column.is_exact}
-    flags = [word for prefix, column in typed.items() for word in (f"--{prefix}-type", column.type)]
-    names = stored.columns["label"].names if "label" in stored.columns else ()
-    return shlex.join(flags + (["--classes", ",".join(names)] if "classes" in stored.record.options else []))
-
-
 def _label(value: Any, names: tuple[str, ...]) -> Any:
     if not isinstance(value, int) or not names or names == tuple(map(str, range(len(names)))):
         return None if value == -1 else value
     return names[value] if 0 <= value < len(names) else None
+
+
+def _as_cells(key: str, value: object, column: Column, keeps_order: bool) -> Json:
+    """Classes go by their names, where those read back as the same numbers."""
+    if column.type is FieldType.NUMBER and column.names and key == "label":
+        return dict(zip(column.names, cast(list[float], value), strict=True))
+    if column.storage is not Storage.LABEL:
+        return {key: value}
+    names = column.names if keeps_order or list(column.names) == sorted(column.names) else ()
+    return {key: [_label(one, names) for one in value] if isinstance(value, list) else _label(value, names)}
 
 
 def _as_file(data: bytes, column: Column) -> bytes:
@@ -81,9 +81,9 @@ def _as_file(data: bytes, column: Column) -> bytes:
     return data
 
 
-def from_dataset(stored: Stored) -> Iterator[Exported]:
+def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
     kind = stored.record.kind
-    columns = exported_columns(stored)
+    counted = counted_key(columns)
     is_split = list(stored.record.splits) != ["train"]
     sides = (
         ["image_a", "image_b"] if kind == "paired" else sorted(stored.image_keys, key=lambda key: key != "image")[:1]
@@ -94,11 +94,12 @@ def from_dataset(stored: Stored) -> Iterator[Exported]:
             for key, column in columns.items()
             if column.is_picture
         }
-        fields = {key: value for key, value in example.items() if key in columns and key not in (*pictures, FILENAME)}
+        fields: Json = {}
+        for key, value in example.items():
+            if key in columns and key not in (*pictures, FILENAME):
+                fields |= _as_cells(key, value, columns[key], keeps_order=key == counted)
         if kind == "unpaired":
             fields.pop("label", None)
-        elif "label" in fields and columns["label"].storage is Storage.LABEL:
-            fields["label"] = _label(fields["label"], columns["label"].names)
         *folders, name = str(example.get(FILENAME) or f"{number:06d}").split("/")
         place = layouts.place_of(folders, with_sides=kind in ("paired", "unpaired"))
         placed = {}
@@ -214,8 +215,9 @@ def write(examples: Iterable[Exported], root: Path, strip_exif: bool, imagefolde
 def _write_plain(examples: Iterable[Exported], folder: _Folder, root: Path) -> None:
     rows = []
     for example in examples:
-        for index, (place, data) in enumerate(example.pictures.values()):
-            partners = {} if index else folder.save_partners(example, place)
+        first_place, _ = next(iter(example.pictures.values()))
+        partners = folder.save_partners(example, first_place)
+        for place, data in example.pictures.values():
             rows.append(
                 {FILE_COLUMN: folder.save(place, example.name, data), **partners, **_own_fields(example.fields)}
             )

@@ -24,7 +24,9 @@ def from_dataset(stored: Stored) -> Json:
         for key, value in {"split": split, **example}.items():
             if key not in values:
                 continue
-            if key in image_keys:
+            if key in columns and columns[key].type is FieldType.TAGS:
+                value = np.isin(np.arange(len(columns[key].names)), value).astype(np.float32)
+            elif key in image_keys:
                 picture = decode.to_array(value)
                 value = np.broadcast_to(picture, (*picture.shape[:2], columns[key].shape[2] or picture.shape[2]))
                 if columns[key].type == FieldType.VALUES and columns[key].value_range:

@@ -46,6 +46,12 @@ def _looks_like_ids(pixels: np.ndarray) -> bool:
     return bool(rows.dtype.kind in "biu" and is_grey and _is_flat(rows) and len(np.unique(rows)) <= _MOST_IDS)
 
 
+def looks_painted(pixels: np.ndarray) -> bool:
+    """The same in any colours."""
+    rows = _sampled_rows(pixels)
+    return _is_flat(rows) and len(np.unique(rows)) <= _MOST_LEVELS
+
+
 def _looks_like_a_photo(pixels: np.ndarray) -> bool:
     rows = _sampled_rows(pixels)
     return not _is_flat(rows) and len(np.unique(rows)) > _MOST_LEVELS

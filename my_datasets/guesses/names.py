@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 
 
@@ -17,6 +17,12 @@ class Hint(Enum):
 
 
 _NEGATIONS = ("with", "without", "no", "non", "not", "has")  # As in a class of photos `with_mask`.
+_ID = re.compile(r"((image|img|photo|picture|file)[\W_]?)?(id|name|path|file|file[\W_]?name|image|img|photo)")
+_LABELS = (r"labels?", r"(class|category|target)([\W_]?name)?", r"(label|class|category)[\W_]?(id|name)")
+_INPUT_WORDS = {"lr", "lq", "low", "lowres", "input", "inputs", "source", "before", "degraded"}
+_INPUT_WORDS |= {"blur", "blurry", "blurred", "noisy", "hazy", "rainy"}
+_OUTPUT_WORDS = {"hr", "hq", "high", "highres", "output", "outputs", "target", "targets", "after"}
+_OUTPUT_WORDS |= {"sharp", "clean", "clear"}
 _SHAPES = re.compile(
     r"(^|_)(b?box(es)?|bndbox|bounding_?box(es)?|rects?|rois?|poly(gon|line)?s?|segmentations?|contours?|vertices"
     r"|(key_?|all_)?points?|landmarks?|joints|corners|rle|encoded_?pixels)\d*($|_)"
@@ -63,3 +69,26 @@ def position_keys(keys: Iterable[str]) -> list[str]:
         if is_shape or (has_coordinates and is_coordinate(key)):
             found.append(key)
     return found
+
+
+def names_an_id(name: str) -> bool:
+    """Whether a column of this name plainly says which photo a row is about."""
+    return _ID.fullmatch(name.lower()) is not None
+
+
+def names_a_label(name: str) -> bool:
+    return plainest_label([name]) is not None
+
+
+def plainest_label(names: Sequence[str]) -> str | None:
+    return next((name for pattern in _LABELS for name in names if re.fullmatch(pattern, name.lower())), None)
+
+
+def side_hinted(name: str) -> str:
+    """A for a folder that is named like what a model takes, B for one like what it should give, or else nothing."""
+    words = words_of(name)
+    if name.lower() in ("x", "y"):
+        return "A" if name.lower() == "x" else "B"
+    if any(word in _INPUT_WORDS for word in words):
+        return "A"
+    return "B" if names_a_target(name) or any(word in _OUTPUT_WORDS for word in words) else ""

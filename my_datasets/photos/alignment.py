@@ -1,5 +1,6 @@
 """A transform for each field of an example, so that masks and boxes stay on what they mark."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, cast
@@ -13,7 +14,7 @@ from my_datasets.photos import geometry
 from my_datasets.photos.decode import Header
 from my_datasets.photos.schema import DrawnOn, Schema
 
-_SAME_ASPECT = 0.03
+_SAME_ASPECT, _SAME_SCALE = 0.03, 0.1
 
 
 class Alignment(NamedTuple):
@@ -162,6 +163,10 @@ class _SceneAligner:
         is_alike = _same_aspect(size, partner.size.turned(turn))
         if not is_alike and self._schema.drawn_on is not DrawnOn.STORED:
             alignment.remarks[address].append(Event.OTHER_ASPECT.remark())
+        factor = max(partner.size) / max(size)
+        is_side = address[0] == "image_b" or self._schema.columns[address[0]].role or address[0] == "label"
+        if is_side and is_alike and self._schema.options.size and abs(math.log(factor)) > _SAME_SCALE:
+            alignment.remarks[address].append(Event.SCALE_LOST.remark(factor))
 
     def _annotation_transform(self, address: Address) -> Transform:
         """Boxes were drawn as the masks beside them were."""

@@ -12,7 +12,7 @@ from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.resampling import moved_array
 from my_datasets.example.transform import NO_TURN, Transform
 from my_datasets.options import Options
-from my_datasets.photos import decode, encode, formats, geometry, png, values
+from my_datasets.photos import decode, encode, formats, geometry, mask_classes, png, values
 from my_datasets.photos.limits import BadPhoto
 
 _PLAIN_PNGS = {(0, 1), (2, 3)}  # Colour types, each with its channels.
@@ -41,8 +41,8 @@ def read(content: Content, field_type: FieldType, cuts: Sequence[Transform] = ()
 def _require_ids(pixels: np.ndarray) -> None:
     if pixels.shape[2] != 1:
         raise BadPhoto(
-            "a colour-coded mask, whose colours are no class ids; map each colour to an id and save that in one "
-            "channel or as palette indexes, or keep the colours exact with --lossless (--lossless-side for a pair)"
+            "a colour-coded mask, whose colours are no class ids; map each colour to an id with --mask-classes, "
+            "or keep the colours exact with --lossless (--lossless-side for a pair)"
         )
     if pixels.dtype != np.uint8 and not np.array_equal(pixels, np.nan_to_num(pixels).clip(0, 65535).round()):
         raise BadPhoto(
@@ -57,7 +57,10 @@ def to_stored(picture: Picture, orientation: int, options: Options, column: Colu
         return _floats_to_stored(picture)
     content = picture.content
     *cuts, fit = picture.transforms
-    pixels, remarks = _as_levels(read(content, column.type, cuts), column)
+    if column.mask_values:
+        pixels, remarks = _mapped(content, cuts, column)
+    else:
+        pixels, remarks = _as_levels(read(content, column.type, cuts), column)
     channels = column.shape[2] or pixels.shape[2]
     if pixels.shape[2] not in (1, channels):
         raise BadPhoto(f"it has {pixels.shape[2]} channels, and the feature has {channels}")
@@ -66,7 +69,8 @@ def to_stored(picture: Picture, orientation: int, options: Options, column: Colu
     if isinstance(content, bytes):
         if not (remarks or options.strip_exif) and _is_stored_form(content, pixels.itemsize, channels):
             return content, []
-        if column.type is FieldType.MASK and formats.identify(content).name in ("JPEG", "HEIC", "AVIF"):
+        is_lossy = formats.identify(content).name in ("JPEG", "HEIC", "AVIF")
+        if column.type is FieldType.MASK and is_lossy and not column.mask_values:
             remarks.append(Event.LOSSY_IDS.remark())
 
     pixels = picture.holding(pixels).follow(fit).moved(pixels)
@@ -74,6 +78,14 @@ def to_stored(picture: Picture, orientation: int, options: Options, column: Colu
     what = "ids" if column.type is FieldType.MASK else "values"
     stored_as = Event.STORED_AS.remark(what, f"{column.dtype} PNG")
     return encode.array_to_png(np.ascontiguousarray(pixels)), [stored_as, *remarks]
+
+
+def _mapped(content: Content, cuts: Sequence[Transform], column: Column) -> tuple[np.ndarray, list[Remark]]:
+    ids, inexact = mask_classes.to_ids(content, column.mask_values, cuts)
+    remarks = [Event.MAPPED.remark()]
+    if inexact:
+        remarks.append(Event.NEAREST_CLASS.remark(inexact))
+    return ids.astype(column.dtype), remarks
 
 
 def _floats_to_stored(picture: Picture) -> tuple[bytes, list[Remark]]:

@@ -25,6 +25,7 @@ from my_datasets.photos import (
     jpeg,
     memory,
     png,
+    tiff,
     values,
 )
 from my_datasets.photos.converting import Prepared, SourceImage, Target
@@ -54,9 +55,12 @@ def prepare_picture(picture: Picture, header: decode.Header, options: Options, c
         copies = 3 if header.is_deep else 1
         with memory.reserved(header.width * header.height * _BYTES_A_PIXEL * copies):
             if column.is_exact:
-                return Prepared(*exact.to_stored(picture, header.orientation, options, column))
-            opened = _open_other(content, header, target)
-            return opened if isinstance(opened, Prepared) else converting.convert(opened, target)
+                prepared = Prepared(*exact.to_stored(picture, header.orientation, options, column))
+            else:
+                opened = _open_other(content, header, target)
+                prepared = opened if isinstance(opened, Prepared) else converting.convert(opened, target)
+        pages = len(tiff.page_numbers(content)) if isinstance(content, bytes) else 1
+        return Prepared(prepared.data, [*prepared.remarks, Event.FIRST_PAGE.remark(pages)]) if pages > 1 else prepared
 
 
 def _reasons_to_convert(header: jpeg.JpegHeader, target: Target) -> list[Remark]:
@@ -146,7 +150,7 @@ def _open_other(content: Content, header: decode.Header, target: Target) -> Prep
         image = decode.load(content)
         if name == "PNG" and header.orientation == NO_TURN and _keeps_png(content, image, target):
             return Prepared(content, [])
-        if getattr(image, "is_animated", False):
+        if name != "TIFF" and getattr(image, "is_animated", False):
             remarks.append(Event.FIRST_FRAME.remark())
         if name in ("AVIF", "HEIC"):
             remarks += _unheeded_boxes(content, name, image)

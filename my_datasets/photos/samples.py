@@ -21,6 +21,12 @@ def evidence_of(name: str, samples: Sequence[Content]) -> Evidence:
     return evidence.of_pictures(name, [array for array in arrays if array.size], is_jpeg)
 
 
+def looks_painted(content: Content) -> bool:
+    """Whether it is a few flat regions in a lossless format, as a mask is."""
+    is_jpeg = isinstance(content, bytes) and content.startswith(b"\xff\xd8")
+    return not is_jpeg and evidence.looks_painted(decode.to_array(content, indexes=True))
+
+
 def bytes_column(evidence: Evidence, is_list: bool) -> Column:
     """A picture beside the main one, stored as the bytes of a PNG, or of the JPEG that it is."""
     guess = guess_type(evidence)

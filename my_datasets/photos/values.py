@@ -71,3 +71,8 @@ def planes_are_channels(planes: np.ndarray) -> bool:
 
     # Upright edges run through all three thirds of a tall grey picture too, but they match at any height.
     return likeness(0) > 0.35 and likeness(0) > 1.15 * max(likeness(-3), likeness(3))
+
+
+def id_colour(number: int) -> str:
+    """As `paint_ids` paints it, in hexadecimal."""
+    return "#" + paint_ids(np.array([[number]])).tobytes().hex()

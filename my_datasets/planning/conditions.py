@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from my_datasets.errors import DataError, first_few
+from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import Column, Storage
 from my_datasets.example.verdicts import Verdict
 from my_datasets.options import Options
@@ -14,7 +14,7 @@ from my_datasets.planning.items import Item, Step, find_column
 
 
 def _equals(value: object, wanted: str, column: Column) -> bool:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return any(_equals(one, wanted, column) for one in value)
     if value is None or isinstance(value, str | bytes):
         text = value.decode(errors="replace") if isinstance(value, bytes) else value or ""
@@ -38,6 +38,9 @@ def _test(
     for condition in conditions:
         name, _, value = (unicodedata.normalize("NFC", part.strip()) for part in condition.partition("="))
         key = find_column(option, name, list(columns))
+        if columns[key].is_picture or columns[key].shape:
+            holds = f"the type {columns[key].type}" if columns[key].is_picture else "a vector of numbers"
+            raise UsageError(f"{option} cannot choose by '{key}', which has {holds}. Name a column of single values.")
         if not any(_equals(item.value(key), value, columns[key]) for item in items):
             seen = columns[key].names or sorted({str(item.value(key)) for item in items if item.value(key) is not None})
             raise DataError(

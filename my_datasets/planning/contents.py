@@ -1,18 +1,20 @@
 """One read of each photo before the build, for the options that go by what it holds."""
 
 import functools
+import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.example.columns import FieldType
 from my_datasets.example.fields import Content
 from my_datasets.options import Options
 from my_datasets.photos import decode, similar
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
 from my_datasets.planning.items import SIDE_B, Item, Mapper
-from my_datasets.sources.entry import content_hash
+from my_datasets.sources.entry import Entry, content_hash
 
 _HASH_BYTES = 32
 
@@ -53,11 +55,18 @@ def _require_sound(content: Content) -> None:
         decode.to_array(content)
 
 
+def _other_photos(item: Item, options: Options) -> list[Entry]:
+    """Examples that differ in one of these are no copies."""
+    partners = item.entry.details.partners
+    return [entry for key, entry in partners if key == SIDE_B or options.declared.get(key) is FieldType.PHOTO]
+
+
 def _read(item: Item, options: Options) -> _Reading | None:
     try:
         content = item.entry.read()
-        side_b = [entry.read() for key, entry in item.entry.details.partners if key == SIDE_B]
-        hashes = b"".join(bytes.fromhex(content_hash(one)) for one in [content, *side_b])
+        hashes = bytes.fromhex(content_hash(content))
+        if others := [bytes.fromhex(content_hash(entry.read())) for entry in _other_photos(item, options)]:
+            hashes += others[0] if len(others) == 1 else hashlib.sha256(b"".join(others)).digest()
         if _wants_signature(options):
             return _Reading(hashes, decode.header(content).size, similar.signature_of(content))
         if options.stratify:  # A damaged photo must not be the one that stands for its class.
@@ -71,7 +80,7 @@ def read_contents(items: Sequence[Item], options: Options, mapper: Mapper) -> Co
     count = len(items)
     has_signatures = _wants_signature(options)
     has_sizes = has_signatures or bool(options.min_size)
-    is_paired = items[0].has_side_b
+    is_paired = bool(_other_photos(items[0], options))
     contents = Contents(
         is_sound=np.zeros(count, bool),
         hashes=np.zeros((count, 2 * _HASH_BYTES if is_paired else _HASH_BYTES), np.uint8),

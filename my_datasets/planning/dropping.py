@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from my_datasets.errors import counted
+from my_datasets.errors import UsageError, counted
 from my_datasets.example.verdicts import IGNORED, Verdict
 from my_datasets.options import Options
 from my_datasets.photos import similar
@@ -26,6 +26,8 @@ def drop_unwanted(items: Sequence[Item], contents: Contents, options: Options, i
     if options.drop_duplicates and step.items:
         originals = _exact_originals(step.items, contents)
         step, contents = _without(step, contents, _copies(step.items, contents, originals, near=False))
+    if options.drop_similar and any(item.entry.details.row for item in items):
+        raise UsageError("drop_similar would keep only one row of a photo that is in several. Use drop_duplicates.")
     if options.drop_similar and step.items:
         originals = _near_originals(step.items, contents)
         step, contents = _without(step, contents, _copies(step.items, contents, originals, near=True))

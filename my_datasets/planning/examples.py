@@ -5,9 +5,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from my_datasets.example.columns import FILENAME, Columns, Storage
+import numpy as np
+
+from my_datasets.arguments import Shape
+from my_datasets.example.columns import FILENAME, Columns, FieldType, Storage
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Field, Origin, Picture, Plain, field_of, picture_of
 from my_datasets.photos.limits import BadPhoto
@@ -15,6 +18,9 @@ from my_datasets.planning.items import SIDE_B, Item
 from my_datasets.sources.entry import Entry
 
 _MISSING = {Storage.TEXT: "", Storage.BYTES: b"", Storage.INT: -1, Storage.FLOAT: math.nan, Storage.DOUBLE: math.nan}
+
+
+ClassNumbers = Mapping[object, int | str]  # By label. A class that a builder does not declare goes on by its name.
 
 
 class Slot(NamedTuple):
@@ -31,7 +37,8 @@ class ExampleMaker:
 
     columns: Columns
     field_of: Mapping[str, str]  # The source's name for each extra column.
-    class_numbers: Mapping[object, int | str]
+    class_numbers: ClassNumbers  # Of the label, where it is one class.
+    numbers: Mapping[str, ClassNumbers]  # Of the other columns of classes and tags.
 
     @functools.cached_property
     def _key_of(self) -> dict[str, str]:
@@ -66,14 +73,23 @@ class ExampleMaker:
         for key, field in self.field_of.items():
             if key not in fields:
                 fields[key] = self._field(key, item.fields.get(field))
-        if "label" in self.columns:
+        if "label" in self.columns and "label" not in fields:
             fields["label"] = Plain(self.class_numbers.get(item.side or item.label, -1))
         return Example(item.entry.path, fields)
 
     def _field(self, key: str, value: object) -> Field:
         column = self.columns[key]
-        if value is None:
-            value = [] if column.is_list else _MISSING[column.storage]
+        numbers = self.numbers.get(key)
+        if value is None and column.is_list:
+            value = []
+        elif numbers is not None and isinstance(value, list):
+            value = [numbers[one] for one in value if one in numbers]
+        elif numbers is not None:
+            value = numbers.get(value, -1)
+        elif value is None and column.type is FieldType.NUMBER:
+            value = np.full(cast(Shape, column.shape), math.nan).tolist()
+        elif value is None:
+            value = _MISSING[column.storage]
         return field_of(column, value)
 
     def _read(self, key: str, entry: Entry, half: str = "") -> Picture:

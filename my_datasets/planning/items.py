@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
 from my_datasets.errors import UsageError, suggest
+from my_datasets.example.columns import Columns
 from my_datasets.example.remarks import Remark
 from my_datasets.example.verdicts import IGNORED, Verdict
 from my_datasets.sources.entry import Entry
@@ -35,7 +36,8 @@ class Item:
     @property
     def key(self) -> str:
         # TFDS takes a backslash in a key for a slash.
-        return self.entry.path.replace("\\", "%5C")
+        key = self.entry.path.replace("\\", "%5C")
+        return f"{key}#{self.entry.details.row}" if self.entry.details.row else key
 
     @property
     def fields(self) -> Mapping[str, object]:
@@ -52,6 +54,9 @@ class Item:
 
     def value(self, column: str) -> object:
         return self.label if column == "label" else self.fields.get(column)
+
+    def holding(self, entry: Entry) -> "Item":
+        return Item(entry, self.stage, self.side, self.label)
 
     def in_stage(self, stage: str) -> "Item":
         return self if stage == self.stage else Item(self.entry, stage, self.side, self.label)
@@ -78,6 +83,16 @@ class Step(NamedTuple):
 
     def then(self, following: "Step") -> "Step":
         return Step(following.items, [*self.verdicts, *following.verdicts], [*self.notes, *following.notes])
+
+
+class Labelled(NamedTuple):
+    """A step whose items have fields, and the columns of those."""
+
+    step: Step
+    columns: Columns
+
+    def then(self, following: Step, columns: Columns) -> "Labelled":
+        return Labelled(self.step.then(following), {**self.columns, **columns})
 
 
 class Mapper(Protocol):

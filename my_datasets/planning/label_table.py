@@ -1,185 +1,184 @@
 """The table that the option `labels` names."""
 
-import os
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from my_datasets.errors import DataError, UsageError, counted, first_few
-from my_datasets.example.columns import Column
+from my_datasets.errors import DataError, counted, first_few
+from my_datasets.example.columns import PICTURE_TYPES, FieldType
 from my_datasets.example.remarks import Event
-from my_datasets.files import Json, as_path
+from my_datasets.example.verdicts import SKIPPED
+from my_datasets.files import as_path
+from my_datasets.guesses.names import names_a_target, plainest_label
 from my_datasets.options import Options
-from my_datasets.photos import formats
-from my_datasets.planning.items import Item, Step, find_column
-from my_datasets.sources import metadata, tables
-from my_datasets.sources.columns import typed
-from my_datasets.sources.entry import Listing, is_clutter
-
-_PLAIN_ID = re.compile(r"((image|img|photo|picture|file)[\W_]?)?(id|name|path|file|file[\W_]?name|image|img|photo)?")
-_PLAIN_LABELS = (r"labels?", r"(class|category|target)([\W_]?name)?", r"(label|class|category)[\W_]?(id|name)")
-_TABLE_SUFFIXES = ("csv", "tsv", "jsonl", "xlsx")
-_LABEL_FILE_SUFFIXES = ("txt", "xml", "json")
+from my_datasets.planning import id_column
+from my_datasets.planning.items import Item, Labelled, Step, find_column
+from my_datasets.sources.entry import Entry, Listing, has_photo_suffix
+from my_datasets.sources.finder import Finder
+from my_datasets.sources.tables import joining, reading
+from my_datasets.sources.tables.cells import TableRow, column_name
 
 
-def _without_extension(path: str) -> str:
-    stem, suffix = os.path.splitext(path)
-    return stem if suffix[1:] in formats.PHOTO_SUFFIXES else path
-
-
-class _Photos:
-    """Finds photos by an id with or without its folders and its extension."""
-
-    def __init__(self, items: Sequence[Item], table_folder: str) -> None:
-        self._table_folder = table_folder
-        self._paths = [metadata.loosely(item.name) for item in items]
-        self._by_stem = defaultdict(list)
-        for index, path in enumerate(self._paths):
-            self._by_stem[_without_extension(posixpath.basename(path))].append(index)
-
-    def named(self, written: object) -> list[int]:
-        """The photos that fit the id best."""
-        wanted = metadata.loosely(str(written).strip()) if written is not None else ""
-        bare = _without_extension(wanted)
-        beside = posixpath.normpath(posixpath.join(self._table_folder, bare))
-        fits = {}
-        for index in self._by_stem.get(posixpath.basename(bare), ()):
-            path = _without_extension(self._paths[index])
-            if f"/{path}".endswith(f"/{bare}") or f"/{bare}".endswith(f"/{path}"):
-                has_suffix = wanted != bare and self._paths[index].endswith(wanted[len(bare) :])
-                is_below = bool(self._table_folder) and path.startswith(self._table_folder + "/")
-                shared_folders = min(path.count("/"), bare.count("/"))
-                fits[index] = (
-                    is_below,
-                    shared_folders,
-                    path == beside and wanted != posixpath.basename(bare),
-                    has_suffix,
-                )
-        return [index for index, fit in fits.items() if fit == max(fits.values())]
-
-
-def _id_column(rows: Sequence[Mapping[str, object]], columns: Sequence[str], photos: _Photos, name: str) -> str:
-    """The column that names the most photos. A plain name settles a tie."""
-    scores = {
-        column: (
-            len({index for row in rows[:2000] for index in photos.named(row.get(column))}),
-            bool(_PLAIN_ID.fullmatch(column.lower())),
-        )
-        for column in columns
-    }
-    best = [column for column, score in scores.items() if score == max(scores.values())]
-    choices = {tuple(tuple(photos.named(row.get(column))) for row in rows[:2000]) for column in best}
-    if len(choices) > 1:
-        raise DataError(f"{name} could name the photos in {' or '.join(map(repr, best))}. Say which with --id-column.")
-    return best[0]
-
-
-def _label_column(columns: Sequence[str], options: Options) -> str | None:
-    if options.label_column:
-        return find_column("label_column", tables.column_name(options.label_column), columns)
-    plain = (column for pattern in _PLAIN_LABELS for column in columns if re.fullmatch(pattern, column.lower()))
+def columns_in_use(options: Options) -> set[str]:
+    """Those that other options go by, in lower case."""
     conditions = [*options.where, *options.a_where, *options.b_where]
-    taken = [options.split_column, options.group_by, *(one.partition("=")[0].strip() for one in conditions)]
-    free = [column for column in columns if column.casefold() not in {one.casefold() for one in taken if one}]
-    return next(plain, free[0] if len(free) == 1 else None)
+    names = [options.split_column, options.group_by, *(one.partition("=")[0].strip() for one in conditions)]
+    return {name.casefold() for name in names if name}
 
 
-def attach(items: Sequence[Item], options: Options, sources: Sequence[str]) -> tuple[Step, dict[str, Column]]:
-    """The items with their rows as fields, and the table's columns."""
-    name = str(options.labels)
-    stated = tables.column_name(options.id_column) if options.id_column else None
-    table = tables.read(as_path(name).read_bytes(), name, stated)
-    if not table.rows:
-        raise DataError(f"{name} has a header and no rows. Give a table with a row for each photo.")
-    folders = [posixpath.dirname(name.removeprefix(one + "/")) for one in sources if name.startswith(one + "/")]
-    photos = _Photos(items, metadata.loosely(folders[0]) if any(folders) else "")
-    columns = list(dict.fromkeys(key for _, row in table.rows for key in row))
-    id_column = stated or _id_column([row for _, row in table.rows], columns, photos, name)
-    if not stated and not _PLAIN_ID.fullmatch(id_column.lower()) and photos.named(id_column):
-        raise DataError(f"{name} begins with the photo '{id_column}' and has no header. Add one, such as id,label.")
-    label_column = _label_column([column for column in columns if column != id_column], options)
-    renamed = {"label": "source_label", label_column: "label"} if label_column else {}
-    rows: dict[int, Json] = {}
-    orphans = []
-    for line, row in table.rows:
-        written = row.get(id_column)
-        found = photos.named(written)
+class LabelTable:
+    def __init__(self, options: Options, listings: Sequence[Listing]) -> None:
+        self._options = options
+        self._name = str(options.labels)
+        inside = [one.name for one in listings if self._name.startswith(one.name + "/")]
+        self._folder = posixpath.dirname(self._name.removeprefix(inside[0] + "/")) if inside else ""
+        self._pictures = [entry for listing in listings for entry in listing.photos]
+        self._finder = Finder(entry.path for entry in self._pictures)
+
+        self._stated_id = column_name(options.id_column) if options.id_column else None
+        self._table = reading.read(as_path(self._name).read_bytes(), self._name, self._stated_id, self._names_a_photo)
+        if not self._table.rows:
+            raise DataError(f"{self._name} has a header and no rows. Give a table with a row for each photo.")
+        self.columns = self._table.columns
+
+        stated = options.label_keys(self.columns)
+        self.label_keys = [find_column("label_column", column_name(key), self.columns) for key in stated]
+        declared = options.declared
+        if len(self.label_keys) == 1 and "label" in declared:
+            declared[self.label_keys[0]] = declared.pop("label")
+        self._declared = joining.declared_for(self.columns, declared)
+
+        exact = [key for key, one in self._declared.items() if one in (FieldType.MASK, FieldType.VALUES)]
+        found = (self._picture(row, column) for column in exact for row in self._table.rows)
+        self._set_apart = {id(entry): entry for entry in found if entry}
+
+    def _names_a_photo(self, written: str) -> bool:
+        return bool(self._finder.named(written, self._folder))
+
+    def _picture(self, row: TableRow, column: str) -> Entry | None:
+        found = [self._pictures[number] for number in self._finder.named(row.cells.get(column), self._folder)]
+        if len(found) > 1:  # As where masks/ has the same names as images/.
+            found = [one for one in found if names_a_target(posixpath.dirname(one.path))] or found
         if len(found) > 1:
+            raise self._ambiguity(row, column, [entry.path for entry in found])
+        return found[0] if found else None
+
+    def _ambiguity(self, row: TableRow, column: str, paths: Sequence[str]) -> DataError:
+        return DataError(
+            f"{row.where}: the id '{row.cells[column]}' is ambiguous, since it fits {first_few(paths)}. "
+            "Write it with its folder and extension, or build from the one folder that the table is about."
+        )
+
+    def without_its_masks(self, listing: Listing) -> Listing:
+        """Masks and measurements that the rows name are no photos, and their folders are no classes."""
+        return listing.but(photos=[entry for entry in listing.photos if id(entry) not in self._set_apart])
+
+    def _id_column(self, finder: Finder) -> tuple[str, list[str]]:
+        if self._stated_id:
+            return self._stated_id, []
+        pictures = joining.picture_columns(self._declared)
+        free = [key for key in self.columns if key not in self._declared and key not in self.label_keys]
+        photos = [key for key in pictures if self._declared[key] is FieldType.PHOTO]
+        if len(photos) > 1 and not any(has_photo_suffix(str(self._table.rows[0].cells.get(key))) for key in free):
+            return photos[0], []
+        candidates = free or photos or self.columns
+        return id_column.choose(self._table, candidates, lambda cell: finder.named(cell, self._folder), self._name)
+
+    def _guessed_label_keys(self, columns: Sequence[str]) -> list[str]:
+        declared = self._options.declared.get("label")
+        if plainest := plainest_label(columns):
+            return [plainest]
+        if declared in PICTURE_TYPES:
+            return []
+        taken = {*columns_in_use(self._options), *map(str.casefold, joining.picture_columns(self._declared))}
+        free = [column for column in columns if column.casefold() not in taken]
+        if self._table.has_header:
+            free = [column for column in free if not id_column.is_index(column)] or free
+        elif declared in (FieldType.NUMBER, FieldType.TAGS):
+            return free
+        return free if len(free) == 1 else []
+
+    def _label_notes(self, columns: Sequence[str]) -> list[str]:
+        if not self.label_keys and not self._declared and self._options.declared.get("label") not in PICTURE_TYPES:
+            listed = first_few(columns, 8)
+            return [f"No column of {self._name} is plainly the label. Name one with --label-column: {listed}."]
+        if self.label_keys not in ([], ["label"]) and not self._options.label_column:
+            return [f"The labels are the column {first_few(map(repr, self.label_keys))} of {self._name}."]
+        return []
+
+    def _rows_of(self, items: Sequence[Item], finder: Finder, key: str) -> tuple[dict[int, list[TableRow]], list[str]]:
+        """The rows of each item by its number, and the rows that name none."""
+        rows_of = defaultdict(list)
+        orphans = []
+        for row in self._table.rows:
+            found = finder.named(row.cells.get(key), self._folder)
+            if len(found) > 1:
+                raise self._ambiguity(row, key, [items[number].name for number in found])
+            if found:
+                rows_of[found[0]].append(row)
+            else:
+                orphans.append(f"{row.cells.get(key) or 'no id'} (line {row.line})")
+        if not rows_of:
             raise DataError(
-                f"{name}, line {line}: the id '{written}' is ambiguous, since it fits "
-                f"{first_few(items[index].name for index in found)}. Write it with its folder and extension, "
-                "or build from the one folder that the table is about."
+                f"No id in {self._name} matches a photo: '{key}' holds {first_few(orphans, 2)}, and the photos are "
+                f"{first_few((item.name for item in items), 2)}. Check the table, or name its column with --id-column."
             )
-        if found:
-            given = {renamed.get(key, key): value for key, value in row.items() if key != id_column}
-            rows[found[0]] = metadata.merged(rows.get(found[0], {}), given, f"{name}, line {line}, gives {written}")
-        else:
-            orphans.append(f"{written or 'no id'} (line {line})")
-    if not rows:
-        raise DataError(
-            f"No id in {name} matches a photo: '{id_column}' holds {first_few(orphans, 2)}, and the photos are "
-            f"{first_few((item.name for item in items), 2)}. Check the table, or name its column with --id-column."
-        )
-    values = typed(list(rows.values()))
-    fields = dict(zip(rows, values.rows, strict=True))
-    notes = [*table.notes, *values.notes]
-    if label_column is None:
-        notes.append(
-            f"No column of {name} is plainly the label. Name one with --label-column: {first_few(columns, 8)}."
-        )
-    elif not options.label_column and label_column != "label":
-        notes.append(f"The labels are the column '{label_column}' of {name}.")
-    if orphans:
-        notes.append(counted(f"Rows of {name} with no photo", orphans))
-    if bare := [item.name for index, item in enumerate(items) if index not in fields]:
-        notes.append(counted(f"Photos with no row in {name}", bare))
-    labelled = [
-        Item(
-            item.entry.having(fields={**item.fields, **fields[index]})
-            if index in fields
-            else item.entry.remarked(Event.NO_ROW.remark("the table of labels")),
-            item.stage,
-            item.side,
-            item.label,
-        )
-        for index, item in enumerate(items)
-    ]
-    return Step(labelled, (), notes), values.columns
+        return rows_of, orphans
 
+    def _join(self, items: Sequence[Item], rows_of: Mapping[int, Sequence[TableRow]], key: str) -> joining.Joined:
+        """A single label column is called `label` from here on."""
+        declared = dict(self._declared)
+        declared.pop(key, None)
+        renamed = {}
+        if len(self.label_keys) == 1:
+            renamed = {"label": "source_label", self.label_keys[0]: "label"}
+            if "label" in self._options.declared:
+                declared[self.label_keys[0]] = self._options.declared["label"]
+        elif self.label_keys:
+            renamed = {"label": "source_label"} if "label" not in self.label_keys else {}
+            declared.pop("label", None)
+            declared |= dict.fromkeys(self.label_keys, FieldType.NUMBER)
 
-def relabelled(items: Sequence[Item], columns: Mapping[str, Column], wanted: str) -> tuple[Step, dict[str, Column]]:
-    """Takes the labels from another column of the source's own metadata or records."""
-    if not columns:
-        raise UsageError("label_column needs a table. Give one with --labels.")
-    key = find_column("label_column", wanted, list(columns))
-    changed = [
-        Item(
-            item.entry.having(fields={**item.fields, "label": item.fields.get(key)}), item.stage, item.side, item.label
+        def as_stored(row: TableRow) -> TableRow:
+            return row._replace(cells={renamed.get(name, name): one for name, one in row.cells.items() if name != key})
+
+        return joining.join(
+            [item.entry for item in items],
+            {number: list(map(as_stored, rows)) for number, rows in rows_of.items()},
+            {renamed.get(name, name): field_type for name, field_type in declared.items()},
+            self._options.classes,
+            self._table.decimal_mark,
+            self._picture,
         )
-        for item in items
-    ]
-    return Step(changed), {"label": columns[key]}
 
+    def attach(self, labelled: Labelled) -> Labelled:
+        items = labelled.step.items
+        is_same = len(items) == len(self._pictures) and all(
+            a.entry is b for a, b in zip(items, self._pictures, strict=True)
+        )
+        finder = self._finder if is_same else Finder(item.name for item in items)
+        key, id_notes = self._id_column(finder)
+        others = [column for column in self.columns if column != key]
+        self.label_keys = self.label_keys or self._guessed_label_keys(others)
+        rows_of, orphans = self._rows_of(items, finder, key)
+        joined = self._join(items, rows_of, key)
 
-def unused_notes(listings: Sequence[Listing], used: str | None, is_unlabelled: bool) -> list[str]:
-    """Names the files that look like labels and were not read."""
-    notes = []
-    for listing in listings:
-        unread = [
-            entry
-            for entry in listing.others
-            if not is_clutter(entry.path) and f"{listing.name}/{entry.path}" != used
-            if posixpath.basename(entry.path).lower() not in metadata.NAMES
-        ]
-        sheets = [entry.path for entry in unread if entry.suffix in _TABLE_SUFFIXES]
-        if sheets and not used:
-            notes.append(counted("Tables that were not read", sheets, "To take labels from one, give it as --labels."))
-        texts = [entry.path for entry in unread if entry.suffix in _LABEL_FILE_SUFFIXES]
-        texts = [path for path in texts if not re.search(r"readme|licen[cs]e|features|_info|my_datasets", path.lower())]
-        if texts and is_unlabelled:
-            advice = (
-                "The photos have no classes. If these hold them, make a CSV table of them, and give it as --labels."
-            )
-            notes.append(counted("Files that may hold labels were not read", texts, advice))
-    return notes
+        examples: list[Item] = []
+        bare = []
+        for number, item in enumerate(items):
+            if number in joined.examples:
+                examples += map(item.holding, joined.examples[number])
+            elif item.name not in joined.partners:
+                examples.append(item.holding(item.entry.remarked(Event.NO_ROW.remark("the table of labels"))))
+                bare.append(item.name)
+
+        skipped = [*joined.skipped, *joined.unused(self._pictures)]
+        unmatched = (entry for entry in self._set_apart.values() if entry.path not in joined.partners)
+        verdicts = [entry.verdict(SKIPPED) for entry in skipped]
+        verdicts += [entry.verdict(SKIPPED, "its row names no photo") for entry in unmatched]
+        notes = [*self._table.notes, *id_notes, *joined.notes, *self._label_notes(others)]
+        if orphans:
+            notes.append(counted(f"Rows of {self._name} with no photo", orphans))
+        if bare:
+            notes.append(counted(f"Photos with no row in {self._name}", bare))
+        return labelled.then(Step(examples, verdicts, notes), joined.columns)

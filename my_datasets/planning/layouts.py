@@ -7,19 +7,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from my_datasets.errors import DataError, counted
+from my_datasets.errors import DataError, counted, first_few
 from my_datasets.example.verdicts import IGNORED
+from my_datasets.guesses.names import names_a_target
+from my_datasets.options import type_flag
 from my_datasets.planning.items import Item, Step
+from my_datasets.planning.split_names import STAGE_AND_SIDE, STAGE_WORDS, Parts, renamed_splits, with_plain_splits
 from my_datasets.sources.entry import Entry, Listing
 
-STAGE_WORDS = {
-    "train": "train", "training": "train", "test": "test", "testing": "test",
-    "val": "validation", "valid": "validation", "validation": "validation",
-}  # fmt: skip
-STAGE_AND_SIDE = re.compile(rf"({'|'.join(STAGE_WORDS)})[ _-]?([ab])", re.IGNORECASE)
 _HOLDERS = ("images", "image", "imgs", "img", "jpegimages")  # Such a folder says nothing of its photos.
-
-Parts = tuple[str, ...]
 
 
 class Place(NamedTuple):
@@ -45,9 +41,17 @@ def _split_up(entries: Iterable[Entry]) -> dict[str, Parts]:
     return {folder: tuple(filter(None, unicodedata.normalize("NFC", folder).split("/"))) for folder in folders}
 
 
+def split_notes(listing: Listing) -> list[str]:
+    renamed = renamed_splits(_split_up(listing.photos).values())
+    said = sorted({f"{path[-1]}/ as {parts[0]}" for path, parts in renamed.items()})
+    return [f"Folders were read as splits: {first_few(said, 6)}. If they are classes, rename them."] if said else []
+
+
 def unwrapped(entries: Iterable[Entry]) -> dict[str, Parts]:
     """Each folder's path, without the wrapper folders that hold everything but a few loose photos."""
     parts = _split_up(entries)
+    if renamed := renamed_splits(parts.values()):
+        parts = {folder: with_plain_splits(path, renamed) for folder, path in parts.items()}
     inner = {path[:depth] for path in parts.values() for depth in range(len(path))}
     leaves = {path for path in parts.values() if path not in inner}
     shared = tuple(os.path.commonprefix(list(leaves if len(leaves) > 1 else parts.values())))
@@ -88,9 +92,9 @@ def _classes_named_like_splits(paths: Collection[Parts]) -> set[Parts]:
     if () in among_classes:
         tops: set[Parts] = {(name,) for name in children[()] if _is_stage(name)}
         has_splits_below = all(len(path) > 1 and _is_stage(path[1]) for path in paths if path)
-        # bus/, car/ and train/, each with its photos in it, and no other split.
-        is_lone_train = len(tops) == 1 and tops <= set(paths) and min(tops)[0].lower() == "train"
-        if has_splits_below or (is_lone_train and not any(top in children for top in tops)):
+        # As in bus/, car/ and train/, or in valid/ and invalid/: each holds photos, and splits come in sets.
+        is_no_set = len(tops) == 1 or all(STAGE_WORDS[top[0].lower()] != "train" for top in tops)
+        if has_splits_below or (is_no_set and not any(top in children for top in tops)):
             return tops
     return found
 
@@ -154,7 +158,10 @@ def with_sides(photos: Sequence[Placed], name: str) -> tuple[list[Placed], Step]
                 "Put photos there, or give the two sides as --a and --b."
             )
     outside = [entry.verdict(IGNORED, "in neither side A nor side B") for entry, place in photos if not place.side]
-    note = counted("Photos in neither side A nor side B were left out", [verdict.path for verdict in outside])
+    folders = dict.fromkeys(place.rest[0] for _, place in photos if place.rest and not place.side)
+    flags = [type_flag(name, "mask" if names_a_target(name) else "photo") for name in folders]
+    advice = f"If a folder holds one picture for each pair, add --paired {flags[0]}" if 0 < len(flags) < 4 else ""
+    note = counted("Photos in neither side A nor side B were left out", [verdict.path for verdict in outside], advice)
     return [one for one in photos if one[1].side], Step((), outside, [note] if outside else [])
 
 

@@ -13,13 +13,13 @@ from my_datasets.example.verdicts import SKIPPED, Verdict
 from my_datasets.guesses.names import names_a_target
 from my_datasets.photos import decode, formats
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.planning import layouts
+from my_datasets.planning import layouts, partners
+from my_datasets.planning.endings import endings_of, is_word, likely_endings
 from my_datasets.planning.items import SIDE_B, Item, Step
 from my_datasets.planning.layouts import Parts, Place, Placed
+from my_datasets.planning.partners import Folder
 from my_datasets.sources.entry import Entry, Listing
 
-# Where an ending may begin: at a separator, at a letter after a digit, or at a capital after a small letter.
-_ENDING_START = re.compile(r"(?<=.)(?:[\W_]|(?<=\d)[^\W\d]|(?<=[a-z])[A-Z])")
 _STAGE_PREFIX = re.compile(rf"({'|'.join(layouts.STAGE_WORDS)})[ _-](.+)", re.IGNORECASE)
 
 
@@ -28,22 +28,6 @@ class _Naming(NamedTuple):
 
     key: Callable[[Entry, Place], Parts]
     said: str
-
-
-def _endings(stem: str) -> list[str]:
-    return [stem[match.start() :] for match in _ENDING_START.finditer(stem)]
-
-
-def _common_endings(photos: Sequence[Placed], side: str) -> list[str]:
-    stems = [layouts.pair_key(*one)[-1] for one in photos if one[1].side == side]
-    counts = Counter(ending for stem in stems for ending in _endings(stem))
-    # One file alone shows no constant, and the number in its name is no ending.
-    common = [one for one, count in counts.items() if 2 * count > len(stems) and (count > 1 or _is_word(one))]
-    return ["", *sorted(common, key=len)[:4]]
-
-
-def _is_word(ending: str) -> bool:
-    return not any(letter.isdigit() for letter in ending)
 
 
 def _by_endings(a: str, b: str) -> _Naming:
@@ -70,8 +54,8 @@ def _groups(photos: Sequence[Placed], naming: _Naming) -> dict[Parts, tuple[list
 
 def _best_naming(photos: Sequence[Placed]) -> tuple[_Naming, int]:
     """The plainest of the namings that make the most pairs, and how many it makes."""
-    endings = itertools.product(_common_endings(photos, "A"), _common_endings(photos, "B"))
-    namings = [_by_endings(a, b) for a, b in sorted(endings, key=lambda both: len("".join(both)))]
+    stems = ([layouts.pair_key(*one)[-1] for one in photos if one[1].side == side] for side in "AB")
+    namings = [_by_endings(a, b) for a, b in likely_endings(*stems)]
     if all(entry.details.stars is not None for entry, _ in photos):
         namings.insert(1, _Naming(_by_stars, "matched by what the wildcards stand for"))
     best = namings[0], -1
@@ -135,11 +119,24 @@ def _divisions(photos: Sequence[Placed]) -> list[_Division]:
         divisions.append(_Division(by_folder, True))
     by_ending = defaultdict(list)
     stems = [os.path.splitext(entry.path.rpartition("/")[2])[0] for entry, _ in photos]
-    counts = Counter(ending for stem in stems for ending in _endings(stem))
+    counts = Counter(ending for stem in stems for ending in endings_of(stem))
     for stem, one in zip(stems, photos, strict=True):
-        words = [ending for ending in _endings(stem) if _is_word(ending) and 5 * counts[ending] >= len(photos)]
+        words = [ending for ending in endings_of(stem) if is_word(ending) and 5 * counts[ending] >= len(photos)]
         by_ending["".join(words[-1:])].append(one)
-    return [*divisions, _Division(by_ending, False)]
+    return [*divisions, *_labels_outside_the_splits(photos), _Division(by_ending, False)]
+
+
+def _labels_outside_the_splits(photos: Sequence[Placed]) -> list[_Division]:
+    """As where ground_truth/crack/ holds the masks of test/crack/."""
+    inside = [one for one in photos if one[1].stage]
+    stages = {place.rest: place.stage for _, place in inside}
+    groups = defaultdict(list)
+    for entry, place in photos:
+        if not place.stage and place.rest and names_a_target(place.rest[0]) and place.rest[1:] in stages:
+            groups[place.rest[0]].append((entry, Place(stages[place.rest[1:]], None, place.rest[1:])))
+    labelled = {place.stage for group in groups.values() for _, place in group}
+    name = " and ".join(sorted(map(str, labelled)))
+    return [_Division({**groups, name: inside}, True)] if groups else []
 
 
 def _is_wide(entry: Entry) -> bool:
@@ -163,6 +160,11 @@ def _find_sides(photos: Sequence[Placed], source: str) -> tuple[Sequence[Placed]
             continue
         a, b = matching[0]
         is_plain = (names_a_target(b) and not names_a_target(a)) or (a[1:].lower(), b[1:].lower()) == ("a", "b")
+        if division.is_by_folder and not is_plain:
+            folders = (Folder(name, [entry for entry, _ in division.groups[name]]) for name in (a, b))
+            if sides := partners.as_sides(*folders):
+                a, b = sides
+                is_plain = True
         if is_plain and len(matching) == 1:
             sided = division.sided(a, b)
             taken = {entry.path for entry, _ in sided}

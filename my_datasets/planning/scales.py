@@ -42,7 +42,7 @@ class _Extent(NamedTuple):
 
 def _needs_measuring(slot: Slot, column: Column, options: Options) -> bool:
     if column.is_exact:
-        return column.dtype != "float32"
+        return column.dtype != "float32" and not column.mask_values
     if not slot.entry.path or slot.entry.suffix in _AT_MOST_8_BITS:
         return False
     # Without a range, 16 bits run from 0 to 65535, and only TIFF holds floats.

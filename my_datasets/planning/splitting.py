@@ -1,16 +1,22 @@
 """Which split each example goes to, where the folders do not say."""
 
+import bisect
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
 
 from my_datasets.errors import DataError, UsageError, counted
+from my_datasets.example.columns import Column, Columns, FieldType
 from my_datasets.options import Options
+from my_datasets.planning import classes
 from my_datasets.planning.contents import Contents
 from my_datasets.planning.grouping import Group, groups_of, positions_of
 from my_datasets.planning.items import STAGES, Item, Step, find_column
-from my_datasets.planning.layouts import STAGE_WORDS
+from my_datasets.planning.split_names import STAGE_WORDS
 
 _MOST_SHARE_OFF = 0.1
+_MOST_QUANTILES = 10
 
 
 def by_column(items: Sequence[Item], wanted: str, columns: Sequence[str]) -> Step:
@@ -70,12 +76,32 @@ def _by_position(groups: Sequence[Group], options: Options) -> list[str]:
     return stages
 
 
-def _stratified(items: Sequence[Item], groups: Sequence[Group], fractions: Mapping[str, float]) -> list[str]:
+def _strata(items: Sequence[Item], label: Column | None, fractions: Mapping[str, float]) -> Sequence[Hashable]:
+    """What stands for each item's class: its rarest tag, or the quantile of its number."""
+    labels: list[Any] = [item.label for item in items]
+    if label is None or not classes.is_other_target(label):
+        return labels
+    if label.type is FieldType.TAGS:
+        counts = Counter(tag for tags in labels for tag in tags or ())
+        return [min(tags or (), key=lambda tag: (counts[tag], tag), default=None) for tags in labels]
+    if label.type is not FieldType.NUMBER or label.shape:
+        holds = "is a vector of numbers" if label.type is FieldType.NUMBER else f"has the type {label.type}"
+        raise UsageError(f"stratify spreads classes, tags or single numbers, and the label {holds}. Leave it out.")
+    known = sorted(number for number in labels if number is not None and not math.isnan(number))
+    count = min(max(int(len(known) * min(fractions.values())), 1), _MOST_QUANTILES)
+    edges = [known[len(known) * step // count] for step in range(1, count)]
+    return [None if number is None else bisect.bisect(edges, number) for number in labels]
+
+
+def _stratified(
+    items: Sequence[Item], groups: Sequence[Group], fractions: Mapping[str, float], column: Column | None
+) -> list[str]:
     """A stage for each group. The rarest class chooses first."""
+    strata = _strata(items, column, fractions)
     sizes_by_class: dict[Hashable, Counter[int]] = defaultdict(Counter)
     for number, group in enumerate(groups):
         for row in group.rows:
-            sizes_by_class[items[row].side, items[row].label][number] += 1
+            sizes_by_class[items[row].side, strata[row]][number] += 1
 
     stages: dict[int, str] = {}
     for label in sorted(sizes_by_class, key=lambda label: (len(sizes_by_class[label]), str(label))):
@@ -119,16 +145,19 @@ def _one_by_one(items: Sequence[Item], contents: Contents, options: Options) -> 
     return Step(placed)
 
 
-def _in_groups(items: Sequence[Item], contents: Contents, options: Options, columns: Sequence[str]) -> Step:
+def _in_groups(items: Sequence[Item], contents: Contents, options: Options, columns: Columns) -> Step:
     free = []
     settled = []
-    for group in groups_of(items, contents, options.group_by, columns):
+    for group in groups_of(items, contents, options.group_by, ["label", *columns]):
         earliest = min((items[row].stage for row in group.rows), key=STAGES.index)
         if earliest == "train":
             free.append(group)
         else:
             settled.append((group, earliest))
-    stages = _stratified(items, free, _fractions(options)) if options.stratify else _by_position(free, options)
+    if options.stratify:
+        stages = _stratified(items, free, _fractions(options), columns.get("label"))
+    else:
+        stages = _by_position(free, options)
 
     placed = list(items)
     moved = []
@@ -161,7 +190,7 @@ def _share_notes(before: Sequence[Item], after: Sequence[Item], options: Options
             )
 
 
-def split(items: Sequence[Item], contents: Contents, options: Options, columns: Sequence[str]) -> Step:
+def split(items: Sequence[Item], contents: Contents, options: Options, columns: Columns) -> Step:
     if options.group_by or options.stratify:
         step = _in_groups(items, contents, options, columns)
     else:

@@ -9,6 +9,7 @@ from my_datasets.guesses.evidence import Evidence
 from my_datasets.guesses.names import position_keys
 from my_datasets.guesses.table import guess_type
 from my_datasets.options import Options
+from my_datasets.planning import declaring
 from my_datasets.planning.items import SIDE_B, Item
 from my_datasets.sources.entry import MAIN_PICTURE, Listing
 
@@ -32,9 +33,9 @@ def _require_fitting_options(kind: str, options: Options) -> None:
         )
 
 
-def _image_column(side: str, options: Options, known: Column | None) -> Column:
+def _image_column(side: str, options: Options, known: Column | None, stated: FieldType | None = None) -> Column:
     """`known` is what the source says of these pictures. A stated type overrules it."""
-    field_type = options.type_of(side) or (known.type if known else FieldType.PHOTO)
+    field_type = stated or options.type_of(side) or (known.type if known else FieldType.PHOTO)
     if known is None or known.type is not field_type:
         known = Column(Storage.IMAGE, field_type, shape=(None, None, None))
 
@@ -48,6 +49,7 @@ def _image_column(side: str, options: Options, known: Column | None) -> Column:
         shape=(side_length, side_length, 1 if is_grey else 3),
         encoding="jpeg" if is_photo and not lossless else "png",
         lossless=lossless,
+        names=known.names,
         dtype="uint16" if field_type is FieldType.VALUES else "uint8",
     )
     if field_type is FieldType.VALUES and known.dtype == "float32":
@@ -71,6 +73,20 @@ def image_columns(kind: str, options: Options, listings: Sequence[Listing] = ())
     return {"image_a": first, SIDE_B: _image_column("b", options, known["b"]).but(lies_on="image_a")}
 
 
+def with_declared_pictures(columns: Columns, options: Options) -> dict[str, Column]:
+    """Further pictures whose type is declared are `Image` features, as the main ones are."""
+    declared = declaring.declared_keys(list(columns), options)
+    changed = dict(columns)
+    for key, column in columns.items():
+        is_new = column.storage is Storage.IMAGE and not column.shape
+        if is_new or (column.is_picture and key in declared):
+            picture = _image_column("", options, None if is_new else column, declared.get(key, column.type))
+            changed[key] = picture.but(
+                depth=column.depth, parents=column.parents, role=column.role, lies_on=MAIN_PICTURE
+            )
+    return changed
+
+
 def merged_columns(listings: Sequence[Listing]) -> dict[str, Column]:
     merged: dict[str, Column] = {}
     for listing in listings:
@@ -88,13 +104,14 @@ def merged_columns(listings: Sequence[Listing]) -> dict[str, Column]:
     return merged
 
 
-def with_positions(columns: Columns, items: Sequence[Item]) -> dict[str, Column]:
+def with_positions(columns: Columns, items: Sequence[Item], options: Options) -> dict[str, Column]:
     """Gives the columns that hold boxes, polygons or points in a layout of their own their type."""
     named = position_keys(columns)
+    declared = declaring.declared_keys(list(columns), options)
     typed = dict(columns)
     for key, column in columns.items():
         is_named = evidence.is_named_as_positions(key, column, named)
-        if column.type is not FieldType.PLAIN or not (is_named or column.storage is Storage.TEXT):
+        if key in declared or column.type is not FieldType.PLAIN or not (is_named or column.storage is Storage.TEXT):
             continue
         numbers = (abs(number) for item in items for number in evidence.positions_in(item.fields.get(key), is_named))
         largest = max(numbers, default=None)

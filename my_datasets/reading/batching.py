@@ -9,6 +9,7 @@ from my_datasets.errors import DataError, UsageError, warn
 from my_datasets.example.columns import Column, Columns, FieldType, Storage, SupervisedKeys, nested
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
+from my_datasets.options import if_no_positions
 from my_datasets.reading import opening
 from my_datasets.reading.cropping import Cropping, Scaling
 from my_datasets.reading.forms import PictureForm, ends_of
@@ -142,7 +143,7 @@ def _check_positions(dataset: Opened, columns: Columns, cropping: Cropping) -> N
     if positions and any(cropping.used_draws) and dataset.records is not None:
         raise UsageError(
             f"augment would move the pictures of {dataset.name}, and not '{next(iter(positions))}', which marks places "
-            "in them. Leave it out, or take only pictures and labels with as_supervised."
+            f"in them. Leave it out, or take only pictures and labels with as_supervised.{if_no_positions(positions)}"
         )
     if stale := [key for key, column in positions.items() if column.in_pixels or not cropping.only_scales]:
         warn(f"'{stale[0]}' of {dataset.name} refers to the stored picture, and not to the resized one in the batch.")

@@ -6,12 +6,20 @@ from typing import Any, cast
 import numpy as np
 
 from my_datasets.arguments import Shape
-from my_datasets.example.columns import Column, Storage
+from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.reading.forms import dtype_of, padding_of
+
+
+def multi_hot(tags: object, column: Column) -> np.ndarray:
+    hot = np.zeros(len(column.names), np.float32)
+    hot[np.array(tags, np.int64)] = 1
+    return hot
 
 
 def as_numpy(value: object, column: Column, depth: int | None = None) -> object:
     """One example's value of a column that is no picture. A sequence of sequences stays a list."""
+    if column.type is FieldType.TAGS:
+        return multi_hot(value, column)
     depth = column.depth if depth is None else depth
     if depth > 1:
         return [as_numpy(row, column, depth - 1) for row in cast(list[object], value)]
@@ -54,6 +62,8 @@ def collated(values: list[object], column: Column) -> object:
     pads = bool(column.object_box)
     if column.storage is Storage.TFDS:
         return _of_tfds(values, pads)
+    if column.type is FieldType.TAGS:
+        return np.stack([multi_hot(value, column) for value in values])
     if not column.is_list:
         return np.array(values, dtype_of(column))
     rows = [as_numpy(value, column) for value in values]

@@ -6,6 +6,7 @@ import re
 import tomllib
 from pathlib import Path
 
+from my_datasets.arguments import is_path
 from my_datasets.errors import DataError, UsageError, suggest
 from my_datasets.files import Json, decode_text
 from my_datasets.options import OPTION_NAMES, PATH_OPTIONS, Options
@@ -13,9 +14,9 @@ from my_datasets.spec import ABOUT_KEYS, Spec, as_sources
 
 FILE_NAME, VARIABLE = "my_datasets.toml", "MY_DATASETS_REGISTRY"
 FORMAT_VERSION = 1
-PATH_KEYS = ("source", "a", "b", *PATH_OPTIONS)
+_PATH_KEYS = ("source", "a", "b", *PATH_OPTIONS)
 _SPEC_KEYS = ("kind", "version", *ABOUT_KEYS)
-_KEYS = {*PATH_KEYS, *_SPEC_KEYS, *OPTION_NAMES}
+_KEYS = {*_PATH_KEYS, *_SPEC_KEYS, *OPTION_NAMES}
 _SPELLINGS = {"licence": "license", "from": "source", "gray": "grey"}
 
 
@@ -75,14 +76,18 @@ def parse(text: str, file: Path) -> dict[str, Spec | str]:
     return entries
 
 
+def path_keys(values: Json) -> list[str]:
+    return [key for key, value in values.items() if key in _PATH_KEYS or is_path(key, value)]
+
+
 def _from_table(name: str, table: object, file: Path) -> Spec:
     if not isinstance(table, dict):
         raise UsageError(f"It is a single value. Write it as a table that begins with [datasets.{name}].")
     values = {_SPELLINGS.get(key, str(key)): value for key, value in table.items()}
-    for key in PATH_KEYS:
-        if key in values and not (isinstance(values[key], str) and values[key]):
+    for key in path_keys(values):
+        if not (isinstance(values[key], str) and values[key]):
             raise UsageError(f"{key} must be a path or a URL in quotes, not {values[key]!r}.")
-        if key in values and "://" not in values[key]:
+        if "://" not in values[key]:
             values[key] = os.path.join(file.resolve().parent, os.path.expanduser(values[key]))
     return make_spec(name, values, checksums=file.resolve().parent / "checksums" / f"{name}.tsv")
 

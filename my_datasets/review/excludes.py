@@ -11,7 +11,7 @@ from my_datasets.planning.exclusions import as_line, without_comment
 from my_datasets.review.findings import Findings
 from my_datasets.review.measuring import Measurement
 from my_datasets.stored.dataset import Stored
-from my_datasets.stored.record import BuildRecord
+from my_datasets.stored.record import OWN_KIND, BuildRecord
 
 HEADER = "# Photos to leave out, for `my-datasets build --exclude`. Remove a line to keep its photo."
 _FAULTS = ("blank", "tiny", "blurry", "dark", "washed_out")  # The other findings are seldom a reason to drop a photo.
@@ -25,9 +25,15 @@ class Choice(NamedTuple):
     is_ticked: bool = False
 
 
-def _is_side_b(photo: Measurement, kind: str) -> bool:
-    """Side B of a pair is often a drawing or a map, which may well be flat or like another."""
-    return kind == "paired" and photo.side == "B"
+def _is_main(photo: Measurement, kind: str) -> bool:
+    """Side B of a pair, or a further picture, is often a drawing or a map, which may well be flat or like another."""
+    return kind == OWN_KIND or photo.key in ("image", "image_a")
+
+
+def _is_one_file(photo: Measurement, other: Measurement) -> bool:
+    """As where a photo is in several rows of a table."""
+    is_same_name = (photo.name, photo.split) == (other.name, other.split)
+    return is_same_name or (photo.key != other.key and not other.side)
 
 
 def _reasons_to_drop(findings: Findings) -> Iterator[tuple[Measurement, str]]:
@@ -36,7 +42,7 @@ def _reasons_to_drop(findings: Findings) -> Iterator[tuple[Measurement, str]]:
         for index in group.members:
             photo = photos[index]
             original = photos[group.originals[index]]
-            if photo.example != original.example:
+            if photo.example != original.example and not _is_one_file(photo, original):
                 what = "exact" if photo.digest == original.digest else "near"
                 conflict = ", with another label" if photo.label != original.label else ""
                 yield photo, f"{what} copy of {original.name} in {original.place}{conflict}"
@@ -56,7 +62,7 @@ def choices(findings: Findings) -> list[Choice]:
     record = findings.stored.record
     reasons = defaultdict(list)  # By example.
     for photo, reason in _reasons_to_drop(findings):
-        if not _is_side_b(photo, record.kind):
+        if _is_main(photo, record.kind):
             reasons[photo.example].append(reason)
     ticked = set(reasons)
 

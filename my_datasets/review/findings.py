@@ -111,7 +111,7 @@ def _duplicates(photos: Sequence[Measurement], originals: dict[int, int]) -> Dup
         sorted(originals),
         is_exact=len({photo.digest for photo in members}) == 1,
         crosses_splits=len({photo.stage for photo in members}) > 1,
-        crosses_sides=len({photo.side for photo in members}) > 1,
+        crosses_sides=len({photo.side for photo in members} - {""}) > 1,
         crosses_labels=len({photo.label for photo in members} - {""}) > 1,
         originals=originals,
     )

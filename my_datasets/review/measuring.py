@@ -10,7 +10,9 @@ import numpy as np
 from PIL import Image
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import FILENAME, FieldType
+from my_datasets.example.captions import caption_of
+from my_datasets.example.columns import FILENAME, Columns, FieldType, counted_key, target_key
+from my_datasets.files import Json
 from my_datasets.parallel import ordered_map
 from my_datasets.photos import decode, encode, exif, formats, jpeg, similar, values
 from my_datasets.photos.limits import BadPhoto
@@ -24,7 +26,8 @@ class StoredPicture(NamedTuple):
     name: str
     split: str
     side: str  # A or B; empty in a dataset of photos.
-    label: str
+    label: str  # Its class or its tags.
+    caption: str  # A target of any other type.
     key: str
     type: str
     data: bytes
@@ -37,6 +40,7 @@ class Measurement:
     split: str
     side: str
     label: str
+    caption: str
     key: str
     type: str
     width: int
@@ -69,20 +73,26 @@ class Measured(NamedTuple):
     id_pixels: dict[str, Counter[int]]  # For each mask feature.
 
 
+def _in_words(example: Json, key: str | None, columns: Columns) -> str:
+    if key is None or key not in example or columns[key].is_picture:
+        return ""
+    return caption_of(np.ravel(np.array(example[key], object)).tolist(), columns[key].type, columns[key].names)
+
+
 def encoded_pictures(stored: Stored) -> Iterator[StoredPicture]:
-    kind = stored.record.kind
+    is_unpaired = stored.record.kind == "unpaired"
+    columns = stored.columns
     image_keys = stored.image_keys
-    label = stored.columns.get("label")
-    names = label.names if label and kind != "unpaired" else ()
+    sides = {"image_a": "A", "image_b": "B"} if stored.record.kind == "paired" else {}
+    label_key = None if is_unpaired else counted_key(columns)
+    caption_key = None if is_unpaired else target_key(columns)
     for number, (split, example) in enumerate(stored.examples()):
         name = str(example.get(FILENAME) or f"example {number}")
-        index = example["label"] if names else -1
+        label = _in_words(example, label_key, columns)
+        caption = "" if caption_key == label_key else _in_words(example, caption_key, columns)
         for key in image_keys:
-            side = {"unpaired": split[-1], "paired": key[-1].upper()}.get(kind, "")
-            picture = stored.columns[key].type
-            yield StoredPicture(
-                number, name, split, side, names[index] if index >= 0 else "", key, picture, example[key]
-            )
+            side = split[-1] if is_unpaired else sides.get(key, "")
+            yield StoredPicture(number, name, split, side, label, caption, key, columns[key].type, example[key])
 
 
 def shown(encoded: StoredPicture, least_side: int) -> Image.Image:
@@ -114,7 +124,7 @@ def _measure(encoded: StoredPicture) -> tuple[Measurement, np.ndarray, dict[int,
     red, green, blue = np.asarray(detail).astype(np.int16).transpose(2, 0, 1)
     is_blank = max(high - low for low, high in detail.getextrema()) <= 8  # type: ignore[misc]
     photo = Measurement(
-        *encoded[:7],
+        *encoded[:8],
         width=header.width,
         height=header.height,
         size=len(data),

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
-import numpy as np
 from PIL import Image
 
 from my_datasets.errors import UsageError, human_size
+from my_datasets.example.captions import mask_id_name
 from my_datasets.example.verdicts import CONVERTED, SKIPPED
 from my_datasets.files import Json, Location, read_range
 from my_datasets.parallel import ordered_map
@@ -112,10 +112,6 @@ def _policy(handler: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(handler.encode()).digest()).decode()}'"
 
 
-def _id_colour(number: int) -> str:
-    return "#" + values.paint_ids(np.array([[number]])).tobytes().hex()
-
-
 def render(findings: Findings) -> str:
     stored = findings.stored
     sheets, sheets_left_out = _contact_sheets(findings)
@@ -141,7 +137,7 @@ def render(findings: Findings) -> str:
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update(number="{:,}".format, size=human_size, id_colour=_id_colour)
+    environment.filters.update(number="{:,}".format, size=human_size, id_colour=values.id_colour, id_name=mask_id_name)
     return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
         record=stored.record,
         findings=findings,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from my_datasets.arguments import Range
 from my_datasets.guesses.ranges import shown_range
@@ -43,8 +44,20 @@ def draw(tiles: Sequence[Tile], columns: int, inches: float = 2.4, value_range: 
         distinct = list(dict.fromkeys(ranges))[:3]
         said = ", ".join(f"[{black:.3g}, {white:.3g}]" for black, white in distinct)
         figure.supxlabel(f"values shown as {said}", fontsize=8, color="dimgray")
+    _add_legend(figure, tiles, columns)
     _show_once_in_notebooks(figure)
     return figure
+
+
+def _add_legend(figure: Figure, tiles: Sequence[Tile], columns: int) -> None:
+    names = sorted({entry for tile in tiles for entry in tile.legend.items()})
+    if not names:
+        return
+    patches = [Patch(facecolor=values.id_colour(number), edgecolor="grey") for number, _ in names]
+    texts = [name or str(number) for number, name in names]
+    legend = figure.legend(patches, texts, loc="outside upper center", ncols=2 * columns, fontsize=8, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def _show_once_in_notebooks(figure: Any) -> None:

@@ -38,7 +38,6 @@ def show(
         dataset = Opened.named(anything, data_dir, "tf")
         anything = _examples(dataset, split)
         types = dataset.columns
-        names = types["label"].names if "label" in types else ()
     return grid.draw(tiles_of(anything, count, names, types), columns, value_range=parse_range(value_range))
 
 

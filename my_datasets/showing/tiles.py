@@ -9,21 +9,28 @@ import numpy as np
 
 from my_datasets.arguments import Range
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import FILENAME, Column, Columns, FieldType
+from my_datasets.example.captions import mask_id_name
+from my_datasets.example.columns import FILENAME, Column, Columns, FieldType, target_key
 from my_datasets.guesses import evidence
 from my_datasets.guesses.names import position_keys
 from my_datasets.guesses.table import guess_type
 from my_datasets.photos import values
-from my_datasets.showing.tensors import as_array, pictures_in
-from my_datasets.stored.dataset import decoded_text
-
-_MOST_LETTERS = 26
+from my_datasets.showing.labels import label_captions, name_captions
+from my_datasets.showing.tensors import pictures_in
 
 
 class Tile(NamedTuple):
     picture: np.ndarray
     caption: str
     extremes: Range  # Of the whole batch that it came in.
+    legend: Mapping[int, str]  # The names of a mask's ids, where they are known.
+
+
+class _Panel(NamedTuple):
+    """One picture of one side."""
+
+    picture: np.ndarray
+    legend: Mapping[int, str]
 
 
 def _is_mask(pictures: Sequence[np.ndarray], column: Column | None) -> bool:
@@ -36,26 +43,17 @@ def _is_mask(pictures: Sequence[np.ndarray], column: Column | None) -> bool:
     return guess_type(seen).type is FieldType.MASK
 
 
-def _drawable(value: object, column: Column | None = None) -> list[np.ndarray]:
+def _panels(value: object, column: Column | None, names: Sequence[str]) -> list[_Panel]:
     """With class ids in distinct colours."""
     pictures = pictures_in(value)
-    if pictures and _is_mask(pictures, column):
-        return [values.paint_ids(picture[..., 0]) for picture in pictures]
-    return pictures
-
-
-def _caption(item: object, names: Sequence[str]) -> str:
-    if isinstance(item, bytes | str):
-        text = str(decoded_text(item))
-        return text if len(text) <= _MOST_LETTERS else "…" + text[1 - _MOST_LETTERS :]
-    if item == -1:
-        return ""
-    return names[item] if isinstance(item, int) and 0 <= item < len(names) else f"label {item}"
-
-
-def _captions(value: object, count: int, names: Sequence[str] = ()) -> list[str]:
-    items = [] if value is None or isinstance(value, Mapping) else as_array(value).ravel().tolist()
-    return [_caption(item, names) for item in items] if len(items) == count else [""] * count
+    if not pictures or not _is_mask(pictures, column):
+        return [_Panel(picture, {}) for picture in pictures]
+    names = column.names if column else names
+    panels = []
+    for picture in pictures:
+        legend = {number: mask_id_name(number, names) for number in np.unique(picture).tolist()} if names else {}
+        panels.append(_Panel(values.paint_ids(picture[..., 0]), legend))
+    return panels
 
 
 def _flattened(element: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
@@ -75,50 +73,77 @@ def _may_hold_pictures(key: str, value: object, column: Column | None) -> bool:
 
 
 class _Parts(NamedTuple):
-    sides: Mapping[str, list[np.ndarray]]  # By their titles.
+    sides: Mapping[str, list[_Panel]]  # By their titles.
     label: object = None
     filename: object = None
 
 
-def _parts_of(element: object, columns: Columns) -> _Parts:
+def _parts_of_dict(element: Mapping[str, object], columns: Columns, names: Sequence[str]) -> _Parts:
+    flat = dict(_flattened(element))
+    sides = {}
+    for key, value in flat.items():
+        if _may_hold_pictures(key, value, columns.get(key)) and (panels := _panels(value, columns.get(key), names)):
+            sides[key] = panels
+    label_key = target_key(columns) or "label"
+    label = None if label_key in sides else flat.get(label_key)
+    return _Parts(
+        {key.removeprefix("image_").upper(): panels for key, panels in sides.items()}, label, flat.get(FILENAME)
+    )
+
+
+def _members(element: tuple[object, ...]) -> Iterator[object]:
+    for part in element:
+        yield from _members(part) if isinstance(part, tuple) else [part]
+
+
+def _parts_of_tuple(element: tuple[object, ...], names: Sequence[str]) -> _Parts:
+    members = list(_members(element))
+    first_shape = tuple(getattr(members[0], "shape", ())) if members else ()
+    sides = []
+    labels = []
+    for member in members:
+        shape = tuple(getattr(member, "shape", ()))
+        has_a_row_each = len(first_shape) == 4 and len(shape) == 2 and shape[0] == first_shape[0]
+        panels = [] if has_a_row_each else _panels(member, None, names)
+        if panels:
+            sides.append(panels)
+        else:
+            labels.append(member)
+    return _Parts(dict(zip("ABCDEFGH", sides, strict=False)), next(iter(labels), None))
+
+
+def _parts_of(element: object, columns: Columns, names: Sequence[str]) -> _Parts:
     if isinstance(element, Mapping):
-        sides = {
-            key.removeprefix("image_").upper(): _drawable(value, columns.get(key))
-            for key, value in _flattened(element)
-            if _may_hold_pictures(key, value, columns.get(key))
-        }
-        return _Parts(
-            {title: found for title, found in sides.items() if found}, element.get("label"), element.get(FILENAME)
-        )
+        return _parts_of_dict(element, columns, names)
     if isinstance(element, tuple):
-        drawable = list(map(_drawable, element))
-        label = next((part for part, found in zip(element, drawable, strict=True) if not found), None)
-        return _Parts(dict(zip("ABCDEFGH", filter(None, drawable), strict=False)), label)
-    return _Parts({"": _drawable(element)})
+        return _parts_of_tuple(element, names)
+    return _Parts({"": _panels(element, None, names)})
 
 
 def _tiles(element: object, columns: Columns, names: Sequence[str]) -> list[Tile]:
     """One example or batch. Where it has several sides, the pictures of each example stand together."""
-    sides, label, filename = _parts_of(element, columns)
+    sides, label, filename = _parts_of(element, columns, names)
     count = min(map(len, sides.values()), default=0)
     if not count:
         raise UsageError(
             f"This {type(element).__name__} holds no picture. Give a name, a dataset, a batch, a pair or an array."
         )
-    labels = _captions(label, count, names)
-    filenames = _captions(filename, count)
+    target = columns.get(target_key(columns) or "")
+    labels = label_captions(label, count, target.names if target else names, target)
+    filenames = name_captions(filename, count)
     extremes = {
-        side: values.extremes(np.nan_to_num(picture, posinf=0, neginf=0) for picture in pictures)
-        for side, pictures in sides.items()
+        side: values.extremes(np.nan_to_num(panel.picture, posinf=0, neginf=0) for panel in panels)
+        for side, panels in sides.items()
     }
 
     tiles = []
     for index in range(count):
-        for side, pictures in sides.items():
+        for side, panels in sides.items():
             title = f"{side} {labels[index]}".strip() if len(sides) > 1 else labels[index]
             caption = f"{title}\n{filenames[index]}".strip("\n") or (str(index) if count > 1 else "")
-            each = math.ceil(len(pictures) / count)  # More than one, where the side is a sequence.
-            tiles += [Tile(picture, caption, extremes[side]) for picture in pictures[index * each : (index + 1) * each]]
+            each = math.ceil(len(panels) / count)  # More than one, where the side is a sequence.
+            for panel in panels[index * each : (index + 1) * each]:
+                tiles.append(Tile(panel.picture, caption, extremes[side], panel.legend))
     return tiles
 
 

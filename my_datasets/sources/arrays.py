@@ -1,27 +1,21 @@
 """Arrays in memory, and .npy and .npz files."""
 
-import dataclasses
 import functools
 import tempfile
-import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 
 from my_datasets import files
 from my_datasets.arguments import Range
 from my_datasets.errors import DataError
-from my_datasets.example.columns import FILENAME, FieldType
-from my_datasets.example.verdicts import IGNORED
+from my_datasets.example.columns import FieldType
 from my_datasets.files import Location
 from my_datasets.guesses.ranges import decide_range
 from my_datasets.options import AXES
 from my_datasets.photos import values
-from my_datasets.sources.archive import ZipMembers
-from my_datasets.sources.columns import typed
-from my_datasets.sources.entry import Context, Entry, Listing, unique_name
+from my_datasets.sources.entry import Context, Entry, Listing
 
 _CHANNELS = (1, 3, 4)
 
@@ -30,10 +24,10 @@ _CHANNELS = (1, 3, 4)
 def _fetched(remote: files.Remote, stamp: int) -> np.ndarray:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # The mapping outlives the name.
         files.copy(remote, Path(scratch, "array"))
-        return _map(Path(scratch, "array"), str(remote))
+        return mapped(Path(scratch, "array"), str(remote))
 
 
-def _map(path: Location, name: str) -> np.ndarray:
+def mapped(path: Location, name: str) -> np.ndarray:
     if isinstance(path, files.Remote):
         return _fetched(path, path.status().stamp)
     try:
@@ -66,7 +60,7 @@ class _Frames:
     @functools.cached_property
     def _stack(self) -> np.ndarray:
         assert self._path
-        return _as_stack(_map(self._path, str(self._path)), self._axes)
+        return _as_stack(mapped(self._path, str(self._path)), self._axes)
 
     def __call__(self, locator: int | np.ndarray, limit: int) -> np.ndarray:
         pixels = self._stack[locator] if isinstance(locator, int) else locator
@@ -99,7 +93,7 @@ def _decide_axes(array: np.ndarray, name: str, stated: str | None) -> str:
     return likely[0]
 
 
-def _decide_range(arrays: Sequence[np.ndarray], name: str, context: Context) -> Range | None:
+def one_range(arrays: Sequence[np.ndarray], name: str, context: Context) -> Range | None:
     """One for all these arrays, which have one dtype. None for masks and measurements, which keep their values."""
     options = context.options
     dtype = arrays[0].dtype.newbyteorder("=")
@@ -115,13 +109,13 @@ def _decide_range(arrays: Sequence[np.ndarray], name: str, context: Context) -> 
 
 
 def list_array(array: np.ndarray | Location, name: str, stamp: int, context: Context) -> Listing:
-    pixels = array if isinstance(array, np.ndarray) else _map(array, name)
+    pixels = array if isinstance(array, np.ndarray) else mapped(array, name)
     _decide_axes(pixels, name, context.options.axes)  # An odd shape is the first thing to say.
-    listing = _list_stack(array, name, stamp, context, _decide_range([pixels], name, context))
+    listing = list_stack(array, name, stamp, context, one_range([pixels], name, context))
     return listing.but(packed_bytes=pixels.nbytes)
 
 
-def _list_stack(
+def list_stack(
     array: np.ndarray | Location,
     name: str,
     stamp: int,
@@ -129,7 +123,7 @@ def _list_stack(
     value_range: Range | None,
     folder: str = "",
 ) -> Listing:
-    path, array = (None, array) if isinstance(array, np.ndarray) else (array, _map(array, name))
+    path, array = (None, array) if isinstance(array, np.ndarray) else (array, mapped(array, name))
     axes = _decide_axes(array, name, context.options.axes)
     stack = _as_stack(array, axes)
     frames = _Frames(context.reachable(path) if isinstance(path, Path) else path, axes, value_range)
@@ -142,52 +136,3 @@ def _list_stack(
     if value_range and array.dtype.itemsize > 1 and stack.shape[3] == 1:
         notes[0] += " If these are measurements or class ids, build with --image-type values or --image-type mask."
     return Listing(name, entries, notes=notes, is_scaled=bool(value_range))
-
-
-def list_npz(members: list[Entry], name: str, context: Context) -> Listing:
-    """Several arrays of pictures act as folders named by their keys. An array of one value a picture is a column."""
-    paths = {}
-    for member in members:
-        assert isinstance(member.loader, ZipMembers)
-        paths[member.path.removesuffix(".npy")] = path = context.scratch()
-        with path.open("wb") as file:
-            file.writelines(member.loader.chunks(cast(zipfile.ZipInfo, member.locator)))
-    arrays = {key: _map(path, f"'{key}' in {name}") for key, path in paths.items()}
-    pictures = [key for key, array in arrays.items() if array.ndim > 2 and array.dtype.kind in "biuf"]
-    pictures = pictures or [key for key, array in arrays.items() if array.ndim == 2 and min(array.shape) > 4]
-    unused = set(arrays) - set(pictures)
-    several = len(pictures) > 1
-    entries: list[Entry] = []
-    notes: list[str] = []
-    ranges = {}
-    for key in pictures:
-        if (dtype := arrays[key].dtype) not in ranges:
-            alike = [arrays[other] for other in pictures if arrays[other].dtype == dtype]
-            ranges[dtype] = _decide_range(alike, f"'{key}' in {name}", context)
-        folder = f"{key.removeprefix('x_')}/" if several else ""
-        part = _list_stack(paths[key], f"'{key}' in {name}", members[0].stamp, context, ranges[dtype], folder)
-        wanted = {key.replace("x_", "y_", 1): "label"} if several else {other: other for other in sorted(unused)}
-        columns = {
-            other: column
-            for other, column in wanted.items()
-            if other in unused and arrays[other].shape in ((len(part.photos),), (len(part.photos), 1))
-        }
-        entries += _with_fields(part.photos, {name: arrays[other].ravel().tolist() for other, name in columns.items()})
-        unused -= set(columns)
-        notes += part.notes
-    table = typed([entry.details.fields or {} for entry in entries])
-    others = [
-        Entry(f"{key}.npy").set_aside(IGNORED, "neither pictures nor one value for each picture")
-        for key in sorted(unused)
-    ]
-    photos = [entry.having(fields=row) if row else entry for entry, row in zip(entries, table.rows, strict=True)]
-    return Listing(name, photos, others, table.columns, [*notes, *table.notes], is_scaled=any(ranges.values()))
-
-
-def _with_fields(entries: Sequence[Entry], columns: Mapping[str, list[Any]]) -> Iterable[Entry]:
-    taken: dict[str, int] = {}
-    for index, entry in enumerate(entries):
-        fields = {"label" if key in ("labels", "y") else key: column[index] for key, column in columns.items()}
-        if FILENAME in fields:
-            entry = dataclasses.replace(entry, path=unique_name(str(fields.pop(FILENAME)), taken)).having(place="")
-        yield entry.having(fields=fields) if fields else entry

@@ -72,7 +72,9 @@ def _carried_columns(stored: Stored, sides: Collection[str]) -> dict[str, Column
     columns = {}
     for key, column in stored.columns.items():
         if key == "label" and column.storage is Storage.LABEL and not column.is_list:
-            columns[key] = Column(Storage.INT, names=column.names)
+            columns[key] = Column(Storage.INT, names=column.names, role=column.role)
+        elif key == "label" and column.type is FieldType.TAGS:
+            columns[key] = column.but(storage=Storage.INT)
         elif key not in (*sides, FILENAME):
             if column.is_picture:
                 column = column.but(shape=(None, None, column.shape[2]))
@@ -150,5 +152,6 @@ def list_built(stored: Stored, shards: Sequence[Shard], name: str, stamp: int, c
         is_records=True,
         is_typed=True,
         sides=side_columns,
+        main_keys=list(sides),
         pairing="side A is '{}' and side B is '{}' of each record".format(*sides) if len(sides) == 2 else "",
     )

@@ -40,6 +40,7 @@ class Details(NamedTuple):
     stars: str | None = None  # What the wildcards of a glob stood for.
     fields: Mapping[str, object] | None = None  # Its label and extra columns.
     partners: tuple[tuple[str, "Entry"], ...] = ()  # The other pictures of its example, each with its column.
+    row: int = 0  # Tells apart the examples of a photo that is in several.
 
 
 _PLAIN = Details()
@@ -65,6 +66,12 @@ class Entry:
 
     def having(self, **details: object) -> "Entry":
         return Entry(self.path, self.loader, self.locator, self.size, self.stamp, self.details._replace(**details))  # type: ignore[arg-type]
+
+    def with_fields(self, fields: Mapping[str, object]) -> "Entry":
+        return self.having(fields={**(self.details.fields or {}), **fields})
+
+    def with_partners(self, partners: Iterable[tuple[str, "Entry"]]) -> "Entry":
+        return self.having(partners=(*self.details.partners, *partners))
 
     def remarked(self, remark: Remark | str) -> "Entry":
         return self.having(remarks=(*self.details.remarks, as_remark(remark)))
@@ -98,6 +105,7 @@ class Listing:
     is_scaled: bool = False  # The source has applied value_range itself.
     is_typed: bool = False  # Its columns are those of a built dataset, so nothing is left to guess.
     sides: Columns = field(default_factory=dict)  # What its main pictures are, by side, where it can tell.
+    main_keys: Sequence[str] = ()  # What records call those.
     pairing: str = ""  # How the source itself made two sides.
 
     def but(self, **changes: object) -> "Listing":
@@ -148,6 +156,15 @@ def named(
     path = re.sub("[\udc80-\udcff]", lambda match: f"%{ord(match[0]) - 0xDC00:02X}", text)
     entry = Entry(path, loader, locator, size, stamp)
     return entry if path == text else entry.remarked(Event.NOT_UTF8.remark())
+
+
+def has_photo_suffix(path: str) -> bool:
+    _, dot, suffix = path.strip().rpartition(".")
+    return bool(dot) and suffix.lower() in formats.PHOTO_SUFFIXES
+
+
+def without_photo_suffix(path: str) -> str:
+    return path.rpartition(".")[0] if has_photo_suffix(path) else path
 
 
 def is_clutter(path: str) -> bool:

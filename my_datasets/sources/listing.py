@@ -74,7 +74,7 @@ def open_source(source: Source, surveyed: Sequence[Entry], context: Context) -> 
         listing = _open_file(path, source, file, context)
     else:
         listing = _open_tree(source, surveyed if path.is_dir() else _with_stars(path, surveyed), context)
-    return metadata.attach(listing)
+    return metadata.attach(listing, context.options)
 
 
 def _with_stars(pattern: Location, matches: Iterable[Entry]) -> list[Entry]:
@@ -89,20 +89,20 @@ def _with_stars(pattern: Location, matches: Iterable[Entry]) -> list[Entry]:
 
 def _open_file(path: Location, name: str, file: Entry, context: Context) -> Listing:
     # Imported here, since a folder of photos needs none of them and start-up time counts.
-    from my_datasets.sources import archive, arrays
+    from my_datasets.sources import archive, arrays, npz, pages
 
     try:
         head = bytes(file.read(512))
     except BadPhoto as error:
         raise DataError(f"{name} {error}. Check its permissions.") from error
     if formats.sniff(head):
-        return Listing(name, [file])
+        return pages.list_pages(name, file, context) or Listing(name, [file])
     if head.startswith(b"\x93NUMPY"):
         listing = arrays.list_array(path, name, file.stamp, context)
     elif archive.is_zip(head):
         members = archive.list_zip(context.reachable(path), name, file.stamp)
         is_npz = members and all(member.suffix == "npy" and "/" not in member.path for member in members)
-        listing = arrays.list_npz(members, name, context) if is_npz else Listing(name, *triage(members))
+        listing = npz.list_npz(members, name, context) if is_npz else Listing(name, *triage(members))
     elif locating.holds_records(path):
         listing = _open_records({path: file}, name, context) or Listing(name, [])
     elif archive.is_tar(head):

@@ -1,118 +1,163 @@
 """Labels and extra columns from a metadata.csv or metadata.jsonl among the photos."""
 
 import posixpath
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from my_datasets.errors import DataError, counted
-from my_datasets.example.columns import Column
+from my_datasets.example.columns import PICTURE_ENDING, Column, FieldType
 from my_datasets.example.fields import Content
 from my_datasets.example.remarks import Event, as_remark
 from my_datasets.example.verdicts import IGNORED
-from my_datasets.files import Json
+from my_datasets.options import Options, type_flag
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.samples import bytes_column, evidence_of
-from my_datasets.sources import tables
-from my_datasets.sources.columns import typed
-from my_datasets.sources.entry import MAIN_PICTURE, Entry, Listing, is_clutter
+from my_datasets.sources.entry import MAIN_PICTURE, Entry, Listing, has_photo_suffix, is_clutter
+from my_datasets.sources.finder import loosely
+from my_datasets.sources.tables import joining, reading
+from my_datasets.sources.tables.cells import FILE_COLUMN, Table, TableRow, parsed
 
 NAMES = ("metadata.csv", "metadata.jsonl")
-PICTURE_ENDING = f"_{tables.FILE_COLUMN}"  # Of a column that names another picture of the example.
 
-Cells = Json
-
-
-def loosely(path: str) -> str:
-    """A path as a person on another system might type it."""
-    return unicodedata.normalize("NFC", posixpath.normpath(path.replace("\\", "/"))).casefold()
+_Rows = Mapping[int, Sequence[TableRow]]  # By the number of their photo.
 
 
 class _Files:
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self._alike = defaultdict(list)
-        for entry in entries:
-            self._alike[loosely(entry.path)].append(entry.path)
+    """The photos come first, so that a photo's number is the same here as in the listing."""
 
-    def named(self, written: object, sheet: Entry) -> str | None:
-        path = posixpath.join(posixpath.dirname(sheet.path), str(written or ""))
-        alike = self._alike.get(loosely(path)) or self._alike.get(loosely(str(written or "")), [])
-        return path if path in alike else alike[0] if len(alike) == 1 else None
+    def __init__(self, listing: Listing) -> None:
+        self._prefix = f"{listing.name}/"
+        self.entries = [*listing.photos, *listing.others]
+        self._alike = defaultdict(list)
+        for number, entry in enumerate(self.entries):
+            self._alike[loosely(entry.path)].append(number)
+
+    def named(self, written: object, row: TableRow) -> int | None:
+        text = str(written or "")
+        path = posixpath.join(posixpath.dirname(row.file.removeprefix(self._prefix)), text)
+        alike = self._alike.get(loosely(path)) or self._alike.get(loosely(text), [])
+        exact = [number for number in alike if self.entries[number].path == path]
+        best = exact or alike
+        return best[0] if exact or len(best) == 1 else None
+
+    def picture(self, row: TableRow, column: str) -> Entry | None:
+        number = self.named(row.cells.get(column), row)
+        return None if number is None or self.entries[number].details.outcome else self.entries[number]
 
 
 def _is_sheet(entry: Entry) -> bool:
     return bool(entry.loader) and posixpath.basename(entry.path).lower() in NAMES and not is_clutter(entry.path)
 
 
-def attach(listing: Listing) -> Listing:
+def _read(sheet: Entry, source: str) -> Table:
+    name = f"{source}/{sheet.path}"
+    try:
+        return reading.read(bytes(sheet.read()), name, FILE_COLUMN)
+    except BadPhoto as error:
+        raise DataError(f"{name} {error}. Check its permissions.") from error
+
+
+def _declared(columns: Sequence[str], options: Options) -> dict[str, FieldType]:
+    """A column that is to become the label is read as the label's type."""
+    declared = options.declared
+    label_keys = () if options.labels else options.label_keys(columns)
+    if len(label_keys) > 1:
+        declared = dict.fromkeys(label_keys, FieldType.NUMBER) | declared
+    elif label_keys and "label" in declared:
+        declared[label_keys[0]] = declared["label"]
+    if options.labels or label_keys not in ((), ("label",)):
+        declared.pop("label", None)
+    return joining.declared_for(columns, declared)
+
+
+def attach(listing: Listing, options: Options) -> Listing:
     if not any(map(_is_sheet, listing.others)):
         return listing
-    known = _Files([*listing.photos, *listing.others])
-    rows: dict[str, Cells] = {}
-    sheet_of: dict[str, Entry] = {}
+    known = _Files(listing)
+    rows_of: dict[int, list[TableRow]] = defaultdict(list)
     others = []
     notes = list(listing.notes)
+    decimal_marks = set()
     for entry in listing.others:
         if not _is_sheet(entry):
             others.append(entry)
             continue
-        name = f"{listing.name}/{entry.path}"
+        table = _read(entry, listing.name)
+        decimal_marks.add(table.decimal_mark)
         orphans = []
-        try:
-            table = tables.read(bytes(entry.read()), name, tables.FILE_COLUMN)
-        except BadPhoto as error:
-            raise DataError(f"{name} {error}. Check its permissions.") from error
-        for line, row in table.rows:
-            written = row.get(tables.FILE_COLUMN)
-            if path := known.named(written, entry):
-                given = {key: value for key, value in row.items() if key != tables.FILE_COLUMN}
-                rows[path] = merged(rows.get(path, {}), given, f"{name}, line {line}, gives {written}")
-                sheet_of[path] = entry
-            else:
-                orphans.append(f"{written or 'no name'} (line {line})")
+        for row in table.rows:
+            cells = dict(row.cells)
+            written = cells.pop(FILE_COLUMN, None)
+            number = known.named(written, row)
+            if number is None:
+                orphans.append(f"{written or 'no name'} (line {row.line})")
+            elif number < len(listing.photos):
+                rows_of[number].append(row._replace(cells=cells))
         notes += [*table.notes, counted(f"Rows of {entry.path} with no file", orphans)] if orphans else table.notes
         reason = f"read as metadata; rows with no file: {', '.join(orphans)}" if orphans else "read as metadata"
         others.append(entry.having(outcome=IGNORED, remarks=(as_remark(reason),)))
-    photos, pictures = _with_partners(listing.photos, rows, known, sheet_of)
-    named_by = {key + PICTURE_ENDING for key in pictures}
-    values = typed([{key: one for key, one in row.items() if key not in named_by} for row in rows.values()])
-    fields = dict(zip(rows, values.rows, strict=True))
-    if bare := [entry.path for entry in photos if entry.path not in fields]:
+    return _joined(listing.but(others=others, notes=notes), rows_of, known, options, min(decimal_marks))
+
+
+def _joined(listing: Listing, rows_of: _Rows, known: _Files, options: Options, decimal_mark: str) -> Listing:
+    names = list(dict.fromkeys(key for rows in rows_of.values() for row in rows for key in row.cells))
+    declared = _declared(names, options)
+    photos = list(listing.photos)
+    columns = dict(listing.columns)
+    notes = list(listing.notes)
+
+    partners: set[str] = set()
+    pictures = {}
+    for name in (name for name in names if name.endswith(PICTURE_ENDING) and name not in declared):
+        if found := _pictures_in(name, rows_of, known):
+            key = name.removesuffix(PICTURE_ENDING)
+            pictures[key] = _guessed_column(name, found, rows_of)
+            for number, partner in found:
+                photos[number] = photos[number].with_partners([(key, partner)])
+                partners.add(partner.path)
+            rows_of = {number: [joining.without(row, [name]) for row in rows] for number, rows in rows_of.items()}
+        elif any(has_photo_suffix(str(rows[0].cells.get(name))) for rows in rows_of.values()):
+            notes.append(f"'{name}' is stored as text. To store its pictures, add {type_flag(name, 'photo')}.")
+
+    joined = joining.join(photos, rows_of, declared, options.classes, decimal_mark, known.picture)
+    partners |= joined.partners
+    examples = []
+    bare = []
+    for number, entry in enumerate(photos):
+        if number in joined.examples:
+            examples += joined.examples[number]
+        elif entry.path not in partners:
+            examples.append(entry.remarked(Event.NO_ROW.remark("the metadata")))
+            bare.append(entry.path)
+    if bare:
         notes.append(counted("Photos with no row in the metadata", bare))
-    photos = [
-        entry.having(fields={**(entry.details.fields or {}), **fields[entry.path]})
-        if entry.path in fields
-        else entry.remarked(Event.NO_ROW.remark("the metadata"))
-        for entry in photos
-    ]
-    columns = {**listing.columns, **values.columns, **pictures}
-    return listing.but(photos=photos, others=others, columns=columns, notes=[*notes, *values.notes])
+    return listing.but(
+        photos=examples,
+        others=[*listing.others, *joined.skipped, *joined.unused(photos)],
+        columns=columns | joined.columns | pictures,
+        notes=[*notes, *joined.notes],
+    )
 
 
-def _with_partners(
-    photos: Sequence[Entry], rows: Mapping[str, Cells], known: _Files, sheet_of: Mapping[str, Entry]
-) -> tuple[Sequence[Entry], dict[str, Column]]:
-    """A column such as mask_file_name, if it names only pictures that have no row of their own, holds them."""
-    by_path = {entry.path: entry for entry in photos}
-    columns = {}
-    partners: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
-    for column in dict.fromkeys(key for row in rows.values() for key in row if key.endswith(PICTURE_ENDING)):
-        cells = {path: tables.parsed(row[column]) for path, row in rows.items() if row.get(column)}
-        found = [
-            (path, known.named(name, sheet_of[path]) or "")
-            for path, cell in cells.items()
-            for name in (cell if isinstance(cell, list) else [cell])
-        ]
-        if found and all(other in by_path and other not in rows for _, other in found):
-            key = column.removesuffix(PICTURE_ENDING)
-            for path, other in found:
-                partners[path].append((key, by_path[other]))
-            is_list = any(isinstance(cell, list) for cell in cells.values())
-            seen = evidence_of(key, _samples([by_path[other] for _, other in found[:4]]))
-            columns[key] = bytes_column(seen, is_list).but(lies_on=MAIN_PICTURE)
-    taken = {entry.path for pairs in partners.values() for _, entry in pairs}
-    kept = [entry for entry in photos if entry.path not in taken]
-    return [one.having(partners=tuple(partners[one.path])) if one.path in partners else one for one in kept], columns
+def _pictures_in(column: str, rows_of: _Rows, known: _Files) -> list[tuple[int, Entry]]:
+    """With the number of each one's photo. Empty unless all are pictures that have no row of their own."""
+    found = []
+    for number, (row, *repeats) in rows_of.items():
+        if any(other.cells.get(column) != row.cells.get(column) for other in repeats):
+            return []
+        cell = parsed(row.cells.get(column) or [])
+        for name in cell if isinstance(cell, list) else [cell]:
+            other = known.named(name, row)
+            if other is None or other in rows_of or known.entries[other].details.outcome:
+                return []
+            found.append((number, known.entries[other]))
+    return found
+
+
+def _guessed_column(name: str, found: Sequence[tuple[int, Entry]], rows_of: _Rows) -> Column:
+    is_list = any(isinstance(parsed(rows[0].cells.get(name) or None), list) for rows in rows_of.values())
+    seen = evidence_of(name.removesuffix(PICTURE_ENDING), _samples([entry for _, entry in found[:4]]))
+    return bytes_column(seen, is_list).but(lies_on=MAIN_PICTURE)
 
 
 def _samples(entries: Sequence[Entry]) -> list[Content]:
@@ -120,10 +165,3 @@ def _samples(entries: Sequence[Entry]) -> list[Content]:
         return [entry.read() for entry in entries]
     except BadPhoto:
         return []
-
-
-def merged(earlier: Mapping[str, object], row: Mapping[str, object], where: str) -> Cells:
-    for key, value in row.items():
-        if earlier.get(key, value) != value:
-            raise DataError(f"{where} a second '{key}': {value!r} after {earlier[key]!r}. Keep one row for each photo.")
-    return {**earlier, **row}

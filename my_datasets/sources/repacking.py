@@ -49,7 +49,13 @@ class Repacker:
         first = {key: self._first_records(key) for key in records.picture_keys}
         samples = {key: [one for frames in first[key] for one in frames[:2]] for key in first}
         seen = {key: evidence_of(key, samples[key]) for key in samples}
-        pictures = sorted(samples, key=lambda key: unlikeness_to_a_photo(key, seen[key]))
+        declared = context.options.declared
+
+        def unlikeness(key: str) -> tuple[bool, ...]:
+            is_declared_otherwise = declared.get(key, FieldType.PHOTO) is not FieldType.PHOTO
+            return is_declared_otherwise, *unlikeness_to_a_photo(key, seen[key])
+
+        pictures = sorted(samples, key=unlikeness)
 
         self.side_columns: dict[str, Column] = {}
         if set(_PAIR) <= set(pictures):
@@ -61,6 +67,9 @@ class Repacker:
             self.sides = {pictures[0]: ""}
         self.pairing = "side A is '{}' and side B is '{}' of each record".format(*self.sides) if self.is_paired else ""
         self._main = next(iter(self.sides))
+        for key, side in self.sides.items():
+            if key in declared:
+                self.side_columns[side or "a"] = Column(Storage.IMAGE, declared[key], shape=(None, None, None))
 
         self.partners = {}
         for key in pictures:
@@ -70,6 +79,7 @@ class Repacker:
                 is_list = records.schema[key].is_list and not records.schema[self._main].is_list
                 is_list |= len(first[key][0]) not in (1, len(first[self._main][0]))
                 self.partners[key] = bytes_column(seen[key], is_list).but(lies_on=MAIN_PICTURE)
+        self._guessed = [key for key in self.partners if key not in declared]
 
         self.ranges = {
             key: records.value_range(key)
@@ -92,7 +102,7 @@ class Repacker:
 
     def _type_of(self, side: str, context: Context) -> FieldType:
         if not side:
-            return context.picture_type
+            return self.side_columns["a"].type if self.side_columns else context.picture_type
         guessed = self.side_columns[side].type if side in self.side_columns else FieldType.PHOTO
         return context.options.type_of(side) or guessed
 
@@ -118,10 +128,11 @@ class Repacker:
 
     def notes(self) -> list[str]:
         notes = []
-        if self.partners:
-            others = ", ".join(f"'{key}' ({column.type})" for key, column in self.partners.items())
+        if self._guessed:
+            others = ", ".join(f"'{key}' ({self.partners[key].type})" for key in self._guessed)
             notes.append(
                 f"The photo is '{self._main}'. Stored beside it as encoded bytes, turned and resized with it: {others}."
+                " --type KEY=TYPE would overrule a type."
                 + ("" if self.pairing else " --paired makes the first two sides A and B.")
             )
         for key, (black, white) in self.ranges.items():

@@ -58,6 +58,7 @@ def list_records(paths: Mapping[Location, str], name: str, stamp: int, context: 
         is_records=True,
         is_scaled=bool(repacker.ranges),
         sides=repacker.side_columns,
+        main_keys=list(repacker.sides),
         pairing=repacker.pairing,
     )
 

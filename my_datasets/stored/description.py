@@ -32,13 +32,19 @@ class Description(NamedTuple):
 
 
 def metadata(columns: Columns) -> Json:
-    """What `info.metadata` holds, so that stock TFDS can undo a scale too."""
+    """What `info.metadata` holds, so that stock TFDS can undo a scale, and name ids and numbers."""
     ranges = {
         key: list(column.value_range)
         for key, column in columns.items()
         if column.type is FieldType.VALUES and column.value_range
     }
-    return {"value_ranges": ranges} if ranges else {}
+    names = {
+        key: list(column.names)
+        for key, column in columns.items()
+        if column.type in (FieldType.MASK, FieldType.NUMBER) and column.names
+    }
+    found: Json = {"value_ranges": ranges, "class_names": names}
+    return {name: content for name, content in found.items() if content}
 
 
 def _supervised_json(keys: SupervisedKeys) -> Json:

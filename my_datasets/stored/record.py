@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Column, Columns, FieldType, Parent, Storage, SupervisedKeys
+from my_datasets.example.columns import Column, Columns, FieldType, Parent, Role, Storage, SupervisedKeys
 from my_datasets.files import Json, Location
 
 FORMAT_VERSION = 3
@@ -81,15 +81,17 @@ def columns_as_json(columns: Columns) -> dict[str, Json]:
     """Without the attributes that have their default."""
     defaults = dataclasses.asdict(Column(Storage.TEXT))
     del defaults["storage"], defaults["type"]
-    return {
-        key: {name: value for name, value in dataclasses.asdict(column).items() if defaults.get(name) != value}
-        for key, column in columns.items()
-    }
+    described = {}
+    for key, column in columns.items():
+        attributes = vars(column.but(mask_values=()))
+        described[key] = {name: value for name, value in attributes.items() if defaults.get(name) != value}
+    return described
 
 
 def column_from_json(content: Json) -> Column:
     values: Json = {name: tuple(value) if isinstance(value, list) else value for name, value in content.items()}
     values["storage"] = Storage(content["storage"])
     values["type"] = FieldType(content["type"])
+    values["role"] = Role(content.get("role", ""))
     values["parents"] = tuple(Parent(*parent) for parent in content.get("parents", ()))
     return Column(**values)

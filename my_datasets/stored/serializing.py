@@ -42,7 +42,7 @@ def _is_vector(column: Column) -> bool:
 
 def _wire_values(values: Sequence[Any], column: Column) -> Sequence[WireValue]:
     if column.storage is Storage.DOUBLE:
-        return [np.float64(value).tobytes() for value in values]
+        return [np.array(value, np.float64).tobytes() for value in values]
     if column.storage in (Storage.TEXT, Storage.BYTES):
         return [value.encode() if isinstance(value, str) else value for value in values]
     return list(np.ravel(values).tolist()) if _is_vector(column) else values
@@ -90,7 +90,7 @@ def serializer(columns: Columns, encoders: Mapping[str, Encoder]) -> Serializer:
 
 def _values_of(feature: Feature, column: Column) -> list[Any]:
     if column.storage is Storage.DOUBLE:
-        return [float(np.frombuffer(value)[0]) for value in feature.values]
+        return [np.frombuffer(value).reshape(cast(Shape, column.shape)).tolist() for value in feature.values]
     if _is_vector(column):
         return list(np.reshape(list(feature.values), (-1, *cast(Shape, column.shape))).tolist())
     return list(feature.values)

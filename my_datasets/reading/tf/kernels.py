@@ -206,6 +206,8 @@ def augmented(subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tens
         if cropping.crop and column.object_box in inside:
             remaining = functools.partial(_remaining, is_inside=inside[column.object_box])
             result[key] = tf.nest.map_structure(remaining, result[key])
+        elif column.type is FieldType.TAGS:
+            result[key] = tf.minimum(tf.reduce_sum(tf.one_hot(result[key], len(column.names)), axis=0), 1)
     return result
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from my_datasets.example.columns import Column, Storage
+from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.reading.forms import dtype_of
 from my_datasets.reading.loading import BatchLoader
 from my_datasets.reading.pipeline import Batch, Pipeline
@@ -36,6 +36,8 @@ def can_give(column: Column) -> bool:
 def _output(pipeline: Pipeline, number: int, key: str) -> _Output:
     subset = pipeline.subsets[number]
     column = subset.columns[key]
+    if column.type is FieldType.TAGS:
+        return _Output(number, key, tf.float32, [len(column.names)], is_ragged=False)
     is_fixed = bool(column.lengths) and not column.object_box
     sequences = column.lengths if is_fixed else (None,) * column.depth
     if column.storage is Storage.IMAGE:

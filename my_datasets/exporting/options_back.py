@@ -1,0 +1,51 @@
+"""The options with which a folder export builds back to the types that it had."""
+
+import shlex
+
+from my_datasets.example.columns import IGNORE_ID, Column, Columns, FieldType, Storage, counted_key
+from my_datasets.files import Json
+from my_datasets.options import Options, as_flags
+from my_datasets.stored.dataset import Stored
+from my_datasets.stored.record import OWN_KIND
+
+_PREFIXES = {"image": "image", "image_a": "a", "image_b": "b"}
+_TARGET_TYPES = (FieldType.TAGS, FieldType.NUMBER, FieldType.TEXT)
+
+
+def _needs_its_type(key: str, column: Column, stored: Stored) -> bool:
+    if column.is_picture:
+        return column.is_top_level_image and key not in _PREFIXES and stored.record.kind != OWN_KIND
+    was_declared = key in Options().updated({"types": stored.record.options.get("types")}).declared
+    return column.type in _TARGET_TYPES or (was_declared and column.type in (FieldType.CLASS, FieldType.PLAIN))
+
+
+def _mask_classes(columns: Columns) -> list[str]:
+    named = {column.names for column in columns.values() if column.type is FieldType.MASK}
+    if len(named) != 1 or not (names := named.pop()):
+        return []
+    classes = [f"{name}={number}" for number, name in enumerate(names)]
+    return [*classes, f"ignore={IGNORE_ID}"] if len(names) <= IGNORE_ID else classes
+
+
+def options_back(stored: Stored, columns: Columns) -> Json:
+    """`columns` are those that were exported."""
+    options: Json = {}
+    for key, prefix in _PREFIXES.items():
+        if key in columns and columns[key].is_exact:
+            options[f"{prefix}_type"] = str(columns[key].type)
+    options["types"] = [f"{key}={one.type}" for key, one in columns.items() if _needs_its_type(key, one, stored)]
+    options["mask_classes"] = _mask_classes(columns)
+
+    label = columns.get("label", Column(Storage.TEXT))
+    counted = columns.get(counted_key(columns) or "")
+    if label.type is FieldType.NUMBER:
+        options["label_column"] = list(label.names)
+    if counted and ("classes" in stored.record.options or counted.type is FieldType.TAGS):
+        options["classes"] = list(counted.names)
+    return {name: value for name, value in options.items() if value}
+
+
+def flags_back(options: Json) -> str:
+    """Names with commas cannot be typed, and the export's own file of options has them."""
+    typable = {name: value for name, value in options.items() if not any("," in one for one in value)}
+    return shlex.join(word for name, value in typable.items() for word in as_flags(name, value))

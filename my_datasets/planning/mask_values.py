@@ -1,0 +1,138 @@
+"""The option `mask_classes`, and what the summary says of masks that need it."""
+
+import contextlib
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from my_datasets.arguments import levels_as_text, parse_levels
+from my_datasets.errors import DataError, UsageError
+from my_datasets.example.columns import IGNORE_ID, Column, Columns, FieldType, MaskValue
+from my_datasets.example.fields import Content
+from my_datasets.files import as_path
+from my_datasets.options import Options
+from my_datasets.photos import mask_classes
+from my_datasets.photos.limits import BadPhoto
+from my_datasets.planning.examples import ExampleMaker
+from my_datasets.planning.items import Item
+from my_datasets.sources.tables import reading
+
+_MASKS_LOOKED_AT, _MOST_COLOURS = 32, 64
+
+_Named = tuple[str, tuple[int, ...]]
+
+
+def _in_line(cells: Sequence[str]) -> _Named | None:
+    """A name, and a level or a colour in one cell or in three."""
+    names = [cell for cell in cells if parse_levels(cell) is None]
+    found = [levels for cell in cells if (levels := parse_levels(cell))]
+    if not found or not names:
+        return None
+    colours = [levels for levels in found if len(levels) == 3]
+    numbers = [levels[0] for levels in found]
+    if colours:
+        return names[0], colours[0]
+    return names[0], tuple(numbers[-3:] if len(numbers) >= 3 else numbers[-1:])
+
+
+def _in_table(path: str) -> Iterator[_Named]:
+    lines = [line for line in reading.lines_of(as_path(path).read_bytes(), path) if any(map(str.strip, line.cells))]
+    has_begun = False
+    for number, cells in lines:
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        found = _in_line(filled[0].split() if len(filled) == 1 else filled)
+        if found and max(found[1]) <= (255 if len(found[1]) == 3 else 65535):
+            has_begun = True
+            yield found
+        elif has_begun or found:
+            raise DataError(f"{path}, line {number}, is no name with a level or a colour. Write it as sky,128,0,255.")
+    if not has_begun:
+        raise DataError(f"{path} holds no class. Write a line such as sky,128,0,255 or sky,#8000ff for each.")
+
+
+def with_mask_classes(column: Column, options: Options) -> Column:
+    """A name may come twice, to give one class two values."""
+    stated = options.mask_classes
+    if isinstance(stated, str):
+        listed = list(_in_table(stated))
+    else:
+        listed = [(name, parse_levels(text) or ()) for name, _, text in (one.rpartition("=") for one in stated)]
+
+    names = list(dict.fromkeys(name for name, _ in listed if name.lower() != "ignore"))
+    owners: dict[str, str] = {}
+    values = []
+    for name, levels in listed:
+        owner = owners.setdefault(mask_classes.as_text(levels), name)
+        if owner != name:
+            raise DataError(f"mask_classes gives {levels_as_text(levels)} to both {owner} and {name}. Keep one.")
+        values.append(MaskValue(names.index(name) if name in names else IGNORE_ID, levels))
+    if len(names) > IGNORE_ID and len(names) < len(set(owners.values())):
+        raise DataError(
+            f"mask_classes has {len(names)} classes, so {IGNORE_ID} cannot be ignore. Give it another name."
+        )
+    return column.but(names=tuple(names), mask_values=tuple(values), dtype="uint8" if len(names) <= 256 else "uint16")
+
+
+def require_masks(columns: Columns) -> None:
+    if not any(column.type is FieldType.MASK for column in columns.values()):
+        raise UsageError(
+            "mask_classes needs masks, and no picture has that type. Say which do, with --b-type mask for side B "
+            "of pairs, or with --type FOLDER=mask."
+        )
+
+
+def _mapped_columns(columns: Columns, options: Options) -> dict[str, Column]:
+    require_masks(columns)
+    return {key: with_mask_classes(column, options) for key, column in columns.items() if column.type is FieldType.MASK}
+
+
+def _samples(items: Sequence[Item], maker: ExampleMaker) -> dict[str, list[Content]]:
+    samples = defaultdict(list)
+    for item in sorted(items, key=lambda item: item.key)[:: len(items) // _MASKS_LOOKED_AT + 1]:
+        for slot in maker.slots(item):
+            if maker.columns[slot.key].type is FieldType.MASK and not slot.half:
+                with contextlib.suppress(BadPhoto):
+                    samples[slot.key].append(slot.entry.read())
+    return samples
+
+
+def _areas(samples: Sequence[Content]) -> Counter[str]:
+    """How many pixels lie in flat areas of each level or colour."""
+    areas: Counter[str] = Counter()
+    for content in samples:
+        with contextlib.suppress(BadPhoto):
+            pixels = mask_classes.readings(content)[0]
+            pixels = pixels[:: len(pixels) // 512 + 1, :: pixels.shape[1] // 512 + 1]
+            is_grey = (pixels == pixels[..., :1]).all() and not mask_classes.is_lossy(content)
+            is_counted = np.ones(pixels.shape[:2], bool)
+            if not is_grey:
+                is_counted = mask_classes.solid(pixels, is_counted, is_noisy=False)
+            areas.update(mask_classes.counts_of(pixels[is_counted]))
+    return areas
+
+
+def _note(key: str, areas: Counter[str]) -> str | None:
+    if set(areas) == {"0", "255"}:
+        return (
+            f"Only 0 and 255 occur in the masks of '{key}' that were looked at, and 255 usually means ignore. "
+            "To make them the ids 0 and 1, add --mask-classes background=0,object=255"
+        )
+    if any(value.startswith("#") for value in areas):
+        colours = [
+            value if value[0] == "#" else "#" + f"{int(value):02x}" * 3 for value, _ in areas.most_common(_MOST_COLOURS)
+        ]
+        listed = ",".join(f"class{number}={colour}" for number, colour in enumerate(colours))
+        return f"The masks of '{key}' are colour-coded. Name their colours, as in --mask-classes {shlex.quote(listed)}"
+    return None
+
+
+def settle_masks(items: Sequence[Item], maker: ExampleMaker, options: Options) -> tuple[dict[str, Column], list[str]]:
+    """The columns that change, and notes."""
+    if options.mask_classes:
+        return _mapped_columns(maker.columns, options), []
+    if not any(column.type is FieldType.MASK and not column.names for column in maker.columns.values()):
+        return {}, []
+    notes = (_note(key, _areas(samples)) for key, samples in _samples(items, maker).items())
+    return {}, list(filter(None, notes))

@@ -1,0 +1,49 @@
+"""Files that look like labels and were not read."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from my_datasets.errors import counted
+from my_datasets.options import Options, type_flag
+from my_datasets.sources import metadata
+from my_datasets.sources.entry import Entry, Listing, is_clutter, without_photo_suffix
+
+_TABLE_SUFFIXES = ("csv", "tsv", "jsonl", "xlsx")
+_LABEL_FILE_SUFFIXES = ("txt", "xml", "json")
+_TYPES_OF_ENDINGS = {"txt": "text", "caption": "text", "cap": "text", "tags": "tags", "cls": "class", "json": "plain"}
+_NO_LABELS = re.compile(r"readme|licen[cs]e|features|_info|my_datasets", re.IGNORECASE)
+
+
+def _stem(path: str) -> str:
+    return without_photo_suffix(posixpath.splitext(posixpath.basename(path))[0])
+
+
+def _beside_photos(unread: Sequence[Entry], photos: Sequence[Entry]) -> list[Entry]:
+    candidates = [entry for entry in unread if entry.suffix in _TYPES_OF_ENDINGS]
+    stems = {_stem(entry.path) for entry in photos} if candidates else set()
+    return [entry for entry in candidates if _stem(entry.path) in stems]
+
+
+def notes(listing: Listing, options: Options, is_unlabelled: bool) -> Iterator[str]:
+    read = {options.labels, options.mask_classes, options.exclude}
+    unread = [
+        entry
+        for entry in listing.others
+        if not is_clutter(entry.path) and f"{listing.name}/{entry.path}" not in read
+        if posixpath.basename(entry.path).lower() not in metadata.NAMES
+    ]
+    sheets = [entry.path for entry in unread if entry.suffix in _TABLE_SUFFIXES]
+    if sheets and not options.labels:
+        yield counted("Tables that were not read", sheets, "To take labels from one, give it as --labels.")
+
+    what = "Files that may hold labels were not read"
+    if beside := _beside_photos(unread, listing.photos):
+        endings = Counter(entry.suffix for entry in beside)
+        flags = " ".join(type_flag(ending, _TYPES_OF_ENDINGS[ending]) for ending in sorted(endings))
+        yield counted(what, [entry.path for entry in beside], f"To store each with its photo, add {flags}.")
+    elif is_unlabelled:
+        texts = [one.path for one in unread if one.suffix in _LABEL_FILE_SUFFIXES and not _NO_LABELS.search(one.path)]
+        if texts:
+            yield counted(what, texts, "The photos have no classes. If one of these lists them, give it as --labels.")

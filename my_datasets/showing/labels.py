@@ -1,0 +1,54 @@
+"""The labels of an example or a batch, as a caption for each picture."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from my_datasets.example.captions import caption_of
+from my_datasets.example.columns import Column, FieldType
+from my_datasets.showing.tensors import as_array
+
+_MOST_LETTERS = 26
+
+
+def _rows(value: object, count: int) -> list[np.ndarray]:
+    """One flat array for each picture, or none at all where the value does not go with the pictures."""
+    if value is None or isinstance(value, Mapping):
+        return []
+    if hasattr(value, "to_list"):  # A ragged tensor.
+        value = value.to_list()
+    if isinstance(value, list | tuple) and len(value) == count:
+        return [as_array(row).ravel() for row in value]
+    array = as_array(value)
+    if count == 1:
+        return [array.ravel()]
+    return [np.ravel(row) for row in array] if array.shape[:1] == (count,) else []
+
+
+def _apparent_type(rows: Sequence[np.ndarray]) -> FieldType:
+    """A batch does not say what it holds, but our readers give classes as integers, and tags as floats of 0 and 1."""
+    values = np.concatenate([row for row in rows if row.size] or [np.zeros(0, int)])
+    if values.dtype.kind != "f":
+        return FieldType.CLASS
+    is_hot = len(rows[0]) > 1 and np.isin(values, (0, 1)).all()
+    return FieldType.TAGS if is_hot else FieldType.NUMBER
+
+
+def label_captions(value: object, count: int, names: Sequence[str], column: Column | None) -> list[str]:
+    rows = _rows(value, count)
+    if not rows:
+        return [""] * count
+    field_type = column.type if column else _apparent_type(rows)
+    captions = []
+    for row in rows:
+        is_multi_hot = field_type is FieldType.TAGS and row.dtype.kind == "f"
+        caption = caption_of((np.flatnonzero(row) if is_multi_hot else row).tolist(), field_type, names)
+        captions.append(textwrap.fill(caption, _MOST_LETTERS, max_lines=3, placeholder="…"))
+    return captions
+
+
+def name_captions(value: object, count: int) -> list[str]:
+    """The end of a file's name tells more than its folders do."""
+    names = [caption_of(row.tolist(), FieldType.TEXT, ()) for row in _rows(value, count)] or [""] * count
+    return [name if len(name) <= _MOST_LETTERS else "…" + name[1 - _MOST_LETTERS :] for name in names]

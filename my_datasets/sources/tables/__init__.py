@@ -1,0 +1,1 @@
+"""Tables as people have them, and a type for each of their columns."""
