@@ -1,5 +1,6 @@
 """Draws every picture under dummy_data/. Run it as `python dummy_data/draw.py [OUT_DIR]`."""
 
+import csv
 import random
 import sys
 from pathlib import Path
@@ -67,7 +68,20 @@ def save(picture, path):
     picture.save(path, quality=85)
 
 
+def draw_facts(folder):
+    """Photos with a table of a number, tags and a caption for each."""
+    rows = [("file_name", "age", "tags", "caption")]
+    for number, split in enumerate(["train"] * 4 + ["test"] * 2):
+        coat = list(COATS)[number % 3]
+        kind = "dog" if number % 2 else "cat"
+        save(animal(f"facts{number}", coat, (96, 80), dog=kind == "dog"), folder / split / f"{number}.jpg")
+        rows.append((f"{split}/{number}.jpg", 0.5 + 1.5 * number, f"{kind}|{coat} coat", f"A {coat} {kind} sits."))
+    with (folder / "metadata.csv").open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
+
+
 def draw_all(out):
+    draw_facts(out / "cat_facts")
     sizes = [(320, 256), (256, 320), (288, 288), (352, 264)]
     for split, count in (("train", 4), ("test", 1)):
         for coat in ("black", "ginger", "grey"):

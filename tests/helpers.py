@@ -3,6 +3,8 @@
 import contextlib
 import io
 import json
+import re
+import shlex
 import subprocess
 import sys
 import warnings
@@ -166,3 +168,25 @@ def labels_of(report, split="train"):
 def splits_of(report):
     """The split of each file that was stored."""
     return {row["path"]: row["split"] for row in manifest(report) if row["outcome"] in ("kept", "converted")}
+
+
+def write(path, text):
+    return save(path, text.encode())
+
+
+def numbered(count, pattern="in/{}.jpg"):
+    """Photos whose names count from 0."""
+    for number in range(count):
+        save(pattern.format(number), scene(number))
+
+
+def values_of(report, key="label", split="train"):
+    """One feature of each example in plain values, in the order of the file names."""
+    examples = read_back(report, split)
+    return [np.asarray(examples[name][key]).tolist() for name in sorted(examples)]
+
+
+def advice_in(text):
+    """The flags that follow the last "add" or "give" in a message, as a shell would pass them."""
+    flags = re.findall(r"(?:add|give|as in|build with) (--.*?)(?:\.?$|\. | to )", text, re.MULTILINE)
+    return shlex.split(flags[-1])

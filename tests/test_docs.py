@@ -40,6 +40,8 @@ def home(tmp_path, monkeypatch):
         for seed, path in enumerate([f"cats/{number}.jpg", f"dogs/{number}.jpg", f"masks/{number}.png"]):
             save(path, scene(10 * seed + number))
     shutil.copytree(DUMMY / "cat_parts", "parts")
+    shutil.copytree(DUMMY / "cat_facts", "facts")
+    shutil.copytree(DUMMY / "cat2mask", "painted")
     rows = [f"{number:03d},{('tabby', 'tortie')[number % 2]},owner{number // 2}" for number in range(12)]
     for number in range(12):
         save(f"contest/images/{number:03d}.jpg", scene(number))
@@ -81,7 +83,15 @@ def test_the_readme_lists_every_page():
 def test_every_build_option_is_documented():
     page = text_of("docs/building.md")
     flags = {parameter.opts[0] for parameter in app.commands["build"].params}
-    flags -= {"name", "--a", "--b", "--kind", "--paired", *(f"--{name.replace('_', '-')}" for name in OPTION_NAMES)}
+    flags -= {
+        "name",
+        "--type",
+        "--a",
+        "--b",
+        "--kind",
+        "--paired",
+        *(f"--{name.replace('_', '-')}" for name in OPTION_NAMES),
+    }
     assert [word for word in [*OPTION_NAMES, *flags] if f"`{word}`" not in page] == []
 
 

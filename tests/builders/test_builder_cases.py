@@ -83,3 +83,33 @@ class MasksTest(tfds.testing.DatasetBuilderTestCase):
     DATASET_CLASS = DummyMasks
     EXAMPLE_DIR = DUMMY / "cat_parts"
     SPLITS = {"train": 4, "test": 1}
+
+
+class DummyNumbers(my_datasets.PhotosBuilder):
+    OPTIONS = {"label_column": "age", "types": {"label": "number"}}
+
+
+class NumbersTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = DummyNumbers
+    EXAMPLE_DIR = DUMMY / "cat_facts"
+    SPLITS = {"train": 4, "test": 2}
+
+
+class DummyTags(my_datasets.PhotosBuilder):
+    OPTIONS = {"label_column": "tags", "types": {"label": "tags"}}
+
+
+class TagsTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = DummyTags
+    EXAMPLE_DIR = DUMMY / "cat_facts"
+    SPLITS = {"train": 4, "test": 2}
+
+
+class DummyCaptions(my_datasets.PhotosBuilder):
+    OPTIONS = {"label_column": "caption", "types": {"label": "text"}}
+
+
+class CaptionsTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = DummyCaptions
+    EXAMPLE_DIR = DUMMY / "cat_facts"
+    SPLITS = {"train": 4, "test": 2}
