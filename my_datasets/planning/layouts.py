@@ -15,6 +15,7 @@ from my_datasets.planning.items import Item, Step
 from my_datasets.planning.split_names import STAGE_AND_SIDE, STAGE_WORDS, Parts, renamed_splits, with_plain_splits
 from my_datasets.sources.entry import Entry, Listing
 
+_ALSO_CLASSES = ("train", "training", "valid")
 _HOLDERS = ("images", "image", "imgs", "img", "jpegimages")  # Such a folder says nothing of its photos.
 
 
@@ -92,8 +93,8 @@ def _classes_named_like_splits(paths: Collection[Parts]) -> set[Parts]:
     if () in among_classes:
         tops: set[Parts] = {(name,) for name in children[()] if _is_stage(name)}
         has_splits_below = all(len(path) > 1 and _is_stage(path[1]) for path in paths if path)
-        # As in bus/, car/ and train/, or in valid/ and invalid/: each holds photos, and splits come in sets.
-        is_no_set = len(tops) == 1 or all(STAGE_WORDS[top[0].lower()] != "train" for top in tops)
+        # As in bus/, car/ and train/, or in valid/ and invalid/. A lone test/ or val/ holds the photos to be tested on.
+        is_no_set = len(tops) == 1 and min(tops)[0].lower() in _ALSO_CLASSES
         if has_splits_below or (is_no_set and not any(top in children for top in tops)):
             return tops
     return found

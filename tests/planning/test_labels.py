@@ -97,7 +97,7 @@ def test_named_columns_give_labels_and_splits_through_a_registry_entry(competiti
         ("id,label\nsame,cat\n", {}, "ambiguous, since it fits"),
         ("id,label\nnone,cat\n", {}, "No id in"),
         ("id,label\nown,cat\nown,dog\n", {}, "line 3"),
-        ("own,cat\nx/same,dog\n", {}, "has no header"),
+        ("own\nx/same\n", {}, "has no header"),
         ("id,label\nown,cat\n", {"label_column": "lable"}, "label"),
         ("id,label,fold\nown,cat,3\n", {"split_column": "fold"}, "Write train, validation or test"),
     ],

@@ -11,7 +11,7 @@ from my_datasets.sources.tables.cells import TableRow
 from my_datasets.sources.tables.columns import typed
 
 FindPicture = Callable[[TableRow, str], Entry | None]  # The file that a row names in a column.
-Declared = Mapping[str, FieldType]
+ColumnTypes = Mapping[str, FieldType]
 
 
 class Joined(NamedTuple):
@@ -32,7 +32,7 @@ class Joined(NamedTuple):
         return [entry.set_aside(SKIPPED, "its row was skipped") for entry in left]
 
 
-def declared_for(columns: Iterable[str], declared: Declared) -> dict[str, FieldType]:
+def declared_for(columns: Iterable[str], declared: ColumnTypes) -> dict[str, FieldType]:
     """The declared types of a table's columns, whose names may be typed in any letter case."""
     by_folded = {key.casefold(): field_type for key, field_type in declared.items()}
     found = {}
@@ -44,11 +44,11 @@ def declared_for(columns: Iterable[str], declared: Declared) -> dict[str, FieldT
     return found
 
 
-def picture_columns(declared: Declared) -> list[str]:
+def picture_columns(declared: ColumnTypes) -> list[str]:
     return [column for column, field_type in declared.items() if field_type in PICTURE_TYPES]
 
 
-def _examples_in(rows: Sequence[TableRow], declared: Declared) -> list[Sequence[TableRow]]:
+def _examples_in(rows: Sequence[TableRow], declared: ColumnTypes) -> list[Sequence[TableRow]]:
     """The rows of one photo make one example, unless they name other pictures."""
     pictures = picture_columns(declared)
     if not pictures:
@@ -69,7 +69,7 @@ def without(row: TableRow, columns: Collection[str]) -> TableRow:
 def join(
     photos: Sequence[Entry],
     rows_of: Mapping[int, Sequence[TableRow]],
-    declared: Declared,
+    declared: ColumnTypes,
     classes: Collection[str],
     decimal_mark: str,
     find_picture: FindPicture,
