@@ -16,7 +16,9 @@ from my_datasets.files import PathLike, as_path
 Shape = tuple[int, ...]
 Range = tuple[float, float]  # The values of black and white.
 PIXEL_DTYPES = ("uint8", "uint16", "int32", "int64", "float32", "float64")
-DECLARABLE_TYPES = ("class", "tags", "number", "text", "photo", "mask", "values", "plain")
+_BOX_LAYOUTS = ("xyxy", "yxyx", "xywh", "center_xywh")
+BOX_FORMATS = (*_BOX_LAYOUTS, *(f"rel_{layout}" for layout in _BOX_LAYOUTS))
+DECLARABLE_TYPES = ("class", "tags", "number", "text", "photo", "mask", "values", "plain", *BOX_FORMATS)
 
 
 def require(name: str, value: object, allowed: tuple[object, ...]) -> None:
@@ -177,4 +179,6 @@ def is_path(option: str, value: object) -> bool:
     """Whether this value of an option names a file or a folder."""
     if option == "mask_classes" and isinstance(value, str):
         return value.lower().endswith((".csv", ".txt", ".xlsx")) or ("=" not in value and bool(value))
-    return option in ("root", "labels", "exclude", "mask_classes") and isinstance(value, str | os.PathLike)
+    return option in ("root", "labels", "annotations", "exclude", "mask_classes") and isinstance(
+        value, str | os.PathLike
+    )

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from my_datasets.arguments import (
+    BOX_FORMATS,
     Shape,
     is_path,
     parse_classes,
@@ -28,7 +29,7 @@ from my_datasets.example.columns import PICTURE_ENDING, PICTURE_TYPES, Columns, 
 from my_datasets.files import Json, as_path
 
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
-PATH_OPTIONS = ("root", "labels", "exclude")
+PATH_OPTIONS = ("root", "labels", "annotations", "exclude")
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Options:
     group_by: str | None = None
     types: tuple[str, ...] = ()
     mask_classes: tuple[str, ...] | str = ()
+    annotations: str | None = None
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
@@ -127,8 +129,18 @@ class Options:
             key = key.lstrip("*.").rstrip("/")  # As in *.txt and masks/.
             if name in PICTURE_TYPES:
                 key = key.removesuffix(PICTURE_ENDING)
-            declared["label" if key.lower() == "label" else key] = FieldType(name)
+            declared["label" if key.lower() == "label" else key] = (
+                FieldType.BOX if name in BOX_FORMATS else FieldType(name)
+            )
         return declared
+
+    def box_format_of(self, key: str) -> str | None:
+        """The format that `types` gives a column of boxes."""
+        for one in self.types:
+            own_key, _, name = one.rpartition("=")
+            if own_key.casefold() == key.casefold() and name in BOX_FORMATS:
+                return name
+        return None
 
     def label_keys(self, columns: Collection[str]) -> tuple[str, ...]:
         """`label_column`, in which commas separate names unless they are part of one."""

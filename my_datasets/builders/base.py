@@ -20,7 +20,17 @@ from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Draft, Output, Request, Run
 from my_datasets.errors import DataError, first_few
-from my_datasets.example.columns import FILENAME, Column, FieldType, Storage, class_column
+from my_datasets.example.columns import (
+    FILENAME,
+    OBJECT_BOX,
+    OBJECT_LABEL,
+    Column,
+    FieldType,
+    Role,
+    Storage,
+    class_column,
+    object_column,
+)
 from my_datasets.files import Json, Location, as_path, is_url
 from my_datasets.options import Options, paths_in
 from my_datasets.planning.classes import SIDES
@@ -97,6 +107,10 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         columns = image_columns(kind, options) | {FILENAME: Column(Storage.TEXT)}
         if kind == "unpaired":
             columns["label"] = class_column(SIDES.names)
+        elif options.annotations:
+            names = tuple(options.classes or ["unknown until built"])
+            columns[OBJECT_BOX] = object_column(Storage.BBOX, FieldType.BOX).but(shape=(4,))
+            columns[OBJECT_LABEL] = object_column(Storage.LABEL, FieldType.CLASS).but(names=names, role=Role.TARGET)
         elif kind == "photos":
             columns["label"] = _label_before_a_build(options)
         return columns
@@ -134,7 +148,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         self._scratch = tempfile.TemporaryDirectory()
         scratch = Path(self._scratch.name)
         engine = Engine(request.run, Draft(scratch, scratch, scratch, scratch))
-        surveys = [list(one) for one in freshness.surveys(spec.sources, {}, request.data_dir)]
+        surveys = [list(one) for one in freshness.surveys(spec.sources, spec.options.chosen(), request.data_dir)]
         return _Planned(build.plan_of(spec, surveys, request, engine), engine)
 
     def _keeps_stock_data(self) -> bool:
@@ -222,6 +236,8 @@ def _on_dummy_data(request: Request, dummy: Location) -> Request:
         if len(sources) < len(spec.sources):
             sources = (str(dummy),)
     options = {name: file for name, path in paths_in(spec.options.chosen()).items() if (file := stand_in(path))}
+    if spec.options.annotations and "annotations" not in options:
+        options["annotations"] = str(dummy)
     return dataclasses.replace(
         request, sources=sources, options=options, run=dataclasses.replace(request.run, manual_dir=dummy)
     )

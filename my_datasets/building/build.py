@@ -19,13 +19,16 @@ from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Request
 from my_datasets.building.summary import Account
 from my_datasets.building.writing import Writer, Written
-from my_datasets.errors import DataError, StorageError
+from my_datasets.errors import DataError, StorageError, UsageError
 from my_datasets.example.columns import FieldType
 from my_datasets.example.verdicts import Verdict
 from my_datasets.files import Json, is_remote, is_url
 from my_datasets.planning.plan import Plan, make_plan
 from my_datasets.sources import exported, folder, listing
-from my_datasets.sources.entry import Context, Entry
+from my_datasets.sources.annotations import finding
+from my_datasets.sources.annotations.annotations import Annotations
+from my_datasets.sources.annotations.formats import read_annotations
+from my_datasets.sources.entry import Context, Entry, Listing
 from my_datasets.spec import Spec, source_name
 from my_datasets.stored import description
 from my_datasets.stored.dataset import Stored
@@ -86,8 +89,18 @@ def plan_of(spec: Spec, surveys: Sequence[Sequence[Entry]], request: Request, en
         )
         opened_source = listing.open_source(source, surveyed, context)
         listings.append(opened_source.as_side(letter) if has_two else opened_source)
-    plan = make_plan(listings, spec.kind, options, engine.map)
+    annotations = _annotations(spec, surveys, listings[0], context) if options.annotations else None
+    plan = make_plan(listings, spec.kind, options, engine.map, annotations)
     return dataclasses.replace(plan, notes=[*notes, *plan.notes])
+
+
+def _annotations(spec: Spec, surveys: Sequence[Sequence[Entry]], source: Listing, context: Context) -> Annotations:
+    options = context.options
+    if len(spec.sources) == 2 or spec.kind not in (None, "photos") or options.a_where or options.b_where:
+        raise UsageError("annotations are for one source of photos, and this dataset has two sides. Build each alone.")
+    is_the_source = options.annotations == source_name(spec.sources[0])
+    surveyed = None if is_the_source else surveys[2 if options.root else 1]
+    return read_annotations(finding.offered(surveyed, source, context))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from my_datasets.photos.alignment import align
 from my_datasets.photos.converting import Prepared
 from my_datasets.photos.decode import Header
 from my_datasets.photos.limits import BadPhoto
+from my_datasets.photos.objects import settled
 from my_datasets.photos.prepare import prepare_picture
 from my_datasets.photos.schema import Schema
 from my_datasets.sources.entry import content_hash
@@ -31,16 +32,17 @@ def is_skipped(checked: Example) -> bool:
 
 def check(example: Example, schema: Schema, split: str) -> Example:
     """The example as it is stored, with a verdict on each of its files. If one is skipped, all are."""
+    example = settled(example, schema)
     return _kept_as_it_is(example, schema, split) or _checked_in_full(example, schema, split)
 
 
 def _kept_as_it_is(example: Example, schema: Schema, split: str) -> Example | None:
-    """The short way for most examples: one sound JPEG, which nothing lies on and no option changes."""
+    """The short way for most examples: one sound JPEG, with no other picture, which no option changes."""
     key = schema.lone_photo
     if key is None or example.verdicts:
         return None
     photo = example.fields[key]
-    if not isinstance(photo, Photo) or not isinstance(photo.content, bytes):
+    if not isinstance(photo, Photo) or not isinstance(photo.content, bytes) or photo.origin.problem:
         return None
     if not jpeg.is_plain_and_sound(photo.content, reads_the_scan=schema.options.check == "full"):
         return None

@@ -14,6 +14,7 @@ from my_datasets.errors import DataError, warn
 from my_datasets.files import Json, Location, as_path, is_url
 from my_datasets.options import as_flags, paths_in
 from my_datasets.sources import listing
+from my_datasets.sources.annotations import finding
 from my_datasets.sources.entry import Entry, is_clutter
 from my_datasets.spec import IN_MEMORY, Source, Spec, source_name
 from my_datasets.stored.dataset import Stored
@@ -30,6 +31,8 @@ def surveys(
     """All that a build reads: its sources first, and then the files that its options name."""
     for source in [*sources, *filter(None, [options.get("root")])]:
         yield listing.survey(source, data_dir, target)
+    if options.get("annotations") not in (None, *map(source_name, sources)):
+        yield finding.survey(options["annotations"], data_dir, target)
     for name in (name for name in ("labels", "exclude", "mask_classes") if name in paths_in(options)):
         try:
             yield [Entry(hashlib.sha256(as_path(options[name]).read_bytes()).hexdigest())]

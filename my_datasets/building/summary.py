@@ -10,7 +10,7 @@ from typing import NamedTuple
 from my_datasets.building.recording import Counted
 from my_datasets.building.writing import WrittenSplit
 from my_datasets.errors import DataError, first_few, printable
-from my_datasets.example.columns import Columns, counted_key
+from my_datasets.example.columns import Columns, counted_key, targets_objects
 from my_datasets.example.remarks import Event, as_sentence
 from my_datasets.example.verdicts import IGNORED, OUTCOMES, SKIPPED, Verdict
 from my_datasets.spec import Spec, source_name
@@ -58,7 +58,7 @@ _ADVICE = {
     Event.GUESSED_RANGE: _Advice("Black and white were judged for each picture alone", "Give one value_range for all."),
     Event.UNTURNED: _Advice("Pictures with a rotation tag were left as stored, and all that lies on them fits that"),
     Event.TAKEN_AS_UPRIGHT: _Advice(
-        "Photos with a rotation tag were turned upright, and the sizes cannot show how their masks were drawn",
+        "Photos with a rotation tag were turned upright, and the sizes cannot show how their masks or boxes were drawn",
         "If on the stored pixels, build with --orientation stored. If on the upright photo, --orientation upright.",
     ),
     Event.TAKEN_AS_STORED: _Advice(
@@ -75,9 +75,23 @@ _ADVICE = {
         "Only the first page of TIFF files with several was kept", "Give such a file as the source to get every page."
     ),
     Event.NEAREST_CLASS: _Advice("Masks have {total:,} pixels between the classes, which went to the nearest one"),
+    Event.BOXES_CLIPPED: _Advice("{total:,} object(s) ran outside their photo, and were clipped"),
+    Event.CORNERS_SORTED: _Advice("{total:,} box(es) had their corners swapped, which were sorted"),
+    Event.NO_SIZE: _Advice("{total:,} box(es) had no size within their photo, and were dropped"),
+    Event.POINTS_OUTSIDE: _Advice("{total:,} object(s) had keypoints outside their photo, which were dropped"),
+    Event.OTHER_SIZE: _Advice(
+        "Photos do not have the size that their annotations state", "Check their boxes with `my-datasets report`."
+    ),
     Event.NOT_UTF8: _Advice("Names that are not UTF-8 were respelt"),
 }
-_FAIL_WHEN_STRICT = (Event.FIRST_PAGE,)
+_FAIL_WHEN_STRICT = (
+    Event.FIRST_PAGE,
+    Event.BOXES_CLIPPED,
+    Event.CORNERS_SORTED,
+    Event.NO_SIZE,
+    Event.POINTS_OUTSIDE,
+    Event.OTHER_SIZE,
+)
 _SIDES = {"image_a": "a", "image_b": "b"}
 _MOST_NAMED = 3
 
@@ -204,6 +218,8 @@ def class_counts(splits: Mapping[str, WrittenSplit], columns: Columns) -> dict[s
         return {}
     counts = {name: _by_class(split.labels) for name, split in splits.items()}
     found = sorted({number for own in counts.values() for number in own})
+    if targets_objects(columns):  # The counts are of objects, and a photo with none is no object.
+        found = [number for number in found if number >= 0]
     names = {number: columns[key].names[number] if number >= 0 else NO_LABEL for number in found}
     return {split: {names[number]: own[number] for number in found} for split, own in counts.items()}
 

@@ -41,6 +41,7 @@ _BUILD_OPTIONS: dict[str, Json] = {
     "b_type": {"metavar": "TYPE", "help": "The type of side B alone."},
     "orientation": {"metavar": "upright|stored", "help": "Whether photos with a rotation tag are turned."},
     "labels": {"metavar": "TABLE", "help": "A table or a list of labels and other columns."},
+    "annotations": {"metavar": "FILE|DIR", "help": "Objects, in COCO, VOC, YOLO, LabelMe or a CSV of boxes."},
     "id_column": {"metavar": "COLUMN", "help": "Its column that names the photo."},
     "label_column": {"metavar": "COLUMN,...", "help": "Its column that holds the label. Several make a vector."},
     "types": {"multiple": True, "metavar": "KEY=TYPE", "help": "What a column, an ending or a folder holds."},

@@ -7,8 +7,6 @@ from my_datasets.example.transform import Size
 Corners = tuple[float, float, float, float]  # ymin, xmin, ymax and xmax, in fractions.
 
 STOCK_FORMAT = "rel_yxyx"  # That of TFDS's BBoxFeature, unless it is given another.
-_LAYOUTS = ("xyxy", "yxyx", "xywh", "center_xywh")
-BOX_FORMATS = (*_LAYOUTS, *(f"rel_{layout}" for layout in _LAYOUTS))
 
 
 def _units(box_format: str, size: Size) -> Size:
@@ -47,3 +45,17 @@ def from_corners(corners: Corners, box_format: str, size: Size) -> tuple[float, 
     if layout == "xywh":
         return left, top, right - left, bottom - top
     return (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
+
+
+def point_in(y: float, x: float, box_format: str, size: Size) -> tuple[float, float]:
+    """A point in the axis order and the units of these boxes."""
+    units = _units(box_format, size)
+    scaled = y * units.height, x * units.width
+    return scaled if box_format.endswith("yxyx") else scaled[::-1]
+
+
+def point_from(first: float, second: float, box_format: str, size: Size) -> tuple[float, float]:
+    """The inverse of `point_in`: y and x, in fractions."""
+    units = _units(box_format, size)
+    y, x = (first, second) if box_format.endswith("yxyx") else (second, first)
+    return y / units.height, x / units.width

@@ -10,6 +10,11 @@ from my_datasets.example.box_formats import STOCK_FORMAT
 
 FILENAME = "image/filename"
 PICTURE_ENDING = "_file_name"  # Of a table's column that names another picture of the example.
+OBJECTS = "objects"
+OBJECT_BOX = "objects/bbox"
+OBJECT_LABEL = "objects/label"
+OBJECT_KEYPOINTS = "objects/keypoints"
+OBJECT_POLYGONS = "objects/polygons"
 IGNORE_ID = 255  # In a mask, the pixels of no class.
 
 
@@ -18,6 +23,8 @@ class FieldType(StrEnum):
     MASK = "mask"  # Class ids, one a pixel.
     VALUES = "values"  # Measurements, such as depth.
     BOX = "box"
+    KEYPOINTS = "keypoints"
+    POLYGONS = "polygons"
     POSITIONS = "positions"  # Places in the picture, in a layout that we do not know and so cannot move.
     CLASS = "class"
     TAGS = "tags"  # Any number of classes.
@@ -27,6 +34,7 @@ class FieldType(StrEnum):
 
 
 PICTURE_TYPES = (FieldType.PHOTO, FieldType.MASK, FieldType.VALUES)
+DRAWN_TYPES = (FieldType.BOX, FieldType.KEYPOINTS, FieldType.POLYGONS)
 
 
 class Role(StrEnum):
@@ -75,7 +83,7 @@ class Column:
     depth: int = 0  # How many sequences lie around it, with those of its parents.
     lengths: tuple[int | None, ...] = ()  # Of those sequences, if any of them is fixed.
     parents: tuple[Parent, ...] = ()
-    names: tuple[str, ...] = ()  # Of the classes, or of the numbers in a vector.
+    names: tuple[str, ...] = ()  # Of the classes, of the numbers in a vector, or of keypoints.
     shape: tuple[int | None, ...] = ()
     role: Role = Role.NONE
 
@@ -86,6 +94,7 @@ class Column:
     mask_values: tuple[MaskValue, ...] = ()  # Only while a build has yet to turn them into ids.
 
     box_format: str = STOCK_FORMAT
+    flips: tuple[int, ...] = ()  # For each keypoint, the one that takes its place in a mirror.
     in_pixels: bool = False  # Of positions. The others are fractions of the picture.
     lies_on: str = ""  # The picture whose geometry it shares.
     object_box: str = ""  # In a list of objects, the box with which each of them leaves a crop.
@@ -113,7 +122,11 @@ class Column:
 
     @property
     def has_geometry(self) -> bool:
-        return self.is_picture or self.type in (FieldType.BOX, FieldType.POSITIONS)
+        return self.is_picture or self.is_drawn or self.type is FieldType.POSITIONS
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.type in DRAWN_TYPES
 
     def path(self, key: str) -> list[str]:
         """The names that lead to it from the top of an example."""
@@ -132,6 +145,15 @@ def class_column(names: Sequence[str]) -> Column:
     return Column(Storage.LABEL, FieldType.CLASS, names=tuple(names))
 
 
+def object_column(storage: Storage, field_type: FieldType = FieldType.PLAIN) -> Column:
+    """One that has a value for each object."""
+    return Column(storage, field_type, depth=1, parents=(Parent(OBJECTS, 1),), object_box=OBJECT_BOX)
+
+
+def targets_objects(columns: Columns) -> bool:
+    return OBJECT_LABEL in columns and columns[OBJECT_LABEL].role is Role.TARGET
+
+
 def target_key(columns: Columns) -> str | None:
     """The column that says what a picture shows."""
     declared = [key for key, column in columns.items() if column.role is Role.TARGET]
@@ -140,6 +162,8 @@ def target_key(columns: Columns) -> str | None:
 
 def counted_key(columns: Columns) -> str | None:
     """The column whose classes the summary counts."""
+    if targets_objects(columns):
+        return OBJECT_LABEL
     for key in (target_key(columns), "label"):
         column = columns.get(key or "")
         if column and column.storage is Storage.LABEL and (not column.is_list or column.type is FieldType.TAGS):

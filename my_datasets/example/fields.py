@@ -7,11 +7,13 @@ from typing import NamedTuple, Self, TypeAlias, cast
 import numpy as np
 from PIL import Image
 
-from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, to_corners
+from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, point_in, to_corners
 from my_datasets.example.columns import Column, FieldType
+from my_datasets.example.drawing import Drawing
+from my_datasets.example.polygons import clipped, rings_as_text, rings_in
 from my_datasets.example.remarks import Remark
 from my_datasets.example.resampling import moved_array, moved_image
-from my_datasets.example.transform import NO_TURN, Transform
+from my_datasets.example.transform import NO_TURN, Size, Transform, mirrors
 
 Content = bytes | np.ndarray  # A picture's file, or its pixels.
 
@@ -26,6 +28,7 @@ class Origin(NamedTuple):
     key: str = ""  # The example's, where a builder's own code yielded it.
     half: str = ""  # a or b, where the file holds two pictures side by side.
     problem: str = ""  # Why it could not be read.
+    is_drawn_on_stored: bool | None = None  # Which pixels its objects were drawn on, once that is settled.
     is_checked: bool = False  # Its content is what will be stored...
     applied: Transform | None = None  # ...after this transform...
     orientation: int = NO_TURN  # ...of a file with this rotation tag.
@@ -104,6 +107,50 @@ class Box:
             corners = top, left, bottom, right
         return Box(from_corners(corners, self.box_format, transform.result), self.box_format, has_left)
 
+    def given_as(self, box_format: str, size: Size) -> "Box":
+        """`size` is that of its picture."""
+        corners = to_corners(self.value, self.box_format, size)
+        return Box(from_corners(corners, box_format, size), box_format, self.has_left)
+
+
+NO_POINT = (0.0, 0.0, 0.0)
+
+
+@dataclass(slots=True)
+class Keypoints:
+    value: Sequence[Sequence[float]]  # y and x in fractions, and the visibility, which is 0 for a missing point.
+    flips: Sequence[int] = ()
+
+    def follow(self, transform: Transform) -> "Keypoints":
+        if not (transform.crops or transform.turns):
+            return self
+        points = []
+        for y, x, visibility in self.value:
+            y, x = transform.moved(y, x)
+            is_inside = visibility > 0 and min(y, x) >= 0 and max(y, x) <= 1
+            points.append((y, x, visibility) if is_inside else NO_POINT)
+        if self.flips and mirrors(transform.turn):
+            points = [points[other] for other in self.flips]
+        return Keypoints(points, self.flips)
+
+    def given_as(self, box_format: str, size: Size) -> "Plain":
+        """In the axis order and the units of such boxes, in which they can follow nothing any more."""
+        return Plain([(*point_in(y, x, box_format, size), visibility) for y, x, visibility in self.value])
+
+
+@dataclass(slots=True)
+class Polygons:
+    value: str | bytes
+
+    def follow(self, transform: Transform) -> "Polygons":
+        if not (transform.crops or transform.turns):
+            return self
+        rings = []
+        for ring in rings_in(self.value):
+            points = map(transform.moved, ring[1::2], ring[0::2])
+            rings.append(clipped([number for y, x in points for number in (x, y)]))
+        return Polygons(rings_as_text(filter(None, rings)).encode())
+
 
 ROUNDING = 1e-6  # Of fractions that were stored as float32.
 
@@ -139,7 +186,7 @@ class Positions(Plain):
         return self
 
 
-Leaf = Picture | Box | Plain
+Leaf = Picture | Box | Keypoints | Polygons | Plain
 Field: TypeAlias = "Leaf | list[Field]"  # Pictures and boxes in a sequence are lists, at any depth.
 
 _PICTURE_CLASSES = {FieldType.PHOTO: Photo, FieldType.MASK: Mask, FieldType.VALUES: Values}
@@ -154,13 +201,17 @@ def field_of(column: Column, value: object, depth: int | None = None) -> Field:
     """A value as it is stored, with its type."""
     if column.type is FieldType.POSITIONS:
         return Positions(value, column.in_pixels)
-    if not column.has_geometry:
+    if not column.has_geometry or isinstance(value, Drawing):
         return Plain(value)
     depth = column.depth if depth is None else depth
     if depth:
         return [field_of(column, one, depth - 1) for one in cast(Iterable[object], value)]
     if column.type is FieldType.BOX:
         return Box(cast(Sequence[float], value), column.box_format)
+    if column.type is FieldType.KEYPOINTS:
+        return Keypoints(cast(Sequence[Sequence[float]], value), column.flips)
+    if column.type is FieldType.POLYGONS:
+        return Polygons(cast(bytes, value))
     is_missing = isinstance(value, bytes) and not value
     return Plain(value) if is_missing else picture_of(column, cast(Content, value))
 

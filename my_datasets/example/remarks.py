@@ -53,6 +53,12 @@ class Event(Enum):
     OTHER_ASPECT = "differs in aspect from its partner"
     SCALE_LOST = "had {:.3g} times the scale of its partner"
     OBJECTS_CROPPED = "{} object(s) outside the crop dropped"
+    ANNOTATIONS = "read as annotations"
+    BOXES_CLIPPED = "{} object(s) clipped to the picture ({})"
+    CORNERS_SORTED = "corners of {} box(es) sorted ({})"
+    NO_SIZE = "{} box(es) of no size dropped ({})"
+    POINTS_OUTSIDE = "keypoints outside the picture dropped from {} object(s) ({})"
+    OTHER_SIZE = "{} states a size of {}x{}, and the picture is {}x{}; its boxes were read in the pixels of the {} size"
 
     def remark(self, *details: str | float) -> "Remark":
         return Remark(self, details)

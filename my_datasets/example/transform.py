@@ -19,6 +19,10 @@ def reverses_columns(turn: int) -> bool:
     return turn in (2, 3, 6, 7)
 
 
+def mirrors(turn: int) -> bool:
+    return turn in (2, 4, 5, 7)
+
+
 def inverse(turn: int) -> int:
     return {6: 8, 8: 6}.get(turn, turn)
 

@@ -92,3 +92,38 @@ def side_hinted(name: str) -> str:
     if any(word in _INPUT_WORDS for word in words):
         return "A"
     return "B" if names_a_target(name) or any(word in _OUTPUT_WORDS for word in words) else ""
+
+
+_SPLIT_WORDS = {
+    "train": "train", "training": "train", "test": "test", "testing": "test",
+    "val": "validation", "valid": "validation", "validation": "validation", "minival": "validation",
+}  # fmt: skip
+_LEFT_AND_RIGHT = {"left": "right", "right": "left", "l": "r", "r": "l"}
+
+
+def split_hinted(path: str) -> str | None:
+    """The split that a name such as instances_val2017.json speaks of, or else the nearest folder that speaks of one."""
+    for name in reversed(path.split("/")):
+        splits = {_SPLIT_WORDS[word] for word in words_of(name) if word in _SPLIT_WORDS}
+        if len(splits) == 1:
+            return splits.pop()
+    return None
+
+
+def flips_of(names: Sequence[str]) -> tuple[int, ...]:
+    """For each keypoint, the number of the one that has its name on the other side. Empty if none has a side."""
+    spelt = [
+        tuple(re.findall(r"[^\W\d_]+|\d+", _snake_case(re.sub(r"^([LR])(?=[A-Z])", r"\1_", name)))) for name in names
+    ]
+    flips = []
+    for number, words in enumerate(spelt):
+        mirrored = tuple(map(_other_side, words))
+        flips.append(spelt.index(mirrored) if mirrored != words and mirrored in spelt else number)
+    is_a_swap = all(flips[other] == number for number, other in enumerate(flips))
+    return tuple(flips) if is_a_swap and flips != sorted(flips) else ()
+
+
+def _other_side(word: str) -> str:
+    if word in _LEFT_AND_RIGHT:
+        return _LEFT_AND_RIGHT[word]
+    return re.sub(r"^(left|right)|(left|right)$", lambda side: _LEFT_AND_RIGHT[side[0]], word)

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 from my_datasets.example.columns import Columns, FieldType
 from my_datasets.example.example import Address, Example, anchor_of
-from my_datasets.example.fields import Box, Leaf, Origin, Picture
+from my_datasets.example.fields import Leaf, Origin, Picture
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.transform import NO_TURN, Size, Transform, inverse
 from my_datasets.photos import geometry
@@ -28,7 +28,7 @@ class _Scene(NamedTuple):
 
     address: Address
     partners: list[Address]  # Pictures.
-    annotations: list[Address]  # Boxes and positions.
+    annotations: list[Address]  # Boxes, keypoints, polygons and positions.
 
 
 def align(example: Example, headers: Mapping[Address, Header], schema: Schema) -> Alignment:
@@ -50,16 +50,16 @@ def _scenes(leaves: Iterable[Address], pictures: Collection[Address], columns: C
     return scenes.values()
 
 
-def _same_aspect(one: Size, other: Size) -> bool:
+def same_aspect(one: Size, other: Size) -> bool:
     return abs(one.aspect / other.aspect - 1) <= _SAME_ASPECT
 
 
-def _lies_as_stored(tagged: Header, partner: Size) -> bool | None:
+def lies_as_stored(tagged: Header, partner: Size) -> bool | None:
     """Whether a partner with no tag was drawn on the stored pixels. None where the sizes cannot show it."""
     stored = tagged.size
     upright = tagged.size.turned(tagged.orientation)
-    as_stored = _same_aspect(stored, partner)
-    as_upright = _same_aspect(upright, partner)
+    as_stored = same_aspect(stored, partner)
+    as_upright = same_aspect(upright, partner)
     if as_stored and as_upright:  # It is nearly square, or the turn is none or a half one.
         as_stored = partner == stored
         as_upright = partner == upright
@@ -80,7 +80,7 @@ class _SceneAligner:
         self._has_boxes = FieldType.BOX in lying_on_it
         # For each partner with no tag: whether it was drawn on the stored pixels, as far as the sizes show.
         self._shown = [
-            _lies_as_stored(self._header, headers[address].size)
+            lies_as_stored(self._header, headers[address].size)
             for address in scene.partners
             if headers[address].orientation == NO_TURN
         ]
@@ -107,12 +107,6 @@ class _SceneAligner:
         has_company = len(self._headers) > 1
         return has_company and not (self._has_boxes or has_upright_partner)
 
-    def _is_presumed_stored(self) -> bool:
-        """How something was drawn, where the sizes cannot show it."""
-        if self._stated and self._schema.drawn_on is not DrawnOn.STORED:
-            return self._stated == "stored"
-        return self._schema.drawn_on is not DrawnOn.LIKELY_UPRIGHT
-
     def _turn_for(self, is_on_stored: bool) -> int:
         """What makes something that was drawn this way lie as the picture will."""
         if is_on_stored:
@@ -121,12 +115,12 @@ class _SceneAligner:
 
     def _partner_turn(self, partner: Header) -> int:
         if partner.orientation == NO_TURN:
-            shown = _lies_as_stored(self._header, partner.size)
-            return self._turn_for(self._is_presumed_stored() if shown is None else shown)
+            shown = lies_as_stored(self._header, partner.size)
+            return self._turn_for(self._schema.presumes_stored if shown is None else shown)
         if self._header.orientation != NO_TURN:
             stays = self._turn == NO_TURN
         else:  # The roles are swapped, as where the mask is side A and the photo is side B.
-            shown = _lies_as_stored(partner, self._header.size)
+            shown = lies_as_stored(partner, self._header.size)
             stays = self._stays_as_stored() if shown is None else shown
         return NO_TURN if stays else partner.orientation
 
@@ -153,14 +147,14 @@ class _SceneAligner:
     def _add_partner(self, address: Address, alignment: Alignment) -> None:
         partner = self._headers[address]
         applied = self._origin.applied
-        if applied and partner.orientation == NO_TURN and _same_aspect(applied.result, partner.size):
+        if applied and partner.orientation == NO_TURN and same_aspect(applied.result, partner.size):
             # A builder's own code has made it to fit the picture that it was given.
             alignment.fits[address] = self._fitting(address, partner.size, NO_TURN)
             return
         turn = self._partner_turn(partner)
         size = self._header.size.turned(self._turn)
         alignment.fits[address] = self._fitting(address, partner.size, turn, size.aspect)
-        is_alike = _same_aspect(size, partner.size.turned(turn))
+        is_alike = same_aspect(size, partner.size.turned(turn))
         if not is_alike and self._schema.drawn_on is not DrawnOn.STORED:
             alignment.remarks[address].append(Event.OTHER_ASPECT.remark())
         factor = max(partner.size) / max(size)
@@ -171,23 +165,25 @@ class _SceneAligner:
     def _annotation_transform(self, address: Address) -> Transform:
         """Boxes were drawn as the masks beside them were."""
         shown = [one for one in self._shown if one is not None]
-        is_box = isinstance(self._leaves[address], Box)
-        is_on_stored = shown[0] if shown and is_box else self._is_presumed_stored()
+        is_on_stored = self._origin.is_drawn_on_stored
+        if is_on_stored is None:
+            is_drawn = self._schema.columns[address[0]].is_drawn
+            is_on_stored = shown[0] if shown and is_drawn else self._schema.presumes_stored
         size = self._header.size if is_on_stored else self._header.size.turned(self._header.orientation)
         return self._fitting(self._scene.address, size, self._turn_for(is_on_stored))
 
     def _guess(self) -> Event | None:
         """What had to be presumed of the way that its masks or boxes were drawn."""
-        is_known = self._stated or self._schema.drawn_on is DrawnOn.STORED
-        if is_known or self._origin.half or self._origin.is_checked:
+        if not self._schema.must_guess_the_pixels or self._origin.half or self._origin.is_checked:
             return None
         if self._header.orientation != NO_TURN:
-            boxes_are_unsure = self._scene.annotations and not {True, False} & set(self._shown)
+            known = {self._origin.is_drawn_on_stored, *self._shown} - {None}
+            boxes_are_unsure = self._scene.annotations and not known
             is_unsure = self._has_positions or boxes_are_unsure or None in self._shown
         else:
             partners = [self._headers[address] for address in self._scene.partners]
             tagged = [partner for partner in partners if partner.orientation != NO_TURN]
-            is_unsure = any(_lies_as_stored(partner, self._header.size) is None for partner in tagged)
+            is_unsure = any(lies_as_stored(partner, self._header.size) is None for partner in tagged)
         if not is_unsure:
             return None
-        return Event.TAKEN_AS_STORED if self._is_presumed_stored() else Event.TAKEN_AS_UPRIGHT
+        return Event.TAKEN_AS_STORED if self._schema.presumes_stored else Event.TAKEN_AS_UPRIGHT

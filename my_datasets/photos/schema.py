@@ -28,13 +28,28 @@ class Schema:
 
     @functools.cached_property
     def lone_photo(self) -> str | None:
-        """The key of the only field with a geometry, if it is a photo whose feature and options take any JPEG."""
-        keys = [key for key, column in self.columns.items() if column.has_geometry]
+        """The key of the only picture, if it is a photo whose feature and options take any JPEG."""
+        keys = [key for key, column in self.columns.items() if column.is_picture]
         if len(keys) != 1 or self.options.size or self.options.grey or self.options.strip_exif:
             return None
         column = self.columns[keys[0]]
         takes_any = column.type is FieldType.PHOTO and column.shape == (None, None, 3) and not column.lossless
         return keys[0] if takes_any else None
+
+    @functools.cached_property
+    def box_keys(self) -> list[str]:
+        return [key for key, column in self.columns.items() if column.type is FieldType.BOX]
+
+    @property
+    def presumes_stored(self) -> bool:
+        """How something was drawn, where the sizes cannot show it."""
+        if self.options.orientation and self.drawn_on is not DrawnOn.STORED:
+            return self.options.orientation == "stored"
+        return self.drawn_on is not DrawnOn.LIKELY_UPRIGHT
+
+    @property
+    def must_guess_the_pixels(self) -> bool:
+        return not self.options.orientation and self.drawn_on is not DrawnOn.STORED
 
     def with_columns(self, changed: Columns) -> "Schema":
         return dataclasses.replace(self, columns={**self.columns, **changed})

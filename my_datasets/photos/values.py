@@ -76,3 +76,8 @@ def planes_are_channels(planes: np.ndarray) -> bool:
 def id_colour(number: int) -> str:
     """As `paint_ids` paints it, in hexadecimal."""
     return "#" + paint_ids(np.array([[number]])).tobytes().hex()
+
+
+def class_colour(label: int) -> str:
+    """For an object. The colour of id 0 is that of a mask's background."""
+    return id_colour(max(label, 0) + 1)

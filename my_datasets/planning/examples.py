@@ -82,6 +82,8 @@ class ExampleMaker:
         numbers = self.numbers.get(key)
         if value is None and column.is_list:
             value = []
+        elif numbers is not None and isinstance(value, list) and column.object_box:
+            value = [numbers.get(one, -1) for one in value]
         elif numbers is not None and isinstance(value, list):
             value = [numbers[one] for one in value if one in numbers]
         elif numbers is not None:

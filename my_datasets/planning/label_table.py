@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from my_datasets.errors import DataError, counted, first_few
-from my_datasets.example.columns import PICTURE_TYPES, FieldType
+from my_datasets.example.columns import OBJECTS, PICTURE_TYPES, FieldType
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import SKIPPED
 from my_datasets.files import as_path
@@ -17,6 +17,7 @@ from my_datasets.sources.entry import Entry, Listing, has_photo_suffix
 from my_datasets.sources.finder import Finder
 from my_datasets.sources.tables import joining, reading
 from my_datasets.sources.tables.cells import TableRow, column_name
+from my_datasets.sources.tables.nesting import with_nested_columns
 
 
 def columns_in_use(options: Options) -> set[str]:
@@ -39,6 +40,7 @@ class LabelTable:
         self._table = reading.read(as_path(self._name).read_bytes(), self._name, self._stated_id, self._names_a_photo)
         if not self._table.rows:
             raise DataError(f"{self._name} has a header and no rows. Give a table with a row for each photo.")
+        self._table = self._table._replace(rows=with_nested_columns(self._table.rows, options.declared))
         self.columns = self._table.columns
 
         stated = options.label_keys(self.columns)
@@ -91,6 +93,8 @@ class LabelTable:
         if declared in PICTURE_TYPES:
             return []
         taken = {*columns_in_use(self._options), *map(str.casefold, joining.picture_columns(self._declared))}
+        taken.update(key.casefold() for key, one in self._declared.items() if one is FieldType.BOX)
+        taken.update(key.casefold() for key in columns if key.startswith(f"{OBJECTS}/"))
         free = [column for column in columns if column.casefold() not in taken]
         if self._table.has_header:
             free = [column for column in free if not id_column.is_index(column)] or free

@@ -2,12 +2,22 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import cast
 
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import PICTURE_ENDING, PICTURE_TYPES, FieldType, Storage
+from my_datasets.example.columns import (
+    OBJECT_LABEL,
+    PICTURE_ENDING,
+    PICTURE_TYPES,
+    Columns,
+    FieldType,
+    Storage,
+    targets_objects,
+)
 from my_datasets.options import Options
 from my_datasets.planning import beside, classes, declaring, types
-from my_datasets.planning.items import Labelled, Step, find_column
+from my_datasets.planning.box_columns import with_declared_boxes
+from my_datasets.planning.items import Item, Labelled, Step, find_column
 from my_datasets.planning.label_table import LabelTable, columns_in_use
 from my_datasets.sources.entry import Listing
 
@@ -38,9 +48,10 @@ class Labeller:
             known.add("label")
         return {key: field_type for key, field_type in declared.items() if key.casefold() not in known}
 
-    def label(self, step: Step) -> Labelled:
+    def label(self, step: Step, objects: Columns) -> Labelled:
+        """`objects` are the columns that annotations have given the items."""
         options = self._options
-        labelled = Labelled(step, self._columns)
+        labelled = Labelled(step, {**self._columns, **objects})
         if not step.items:
             return labelled
         for files in self._beside:
@@ -53,7 +64,7 @@ class Labeller:
         labelled = declaring.with_declared_types(labelled, options, [*self._absorbed, *keys])
         if not any(listing.is_typed for listing in self.listings):
             labelled = declaring.with_scores_as_numbers(labelled, options)
-        return _with_labels(labelled)
+        return _with_labels(with_declared_boxes(labelled, options))
 
     def _label_keys(self, labelled: Labelled) -> Sequence[str]:
         """The columns that have yet to become the label."""
@@ -73,7 +84,7 @@ def _with_labels(labelled: Labelled) -> Labelled:
     step, columns = labelled
     column = columns.get("label")
     if column is None:
-        return labelled
+        return _with_object_classes(labelled) if targets_objects(columns) else labelled
     if classes.label_column(columns, step.items) or classes.is_other_target(column):
         labels = (item.fields.get("label") for item in step.items)
         hashable = (tuple(label) if isinstance(label, list) else label for label in labels)
@@ -84,3 +95,14 @@ def _with_labels(labelled: Labelled) -> Labelled:
         others = {key: one for key, one in columns.items() if key != "label"}
         return Labelled(step._replace(notes=[*step.notes, note]), others)
     return labelled
+
+
+def _with_object_classes(labelled: Labelled) -> Labelled:
+    """For `where` and `stratify`, the classes of a photo's objects are its tags."""
+    names = labelled.columns[OBJECT_LABEL].names
+    items = []
+    for item in labelled.step.items:
+        labels = set(cast(list[object], item.fields.get(OBJECT_LABEL) or ()))
+        tags = (names[one] if isinstance(one, int) and 0 <= one < len(names) else str(one) for one in labels)
+        items.append(Item(item.entry, item.stage, item.side, tuple(sorted(tags))))
+    return labelled._replace(step=labelled.step._replace(items=items))

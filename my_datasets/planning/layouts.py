@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from my_datasets.errors import DataError, counted, first_few
 from my_datasets.example.verdicts import IGNORED
-from my_datasets.guesses.names import names_a_target
+from my_datasets.guesses.names import names_a_target, split_hinted
 from my_datasets.options import type_flag
 from my_datasets.planning.items import Item, Step
 from my_datasets.planning.split_names import STAGE_AND_SIDE, STAGE_WORDS, Parts, renamed_splits, with_plain_splits
@@ -111,6 +111,12 @@ def _without_holders(places: Mapping[str, Place]) -> dict[str, Place]:
         folder: place._replace(rest=place.rest[1:]) if holders.intersection(place.rest[:1]) else place
         for folder, place in places.items()
     }
+
+
+def as_annotated(listing: Listing) -> Step:
+    """Folders are no classes here, so any that speaks of a split is one."""
+    stages = {folder: split_hinted(folder) or "train" for folder in _split_up(listing.photos)}
+    return Step([Item(entry, stages[folder_of(entry)]) for entry in listing.photos])
 
 
 def as_photos(listing: Listing) -> Step:

@@ -29,6 +29,8 @@ from my_datasets.planning import (
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.items import STAGES, Item, Mapper, Step
 from my_datasets.planning.labelling import Labeller
+from my_datasets.planning.objects import attach_objects, with_annotation_files
+from my_datasets.sources.annotations.annotations import Annotations
 from my_datasets.sources.entry import Listing
 from my_datasets.stored import order
 
@@ -47,7 +49,16 @@ class Plan:
     packed_bytes: int
 
 
-def make_plan(listings: Sequence[Listing], stated_kind: str | None, options: Options, mapper: Mapper) -> Plan:
+def make_plan(
+    listings: Sequence[Listing],
+    stated_kind: str | None,
+    options: Options,
+    mapper: Mapper,
+    annotations: Annotations | None = None,
+) -> Plan:
+    if annotations:
+        listings = [with_annotation_files(listings[0], annotations)]
+        options = options.updated(annotations.used_options)
     letters = "ab" if len(listings) == 2 else [""]
     _require_photos(listings, letters)
     labeller = Labeller(listings, options)
@@ -57,7 +68,7 @@ def make_plan(listings: Sequence[Listing], stated_kind: str | None, options: Opt
     images = types.image_columns(kind, options, listings)
 
     step, pairing = _arranged(listings, kind, options)
-    step, extra = labeller.label(step)
+    step, extra = labeller.label(*(attach_objects(step, listings[0].name, annotations) if annotations else (step, {})))
     extra = types.with_declared_pictures(extra, options)
     step = step.then(_with_all_pictures(step.items, extra))
     sources = {letter: listing.name for letter, listing in zip(letters, listings, strict=True)}
@@ -122,9 +133,9 @@ def _layout_notes(listings: Sequence[Listing], kind: str, maker: ExampleMaker, o
     is_unlabelled = kind == "photos" and not has_target and len(maker.columns["label"].names) < 2
     notes = []
     for listing in listings:
-        notes += layouts.split_notes(listing)
+        notes += [] if options.annotations else layouts.split_notes(listing)
         notes += unread.notes(listing, options, is_unlabelled)
-    if kind == "photos":
+    if kind == "photos" and not options.annotations:
         notes += partners.notes(listings[0], () if has_target else maker.columns["label"].names)
     return notes
 
@@ -137,10 +148,13 @@ def _require_photos(listings: Sequence[Listing], letters: Sequence[str]) -> None
         skipped_first = sorted(listing.others, key=lambda entry: entry.details.outcome != SKIPPED)
         files = first_few((f"{entry.path} ({as_sentence(entry.details.remarks)})" for entry in skipped_first), 3)
         found = files or "no file at all"
-        raise DataError(f"{where} holds no photo. It has {found}. Give a folder or an archive that holds photos.")
+        advice = unread.annotations_note(listing) or "Give a folder or an archive that holds photos."
+        raise DataError(f"{where} holds no photo. It has {found}. {advice}")
 
 
 def _kind(listings: Sequence[Listing], stated: str | None, options: Options) -> str:
+    if options.annotations:
+        return "photos"
     if not (options.a_where or options.b_where):
         return stated or layouts.detect_kind(listings)
     if stated in ("photos", "paired"):
@@ -155,7 +169,9 @@ def _arranged(listings: Sequence[Listing], kind: str, options: Options) -> tuple
     sides_by_value = (options.a_where or options.b_where) and layouts.detect_kind(listings) == "photos"
     if sides_by_value and not (options.a_where and options.b_where):
         raise UsageError("One source becomes two sides only with both a_where and b_where. Give the other too.")
-    if kind == "photos" or sides_by_value:
+    if options.annotations:
+        step = layouts.as_annotated(listings[0])
+    elif kind == "photos" or sides_by_value:
         step = layouts.as_photos(listings[0])
     elif kind == "unpaired":
         step = layouts.as_unpaired(listings)

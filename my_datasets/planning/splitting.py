@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from my_datasets.errors import DataError, UsageError, counted
-from my_datasets.example.columns import Column, Columns, FieldType
+from my_datasets.example.columns import Column, Columns, FieldType, Storage, targets_objects
 from my_datasets.options import Options
 from my_datasets.planning import classes
 from my_datasets.planning.contents import Contents
@@ -17,6 +17,7 @@ from my_datasets.planning.split_names import STAGE_WORDS
 
 _MOST_SHARE_OFF = 0.1
 _MOST_QUANTILES = 10
+_TAGS = Column(Storage.TEXT, FieldType.TAGS)
 
 
 def by_column(items: Sequence[Item], wanted: str, columns: Sequence[str]) -> Step:
@@ -155,7 +156,9 @@ def _in_groups(items: Sequence[Item], contents: Contents, options: Options, colu
         else:
             settled.append((group, earliest))
     if options.stratify:
-        stages = _stratified(items, free, _fractions(options), columns.get("label"))
+        stages = _stratified(
+            items, free, _fractions(options), columns.get("label", _TAGS if targets_objects(columns) else None)
+        )
     else:
         stages = _by_position(free, options)
 

@@ -4,7 +4,17 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from my_datasets.errors import DataError, UsageError, first_few
-from my_datasets.example.columns import FILENAME, Column, Columns, FieldType, Role, Storage, class_column, target_key
+from my_datasets.example.columns import (
+    FILENAME,
+    Column,
+    Columns,
+    FieldType,
+    Role,
+    Storage,
+    class_column,
+    target_key,
+    targets_objects,
+)
 from my_datasets.guesses.labels import doubt_about
 from my_datasets.options import Options, if_no_positions
 from my_datasets.planning import classes, declaring
@@ -20,6 +30,8 @@ def _label_classes(items: Sequence[Item], kind: str, extra: Columns, options: Op
     if kind == "unpaired":
         return classes.SIDES
     if "label" in extra and classes.is_other_target(extra["label"]):
+        return None
+    if targets_objects(extra) and not given:
         return None
     if kind == "photos" or given:
         is_for_another = not given and all(item.label is None for item in items) and _ordered_key(extra)
@@ -127,7 +139,11 @@ def example_maker(
             )
             column = column.but(storage=Storage.LABEL, names=own.names)
             numbers[key] = {label: number for label, number in own.numbers.items() if number >= 0}
-        elif column.storage is not Storage.LABEL and column.type not in (FieldType.NUMBER, FieldType.MASK):
+        elif column.storage is not Storage.LABEL and column.type not in (
+            FieldType.NUMBER,
+            FieldType.MASK,
+            FieldType.KEYPOINTS,
+        ):
             column = column.but(names=())
         columns[key] = column
         notes += _column_notes(items, key, field, column)

@@ -2,12 +2,16 @@
 
 import posixpath
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from my_datasets.errors import counted
+from my_datasets.example.columns import FieldType
+from my_datasets.example.remarks import Event
 from my_datasets.options import Options, type_flag
 from my_datasets.sources import metadata
+from my_datasets.sources.annotations.formats import unread_annotations
 from my_datasets.sources.entry import Entry, Listing, is_clutter, without_photo_suffix
 
 _TABLE_SUFFIXES = ("csv", "tsv", "jsonl", "xlsx")
@@ -26,13 +30,27 @@ def _beside_photos(unread: Sequence[Entry], photos: Sequence[Entry]) -> list[Ent
     return [entry for entry in candidates if _stem(entry.path) in stems]
 
 
+def annotations_note(listing: Listing) -> str | None:
+    found = unread_annotations(listing)
+    if found is None:
+        return None
+    name, paths = found
+    advice = f"To build with their objects, add --annotations {shlex.quote(listing.name)}"
+    return counted(f"Annotations in the format of {name} were not read", paths, advice)
+
+
 def notes(listing: Listing, options: Options, is_unlabelled: bool) -> Iterator[str]:
+    has_boxes = options.annotations or FieldType.BOX in options.declared.values()
+    if not has_boxes and (note := annotations_note(listing)):
+        yield note
+        return
     read = {options.labels, options.mask_classes, options.exclude}
     unread = [
         entry
         for entry in listing.others
         if not is_clutter(entry.path) and f"{listing.name}/{entry.path}" not in read
         if posixpath.basename(entry.path).lower() not in metadata.NAMES
+        if Event.ANNOTATIONS.remark() not in entry.details.remarks
     ]
     sheets = [entry.path for entry in unread if entry.suffix in _TABLE_SUFFIXES]
     if sheets and not options.labels:

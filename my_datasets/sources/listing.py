@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from my_datasets import files
-from my_datasets.errors import DataError
+from my_datasets.errors import DataError, counted
 from my_datasets.files import Location, Remote, as_path, is_url
 from my_datasets.photos import formats
 from my_datasets.photos.limits import BadPhoto
@@ -90,6 +90,7 @@ def _with_stars(pattern: Location, matches: Iterable[Entry]) -> list[Entry]:
 def _open_file(path: Location, name: str, file: Entry, context: Context) -> Listing:
     # Imported here, since a folder of photos needs none of them and start-up time counts.
     from my_datasets.sources import archive, arrays, npz, pages
+    from my_datasets.sources.containers import webdataset
 
     try:
         head = bytes(file.read(512))
@@ -106,26 +107,41 @@ def _open_file(path: Location, name: str, file: Entry, context: Context) -> List
     elif locating.holds_records(path):
         listing = _open_records({path: file}, name, context) or Listing(name, [])
     elif archive.is_tar(head):
-        listing = Listing(name, *triage(archive.list_tar(path, name, file.stamp, context)))
+        members = archive.list_tar(path, name, file.stamp, context)
+        if webdataset.is_a_shard(file.path, members) and not context.options.annotations:
+            listing = webdataset.list_shards([(file.path, members)], name, context)
+        else:
+            listing = Listing(name, *triage(members))
+    elif head.startswith(b"PAR1"):
+        listing = _open_parquet({path: file}, name, context) or Listing(name, [])
     else:
         what = formats.describe(head) or "of no kind that is known here"
-        raise DataError(f"{name} is {what}. A source is a folder, a zip or tar, a .npy or .npz, or a TFRecord file.")
+        raise DataError(
+            f"{name} is {what}. A source is a folder, a zip or tar, a .npy or .npz, or a TFRecord or Parquet file."
+        )
     return listing.but(packed_bytes=file.size)
 
 
 def _open_tree(name: str, entries: Sequence[Entry], context: Context) -> Listing:
-    """Photos where there are any, and otherwise records."""
+    """Photos where there are any, and otherwise records, WebDataset shards or Parquet files."""
     is_remote = files.is_remote(name) and not is_url(name)
     photos, others = triage(entries, is_remote)
     if photos:
-        return Listing(name, photos, others)
+        packed = [entry.path for entry in others if entry.suffix in ("tar", "tgz", "parquet")]
+        note = counted(
+            "Archives and Parquet files beside the photos were not read",
+            packed,
+            "To read them, give them as the source, as a glob.",
+        )
+        return Listing(name, photos, others, notes=[note] if packed else [])
 
     candidates = {}
     for entry in others:
         path = location(entry)
         if path and not is_clutter(entry.path) and (entry.suffix not in TEXT_SUFFIXES if is_remote else path.is_file()):
             candidates[path] = entry
-    listing = _open_records(candidates, name, context)
+    openings = (open_them(candidates, name, context) for open_them in (_open_records, _open_shards, _open_parquet))
+    listing = next(filter(None, openings), None)
     if listing is None:
         return Listing(name, photos, others)
     opened = {candidates[path].path for path in listing.containers}
@@ -150,6 +166,32 @@ def _open_records(candidates: Mapping[Location, Entry], name: str, context: Cont
     else:
         folders = {path: posixpath.dirname(candidates[path].path) for path in paths}
         listing = tfrecords.list_records(folders, name, stamp, context)
+    return listing.but(containers=paths, packed_bytes=sum(candidates[path].size for path in paths))
+
+
+def _open_shards(candidates: Mapping[Location, Entry], name: str, context: Context) -> Listing | None:
+    from my_datasets.sources import archive
+    from my_datasets.sources.containers import webdataset
+
+    paths = sorted((path for path in candidates if webdataset.is_named_as_tar(path.name)), key=_in_path_order)
+    if not paths:
+        return None
+    shards = (
+        (candidates[path].path, archive.list_tar(path, str(path), candidates[path].stamp, context)) for path in paths
+    )
+    listing = webdataset.list_shards(shards, name, context)
+    return listing.but(containers=paths, packed_bytes=sum(candidates[path].size for path in paths))
+
+
+def _open_parquet(candidates: Mapping[Location, Entry], name: str, context: Context) -> Listing | None:
+    paths = [path for path, entry in candidates.items() if entry.suffix == "parquet" or str(path) == name]
+    if not paths:
+        return None
+    from my_datasets.sources.containers import hub_parquet
+
+    relative = {path: candidates[path].path for path in sorted(paths, key=_in_path_order)}
+    stamp = hash(tuple(candidates[path].stamp for path in relative))
+    listing = hub_parquet.list_parquet(relative, name, stamp, context)
     return listing.but(containers=paths, packed_bytes=sum(candidates[path].size for path in paths))
 
 

@@ -16,6 +16,7 @@ from my_datasets.sources.entry import MAIN_PICTURE, Entry, Listing, has_photo_su
 from my_datasets.sources.finder import loosely
 from my_datasets.sources.tables import joining, reading
 from my_datasets.sources.tables.cells import FILE_COLUMN, Table, TableRow, parsed
+from my_datasets.sources.tables.nesting import with_nested_columns
 
 NAMES = ("metadata.csv", "metadata.jsonl")
 
@@ -71,7 +72,8 @@ def _declared(columns: Sequence[str], options: Options) -> dict[str, FieldType]:
 
 
 def attach(listing: Listing, options: Options) -> Listing:
-    if not any(map(_is_sheet, listing.others)):
+    sheets = [entry.path for entry in listing.others if _is_sheet(entry)]
+    if not sheets or options.annotations in [f"{listing.name}/{path}" for path in sheets]:
         return listing
     known = _Files(listing)
     rows_of: dict[int, list[TableRow]] = defaultdict(list)
@@ -83,6 +85,7 @@ def attach(listing: Listing, options: Options) -> Listing:
             others.append(entry)
             continue
         table = _read(entry, listing.name)
+        table = table._replace(rows=with_nested_columns(table.rows, options.declared))
         decimal_marks.add(table.decimal_mark)
         orphans = []
         for row in table.rows:

@@ -13,6 +13,7 @@ from my_datasets.errors import first_few
 from my_datasets.example.fields import Content
 from my_datasets.example.verdicts import SKIPPED
 from my_datasets.files import Location
+from my_datasets.guesses.names import split_hinted
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.progress import with_progress
 from my_datasets.rescue import findings, locating
@@ -29,6 +30,9 @@ def list_records(paths: Mapping[Location, str], name: str, stamp: int, context: 
     repacker = Repacker(records, name, context)
     places = {path: posixpath.join(folder, locating.tfds_split(path) or "") for path, folder in paths.items()}
 
+    by_name = {path: split_hinted(path.name) or "" for path in paths}
+    if context.options.annotations and len(set(by_name.values()) - {""}) > 1:  # As the Object Detection API has them.
+        places = {path: by_name[path] or place for path, place in places.items()}
     taken: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)  # The names in each split and side.
     shapes: dict[Location, list[Shape]] = defaultdict(list)
     entries = []

@@ -32,7 +32,7 @@ class Description(NamedTuple):
 
 
 def metadata(columns: Columns) -> Json:
-    """What `info.metadata` holds, so that stock TFDS can undo a scale, and name ids and numbers."""
+    """What `info.metadata` holds, so that stock TFDS can undo a scale, and name ids, numbers and keypoints."""
     ranges = {
         key: list(column.value_range)
         for key, column in columns.items()
@@ -41,7 +41,7 @@ def metadata(columns: Columns) -> Json:
     names = {
         key: list(column.names)
         for key, column in columns.items()
-        if column.type in (FieldType.MASK, FieldType.NUMBER) and column.names
+        if column.type in (FieldType.MASK, FieldType.NUMBER, FieldType.KEYPOINTS) and column.names
     }
     found: Json = {"value_ranges": ranges, "class_names": names}
     return {name: content for name, content in found.items() if content}

@@ -7,7 +7,18 @@ import json
 from collections.abc import Sequence
 
 from my_datasets.example.box_formats import STOCK_FORMAT
-from my_datasets.example.columns import Column, Columns, FieldType, Parent, Role, Storage, SupervisedKeys, class_column
+from my_datasets.example.columns import (
+    OBJECTS,
+    Column,
+    Columns,
+    FieldType,
+    Parent,
+    Role,
+    Storage,
+    SupervisedKeys,
+    class_column,
+    targets_objects,
+)
 from my_datasets.files import Json
 
 _CLASS_PREFIX = "tensorflow_datasets.core.features."
@@ -177,6 +188,8 @@ def supervised_keys(columns: Columns) -> SupervisedKeys:
     """The input, or a tuple of the inputs, and the target."""
     first, usual_target = ("image", "label") if "image" in columns else ("image_a", "image_b")
     target = next((key for key, column in columns.items() if column.role is Role.TARGET), usual_target)
+    if targets_objects(columns):
+        target = OBJECTS
     inputs = [first]
     if "image_b" in columns and target != "image_b":
         inputs.append("image_b")

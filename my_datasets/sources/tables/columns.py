@@ -14,7 +14,7 @@ from my_datasets.sources.tables.cells import Cell, TableRow, as_list
 from my_datasets.sources.tables.values import RawColumn, TypedColumn
 
 Fields = dict[str, object]
-_OF_SEVERAL_ROWS = (FieldType.TAGS, FieldType.TEXT)
+_OF_SEVERAL_ROWS = (FieldType.TAGS, FieldType.TEXT, FieldType.BOX)
 
 
 class Typed(NamedTuple):
@@ -54,6 +54,11 @@ def typed(
 
         is_repeatable = allows_several_rows and key != "label" and key not in declared
         result.columns[key], by_example = _gathered(raw, found, own, is_repeatable)
+        if field_type is FieldType.BOX and len(by_example) < len(examples) and not result.columns[key].is_list:
+            result.columns[key] = result.columns[key].but(
+                depth=1
+            )  # One box cannot be missing, and a list can be empty.
+            by_example = {number: [box] for number, box in by_example.items()}
         for number, value in by_example.items():
             result.rows[number][key] = value
         result.notes.extend(found.notes)
@@ -70,6 +75,8 @@ def _as_type(raw: RawColumn, field_type: FieldType | None, classes: Collection[s
             return values.as_numbers(raw)
         case FieldType.TEXT:
             return values.as_texts(raw)
+        case FieldType.BOX:
+            return values.as_boxes(raw)
     return values.as_plain(raw)
 
 
@@ -89,7 +96,7 @@ def _evidence(raw: RawColumn, has_classes: bool) -> LabelEvidence:
 def _gathered(
     raw: RawColumn, found: TypedColumn, owners: Sequence[int], is_repeatable: bool
 ) -> tuple[Column, Mapping[int, object]]:
-    """The value of each example, by its number. Tags and texts add up over its rows, and other values must agree."""
+    """The value of each example, by its number. Tags, texts and boxes add up over its rows, and others must agree."""
     column = found.column
     if column.type in _OF_SEVERAL_ROWS:
         lists: dict[int, list[object]] = defaultdict(list)

@@ -252,3 +252,21 @@ def as_texts(raw: RawColumn) -> TypedColumn:
         return TypedColumn(Column(Storage.TEXT, FieldType.TEXT, depth=1), values)
     values = [list(map(as_text, value)) if isinstance(value, list) else [as_text(value)] for value in raw.values]
     return TypedColumn(Column(Storage.TEXT, FieldType.TEXT), values)
+
+
+def as_boxes(raw: RawColumn) -> TypedColumn:
+    """Each value becomes a list of boxes. The format is of no concern here."""
+    values = []
+    is_list = False
+    for index, value in enumerate(raw.values):
+        listed = as_list(value)
+        if listed is None:
+            listed = list(re.split(r"[\s,;]+", str(value)))
+        is_nested = all(isinstance(one, list | tuple) for one in listed)
+        boxes = cast(list[list[Any]], listed if is_nested else [listed[at : at + 4] for at in range(0, len(listed), 4)])
+        try:
+            values.append([[math.nan if number is None else float(number) for number in box] for box in boxes])
+        except (TypeError, ValueError) as error:
+            raise raw.refusal(index, "is no box of four numbers, and no list of such boxes. Mend it.") from error
+        is_list |= is_nested or len(boxes) != 1
+    return TypedColumn(Column(Storage.FLOAT, FieldType.BOX, depth=int(is_list)), values)

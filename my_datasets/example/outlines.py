@@ -1,0 +1,69 @@
+"""The objects of a stored example, for whoever draws or exports them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from my_datasets.example.box_formats import Corners, to_corners
+from my_datasets.example.columns import OBJECT_BOX, Columns, FieldType, Storage
+from my_datasets.example.polygons import Ring, rings_in
+from my_datasets.example.transform import Size
+
+
+class Outline(NamedTuple):
+    corners: Corners
+    label: int = -1
+    name: str = ""
+    keypoints: Sequence[Sequence[float]] = ()  # y, x and visibility.
+    polygons: Sequence[Ring] = ()
+    is_crowd: bool = False
+    is_difficult: bool = False
+
+    @property
+    def area(self) -> float:
+        """The share of the picture that its box covers."""
+        top, left, bottom, right = self.corners
+        return abs((bottom - top) * (right - left))
+
+
+def box_key(columns: Columns) -> str | None:
+    """The column of the boxes that a dataset is about."""
+    keys = [key for key, column in columns.items() if column.type is FieldType.BOX and column.depth < 2]
+    return OBJECT_BOX if OBJECT_BOX in keys else next(iter(keys), None)
+
+
+def object_keys(columns: Columns) -> dict[str, str]:
+    """The columns that go with those boxes, by the attribute of an `Outline` that each fills."""
+    boxes = box_key(columns)
+    if boxes is None:
+        return {}
+    keys = {"corners": boxes}
+    for key, column in columns.items():
+        is_beside_one_box = key == "label" and not column.is_list and not columns[boxes].is_list
+        if column.object_box != boxes and not is_beside_one_box:
+            continue
+        name = column.path(key)[-1]
+        if column.storage is Storage.LABEL and ("label" not in keys or name == "label"):
+            keys["label"] = key
+        elif column.type in (FieldType.KEYPOINTS, FieldType.POLYGONS):
+            keys[column.type] = key
+        elif name in ("is_crowd", "is_difficult"):
+            keys[name] = key
+    return keys
+
+
+def outlines_in(values: Mapping[str, Any], columns: Columns, size: Size) -> list[Outline]:
+    """`values` are by the columns' keys, and `size` is that of the picture."""
+    keys = object_keys(columns)
+    if not keys:
+        return []
+    boxes = columns[keys["corners"]]
+    names = columns[keys["label"]].names if "label" in keys else ()
+    lists = {name: values[key] if boxes.is_list else [values[key]] for name, key in keys.items()}
+    outlines = []
+    for row in range(len(lists["corners"])):
+        own = {name: listed[row] for name, listed in lists.items() if row < len(listed)}
+        own["corners"] = to_corners(own["corners"], boxes.box_format, size)
+        own["polygons"] = rings_in(own.get("polygons", ""))
+        label = own.get("label", -1)
+        outlines.append(Outline(**own, name=names[label] if 0 <= label < len(names) else ""))
+    return outlines

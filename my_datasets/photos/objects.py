@@ -1,0 +1,161 @@
+"""Drawn objects, held against their picture: which of its pixels they were drawn on, and what needs repair."""
+
+import itertools
+import operator
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from my_datasets.example import polygons
+from my_datasets.example.box_formats import Corners, to_corners
+from my_datasets.example.columns import Column, FieldType
+from my_datasets.example.drawing import Drawing, DrawnObject
+from my_datasets.example.example import Example
+from my_datasets.example.fields import NO_POINT, ROUNDING, Box, Field, Keypoints, Picture, Plain, Polygons
+from my_datasets.example.remarks import Event, Remark
+from my_datasets.example.transform import NO_TURN, Size
+from my_datasets.photos import decode
+from my_datasets.photos.alignment import lies_as_stored, same_aspect
+from my_datasets.photos.decode import Header
+from my_datasets.photos.limits import BadPhoto
+from my_datasets.photos.schema import Schema
+
+_ROUNDING_PIXELS, _ROUNDING_FRACTION = 0.1, 1e-4  # An overshoot within either needs no word.
+
+
+class Repaired(NamedTuple):
+    boxes: list[Corners | None]  # None for an object that is dropped.
+    remarks: list[Remark]
+
+
+def _slack(size: Size) -> float:
+    return max(_ROUNDING_PIXELS / min(size), _ROUNDING_FRACTION)
+
+
+def _units(drawing: Drawing, size: Size) -> Size:
+    return Size(1, 1) if drawing.box_format.startswith("rel_") else size
+
+
+def _has_points_outside(keypoints: Sequence[float], units: Size, slack: float) -> bool:
+    points = zip(keypoints[0::3], keypoints[1::3], keypoints[2::3], strict=True)
+    fractions = [part for x, y, visibility in points if visibility > 0 for part in (x / units.width, y / units.height)]
+    return min(fractions, default=0) < -slack or max(fractions, default=0) > 1 + slack
+
+
+def repaired(drawing: Drawing, size: Size) -> Repaired:
+    slack = _slack(size)
+    boxes: list[Corners | None] = []
+    faulty: dict[Event, list[DrawnObject]] = {}
+    for one in drawing.objects:
+        top, left, bottom, right = to_corners(one.box, drawing.box_format, size)
+        faults = []
+        if not (0 <= top < bottom <= 1 and 0 <= left < right <= 1):
+            if top > bottom or left > right:
+                faults.append(Event.CORNERS_SORTED)
+                top, bottom = sorted((top, bottom))
+                left, right = sorted((left, right))
+            if min(top, left) < -slack or max(bottom, right) > 1 + slack:
+                faults.append(Event.BOXES_CLIPPED)
+            top, left, bottom, right = (min(max(0.0, edge), 1.0) for edge in (top, left, bottom, right))
+        if one.keypoints and _has_points_outside(one.keypoints, _units(drawing, size), slack):
+            faults.append(Event.POINTS_OUTSIDE)
+        if bottom - top > ROUNDING and right - left > ROUNDING:
+            boxes.append((top, left, bottom, right))
+        else:
+            boxes.append(None)
+            faults = [Event.NO_SIZE]
+        for event in faults:
+            faulty.setdefault(event, []).append(one)
+    return Repaired(boxes, [event.remark(len(found), drawing.where(found)) for event, found in faulty.items()])
+
+
+def _fits(drawing: Drawing, size: Size) -> bool:
+    edges = (edge for one in drawing.objects for edge in to_corners(one.box, drawing.box_format, size))
+    return max(edges, default=0) <= 1 + _slack(size)
+
+
+class _Frame(NamedTuple):
+    """The pixels that objects were drawn on."""
+
+    size: Size
+    is_stored: bool
+    remarks: list[Remark]
+
+
+def _frame(drawing: Drawing, header: Header, schema: Schema) -> _Frame:
+    stated = drawing.size
+    upright = header.size.turned(header.orientation)
+    remarks = []
+    is_stored = lies_as_stored(header, stated) if stated and header.orientation != NO_TURN else None
+    if is_stored is None:
+        is_stored = schema.presumes_stored
+        if header.orientation != NO_TURN and drawing.objects and schema.must_guess_the_pixels:
+            remarks.append((Event.TAKEN_AS_STORED if is_stored else Event.TAKEN_AS_UPRIGHT).remark())
+    size = header.size if is_stored else upright
+    if stated is None or stated == size:
+        return _Frame(size, is_stored, remarks)
+    was_resized = _fits(drawing, stated) and (same_aspect(stated, size) or not _fits(drawing, size))
+    remarks.append(Event.OTHER_SIZE.remark(drawing.file, *stated, *size, "stated" if was_resized else "true"))
+    return _Frame(stated if was_resized else size, is_stored, remarks)
+
+
+def _keypoints(one: DrawnObject, units: Size, slack: float, column: Column) -> Keypoints:
+    points = []
+    for x, y, visibility in zip(one.keypoints[0::3], one.keypoints[1::3], one.keypoints[2::3], strict=True):
+        y /= units.height
+        x /= units.width
+        is_inside = visibility > 0 and min(y, x) >= -slack and max(y, x) <= 1 + slack
+        points.append((min(max(y, 0), 1), min(max(x, 0), 1), visibility) if is_inside else NO_POINT)
+    return Keypoints(points or [NO_POINT] * cast(int, column.shape[0]), column.flips)
+
+
+def _polygons(one: DrawnObject, units: Size) -> Polygons:
+    rings = []
+    for ring in one.polygons:
+        fractions = list(map(operator.truediv, ring, itertools.cycle(units)))
+        rings.append(polygons.clipped(fractions))
+    return Polygons(polygons.rings_as_text(filter(None, rings)))
+
+
+def _fields(
+    key: str, drawing: Drawing, boxes: Sequence[Corners | None], size: Size, schema: Schema
+) -> dict[str, Field]:
+    fields: dict[str, Field] = {key: [Box(box or (0, 0, 0, 0), has_left=box is None) for box in boxes]}
+    units = _units(drawing, size)
+    for other, column in schema.columns.items():
+        if column.object_box == key and column.type is FieldType.KEYPOINTS:
+            fields[other] = [_keypoints(one, units, _slack(size), column) for one in drawing.objects]
+        elif column.object_box == key and column.type is FieldType.POLYGONS:
+            fields[other] = [_polygons(one, units) for one in drawing.objects]
+    return fields
+
+
+def _settled_column(example: Example, key: str, drawing: Drawing, schema: Schema) -> Example:
+    column = schema.columns[key]
+    picture = cast(Picture, example.fields[column.lies_on])
+    try:
+        header = decode.header(picture.content)
+    except BadPhoto:
+        return example  # It fails again when it is checked, and is reported then.
+    frame = _frame(drawing, header, schema)
+    boxes, repairs = repaired(drawing, frame.size)
+    fields = {**example.fields, **_fields(key, drawing, boxes, frame.size, schema)}
+
+    origin = picture.origin
+    remarks = (*origin.remarks, *frame.remarks, *repairs)
+    origin = origin._replace(remarks=remarks, is_drawn_on_stored=frame.is_stored)
+    if not column.is_list:
+        fields[key] = Box(boxes[0] or (0, 0, 0, 0))
+        if boxes[0] is None:
+            origin = origin._replace(problem=f"'{key}' cannot do without its box")
+    fields[column.lies_on] = picture.holding(picture.content, origin)
+    example = example._replace(fields=fields)
+    return example.without_lost_objects(schema.columns) if None in boxes else example
+
+
+def settled(example: Example, schema: Schema) -> Example:
+    """With boxes, keypoints and polygons in place of each `Drawing`. What was done is in its picture's remarks."""
+    for key in schema.box_keys:
+        field = example.fields.get(key)
+        if isinstance(field, Plain) and isinstance(field.value, Drawing):
+            example = _settled_column(example, key, field.value, schema)
+    return example

@@ -1,0 +1,1 @@
+"""Objects as labelling tools write them, with a file for each format."""
