@@ -2,11 +2,23 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
-from my_datasets.arguments import height_and_width, require
+from my_datasets.arguments import BOX_FORMATS, height_and_width, require
 from my_datasets.errors import DataError, UsageError, warn
-from my_datasets.example.columns import Column, Columns, FieldType, Storage, SupervisedKeys, nested
+from my_datasets.example.columns import (
+    OBJECT_BOX,
+    OBJECT_KEYPOINTS,
+    OBJECT_LABEL,
+    OBJECTS,
+    Column,
+    Columns,
+    FieldType,
+    Storage,
+    SupervisedKeys,
+    nested,
+    targets_objects,
+)
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.options import if_no_positions
@@ -19,6 +31,7 @@ from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset
 from my_datasets.reading.sampling import InputContext, Share
 
 _CROP_MARGIN, _ZOOM_MARGIN = 286 / 256, 1.5  # How much larger than `size` a picture is loaded.
+_KERAS_NAMES = {OBJECT_BOX: "boxes", OBJECT_LABEL: "labels", OBJECT_KEYPOINTS: "keypoints"}
 
 
 def batches(
@@ -43,6 +56,7 @@ def batches(
     worker_index: int | None = None,
     num_workers: int | None = None,
     pure_tf: bool = False,
+    box_format: str | None = None,
 ) -> Any:
     """One epoch of batches as dicts, with every picture resized and normalised.
 
@@ -60,9 +74,11 @@ def batches(
         cache: True keeps the encoded bytes in memory, and "decoded" the resized pictures.
         input_context, worker_index, num_workers: read only this worker's share.
         pure_tf: use TensorFlow ops only, for TPUs and the tf.data service. It is slower.
+        box_format: how boxes and keypoints are given, such as "xyxy". By default as stored, which is "rel_yxyx".
     """
     require("fit", fit, ("squash", "crop"))
     require("channels", channels, (None, 1, 3))
+    require("box_format", box_format, (None, *BOX_FORMATS))
     height, width = height_and_width(size)
     cropping = _cropping(Size(width, height), fit, _augmentations(augment))
     ends = ends_of(value_range)
@@ -95,7 +111,7 @@ def batches(
     if drop_remainder is None:
         drop_remainder = len(rows) % batch_size == 0 or (shuffle and len(rows) > batch_size)
 
-    subset = Subset(split, rows, columns, pictures)
+    subset = Subset(split, rows, columns, pictures, box_format)
     finish = functools.partial(_finished, columns, keys)
     return as_batches(Pipeline(dataset, [subset], cropping, settings, shuffle, drop_remainder, finish))
 
@@ -132,6 +148,8 @@ def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str
         return dict(columns)
     names = set(_names_in(keys))
     wanted = {key for key, column in columns.items() if key in names or column.path(key)[0] in names}
+    if targets_objects(columns):
+        wanted = {key for key in wanted if columns[key].object_box != OBJECT_BOX or key in _KERAS_NAMES}
     wanted |= {columns[key].object_box for key in wanted}
     wanted |= {columns[key].lies_on for key in wanted if key}
     return {key: column for key, column in columns.items() if key in wanted}
@@ -167,4 +185,10 @@ def _picked(keys: SupervisedKeys, batch: Batch) -> object:
 def _finished(columns: Columns, keys: "SupervisedKeys | None", batches: Sequence[Batch]) -> object:
     (flat,) = batches
     batch = nested(flat, columns)
-    return batch if keys is None else _picked(keys, flat | batch)
+    if keys is None:
+        return batch
+    if OBJECT_BOX in flat and OBJECT_LABEL in flat:
+        objects = {name: flat[key] for key, name in _KERAS_NAMES.items() if key in flat}
+        # The objects of other builders keep the keys that those gave them, too.
+        batch[OBJECTS] = objects if targets_objects(columns) else objects | cast(Batch, batch.get(OBJECTS, {}))
+    return _picked(keys, flat | batch)

@@ -8,9 +8,8 @@ import numpy as np
 
 from my_datasets.arguments import Shape
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import FieldType
 from my_datasets.example.example import Address, Example, anchor_of, has_left
-from my_datasets.example.fields import Box, Field, Picture, Plain
+from my_datasets.example.fields import Box, Field, Keypoints, Picture, Plain
 from my_datasets.example.transform import Size, Transform
 from my_datasets.parallel import ordered_map
 from my_datasets.photos import encode
@@ -37,6 +36,15 @@ def _given(field: Field) -> object:
     return _NO_BOX if has_left(field) and isinstance(field, Box) else field.value
 
 
+def _in_box_format(example: Example, box_format: str, applied: Mapping[Address, Transform]) -> Example:
+    converted = {
+        address: leaf.given_as(box_format, applied[address].result)
+        for address, leaf in example.leaves().items()
+        if isinstance(leaf, Box | Keypoints) and address in applied
+    }
+    return example.having(converted)
+
+
 class _SubsetLoader:
     def __init__(self, subset: Subset, pipeline: Pipeline) -> None:
         assert pipeline.dataset.records is not None
@@ -45,8 +53,8 @@ class _SubsetLoader:
         self._cache = pipeline.settings.cache
         self._channels_first = pipeline.settings.framework == "torch"
         self._reader = ExampleReader(pipeline.dataset.records, subset.columns)
-        self._box_keys = [key for key, column in subset.columns.items() if column.type is FieldType.BOX]
-        self._moving = {*subset.pictures, *self._box_keys}
+        self._drawn_keys = [key for key, column in subset.columns.items() if column.is_drawn]
+        self._moving = {*subset.pictures, *self._drawn_keys}
         self._buffers = {key: Buffers() for key in subset.pictures}
         self._encoded: dict[int, Example] = {}  # The two kinds of cache.
         self._decoded: dict[int, _Loaded] = {}
@@ -128,8 +136,12 @@ class _SubsetLoader:
 
     def _augmented(self, position: int, draws: Sequence[float]) -> Example:
         example, sizes = self._load(position)
-        example = example.follow({address: self._cropping.transform(size, draws) for address, size in sizes.items()})
-        return example.without_lost_objects(self._subset.columns) if self._box_keys else example
+        by_size = {size: self._cropping.transform(size, draws) for size in set(sizes.values())}
+        transforms = {address: by_size[size] for address, size in sizes.items()}
+        example = example.follow(transforms)
+        if self._subset.box_format:
+            example = _in_box_format(example, self._subset.box_format, transforms)
+        return example.without_lost_objects(self._subset.columns) if self._drawn_keys else example
 
     def batch(self, positions: Sequence[int], draws: Sequence[Sequence[float]]) -> Batch:
         batch: Batch = {}

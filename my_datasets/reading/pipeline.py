@@ -47,6 +47,7 @@ class Subset(NamedTuple):
     rows: np.ndarray  # This worker's share.
     columns: Columns  # Those that are wanted.
     pictures: Mapping[str, PictureForm]  # Those of them that are decoded.
+    box_format: str | None = None  # Without one, boxes and keypoints come as they are stored.
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from my_datasets.example.verdicts import CONVERTED, SKIPPED
 from my_datasets.files import Json
 from my_datasets.photos import similar
 from my_datasets.review.measuring import Measurement, measure
+from my_datasets.review.objects import ClassOfObjects, object_classes
 from my_datasets.stored.dataset import Stored
 
 TINY_SIDE = 64
@@ -34,6 +35,7 @@ class Findings:
     duplicates: list[Duplicates]  # The most harmful first.
     flagged: dict[str, list[int]]
     id_shares: dict[str, dict[int, float]]  # Of all pixels, for each mask feature.
+    objects: list[ClassOfObjects]
 
     def as_json(self) -> Json:
         def listed(indexes: list[int]) -> list[Json]:
@@ -67,6 +69,7 @@ class Findings:
             ],
             **{flag: listed(indexes) for flag, indexes in self.flagged.items()},
             "id_shares": self.id_shares,
+            "objects": [one._asdict() for one in self.objects],
             **{outcome: list(self.stored.manifest(outcome)) for outcome in (SKIPPED, CONVERTED)},
         }
 
@@ -153,4 +156,5 @@ def examine(stored: Stored, crop_size: int) -> Findings:
     duplicates = [_duplicates(photos, originals) for originals in _copies(photos, signatures)]
     duplicates.sort(key=most_harmful_first)
     shares = {key: {one: ids[one] / ids.total() for one in sorted(ids)} for key, ids in id_pixels.items()}
-    return Findings(stored, crop_size, photos, duplicates, _flagged(photos, crop_size), shares)
+    objects = object_classes(photos, stored.columns)
+    return Findings(stored, crop_size, photos, duplicates, _flagged(photos, crop_size), shares, objects)

@@ -1,8 +1,9 @@
 """One pass over a dataset that measures every picture."""
 
 import hashlib
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from PIL import Image
 
 from my_datasets.errors import DataError
 from my_datasets.example.captions import caption_of
-from my_datasets.example.columns import FILENAME, Columns, FieldType, counted_key, target_key
+from my_datasets.example.columns import FILENAME, OBJECT_LABEL, Columns, FieldType, counted_key, target_key
+from my_datasets.example.outlines import Outline, box_key, outlines_in
 from my_datasets.files import Json
 from my_datasets.parallel import ordered_map
 from my_datasets.photos import decode, encode, exif, formats, jpeg, similar, values
@@ -31,6 +33,7 @@ class StoredPicture(NamedTuple):
     key: str
     type: str
     data: bytes
+    outlines: Sequence[Outline] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +55,7 @@ class Measurement:
     fault: str  # blurry, dark or washed_out, if any.
     has_position: bool
     digest: bytes
+    objects: tuple[tuple[int, float], ...] = ()  # The class of each, and the side of a square of its area, in pixels.
 
     @property
     def stage(self) -> str:
@@ -76,7 +80,8 @@ class Measured(NamedTuple):
 def _in_words(example: Json, key: str | None, columns: Columns) -> str:
     if key is None or key not in example or columns[key].is_picture:
         return ""
-    return caption_of(np.ravel(np.array(example[key], object)).tolist(), columns[key].type, columns[key].names)
+    listed = np.ravel(np.array(example[key], object)).tolist()
+    return caption_of(sorted(set(listed)) if key == OBJECT_LABEL else listed, columns[key].type, columns[key].names)
 
 
 def encoded_pictures(stored: Stored) -> Iterator[StoredPicture]:
@@ -84,6 +89,7 @@ def encoded_pictures(stored: Stored) -> Iterator[StoredPicture]:
     columns = stored.columns
     image_keys = stored.image_keys
     sides = {"image_a": "A", "image_b": "B"} if stored.record.kind == "paired" else {}
+    boxes = box_key(columns)
     label_key = None if is_unpaired else counted_key(columns)
     caption_key = None if is_unpaired else target_key(columns)
     for number, (split, example) in enumerate(stored.examples()):
@@ -92,7 +98,10 @@ def encoded_pictures(stored: Stored) -> Iterator[StoredPicture]:
         caption = "" if caption_key == label_key else _in_words(example, caption_key, columns)
         for key in image_keys:
             side = split[-1] if is_unpaired else sides.get(key, "")
-            yield StoredPicture(number, name, split, side, label, caption, key, columns[key].type, example[key])
+            picture = StoredPicture(number, name, split, side, label, caption, key, columns[key].type, example[key])
+            if boxes and columns[boxes].lies_on == key:
+                picture = picture._replace(outlines=outlines_in(example, columns, decode.header(example[key]).size))
+            yield picture
 
 
 def shown(encoded: StoredPicture, least_side: int) -> Image.Image:
@@ -134,6 +143,7 @@ def _measure(encoded: StoredPicture) -> tuple[Measurement, np.ndarray, dict[int,
         fault="" if is_blank else quality.fault_of(picture, detail),
         has_position=exif.has_position(tags or b""),
         digest=hashlib.sha256(data).digest()[:16],
+        objects=tuple((one.label, math.sqrt(one.area * header.width * header.height)) for one in encoded.outlines),
     )
     return photo, similar.signature(picture), {int(one): int(counts[one]) for one in np.flatnonzero(counts)}
 

@@ -133,7 +133,7 @@ def render(findings: Findings) -> str:
         wanted = set(order)
     on_page = {choices[index].line for index in wanted}
     unseen = sorted({excludes.commented(one) for one in choices if one.is_ticked and one.line not in on_page})
-    chosen = (numbered for numbered in enumerate(encoded_pictures(stored)) if numbered[0] in wanted)
+    chosen = {index: picture for index, picture in enumerate(encoded_pictures(stored)) if index in wanted}
     environment = jinja2.Environment(
         autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
@@ -142,7 +142,9 @@ def render(findings: Findings) -> str:
         record=stored.record,
         findings=findings,
         photos=findings.photos,
-        thumbnails=dict(ordered_map(_thumbnail, chosen, lambda numbered: len(numbered[1].data))),
+        thumbnails=dict(ordered_map(_thumbnail, chosen.items(), lambda numbered: len(numbered[1].data))),
+        outlines={index: picture.outlines for index, picture in chosen.items()},
+        class_colour=values.class_colour,
         histograms=charts.histograms(findings.photos),
         sheets=sheets,
         sheets_left_out=sheets_left_out,

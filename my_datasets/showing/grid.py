@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib import pyplot
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Polygon, Rectangle
 
 from my_datasets.arguments import Range
+from my_datasets.example.outlines import Outline
+from my_datasets.example.transform import Size
+from my_datasets.files import Json
 from my_datasets.guesses.ranges import shown_range
 from my_datasets.photos import values
 from my_datasets.showing.tiles import Tile
@@ -38,6 +42,8 @@ def draw(tiles: Sequence[Tile], columns: int, inches: float = 2.4, value_range: 
         levels = values.to_levels(tile.picture, ends)
         is_colour = levels.shape[-1] > 2
         axes.imshow(levels if is_colour else levels[..., 0], cmap="gray", vmin=0, vmax=255)
+        for outline in tile.outlines:
+            _draw_outline(axes, outline, Size(*levels.shape[1::-1]))
         axes.set_title(tile.caption, fontsize=9, parse_math=False)
 
     if any(tile.picture.dtype != np.uint8 for tile in tiles):
@@ -47,6 +53,25 @@ def draw(tiles: Sequence[Tile], columns: int, inches: float = 2.4, value_range: 
     _add_legend(figure, tiles, columns)
     _show_once_in_notebooks(figure)
     return figure
+
+
+def _draw_outline(axes: Axes, outline: Outline, size: Size) -> None:
+    def in_pixels(points: object) -> np.ndarray:
+        # matplotlib puts the middle of the first pixel at 0.
+        return np.reshape(np.array(points, float), (-1, 2)) * size - 0.5
+
+    colour = values.class_colour(outline.label)
+    top, left, bottom, right = outline.corners
+    start, end = in_pixels([left, top, right, bottom])
+    axes.add_artist(Rectangle(tuple(start), *(end - start), fill=False, edgecolor=colour, linewidth=1.5))
+    for ring in outline.polygons:
+        axes.add_artist(Polygon(in_pixels(ring), facecolor=colour, edgecolor=colour, alpha=0.3))
+    if points := [(x, y) for y, x, visibility in outline.keypoints if visibility > 0]:
+        axes.plot(*in_pixels(points).T, "o", color=colour, markersize=3, scalex=False, scaley=False)
+    if outline.name:
+        backdrop = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 1}
+        style: Json = {"color": "white", "fontsize": 7, "verticalalignment": "top", "bbox": backdrop}
+        axes.text(start[0], start[1], outline.name, clip_on=True, parse_math=False, **style)
 
 
 def _add_legend(figure: Figure, tiles: Sequence[Tile], columns: int) -> None:

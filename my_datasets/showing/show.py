@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 
-from my_datasets.arguments import parse_range, require_count
+from my_datasets.arguments import BOX_FORMATS, parse_range, require, require_count
 from my_datasets.example.columns import Columns
 from my_datasets.files import PathLike
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.source import DataSource
 from my_datasets.showing import grid
-from my_datasets.showing.tiles import in_turn, tiles_of
+from my_datasets.showing.tiles import Hints, in_turn, tiles_of
 
 
 def show(
@@ -22,6 +22,7 @@ def show(
     columns: int = 4,
     names: Sequence[str] = (),
     value_range: tuple[float, float] | None = None,
+    box_format: str | None = None,
 ) -> Figure:
     """Draws a dataset's name, a dataset, a batch, an `(a, b)` pair or an array as a labelled grid.
 
@@ -30,15 +31,18 @@ def show(
         count: the most pictures to draw.
         names: the names of the classes, where `anything` is not a name.
         value_range: the values of black and white. By default they are decided once for each batch.
+        box_format: that of a batch's boxes, if `batches` was given one.
     """
     require_count("count", count)
     require_count("columns", columns)
+    require("box_format", box_format, (None, *BOX_FORMATS))
     types: Columns = {}
     if isinstance(anything, str):
         dataset = Opened.named(anything, data_dir, "tf")
         anything = _examples(dataset, split)
         types = dataset.columns
-    return grid.draw(tiles_of(anything, count, names, types), columns, value_range=parse_range(value_range))
+    tiles = tiles_of(anything, count, Hints(types, names, box_format))
+    return grid.draw(tiles, columns, value_range=parse_range(value_range))
 
 
 def _examples(dataset: Opened, split: str | None) -> Iterator[object]:

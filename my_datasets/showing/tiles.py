@@ -10,12 +10,15 @@ import numpy as np
 from my_datasets.arguments import Range
 from my_datasets.errors import UsageError
 from my_datasets.example.captions import mask_id_name
-from my_datasets.example.columns import FILENAME, Column, Columns, FieldType, target_key
+from my_datasets.example.columns import FILENAME, OBJECT_LABEL, Column, Columns, FieldType, target_key
+from my_datasets.example.outlines import Outline
+from my_datasets.example.transform import Size
 from my_datasets.guesses import evidence
 from my_datasets.guesses.names import position_keys
 from my_datasets.guesses.table import guess_type
 from my_datasets.photos import values
 from my_datasets.showing.labels import label_captions, name_captions
+from my_datasets.showing.objects import keys_of_objects, outlines_of
 from my_datasets.showing.tensors import pictures_in
 
 
@@ -24,6 +27,15 @@ class Tile(NamedTuple):
     caption: str
     extremes: Range  # Of the whole batch that it came in.
     legend: Mapping[int, str]  # The names of a mask's ids, where they are known.
+    outlines: Sequence[Outline] = ()
+
+
+class Hints(NamedTuple):
+    """What is known of the things to show, beside their values."""
+
+    columns: Columns  # Empty, unless the dataset is known.
+    names: Sequence[str] = ()
+    box_format: str | None = None
 
 
 class _Panel(NamedTuple):
@@ -76,19 +88,23 @@ class _Parts(NamedTuple):
     sides: Mapping[str, list[_Panel]]  # By their titles.
     label: object = None
     filename: object = None
+    values: Mapping[str, object] = {}  # All of them by their keys, for the objects among them.
+    is_batch: bool = False
 
 
 def _parts_of_dict(element: Mapping[str, object], columns: Columns, names: Sequence[str]) -> _Parts:
     flat = dict(_flattened(element))
     sides = {}
+    of_objects = keys_of_objects(flat, columns).values()
     for key, value in flat.items():
-        if _may_hold_pictures(key, value, columns.get(key)) and (panels := _panels(value, columns.get(key), names)):
+        is_candidate = key not in of_objects and _may_hold_pictures(key, value, columns.get(key))
+        if is_candidate and (panels := _panels(value, columns.get(key), names)):
             sides[key] = panels
     label_key = target_key(columns) or "label"
-    label = None if label_key in sides else flat.get(label_key)
-    return _Parts(
-        {key.removeprefix("image_").upper(): panels for key, panels in sides.items()}, label, flat.get(FILENAME)
-    )
+    label = None if label_key in (*sides, OBJECT_LABEL) else flat.get(label_key)
+    titled = {key.removeprefix("image_").upper(): panels for key, panels in sides.items()}
+    is_batch = any(len(getattr(flat[key], "shape", ())) > 3 for key in list(sides)[:1])
+    return _Parts(titled, label, flat.get(FILENAME), flat, is_batch)
 
 
 def _members(element: tuple[object, ...]) -> Iterator[object]:
@@ -101,7 +117,11 @@ def _parts_of_tuple(element: tuple[object, ...], names: Sequence[str]) -> _Parts
     first_shape = tuple(getattr(members[0], "shape", ())) if members else ()
     sides = []
     labels = []
+    objects: dict[str, object] = {}
     for member in members:
+        if isinstance(member, Mapping):
+            objects |= member
+            continue
         shape = tuple(getattr(member, "shape", ()))
         has_a_row_each = len(first_shape) == 4 and len(shape) == 2 and shape[0] == first_shape[0]
         panels = [] if has_a_row_each else _panels(member, None, names)
@@ -109,7 +129,8 @@ def _parts_of_tuple(element: tuple[object, ...], names: Sequence[str]) -> _Parts
             sides.append(panels)
         else:
             labels.append(member)
-    return _Parts(dict(zip("ABCDEFGH", sides, strict=False)), next(iter(labels), None))
+    titled = dict(zip("ABCDEFGH", sides, strict=False))
+    return _Parts(titled, next(iter(labels), None), values=objects, is_batch=len(first_shape) > 3)
 
 
 def _parts_of(element: object, columns: Columns, names: Sequence[str]) -> _Parts:
@@ -120,9 +141,10 @@ def _parts_of(element: object, columns: Columns, names: Sequence[str]) -> _Parts
     return _Parts({"": _panels(element, None, names)})
 
 
-def _tiles(element: object, columns: Columns, names: Sequence[str]) -> list[Tile]:
+def _tiles(element: object, hints: Hints) -> list[Tile]:
     """One example or batch. Where it has several sides, the pictures of each example stand together."""
-    sides, label, filename = _parts_of(element, columns, names)
+    columns, names, box_format = hints
+    sides, label, filename, by_key, is_batch = _parts_of(element, columns, names)
     count = min(map(len, sides.values()), default=0)
     if not count:
         raise UsageError(
@@ -136,6 +158,9 @@ def _tiles(element: object, columns: Columns, names: Sequence[str]) -> list[Tile
         for side, panels in sides.items()
     }
 
+    first_side = next(iter(sides))
+    sizes = [Size(*panel.picture.shape[1::-1]) for panel in sides[first_side][:count]]
+    outlines = outlines_of(by_key, columns, sizes, is_batch, names, box_format)
     tiles = []
     for index in range(count):
         for side, panels in sides.items():
@@ -143,7 +168,8 @@ def _tiles(element: object, columns: Columns, names: Sequence[str]) -> list[Tile
             caption = f"{title}\n{filenames[index]}".strip("\n") or (str(index) if count > 1 else "")
             each = math.ceil(len(panels) / count)  # More than one, where the side is a sequence.
             for panel in panels[index * each : (index + 1) * each]:
-                tiles.append(Tile(panel.picture, caption, extremes[side], panel.legend))
+                drawn = outlines[index] if side == first_side else ()
+                tiles.append(Tile(panel.picture, caption, extremes[side], panel.legend, drawn))
     return tiles
 
 
@@ -151,8 +177,7 @@ def in_turn(streams: Iterable[Iterable[object]]) -> Iterator[object]:
     return (element for turn in itertools.zip_longest(*streams) for element in turn if element is not None)
 
 
-def tiles_of(given: object, count: int, names: Sequence[str], columns: Columns) -> list[Tile]:
-    """`columns` gives the types, where the dataset is known."""
+def tiles_of(given: object, count: int, hints: Hints) -> list[Tile]:
     elements: Iterable[object]
     if isinstance(given, Mapping) and all(hasattr(value, "element_spec") for value in given.values()):
         elements = in_turn(given.values())  # A dataset for each split.
@@ -160,7 +185,7 @@ def tiles_of(given: object, count: int, names: Sequence[str], columns: Columns) 
         elements = given
     else:
         elements = [given]
-    every_tile = (tile for element in elements for tile in _tiles(element, columns, names))
+    every_tile = (tile for element in elements for tile in _tiles(element, hints))
     tiles = list(itertools.islice(every_tile, count))
     if not tiles:
         raise UsageError("There is nothing to show: the dataset is empty.")

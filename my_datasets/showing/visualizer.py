@@ -34,6 +34,7 @@ class Visualizer(tfds.visualization.Visualizer):
             ds = ds.map(lambda example: {"image": example[key], "label": example.get("label", -1)})
         stored = Stored.at(as_path(ds_info.data_dir))
         columns = stored.columns if stored and not key else {}
-        figure = grid.draw(tiles.tiles_of(ds, rows * cols, class_names(ds_info), columns), cols, plot_scale)
+        hints = tiles.Hints(columns, class_names(ds_info))
+        figure = grid.draw(tiles.tiles_of(ds, rows * cols, hints), cols, plot_scale)
         pyplot.show()
         return figure

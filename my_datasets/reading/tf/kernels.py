@@ -1,18 +1,19 @@
 """How each type of field follows a transform, in TensorFlow's ops. `Cropping` gives them the same parameters."""
 
 import functools
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import tensorflow as tf
 
-from my_datasets.example.box_formats import from_corners, to_corners
-from my_datasets.example.columns import FieldType, Storage
+from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, point_in, to_corners
+from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.example.fields import ROUNDING
 from my_datasets.example.transform import Size, Transform
 from my_datasets.reading.cropping import Cropping, is_flipped
 from my_datasets.reading.forms import PictureForm
 from my_datasets.reading.pipeline import Batch, Subset
 from my_datasets.reading.tf import decoding
+from my_datasets.reading.tf.polygons import moved_polygons
 
 Tensors: TypeAlias = "tf.Tensor | tf.RaggedTensor"
 
@@ -81,8 +82,8 @@ def _scaled(data: tf.Tensor, form: PictureForm, cropping: Cropping, shape: tf.Te
 
 
 def _moving_keys(subset: Subset) -> list[str]:
-    boxes = [key for key, column in subset.columns.items() if column.type is FieldType.BOX]
-    return [key for key in (*subset.pictures, *boxes) if _anchor(key, subset) in subset.pictures]
+    drawn = [key for key, column in subset.columns.items() if column.is_drawn]
+    return [key for key in (*subset.pictures, *drawn) if _anchor(key, subset) in subset.pictures]
 
 
 def loaded(subset: Subset, cropping: Cropping, example: Batch) -> Batch:
@@ -153,30 +154,79 @@ def _moved_pictures(key: str, subset: Subset, cropping: Cropping, example: Batch
     return _shaped_like(flat, example[key], depth)
 
 
-def _moved_boxes(
-    key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor
-) -> tuple[Tensors, Tensors]:
-    """The boxes, with -1 for those that have left the window, and which of them are still in it."""
-    column = subset.columns[key]
-    stored = _anchor_sizes(key, subset, example)
-    numbers = tf.unstack(tf.cast(_flat(example[key], column.depth), tf.float64), 4, axis=1)
-    top, left, bottom, right = to_corners(numbers, column.box_format, stored)
+class _Movement(NamedTuple):
+    """What happens to the places in a picture. Its sizes may have a value for each leaf of a column."""
 
-    size = cropping.loaded_size(tf, *stored)
+    cropping: Cropping
+    stored: Size
+    draws: tf.Tensor
+
+    @property
+    def result(self) -> Size:
+        return self.cropping.crop or self.cropping.loaded_size(tf, *self.stored)
+
+    def moved(self, y: tf.Tensor, x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        if self.cropping.crop:
+            size = self.cropping.loaded_size(tf, *self.stored)
+            y, x = Transform(size, self.cropping.window(tf, size, self.draws), self.cropping.crop).moved(y, x)
+        return y, tf.where(is_flipped(self.draws), 1 - x, x)
+
+
+def _moved_boxes(
+    boxes: tf.Tensor, column: Column, movement: _Movement, box_format: str | None
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The boxes, with -1 for those that have left the window, and which of them are still in it."""
+    numbers = tf.unstack(tf.cast(boxes, tf.float64), 4, axis=1)
+    top, left, bottom, right = to_corners(numbers, column.box_format, movement.stored)
+    top, one_side = movement.moved(top, left)
+    bottom, other_side = movement.moved(bottom, right)
+    left = tf.minimum(one_side, other_side)
+    right = tf.maximum(one_side, other_side)
     is_inside = tf.ones_like(top, tf.bool)
-    if cropping.crop:
-        transform = Transform(size, cropping.window(tf, size, draws), cropping.crop)
-        (top, left) = transform.moved(top, left)
-        (bottom, right) = transform.moved(bottom, right)
+    if movement.cropping.crop:
         is_inside = (tf.minimum(bottom, right) > ROUNDING) & (tf.maximum(top, left) < 1 - ROUNDING)
         top, left, bottom, right = (tf.clip_by_value(edge, 0, 1) for edge in (top, left, bottom, right))
-        size = cropping.crop
-    flips = is_flipped(draws)
-    left, right = tf.where(flips, 1 - right, left), tf.where(flips, 1 - left, right)
+    given = from_corners((top, left, bottom, right), box_format or column.box_format, movement.result)
+    return tf.where(is_inside[:, tf.newaxis], tf.cast(tf.stack(given, axis=1), tf.float32), -1.0), is_inside
 
-    boxes = tf.cast(tf.stack(from_corners((top, left, bottom, right), column.box_format, size), axis=1), tf.float32)
-    boxes = tf.where(is_inside[:, tf.newaxis], boxes, -1.0)
-    return _shaped_like(boxes, example[key], column.depth), _shaped_like(is_inside, example[key], column.depth)
+
+def _moved_keypoints(points: tf.Tensor, column: Column, movement: _Movement, box_format: str | None) -> tf.Tensor:
+    # With the objects along the last axis, where the sizes have theirs.
+    y, x, visibility = tf.unstack(tf.transpose(tf.cast(points, tf.float64)), 3)
+    y, x = movement.moved(y, x)
+    is_inside = (visibility > 0) & (tf.minimum(y, x) >= 0) & (tf.maximum(y, x) <= 1)
+    given = tf.stack([*point_in(y, x, box_format or STOCK_FORMAT, movement.result), visibility])
+    moved = tf.cast(tf.transpose(tf.where(is_inside, given, tf.zeros_like(given))), tf.float32)
+    if column.flips:
+        moved = tf.where(is_flipped(movement.draws), tf.gather(moved, column.flips, axis=1), moved)
+    return tf.ensure_shape(moved, points.shape)
+
+
+def _moved_polygons(texts: tf.Tensor, movement: _Movement) -> tf.Tensor:
+    def moved(text: tf.Tensor, width: tf.Tensor, height: tf.Tensor) -> tf.Tensor:
+        return moved_polygons(text, movement._replace(stored=Size(width, height)).moved)
+
+    if movement.cropping.only_scales:
+        return texts
+    return tf.map_fn(
+        lambda one: moved(*one), (texts, *movement.stored), fn_output_signature=tf.TensorSpec([], tf.string)
+    )
+
+
+def _moved_drawing(
+    key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor
+) -> tuple[Tensors, "Tensors | None"]:
+    """Boxes, keypoints or polygons; and for boxes, which of them are still in the window."""
+    column = subset.columns[key]
+    movement = _Movement(cropping, _anchor_sizes(key, subset, example), draws)
+    flat = _flat(example[key], column.depth)
+    shaped = functools.partial(_shaped_like, value=example[key], depth=column.depth)
+    if column.type is FieldType.KEYPOINTS:
+        return shaped(_moved_keypoints(flat, column, movement, subset.box_format)), None
+    if column.type is FieldType.POLYGONS:
+        return shaped(_moved_polygons(flat, movement)), None
+    boxes, is_inside = _moved_boxes(flat, column, movement, subset.box_format)
+    return shaped(boxes), shaped(is_inside)
 
 
 def _remaining(rows: Tensors, is_inside: Tensors) -> Tensors:
@@ -196,7 +246,7 @@ def augmented(subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tens
     inside = {}
     for key in _moving_keys(subset):
         if key not in subset.pictures:
-            result[key], inside[key] = _moved_boxes(key, subset, cropping, example, draws)
+            result[key], inside[key] = _moved_drawing(key, subset, cropping, example, draws)
         elif _is_plain_picture(key, subset):
             result[key] = _cropped(example[key], subset.pictures[key], cropping, draws)
         else:
