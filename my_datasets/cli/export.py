@@ -1,4 +1,5 @@
 import re
+import shlex
 from typing import TYPE_CHECKING
 
 import click
@@ -16,9 +17,18 @@ if TYPE_CHECKING:
 @click.argument("out")
 @shared.build_options((*shared.FOR_RECORDS, "value_range", "strip_exif"))
 @click.option("--imagefolder", is_flag=True, help="Lay the folder out for Hugging Face's imagefolder loader.")
+@click.option("--format", "object_format", metavar="coco|voc|yolo|tfrecord", help="Write objects in this format.")
 @shared.data_dir
 @shared.as_json
-def export(what: str, out: str, options: Json, imagefolder: bool, data_dir: str | None, as_json: bool) -> None:
+def export(
+    what: str,
+    out: str,
+    options: Json,
+    imagefolder: bool,
+    object_format: str | None,
+    data_dir: str | None,
+    as_json: bool,
+) -> None:
     """Write a built dataset or TFRecord files out as pictures or arrays.
 
     OUT is a new folder, for pictures and a metadata.csv, or a file that ends in .npz.
@@ -34,6 +44,11 @@ def export(what: str, out: str, options: Json, imagefolder: bool, data_dir: str 
     if stored and settings.value_range:
         raise UsageError("value_range is for raw pixels in records, and a built dataset has none. Leave it out.")
 
+    if object_format:
+        if stored is None or imagefolder or out.lower().endswith(".npz"):
+            raise UsageError("--format writes a built dataset to a folder, and takes no --imagefolder and no .npz.")
+        _export_objects(stored, object_format.lower(), out, settings.strip_exif, as_json)
+        return
     back: Json = {}
     with target.fresh(as_path(out)) as draft:
         if out.lower().endswith(".npz"):
@@ -52,6 +67,20 @@ def export(what: str, out: str, options: Json, imagefolder: bool, data_dir: str 
     advice = f" To build from it, give {flags}." if flags else ""
     text = f"Wrote {count:,} {unit} to {as_path(out)}.{advice}"
     shared.print_result(as_json, {"path": str(as_path(out)), "count": count}, text)
+
+
+def _export_objects(stored: "Stored", object_format: str, out: str, strip_exif: bool, as_json: bool) -> None:
+    from my_datasets.exporting import target
+    from my_datasets.exporting.objects.formats import export_objects
+
+    path = as_path(out)
+    with target.fresh(path) as draft:
+        count, lost = export_objects(stored, object_format, draft, strip_exif)
+    flags = shlex.join(["--from", str(path), "--annotations", str(path)])
+    lines = [f"Wrote {count:,} pictures to {path}. To build from it, give {flags}."]
+    if lost:
+        lines.append(f"As {object_format}, it cannot hold {', '.join(lost)}.")
+    shared.print_result(as_json, {"path": str(path), "count": count, "left_out": lost}, "\n".join(lines))
 
 
 def _built_dataset(what: str, data_dir: str | None) -> "Stored | None":

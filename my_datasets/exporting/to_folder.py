@@ -17,6 +17,7 @@ import numpy as np
 from my_datasets.errors import DataError, first_few, warn
 from my_datasets.example.columns import FILENAME, PICTURE_ENDING, Column, Columns, FieldType, Storage, counted_key
 from my_datasets.example.fields import Content
+from my_datasets.example.outlines import box_key
 from my_datasets.example.remarks import as_sentence
 from my_datasets.files import Json
 from my_datasets.options import Options
@@ -48,7 +49,8 @@ class Exported(NamedTuple):
 def exported_columns(stored: Stored) -> dict[str, Column]:
     left_out = [key for key, column in stored.columns.items() if not _fits_a_table(column)]
     if left_out:
-        warn(f"These features have no plain column, and are left out: {first_few(left_out)}. Read them with tfds.load.")
+        advice = "To keep the objects, add --format coco." if box_key(stored.columns) else "Read them with tfds.load."
+        warn(f"These features have no plain column, and are left out: {first_few(left_out)}. {advice}")
     return {key: column for key, column in stored.columns.items() if key not in left_out}
 
 
@@ -153,7 +155,7 @@ def _safe(part: str) -> str:
     return _UNSAFE.sub("_", part.replace("\\", "_").encode()[:200].decode(errors="ignore")) or "_"
 
 
-def _file_name(folder: str, name: str, data: bytes) -> str:
+def safe_file_name(folder: str, name: str, data: bytes) -> str:
     known = formats.sniff(data)
     name = _safe(name)
     stem, dot, suffix = name.rpartition(".")
@@ -174,7 +176,7 @@ class _Folder:
     def save(self, folder: str, name: str, data: bytes) -> str:
         with contextlib.suppress(BadPhoto):  # What does not decode is written as it is.
             data = metadata.stripped(data) if self._strip_exif else data
-        path = unique_name(_file_name(folder, name, data), self.taken)
+        path = unique_name(safe_file_name(folder, name, data), self.taken)
         (self._root / path).parent.mkdir(parents=True, exist_ok=True)
         (self._root / path).write_bytes(data)
         return path
