@@ -1,6 +1,7 @@
 """Draws every picture under dummy_data/. Run it as `python dummy_data/draw.py [OUT_DIR]`."""
 
 import csv
+import json
 import random
 import sys
 from pathlib import Path
@@ -80,7 +81,37 @@ def draw_facts(folder):
         csv.writer(file, lineterminator="\n").writerows(rows)
 
 
+def box_of(seed, size):
+    """Left, top, width and height of the animal."""
+    is_animal = class_ids(seed, size).point(lambda index: index == 2)
+    left, top, right, bottom = is_animal.getbbox()
+    return left, top, right - left, bottom - top
+
+
+def draw_boxes(folder):
+    """Photos of one or two animals, and a COCO file for each split."""
+    width, height = size = 64, 80
+    categories = [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}]
+    for split, count in (("train", 6), ("test", 2)):
+        images = []
+        annotations = []
+        for number in range(count):
+            picture = Image.new("RGB", (2 * width, height), WALLS[number])
+            for place in ([0], [1], [0, 1])[number % 3]:
+                seed = f"boxes{split}{number}{place}"
+                is_dog = (number + place) % 4 > 1
+                picture.paste(animal(seed, "brown" if is_dog else "ginger", size, dog=is_dog), (place * width, 0))
+                left, *rest = box_of(seed, size)
+                ids = {"id": len(annotations) + 1, "image_id": number, "category_id": 1 + is_dog}
+                annotations.append({**ids, "bbox": [left + place * width, *rest], "iscrowd": 0})
+            save(picture, folder / split / f"{number}.jpg")
+            images.append({"id": number, "file_name": f"{number}.jpg", "width": 2 * width, "height": height})
+        content = {"images": images, "annotations": annotations, "categories": categories}
+        (folder / split / "annotations.json").write_text(json.dumps(content) + "\n")
+
+
 def draw_all(out):
+    draw_boxes(out / "cat_boxes")
     draw_facts(out / "cat_facts")
     sizes = [(320, 256), (256, 320), (288, 288), (352, 264)]
     for split, count in (("train", 4), ("test", 1)):

@@ -40,6 +40,7 @@ def home(tmp_path, monkeypatch):
         for seed, path in enumerate([f"cats/{number}.jpg", f"dogs/{number}.jpg", f"masks/{number}.png"]):
             save(path, scene(10 * seed + number))
     shutil.copytree(DUMMY / "cat_parts", "parts")
+    shutil.copytree(DUMMY / "cat_boxes", "boxes")
     shutil.copytree(DUMMY / "cat_facts", "facts")
     shutil.copytree(DUMMY / "cat2mask", "painted")
     rows = [f"{number:03d},{('tabby', 'tortie')[number % 2]},owner{number // 2}" for number in range(12)]

@@ -48,3 +48,10 @@ def test_the_torch_classifier_learns_and_goes_on_from_its_checkpoint():
     losses = [float(loss) for loss in re.findall(r"loss (\S+),", whole)]
     assert len(losses) == 30 and losses[-1] < 0.5 * losses[0]
     assert train(12, "stopped.pt") + train(30, "stopped.pt") == whole
+
+
+def test_the_detector_learns_from_an_annotated_folder():
+    printed = run("python", EXAMPLES / "detector.py", DUMMY / "cat_boxes", "--epochs", 40).stdout
+    losses = [float(loss) for loss in re.findall(r"loss: (\S+)", printed)]
+    assert len(losses) == 40 and losses[-1] < 0.6 * losses[0]
+    assert Image.open("objects.png").format == "PNG"

@@ -54,6 +54,7 @@ class Event(Enum):
     SCALE_LOST = "had {:.3g} times the scale of its partner"
     OBJECTS_CROPPED = "{} object(s) outside the crop dropped"
     ANNOTATIONS = "read as annotations"
+    READ_WITH_PICTURE = "read with its picture"
     BOXES_CLIPPED = "{} object(s) clipped to the picture ({})"
     CORNERS_SORTED = "corners of {} box(es) sorted ({})"
     NO_SIZE = "{} box(es) of no size dropped ({})"

@@ -17,6 +17,7 @@ from my_datasets.sources.entry import Entry, Listing, is_clutter, without_photo_
 _TABLE_SUFFIXES = ("csv", "tsv", "jsonl", "xlsx")
 _LABEL_FILE_SUFFIXES = ("txt", "xml", "json")
 _TYPES_OF_ENDINGS = {"txt": "text", "caption": "text", "cap": "text", "tags": "tags", "cls": "class", "json": "plain"}
+_WERE_READ = (Event.ANNOTATIONS, Event.READ_WITH_PICTURE)
 _NO_LABELS = re.compile(r"readme|licen[cs]e|features|_info|my_datasets", re.IGNORECASE)
 
 
@@ -50,7 +51,7 @@ def notes(listing: Listing, options: Options, is_unlabelled: bool) -> Iterator[s
         for entry in listing.others
         if not is_clutter(entry.path) and f"{listing.name}/{entry.path}" not in read
         if posixpath.basename(entry.path).lower() not in metadata.NAMES
-        if Event.ANNOTATIONS.remark() not in entry.details.remarks
+        if not any(remark.event in _WERE_READ for remark in entry.details.remarks)
     ]
     sheets = [entry.path for entry in unread if entry.suffix in _TABLE_SUFFIXES]
     if sheets and not options.labels:

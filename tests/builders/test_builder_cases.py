@@ -113,3 +113,13 @@ class CaptionsTest(tfds.testing.DatasetBuilderTestCase):
     DATASET_CLASS = DummyCaptions
     EXAMPLE_DIR = DUMMY / "cat_facts"
     SPLITS = {"train": 4, "test": 2}
+
+
+class DummyObjects(my_datasets.PhotosBuilder):
+    OPTIONS = {"annotations": DUMMY / "cat_boxes"}
+
+
+class ObjectsTest(tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = DummyObjects
+    EXAMPLE_DIR = DUMMY / "cat_boxes"
+    SPLITS = {"train": 6, "test": 2}

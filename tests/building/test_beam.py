@@ -149,3 +149,10 @@ def test_a_dask_cluster_builds_the_same_and_survives_losing_a_worker(cluster, da
         assert len(done) < len(list(done[0].parent.glob("*.task"))) - 2
         assert_same(json.loads(building.result().stdout)["path"], local.path)
     assert len(client.nthreads()) == 1 and manifest(local)[-1]["outcome"] == "skipped"
+
+
+def test_objects_travel_to_workers(tasks_run):
+    options = {"annotations": DUMMY / "cat_boxes", "size": 32, "fit": "crop"}
+    on_beam = build("x", DUMMY / "cat_boxes", beam_options=["runner=FnApiRunner"], **options)
+    assert_same(on_beam.path, build("x", DUMMY / "cat_boxes", data_dir="local", **options).path)
+    assert tasks_run

@@ -225,3 +225,12 @@ def test_file_urls_are_local_paths(tmp_path):
     report = build("x", source.as_uri(), data_dir=(tmp_path / "out").as_uri())
     assert manifest(report) == manifest(build("x", source))
     assert os.path.isdir("out/x/1.0.0")
+
+
+@pytest.mark.parametrize("name", ["coco", "voc", "yolo", "tfrecord"])
+def test_annotations_in_a_bucket(name, bucket, cli):
+    build("boxes", DUMMY / "cat_boxes", annotations=DUMMY / "cat_boxes")
+    cli("export", "boxes", "out", "--format", name)
+    url = upload("out", f"{bucket}/out")
+    remote = build("x", url, annotations=url, data_dir=f"{bucket}/data")
+    assert_same(remote.path, build("x", "out", annotations="out").path)

@@ -1,11 +1,12 @@
 """The files that the option `annotations` leads to."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from my_datasets.errors import DataError
 from my_datasets.files import Location, as_path
-from my_datasets.guesses.names import names_a_target, split_hinted
+from my_datasets.guesses.names import split_hinted
 from my_datasets.sources import archive, listing
 from my_datasets.sources.annotations.annotations import AnnotationFile, Offered
 from my_datasets.sources.annotations.class_lists import CLASS_LIST
@@ -14,7 +15,7 @@ from my_datasets.stored.dataset import children
 
 _KINDS = {"yml": "yaml", "tsv": "csv", "xlsx": "csv", "names": "txt", "labels": "txt"}
 _SUFFIXES = ("json", "xml", "yaml", "txt", "csv", "pbtxt", *_KINDS)
-_FORMAT_FOLDERS = ("xml", "xmls", "txt", "yolo", "voc")
+_FOLDER_IN_A_SET = re.compile(r"(ann(otation)?|label|xml|txt)s?|yolo|voc", re.IGNORECASE)
 _MOST_LEVELS_UP = 2
 _ABOVE = "../"
 
@@ -43,7 +44,7 @@ def _lists_in(folder: Location, prefix: str, data_dir: Location, with_labels: bo
 
 
 def _is_part_of_a_set(folder: Location) -> bool:
-    return names_a_target(folder.name) or bool(split_hinted(folder.name)) or folder.name.lower() in _FORMAT_FOLDERS
+    return bool(_FOLDER_IN_A_SET.match(folder.name) or split_hinted(folder.name))
 
 
 def survey(location: str, data_dir: Location, target: Location | None = None) -> Iterator[Entry]:

@@ -83,7 +83,8 @@ def _names_by_id(photos: Sequence[Entry], label_map: Mapping[int, str]) -> dict[
     """The records' own names come first, and then the label map. With neither, the numbers are the names."""
     by_id = dict(label_map)
     for entry in photos:
-        by_id |= zip(_listed(entry, _NUMBER), map(class_name, _listed(entry, _TEXT)), strict=False)
+        for number, text in zip(_listed(entry, _NUMBER), _listed(entry, _TEXT), strict=False):
+            by_id[number] = class_name(text) or by_id.get(number, str(number))
     return by_id or {number: str(number) for entry in photos for number in _listed(entry, _NUMBER)}
 
 
@@ -93,7 +94,7 @@ def read(offered: Offered) -> Annotations | None:
         return None
     maps = [file for file in offered.around() if file.kind == "pbtxt"][:1]
     by_id = _names_by_id(listing.photos, _label_map(maps[0]) if maps else {})
-    texts = {class_name(text) for entry in listing.photos for text in _listed(entry, _TEXT)}
+    texts = {class_name(text) for entry in listing.photos for text in _listed(entry, _TEXT)} - {""}
     names = list(dict.fromkeys([*(by_id[number] for number in sorted(by_id)), *sorted(texts)]))
 
     file = AnnotationFile(Entry(""), listing.name, "records")

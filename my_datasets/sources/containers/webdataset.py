@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from my_datasets.errors import counted
 from my_datasets.example.columns import Column, FieldType, Storage
-from my_datasets.example.remarks import as_sentence
+from my_datasets.example.remarks import Event, as_remark
 from my_datasets.example.verdicts import IGNORED, SKIPPED
 from my_datasets.files import Json, decode_text
 from my_datasets.guesses.names import split_hinted
@@ -19,6 +19,7 @@ from my_datasets.sources.tables.cells import TableRow, from_cell
 _SHARD_NAME = re.compile(r"(^|[-_.])\d{3,}\.(tar|tgz)(\.\w+)?$")
 _TAR_NAME = re.compile(r"\.(tar(\.(gz|bz2|xz))?|tgz|tbz2?|txz)$", re.IGNORECASE)
 _CLASS_ENDINGS, _TEXT_ENDINGS = ("cls", "class", "index"), ("txt", "text", "caption", "transcript")
+_UNREAD = as_remark("not a picture")
 _KNOWN = {
     "label": Column(Storage.INT, FieldType.CLASS),
     **dict.fromkeys(_TEXT_ENDINGS, Column(Storage.TEXT, FieldType.TEXT)),
@@ -79,7 +80,8 @@ def _example(members: Sequence[Entry], shard: str, others: list[Entry]) -> Conta
             continue
         values = _values(member, ending, f"{member.path} in {shard}")
         cells |= values or {}
-        others.append(member.set_aside(IGNORED, "not a picture" if values is None else "read with its picture"))
+        reason = _UNREAD if values is None else Event.READ_WITH_PICTURE.remark()
+        others.append(member.set_aside(IGNORED, reason))
     for member in sorted((one for one in members if has_photo_suffix(one.path)), key=lambda one: one.suffix[0] != "j"):
         ending = _key_and_ending(member.path)[1]
         pictures[ending if _picture_key(ending) in pictures else _picture_key(ending)] = member
@@ -109,6 +111,6 @@ def list_shards(shards: Iterable[tuple[str, Sequence[Entry]]], name: str, contex
                 read = [member.set_aside(SKIPPED, str(error)) for member in own]
             others += read
     listing = as_listing(name, examples, _KNOWN, context)
-    unread = sorted({"." + entry.suffix for entry in others if as_sentence(entry.details.remarks) == "not a picture"})
+    unread = sorted({"." + entry.suffix for entry in others if _UNREAD in entry.details.remarks})
     notes = [counted("Kinds of member that are not stored", unread)] if unread else []
     return listing.but(others=[*listing.others, *others], notes=[*listing.notes, *notes])

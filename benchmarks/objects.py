@@ -1,0 +1,114 @@
+"""Annotations and containers: `python benchmarks/objects.py PHOTOS`."""
+
+import io
+import json
+import random
+import sys
+import tarfile
+from pathlib import Path
+
+import workloads
+from run import WORK, Bench, table
+
+PICTURES, OBJECTS_EACH = 100_000, 8
+
+
+def write_coco(path, names, size=(640, 480)):
+    """Each object has a polygon of 12 points, and one box in a hundred runs outside. A size of 0 states none."""
+    chance = random.Random(0)
+
+    def annotation(number):
+        left, top = chance.uniform(0, 60), chance.uniform(0, 60)
+        ring = [round(corner + chance.uniform(0, 40), 2) for _ in range(12) for corner in (left, top)]
+        box = [round(left, 2), round(top, 2), 40 if number % 100 else 5000, 40]
+        ids = {"id": number, "image_id": number // OBJECTS_EACH, "category_id": chance.randint(1, 80)}
+        return {**ids, "bbox": box, "area": 1600, "iscrowd": 0, "segmentation": [ring]}
+
+    content = {
+        "images": [{"id": n, "file_name": name, "width": size[0], "height": size[1]} for n, name in enumerate(names)],
+        "annotations": [annotation(number) for number in range(len(names) * OBJECTS_EACH)],
+        "categories": [{"id": number, "name": f"class {number}"} for number in range(1, 81)],
+    }
+    path.write_text(json.dumps(content))
+    return path
+
+
+def pycocotools(file):
+    from pycocotools.coco import COCO
+
+    COCO(file)
+
+
+def read_and_check(file):
+    """The steps of a build that need no picture. The stated sizes stand in for the true ones."""
+    import gc
+
+    from my_datasets.files import as_path
+    from my_datasets.options import Options
+    from my_datasets.photos.objects import repaired
+    from my_datasets.sources.annotations import finding, formats
+    from my_datasets.sources.entry import Context, Listing
+
+    gc.set_threshold(100_000)  # As the command does.
+    surveyed = list(finding.survey(file, as_path(WORK)))
+    offered = finding.offered(surveyed, Listing("", []), Context(Options(annotations=file), Path, Path, Path))
+    drawings = [mention.drawing for mention in formats.read_annotations(offered).mentions]
+    assert not any(drawing.flaw() for drawing in drawings)
+    assert sum(bool(repaired(drawing, drawing.size).remarks) for drawing in drawings) == len(drawings) * 8 // 100
+
+
+def reading(bench):
+    file = WORK / "large_coco.json"
+    if not file.exists():
+        write_coco(file, [f"{number}.jpg" for number in range(PICTURES)])
+    steps = {"pycocotools, loading": "pycocotools", "**ours, reading and checking**": "read_and_check"}
+    results = bench.race({name: (sys.executable, __file__, "--step", step, file) for name, step in steps.items()})
+    table(["800,000 objects", "time", "memory"], [(n, f"{s:.1f} s", f"{mb:,.0f} MB") for n, (s, mb) in results.items()])
+
+
+def building(bench):
+    folder = bench.folder("web")
+    file = write_coco(WORK / "web_coco.json", sorted(path.name for path in folder.iterdir()), size=(0, 0))
+    results = bench.race({"photos alone": bench.ours(folder), "annotated": bench.ours(folder, "--annotations", file)})
+    alone = results["photos alone"][0]
+    table(["web", "time", "ratio"], [(name, f"{s:.1f} s", f"{s / alone:.2f}x") for name, (s, _) in results.items()])
+
+
+def write_shards(folder, photos, count):
+    import pyarrow.parquet
+
+    for kind in ("tar", "parquet"):
+        (folder / kind).mkdir(parents=True)
+    for shard in range(count):
+        named = {f"{shard:03d}{number:04d}": path.read_bytes() for number, path in enumerate(photos)}
+        rows = [{"image": {"bytes": data, "path": f"{key}.jpg"}, "label": 0} for key, data in named.items()]
+        file = folder / "parquet" / f"train-{shard:05d}-of-{count:05d}.parquet"
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file, 100)
+        with tarfile.open(folder / "tar" / f"train-{shard:06d}.tar", "w") as archive:
+            for key, data in named.items():
+                for ending, content in (("jpg", data), ("cls", b"0")):
+                    member = tarfile.TarInfo(f"{key}.{ending}")
+                    member.size = len(content)
+                    archive.addfile(member, io.BytesIO(content))
+
+
+def containers(bench):
+    photos = workloads.jpeg_files(bench.folder("web"))[:400]
+    folders = [WORK / f"shards_{count}" for count in (2, 20)]
+    for folder, count in zip(folders, (2, 20), strict=True):
+        if not folder.exists():
+            write_shards(folder, photos, count)
+    rows = []
+    for kind in ("tar", "parquet"):
+        results = bench.race({folder: bench.ours(folder / kind) for folder in folders})
+        rows.append((kind, *(f"{megabytes:.0f} MB" for _, megabytes in results.values())))
+    table(["shards of 400 web photos", 2, 20], rows)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--step":
+        globals()[sys.argv[2]](sys.argv[3])
+    else:
+        WORK.mkdir(exist_ok=True)
+        for part in (reading, building, containers):
+            part(Bench(Path(sys.argv[1]), WORK, repeats=3))
