@@ -13,16 +13,16 @@ from run import WORK, Bench, table
 PICTURES, OBJECTS_EACH = 100_000, 8
 
 
-def write_coco(path, names, size=(640, 480)):
-    """Each object has a polygon of 12 points, and one box in a hundred runs outside. A size of 0 states none."""
+def write_coco(path, names, size=(640, 480), points=12):
+    """Each object has a polygon, and one box in a hundred runs outside. A size of 0 states none."""
     chance = random.Random(0)
 
     def annotation(number):
         left, top = chance.uniform(0, 60), chance.uniform(0, 60)
-        ring = [round(corner + chance.uniform(0, 40), 2) for _ in range(12) for corner in (left, top)]
+        ring = [round(corner + chance.uniform(0, 40), 2) for _ in range(points) for corner in (left, top)]
         box = [round(left, 2), round(top, 2), 40 if number % 100 else 5000, 40]
         ids = {"id": number, "image_id": number // OBJECTS_EACH, "category_id": chance.randint(1, 80)}
-        return {**ids, "bbox": box, "area": 1600, "iscrowd": 0, "segmentation": [ring]}
+        return {**ids, "bbox": box, "area": 1600, "iscrowd": 0, "segmentation": [ring] if ring else []}
 
     content = {
         "images": [{"id": n, "file_name": name, "width": size[0], "height": size[1]} for n, name in enumerate(names)],
@@ -68,8 +68,12 @@ def reading(bench):
 
 def building(bench):
     folder = bench.folder("web")
-    file = write_coco(WORK / "web_coco.json", sorted(path.name for path in folder.iterdir()), size=(0, 0))
-    results = bench.race({"photos alone": bench.ours(folder), "annotated": bench.ours(folder, "--annotations", file)})
+    names = sorted(path.name for path in folder.iterdir())
+    commands = {"photos alone": bench.ours(folder)}
+    for label, points in (("with 8 boxes each", 0), ("with their polygons too", 12)):
+        file = write_coco(WORK / f"web_coco_{points}.json", names, (0, 0), points)
+        commands[label] = bench.ours(folder, "--annotations", file)
+    results = bench.race(commands)
     alone = results["photos alone"][0]
     table(["web", "time", "ratio"], [(name, f"{s:.1f} s", f"{s / alone:.2f}x") for name, (s, _) in results.items()])
 

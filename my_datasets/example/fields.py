@@ -217,4 +217,6 @@ def field_of(column: Column, value: object, depth: int | None = None) -> Field:
 
 
 def value_of(field: Field) -> object:
-    return [value_of(one) for one in field] if isinstance(field, list) else field.value
+    if not isinstance(field, list):
+        return field.value
+    return [value_of(one) if isinstance(one, list) else one.value for one in field]

@@ -31,6 +31,7 @@ from my_datasets.planning.items import STAGES, Item, Mapper, Step
 from my_datasets.planning.labelling import Labeller
 from my_datasets.planning.objects import attach_objects, with_annotation_files
 from my_datasets.sources.annotations.annotations import Annotations
+from my_datasets.sources.annotations.formats import unread_annotations
 from my_datasets.sources.entry import Listing
 from my_datasets.stored import order
 
@@ -148,7 +149,9 @@ def _require_photos(listings: Sequence[Listing], letters: Sequence[str]) -> None
         skipped_first = sorted(listing.others, key=lambda entry: entry.details.outcome != SKIPPED)
         files = first_few((f"{entry.path} ({as_sentence(entry.details.remarks)})" for entry in skipped_first), 3)
         found = files or "no file at all"
-        advice = unread.annotations_note(listing) or "Give a folder or an archive that holds photos."
+        advice = "Give a folder or an archive that holds photos."
+        if annotations := unread_annotations(listing):
+            advice = unread.annotations_note(annotations, listing)
         raise DataError(f"{where} holds no photo. It has {found}. {advice}")
 
 

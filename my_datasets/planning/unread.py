@@ -11,13 +11,14 @@ from my_datasets.example.columns import FieldType
 from my_datasets.example.remarks import Event
 from my_datasets.options import Options, type_flag
 from my_datasets.sources import metadata
-from my_datasets.sources.annotations.formats import unread_annotations
+from my_datasets.sources.annotations.formats import UnreadAnnotations, unread_annotations
 from my_datasets.sources.entry import Entry, Listing, is_clutter, without_photo_suffix
 
 _TABLE_SUFFIXES = ("csv", "tsv", "jsonl", "xlsx")
 _LABEL_FILE_SUFFIXES = ("txt", "xml", "json")
 _TYPES_OF_ENDINGS = {"txt": "text", "caption": "text", "cap": "text", "tags": "tags", "cls": "class", "json": "plain"}
 _WERE_READ = (Event.ANNOTATIONS, Event.READ_WITH_PICTURE)
+_UNREAD = "Files that may hold labels were not read"
 _NO_LABELS = re.compile(r"readme|licen[cs]e|features|_info|my_datasets", re.IGNORECASE)
 
 
@@ -31,20 +32,15 @@ def _beside_photos(unread: Sequence[Entry], photos: Sequence[Entry]) -> list[Ent
     return [entry for entry in candidates if _stem(entry.path) in stems]
 
 
-def annotations_note(listing: Listing) -> str | None:
-    found = unread_annotations(listing)
-    if found is None:
-        return None
-    name, paths = found
-    advice = f"To build with their objects, add --annotations {shlex.quote(listing.name)}"
-    return counted(f"Annotations in the format of {name} were not read", paths, advice)
+def annotations_note(found: UnreadAnnotations, listing: Listing) -> str:
+    flag = f"--annotations {shlex.quote(listing.name)}"
+    advice = f"They are {found.format} annotations. To build with their objects, add {flag}"
+    return counted(_UNREAD, found.paths, advice)
 
 
 def notes(listing: Listing, options: Options, is_unlabelled: bool) -> Iterator[str]:
     has_boxes = options.annotations or FieldType.BOX in options.declared.values()
-    if not has_boxes and (note := annotations_note(listing)):
-        yield note
-        return
+    annotations = None if has_boxes else unread_annotations(listing)
     read = {options.labels, options.mask_classes, options.exclude}
     unread = [
         entry
@@ -54,15 +50,20 @@ def notes(listing: Listing, options: Options, is_unlabelled: bool) -> Iterator[s
         if not any(remark.event in _WERE_READ for remark in entry.details.remarks)
     ]
     sheets = [entry.path for entry in unread if entry.suffix in _TABLE_SUFFIXES]
+    if annotations:
+        sheets = sorted(set(sheets) - set(annotations.paths))
     if sheets and not options.labels:
         yield counted("Tables that were not read", sheets, "To take labels from one, give it as --labels.")
 
-    what = "Files that may hold labels were not read"
-    if beside := _beside_photos(unread, listing.photos):
+    if annotations:
+        yield annotations_note(annotations, listing)
+    elif beside := _beside_photos(unread, listing.photos):
         endings = Counter(entry.suffix for entry in beside)
         flags = " ".join(type_flag(ending, _TYPES_OF_ENDINGS[ending]) for ending in sorted(endings))
-        yield counted(what, [entry.path for entry in beside], f"To store each with its photo, add {flags}.")
+        yield counted(_UNREAD, [entry.path for entry in beside], f"To store each with its photo, add {flags}.")
     elif is_unlabelled:
         texts = [one.path for one in unread if one.suffix in _LABEL_FILE_SUFFIXES and not _NO_LABELS.search(one.path)]
         if texts:
-            yield counted(what, texts, "The photos have no classes. If one of these lists them, give it as --labels.")
+            yield counted(
+                _UNREAD, texts, "The photos have no classes. If one of these lists them, give it as --labels."
+            )

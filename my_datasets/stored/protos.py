@@ -120,6 +120,7 @@ def parse_tensor(data: bytes) -> np.ndarray | bytes | None:
     return np.frombuffer(content, dtype).reshape(shape)
 
 
+@functools.lru_cache(maxsize=4096)
 def _varint(value: int) -> bytes:
     value &= (1 << 64) - 1
     encoded = []
@@ -157,7 +158,8 @@ def int_entry(key: str, value: int) -> bytes:
 def entry(key: str, kind: str, values: Sequence[Any]) -> bytes:
     """One feature of an Example, from its key, its type and its values."""
     if kind == "bytes":
-        return _entry_head(key, b"\x0a", 0, b"".join(_nested(b"\x0a", 0, value) for value in values))
+        parts = [part for value in values for part in (b"\x0a", _varint(len(value)), value)]
+        return _entry_head(key, b"\x0a", 0, b"".join(parts))
     if kind == "float":
         tag, packed = b"\x12", struct.pack(f"<{len(values)}f", *values)
     else:

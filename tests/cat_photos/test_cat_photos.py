@@ -107,10 +107,9 @@ def test_the_sample_is_what_the_script_draws(tmp_path):
     run("python", DUMMY / "draw.py", tmp_path / "drawn")
     drawn = sorted(path.relative_to(tmp_path / "drawn") for path in (tmp_path / "drawn").rglob("*.*"))
     assert drawn == sorted(path.relative_to(DUMMY) for path in DUMMY.glob("cat*/**/*.*"))
-    assert (
-        max(difference(*(decode((root / path).read_bytes()) for root in (DUMMY, tmp_path / "drawn"))) for path in drawn)
-        < 1
-    )
+    for path in drawn:
+        kept, fresh = ((root / path).read_bytes() for root in (DUMMY, tmp_path / "drawn"))
+        assert kept == fresh or difference(decode(kept), decode(fresh)) < 1
 
 
 def test_a_manual_dir_means_its_cat_photos_folder_if_it_has_one(photos):

@@ -262,3 +262,10 @@ def test_an_archive_gives_what_its_folder_does():
 def test_a_built_dataset_keeps_its_objects():
     first = build("one", DUMMY / "cat_boxes", annotations=DUMMY / "cat_boxes")
     assert objects_of(build("other", first.path)) == objects_of(first)
+
+
+def test_a_list_of_classes_above_the_labels_names_them():
+    photo("in/images/train/a.jpg")
+    write("in/labels/train/a.txt", YOLO_LINE)
+    write("in/classes.txt", "cat")
+    assert objects_of(build("things", "in/images/train", annotations="in/labels/train")) == {"a": CAT}

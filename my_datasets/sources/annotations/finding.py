@@ -99,9 +99,8 @@ def offered(surveyed: Sequence[Entry] | None, source: Listing, context: Context)
     else:
         files = as_files(given, root)
     nearby = []
-    for file in as_files((entry for entry in surveyed if entry.path.startswith(_ABOVE)), root):
-        above = _ABOVE * file.path.count(_ABOVE)
-        relative = file.path.removeprefix(above)
-        base = root.rsplit("/", above.count("/"))[0]
-        nearby.append(file._replace(entry=dataclasses.replace(file.entry, path=relative), root=base))
+    for entry in surveyed:
+        if levels := entry.path.count(_ABOVE):
+            below = dataclasses.replace(entry, path=entry.path.removeprefix(_ABOVE * levels))
+            nearby += as_files([below], root.rsplit("/", levels)[0])
     return Offered(name, files, [*nearby, *own], source, context.options)

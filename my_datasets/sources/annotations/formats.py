@@ -42,10 +42,16 @@ def read_annotations(offered: Offered) -> Annotations:
     )
 
 
-def unread_annotations(listing: Listing) -> tuple[str, list[str]] | None:
-    """The format and the files of any annotations in a source."""
+class UnreadAnnotations(NamedTuple):
+    format: str
+    paths: list[str]
+
+
+def unread_annotations(listing: Listing) -> UnreadAnnotations | None:
+    """Any that lie in a source."""
     if records.holds_objects(listing):
-        return "Object Detection API", [path.name for path in listing.containers] or [posixpath.basename(listing.name)]
+        paths = [path.name for path in listing.containers] or [posixpath.basename(listing.name)]
+        return UnreadAnnotations("Object Detection API", paths)
     by_kind = defaultdict(list)
     for file in finding.as_files(listing.others, listing.name):
         by_kind[file.kind].append(file)
@@ -57,5 +63,5 @@ def unread_annotations(listing: Listing) -> tuple[str, list[str]] | None:
                 claimed = list(filter(known.claims, looked_at))
                 paths += [file.path for file in (files if claimed and len(looked_at) < len(files) else claimed)]
         if paths:
-            return known.name, paths
+            return UnreadAnnotations(known.name, paths)
     return None
