@@ -269,3 +269,10 @@ def test_a_list_of_classes_above_the_labels_names_them():
     write("in/labels/train/a.txt", YOLO_LINE)
     write("in/classes.txt", "cat")
     assert objects_of(build("things", "in/images/train", annotations="in/labels/train")) == {"a": CAT}
+
+
+@pytest.mark.parametrize("right", ["1.200,5", "1 200,5", "1200,5"])
+def test_thousands_in_a_table_of_boxes(right):
+    save("in/a.jpg", np.zeros((100, 2000, 3), np.uint8))
+    table = write("boxes.csv", f"filename;class;xmin;ymin;xmax;ymax\na.jpg;cat;1.000;2,5;{right};50")
+    assert objects_of(built(table)) == {"a": [("cat", (1000, 2.5, 1200.5, 50))]}

@@ -148,15 +148,19 @@ class _Sheet:
         self._unused = [column for column in free if column != self._label_key]
 
         cells = ([row.cells.get(key) for row in table.rows] for key in boxes.keys)
-        self._has_decimal_commas = numbers.convention_of(cells, table.decimal_mark).mark == ","
+        self._mark = numbers.convention_of(cells, table.decimal_mark).mark or "."
+
+    def _number(self, cell: object) -> object:
+        text = numbers.plain_text(str(cell)) or ""
+        marks = numbers.marks_of([text])
+        if not marks:
+            return text
+        return numbers.as_number(text, self._mark if self._mark in marks else marks.pop())
 
     def _box(self, cells: Sequence[object]) -> Sequence[float]:
         if len(cells) == 1:
             return as_floats(as_list(cells[0]) or re.split(r"[\s,;]+", str(cells[0])))
-        texts = list(map(str, cells))
-        if not self._has_decimal_commas:
-            texts = [re.sub(r"(?<=\d),(?=\d{3}\b)", "", text) if "," in text else text for text in texts]
-        return as_floats(texts)
+        return as_floats(list(map(self._number, cells)))
 
     def _object(self, row: TableRow) -> DrawnObject | None:
         cells = [row.cells.get(key) for key in self._boxes.keys]
