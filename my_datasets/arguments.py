@@ -33,12 +33,12 @@ def require_count(name: str, value: object, least: int = 1, most: float = math.i
         raise UsageError(f"{name} must be a whole number {limits}, not {value!r}.")
 
 
-def height_and_width(size: int | Sequence[int]) -> tuple[int, int]:
+def height_and_width(size: int | Sequence[int], name: str = "size") -> tuple[int, int]:
     sides = tuple(size) if isinstance(size, tuple | list) else (cast(int, size),) * 2
     if len(sides) != 2:
-        raise UsageError(f"size must be one number or (height, width), not {size!r}.")
+        raise UsageError(f"{name} must be one number or (height, width), not {size!r}.")
     for side in sides:
-        require_count("size", side)
+        require_count(name, side)
     return int(sides[0]), int(sides[1])
 
 

@@ -73,6 +73,7 @@ class Options:
     types: tuple[str, ...] = ()
     mask_classes: tuple[str, ...] | str = ()
     annotations: str | None = None
+    folds: int | None = None
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
@@ -83,6 +84,9 @@ class Options:
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name), most=most)
                 normalise(name, int(getattr(self, name)))
+        if self.folds is not None:
+            require_count("folds", self.folds, least=2)
+            normalise("folds", int(self.folds))
         require("fit", self.fit, ("shorter", "crop", "squash"))
         if self.fit != "shorter" and self.size is None:
             raise UsageError(f"fit '{self.fit}' needs a size, such as --size 256.")

@@ -54,6 +54,7 @@ _BUILD_OPTIONS: dict[str, Json] = {
     "a_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side A."},
     "b_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side B."},
     "split_column": {"metavar": "COLUMN", "help": "The column that gives each photo's split."},
+    "folds": {"type": int, "metavar": "N", "help": "Store a column `fold` in train, for cross-validation."},
     "stratify": {"is_flag": True, "help": "Split each class by the fractions."},
     "group_by": {"metavar": "COLUMN|folder|similar", "help": "Keep each such group within one split."},
 }

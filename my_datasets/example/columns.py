@@ -175,7 +175,7 @@ def nested(values: Mapping[str, object], columns: Columns) -> dict[str, object]:
     """The values of columns in dicts within dicts, as the features are declared."""
     tree: dict[str, object] = {}
     for key, value in values.items():
-        *parents, name = columns[key].path(key) if columns[key].parents else [key]
+        *parents, name = columns[key].path(key) if key in columns and columns[key].parents else [key]
         branch = tree
         for parent in parents:
             branch = cast(dict[str, object], branch.setdefault(parent, {}))

@@ -35,6 +35,9 @@ class Size(NamedTuple):
     def aspect(self) -> float:
         return self.width / self.height
 
+    def times(self, factor: float) -> "Size":
+        return self if factor == 1 else Size(max(round(self.width * factor), 1), max(round(self.height * factor), 1))
+
     def turned(self, turn: int) -> "Size":
         return Size(self.height, self.width) if swaps_axes(turn) else self
 
@@ -76,6 +79,13 @@ class Transform(NamedTuple):
     @property
     def turns(self) -> bool:
         return self.turn != NO_TURN
+
+    def times(self, factor: float) -> "Transform":
+        """The same for a picture of this scene at another scale."""
+        if factor == 1:
+            return self
+        window = Window(*(length * factor for length in self.window))
+        return Transform(self.source.times(factor), window, self.size.times(factor), self.turn)
 
     def moved(self, y: float, x: float) -> tuple[float, float]:
         """Where a point goes. Both are in fractions of the picture, and leave 0 to 1 if it leaves the window."""

@@ -25,6 +25,7 @@ _CODINGS = {0xC0: "huffman", 0xC1: "huffman", 0xC2: "huffman", 0xC3: "lossless",
 _END, _SCAN_MARKER = b"\xff\xd9", b"\xff\xda"
 _SCAN_HEADER_BYTES, _MOST_TABLE_BYTES = 14, 4096
 _MOST_PLAIN_SIDE = 13_000  # A picture within it is never too large for TensorFlow.
+_SMOOTHED_ROWS = 3  # Chroma is upsampled from the rows below, too.
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _NEXT_SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
 _PADDING = re.compile(rb"\0*\xff*(?=\xff)")
@@ -212,13 +213,35 @@ def size_of(data: bytes) -> Size:
     return Size(width, height)
 
 
-def decode_covering(data: bytes, colorspace: str, least: Size | None) -> np.ndarray:
-    width, height = size_of(data)
-    shrink = largest_shrink(width, height, *least) if least else 1
-    height = math.ceil(height / shrink)
-    width = math.ceil(width / shrink)
-    pixels: np.ndarray = simplejpeg.decode_jpeg(data, colorspace, min_height=height, min_width=width, strict=False)
+def decode_covering(data: bytes, colorspace: str, least: Size | None, share: float = 1) -> np.ndarray:
+    """Only the top `share` of the rows is sure to be filled in."""
+    size = size_of(data)
+    shrink = 8 if least else 1
+    while least and shrink > 1 and not _covers(size, shrink, least):
+        shrink //= 2
+    width, height = (math.ceil(side / shrink) for side in size)
+    pixels = np.empty((height, width, 3 if colorspace == "RGB" else 1), np.uint8)
+    rows = math.ceil(size.height * share) + _SMOOTHED_ROWS * shrink
+    if rows < size.height and (shorter := _with_fewer_rows(data, rows)):
+        data = shorter
+        height = math.ceil(rows / shrink)
+    simplejpeg.decode_jpeg(data, colorspace, min_height=height, min_width=width, buffer=pixels, strict=False)
     return pixels
+
+
+def _covers(size: Size, shrink: int, least: Size) -> bool:
+    """A decoder rounds up, so a tiny picture would have one size at several scales."""
+    is_large = math.ceil(size.width / shrink) >= least.width and math.ceil(size.height / shrink) >= least.height
+    return is_large and max(size) > 8
+
+
+def _with_fewer_rows(data: bytes, rows: int) -> bytes | None:
+    """With a lower height in its frame header, a decoder stops early. It cannot where the file has several scans."""
+    marker, start, _ = next(segment for segment in _segments(data) if segment[0] in _FRAMES)
+    if marker in _PROGRESSIVE:
+        return None
+    view = memoryview(data)
+    return b"".join([view[: start + 5], rows.to_bytes(2), view[start + 7 :]])
 
 
 def largest_shrink(width: int, height: int, least_width: float, least_height: float) -> int:

@@ -13,9 +13,9 @@ from my_datasets.options import Options
 from my_datasets.planning.items import Item, Step, find_column
 
 
-def _equals(value: object, wanted: str, column: Column) -> bool:
+def holds_value(value: object, wanted: str, column: Column) -> bool:
     if isinstance(value, list | tuple):
-        return any(_equals(one, wanted, column) for one in value)
+        return any(holds_value(one, wanted, column) for one in value)
     if value is None or isinstance(value, str | bytes):
         text = value.decode(errors="replace") if isinstance(value, bytes) else value or ""
         return unicodedata.normalize("NFC", text) == wanted
@@ -41,14 +41,14 @@ def _test(
         if columns[key].is_picture or columns[key].shape:
             holds = f"the type {columns[key].type}" if columns[key].is_picture else "a vector of numbers"
             raise UsageError(f"{option} cannot choose by '{key}', which has {holds}. Name a column of single values.")
-        if not any(_equals(item.value(key), value, columns[key]) for item in items):
+        if not any(holds_value(item.value(key), value, columns[key]) for item in items):
             seen = columns[key].names or sorted({str(item.value(key)) for item in items if item.value(key) is not None})
             raise DataError(
                 f"{option} {condition} matches no photo. '{key}' holds: {first_few(seen, 10) or 'nothing'}."
             )
         wanted[key].append(value)
     return lambda item: all(
-        any(_equals(item.value(key), value, columns[key]) for value in values) for key, values in wanted.items()
+        any(holds_value(item.value(key), value, columns[key]) for value in values) for key, values in wanted.items()
     )
 
 

@@ -27,6 +27,7 @@ from my_datasets.planning import (
     unread,
 )
 from my_datasets.planning.examples import ExampleMaker
+from my_datasets.planning.folds import FOLD, FOLD_COLUMN, with_folds
 from my_datasets.planning.items import STAGES, Item, Mapper, Step
 from my_datasets.planning.labelling import Labeller
 from my_datasets.planning.objects import attach_objects, with_annotation_files
@@ -35,7 +36,15 @@ from my_datasets.sources.annotations.formats import unread_annotations
 from my_datasets.sources.entry import Listing
 from my_datasets.stored import order
 
-_OF_CONTENT = ("test_fraction", "validation_fraction", "drop_duplicates", "drop_similar", "min_size", "group_by")
+_OF_CONTENT = (
+    "test_fraction",
+    "validation_fraction",
+    "drop_duplicates",
+    "drop_similar",
+    "min_size",
+    "group_by",
+    "folds",
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,8 @@ def make_plan(
     sources = {letter: listing.name for letter, listing in zip(letters, listings, strict=True)}
     step = _chosen_and_split(step, kind, extra, sources, options, mapper)
 
+    if options.folds:
+        extra = {**extra, FOLD: FOLD_COLUMN}
     if not all(listing.is_typed for listing in listings):
         extra = types.with_positions(extra, step.items, options)
     maker, column_notes = targets.example_maker(step.items, kind, images, extra, options)
@@ -186,7 +197,11 @@ def _arranged(listings: Sequence[Listing], kind: str, options: Options) -> tuple
 def _by_content(items: Sequence[Item], kind: str, options: Options, extra: Columns, mapper: Mapper) -> Step:
     is_cut = kind == "paired" and not items[0].has_side_b
     step, seen = dropping.drop_unwanted(items, contents.read_contents(items, options, mapper), options, is_cut)
-    return step.then(splitting.split(step.items, seen, options, extra)) if step.items else step
+    if step.items:
+        step = step.then(splitting.split(step.items, seen, options, extra))
+    if step.items and options.folds:
+        step = step.then(with_folds(step.items, seen, options, extra))
+    return step
 
 
 def _ordered(items: Sequence[Item]) -> dict[str, list[Item]]:

@@ -53,9 +53,9 @@ def require_applicable(items: Sequence[Item], options: Options) -> None:
             else f"The source has its own {stage} folder"
         )
         raise UsageError(f"{own}, so {stage}_fraction cannot apply. Drop one of the two.")
-    if not _fractions(options) and (options.stratify or (options.group_by and len(stages) == 1)):
+    if not (_fractions(options) or options.folds) and (options.stratify or (options.group_by and len(stages) == 1)):
         option = "stratify" if options.stratify else "group_by"
-        raise UsageError(f"{option} has nothing to split. Give test_fraction or validation_fraction too.")
+        raise UsageError(f"{option} has nothing to split. Give test_fraction or validation_fraction too, or folds.")
 
 
 def _stage_at(position: float, options: Options) -> str:
@@ -77,8 +77,9 @@ def _by_position(groups: Sequence[Group], options: Options) -> list[str]:
     return stages
 
 
-def _strata(items: Sequence[Item], label: Column | None, fractions: Mapping[str, float]) -> Sequence[Hashable]:
+def strata_of(items: Sequence[Item], columns: Columns, least_share: float) -> Sequence[Hashable]:
     """What stands for each item's class: its rarest tag, or the quantile of its number."""
+    label = columns.get("label", _TAGS if targets_objects(columns) else None)
     labels: list[Any] = [item.label for item in items]
     if label is None or not classes.is_other_target(label):
         return labels
@@ -89,16 +90,16 @@ def _strata(items: Sequence[Item], label: Column | None, fractions: Mapping[str,
         holds = "is a vector of numbers" if label.type is FieldType.NUMBER else f"has the type {label.type}"
         raise UsageError(f"stratify spreads classes, tags or single numbers, and the label {holds}. Leave it out.")
     known = sorted(number for number in labels if number is not None and not math.isnan(number))
-    count = min(max(int(len(known) * min(fractions.values())), 1), _MOST_QUANTILES)
+    count = min(max(int(len(known) * least_share), 1), _MOST_QUANTILES)
     edges = [known[len(known) * step // count] for step in range(1, count)]
     return [None if number is None else bisect.bisect(edges, number) for number in labels]
 
 
 def _stratified(
-    items: Sequence[Item], groups: Sequence[Group], fractions: Mapping[str, float], column: Column | None
+    items: Sequence[Item], groups: Sequence[Group], fractions: Mapping[str, float], columns: Columns
 ) -> list[str]:
     """A stage for each group. The rarest class chooses first."""
-    strata = _strata(items, column, fractions)
+    strata = strata_of(items, columns, min(fractions.values()))
     sizes_by_class: dict[Hashable, Counter[int]] = defaultdict(Counter)
     for number, group in enumerate(groups):
         for row in group.rows:
@@ -155,10 +156,8 @@ def _in_groups(items: Sequence[Item], contents: Contents, options: Options, colu
             free.append(group)
         else:
             settled.append((group, earliest))
-    if options.stratify:
-        stages = _stratified(
-            items, free, _fractions(options), columns.get("label", _TAGS if targets_objects(columns) else None)
-        )
+    if options.stratify and _fractions(options):
+        stages = _stratified(items, free, _fractions(options), columns)
     else:
         stages = _by_position(free, options)
 

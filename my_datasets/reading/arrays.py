@@ -1,7 +1,9 @@
 """Batches of numpy arrays or PyTorch tensors. TensorFlow is never imported."""
 
 import hashlib
+import os
 import secrets
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,71 +13,128 @@ from my_datasets import parallel
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import Columns, Storage
 from my_datasets.files import Json
-from my_datasets.reading import sampling
-from my_datasets.reading.loading import BatchLoader
+from my_datasets.reading.filling import BatchLoader
 from my_datasets.reading.pipeline import Batch, Pipeline
+from my_datasets.reading.sampling import draws, order
 from my_datasets.stored.dataset import decoded_text
+
+_NO_DATA_LOADER = (
+    "They are loaded on threads of their own, so loop over them with no DataLoader, "
+    "or give the DataLoader my_datasets.source(...)."
+)
 
 
 class Batches:
-    """Each `for` loop over it is a new epoch, unless `load_state_dict` has set it inside one."""
+    """Each `for` loop over it is a new epoch, unless `load_state_dict` has set it inside one. It pickles."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        self._loader = BatchLoader(pipeline)
         self._seed = secrets.randbits(62) if pipeline.settings.seed is None else int(pipeline.settings.seed)
         self._epoch = 0
         self._step = 0
         self._is_begun = False
-        self._convert = _torch_converter(pipeline.dataset.columns) if pipeline.settings.framework == "torch" else None
+        # Only whole epochs count for the shares, so that a worker that peeks at a batch stays in step with the others.
+        self._whole_epochs = 0
+        self._process = os.getpid()
+        self._open()
+
+    def _open(self) -> None:
+        self._loader = BatchLoader(self._pipeline)
+        is_torch = self._pipeline.settings.framework == "torch"
+        self._convert = _torch_converter(self._pipeline.dataset.columns) if is_torch else None
+
+    def __getstate__(self) -> Json:
+        return {key: value for key, value in vars(self).items() if key not in ("_loader", "_convert")}
+
+    def __setstate__(self, state: Json) -> None:
+        vars(self).update(state)
+        self._open()
+
+    def __repr__(self) -> str:
+        # Keras does not take it, and its error quotes this.
+        return (
+            f"<{len(self)} {self._pipeline.settings.framework} batches of {self._pipeline.dataset.name}; "
+            'for Keras on any backend, pass framework="tf" and as_supervised=True>'
+        )
 
     def __len__(self) -> int:
         return len(self._pipeline)
 
-    def _identity(self) -> str:
+    def __getitem__(self, index: object) -> NoReturn:
+        raise UsageError(f"These batches have no index. {_NO_DATA_LOADER}")
+
+    def _identity(self, batch_count: int) -> str:
         """Of all that decides which example comes when."""
-        pipeline = self._pipeline
+        sampling = self._pipeline.sampling
         records = self._pipeline.dataset.records
         assert records is not None
-        digest = hashlib.sha256(
-            repr([pipeline.settings.batch_size, pipeline.settings.share, pipeline.shuffle, len(pipeline)]).encode()
-        )
-        for subset in pipeline.subsets:
-            digest.update(subset.rows.astype(np.int64).tobytes() + str(records.total_bytes(subset.rows)).encode())
+        digest = hashlib.sha256(repr([sampling.batch_size, sampling.share, sampling.shuffle, batch_count]).encode())
+        for subset, part in zip(self._pipeline.subsets, sampling.parts, strict=True):
+            rows = subset.rows[part] if sampling.deals else subset.rows
+            digest.update(rows.astype(np.int64).tobytes() + str(records.total_bytes(rows)).encode())
+        if sampling.classes is not None:
+            digest.update(b"balanced")
         return digest.hexdigest()[:16]
 
     def state_dict(self) -> Json:
         """Where the next batch is. It is plain JSON."""
-        return {"seed": self._seed, "epoch": self._epoch, "step": self._step, "reader": self._identity()}
+        place = {"seed": self._seed, "epoch": self._epoch, "step": self._step, "whole_epochs": self._whole_epochs}
+        return place | {"reader": self._identity(len(self))}
 
     def load_state_dict(self, state: Json) -> None:
         """The next loop goes on exactly where `state` was taken."""
-        if state.get("reader") != self._identity():
+        counts = [len(self)]
+        if "whole_epochs" not in state and self._pipeline.sampling.share.count > 1:
+            counts += [len(self) - 1, len(self) + 1]  # It is of a release whose workers could differ by a batch.
+        if state.get("reader") not in [self._identity(count) for count in counts]:
             raise UsageError(
                 f"This state is from another reader, or {self._pipeline.dataset.name} has been rebuilt since. "
                 "Give the same split, batch_size, shuffle and worker as then, or start without the state."
             )
         self._seed, self._epoch, self._step = (int(state[key]) for key in ("seed", "epoch", "step"))
+        self._whole_epochs = int(state.get("whole_epochs", 0))
+        self._is_begun = False
+
+    def _refuse_a_data_loader(self) -> None:
+        """Unless each of its workers has made a reader of its own, with its own share."""
+        data = sys.modules.get("torch.utils.data")
+        worker = data.get_worker_info() if data else None
+        if worker and (self._process != os.getpid() or self._pipeline.sampling.share.count % worker.num_workers):
+            raise UsageError(f"Each worker of this DataLoader would give the same batches. {_NO_DATA_LOADER}")
+
+    def _begin_next_epoch(self) -> None:
+        if self._step >= len(self):
+            self._whole_epochs += 1
+        self._epoch += 1
+        self._step = 0
         self._is_begun = False
 
     def __iter__(self) -> Iterator[Any]:
+        self._refuse_a_data_loader()
         if self._is_begun:  # The last loop was left early.
-            self._epoch = self._epoch + 1
-            self._step = 0
+            self._begin_next_epoch()
         self._is_begun = True
         return self._batches(self._epoch, self._step)
 
+    def _plan(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and the random numbers of each step."""
+        sampling = self._pipeline.sampling
+        random = np.random.default_rng([self._seed % (1 << 64), epoch, sampling.share.index])
+        deal = self._whole_epochs if sampling.share.count > 1 else self._seed + epoch
+        positions = []
+        for number, length in enumerate(sampling.lengths):
+            positions.append(sampling.dealt(number, deal)[order(length, sampling.steps, sampling.shuffle, random)])
+        return np.stack(positions, axis=1), draws(
+            sampling.steps, len(positions), self._pipeline.cropping.used_draws, random
+        )
+
     def _batches(self, epoch: int, first: int) -> Iterator[object]:
         pipeline = self._pipeline
-        settings = self._pipeline.settings
-        random = np.random.default_rng([self._seed % (1 << 64), epoch, settings.share.index])
-        orders = [sampling.order(len(one.rows), pipeline.steps, pipeline.shuffle, random) for one in pipeline.subsets]
-        positions = np.stack(orders, axis=1)
-        draws = sampling.draws(pipeline.steps, len(pipeline.subsets), pipeline.cropping.used_draws, random)
+        positions, numbers = self._plan(epoch)
 
         def load(step: int) -> object:
-            rows = slice(step * settings.batch_size, (step + 1) * settings.batch_size)
-            batches = self._loader.batches(positions[rows], draws[rows])
+            rows = pipeline.sampling.batch(step)
+            batches = self._loader.batches(positions[rows], numbers[rows])
             return pipeline.finish(list(map(self._convert, batches)) if self._convert else batches)
 
         steps = range(first, len(pipeline))
@@ -85,9 +144,7 @@ class Batches:
                 self._step = step + 1
             yield batch
         if self._epoch == epoch:
-            self._epoch = epoch + 1
-            self._step = 0
-            self._is_begun = False
+            self._begin_next_epoch()
 
 
 def _torch_converter(columns: Columns) -> Callable[[Batch], Batch]:
@@ -106,4 +163,5 @@ def _torch_converter(columns: Columns) -> Callable[[Batch], Batch]:
             return tensor.long() if value.dtype == np.int32 else tensor  # Its losses take ids as int64.
         return decoded_text(value) if is_text else value
 
-    return lambda batch: {key: converted(one, columns[key].storage is Storage.TEXT) for key, one in batch.items()}
+    texts = {key for key, column in columns.items() if column.storage is Storage.TEXT}
+    return lambda batch: {key: converted(one, key in texts) for key, one in batch.items()}

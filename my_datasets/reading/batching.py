@@ -1,5 +1,6 @@
 """`my_datasets.batches`."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
@@ -16,21 +17,25 @@ from my_datasets.example.columns import (
     FieldType,
     Storage,
     SupervisedKeys,
+    counted_key,
     nested,
     targets_objects,
 )
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.options import if_no_positions
-from my_datasets.reading import opening
+from my_datasets.reading import choosing, opening
+from my_datasets.reading.choosing import Conditions
 from my_datasets.reading.cropping import Cropping, Scaling
+from my_datasets.reading.factors import factors_of, warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of
 from my_datasets.reading.frameworks import as_batches
+from my_datasets.reading.normalizing import normalization_of
 from my_datasets.reading.opened import Opened
-from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset
-from my_datasets.reading.sampling import InputContext, Share
+from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset, UserTransform
+from my_datasets.reading.sampling import InputContext, Sampling, Share
 
-_CROP_MARGIN, _ZOOM_MARGIN = 286 / 256, 1.5  # How much larger than `size` a picture is loaded.
+_CROP_MARGIN, _ZOOM_MARGIN = 286 / 256, 1.5
 _KERAS_NAMES = {OBJECT_BOX: "boxes", OBJECT_LABEL: "labels", OBJECT_KEYPOINTS: "keypoints"}
 
 
@@ -39,7 +44,7 @@ def batches(
     split: str = "train",
     *,
     batch_size: int,
-    size: int | tuple[int, int],
+    size: int | tuple[int, int] | None = None,
     data_dir: PathLike | None = None,
     framework: str = "tf",
     fit: str = "squash",
@@ -57,14 +62,19 @@ def batches(
     num_workers: int | None = None,
     pure_tf: bool = False,
     box_format: str | None = None,
+    crop_fraction: float | None = None,
+    normalize: str | Sequence[object] | None = None,
+    transform: UserTransform | None = None,
+    balance: bool = False,
+    where: Conditions = None,
 ) -> Any:
     """One epoch of batches as dicts, with every picture resized and normalised.
 
     Args:
         split: a split or a slice of one, such as "train[:80%]".
-        size: a side, or (height, width).
+        size: a side, or (height, width). None keeps the stored sizes, or leaves the size to `transform`.
         framework: "tf" for a `tf.data.Dataset`, "numpy", or "torch", whose channels come first.
-        fit: "squash" the whole picture to that size, or "crop" its middle.
+        fit: "squash" the whole picture to that size, "crop" its middle, or cut a "patch" at the stored scale.
         augment: any of "flip", "crop" and "resized_crop", each at random. True is the first two.
         as_supervised: give (input, target) in place of a dict.
         value_range: (-1, 1) or (0, 1) for float32 photos, or "uint8".
@@ -75,45 +85,69 @@ def batches(
         input_context, worker_index, num_workers: read only this worker's share.
         pure_tf: use TensorFlow ops only, for TPUs and the tf.data service. It is slower.
         box_format: how boxes and keypoints are given, such as "xyxy". By default as stored, which is "rel_yxyx".
+        crop_fraction: the share of the scaled picture's side that the crop takes, such as 0.875.
+        normalize: "imagenet" or (mean, std), on the scale of 0 to 1, in place of value_range.
+        transform: a function from an example's dict of numpy values to another, before values are scaled.
+        balance: draw all classes equally often, in an epoch of the usual length.
+        where: conditions on columns, such as "fold!=0".
     """
-    require("fit", fit, ("squash", "crop"))
     require("channels", channels, (None, 1, 3))
     require("box_format", box_format, (None, *BOX_FORMATS))
-    height, width = height_and_width(size)
-    cropping = _cropping(Size(width, height), fit, _augmentations(augment))
+    cropping = _cropping(size, fit, _augmentations(augment), crop_fraction)
     ends = ends_of(value_range)
+    normalization = normalization_of(normalize)
+    if normalization and ends not in ((-1, 1), (0, 1)):
+        raise UsageError(f"normalize takes the place of value_range={value_range!r}. Leave one of them out.")
+    if transform is not None and not callable(transform):
+        raise UsageError(f"transform must be a function from an example to an example, not {transform!r}.")
     settings = Settings(batch_size, framework, seed, cache, pure_tf, Share.of(input_context, worker_index, num_workers))
-    if shuffle is None:
-        shuffle = opening.is_training(split)
 
     dataset = Opened.named(name, data_dir, framework)
     keys = dataset.supervised_keys if as_supervised else None
     if as_supervised and not keys:
         raise UsageError(f"{name} has no supervised_keys. Leave out as_supervised, or declare them in _info.")
-    columns = _wanted_columns(dataset.columns, keys)
-    _check_positions(dataset, columns, cropping)
+    columns = _wanted_columns(dataset.columns, None if transform else keys)
+    _check_positions(dataset, _wanted_columns(dataset.columns, keys), cropping)
+
+    split = opening.with_both_sides(split, dataset.splits)
+    what = f"'{split}' of {name}"
+    rows = choosing.chosen_rows(dataset.records, dataset.rows(split), where, what)
+    splits = dataset.splits_in(split, rows)
+    if shuffle is None:
+        shuffle = balance or opening.is_training(splits)
+    if balance and not shuffle:
+        raise UsageError("balance draws examples at random, so it cannot go with shuffle=False. Leave one out.")
+    if not balance and keys and counted_key(columns) in _names_in(keys):
+        choosing.warn_of_missing_labels(dataset, rows, splits, what)
+    sampling = _sampling(len(rows), settings, shuffle, drop_remainder, what)
+    if balance:
+        sampling = dataclasses.replace(sampling, classes=choosing.classes_to_balance(dataset, rows))
+
     pictures = {
-        key: PictureForm.of(column, channels, nearest, ends)
+        key: PictureForm.of(column, channels, nearest, ends).normalized(normalization)
         for key, column in columns.items()
         # A picture that is stored as bytes still fits one that has only been scaled, so it is left as it is.
         if column.storage is Storage.IMAGE or (column.is_picture and not cropping.only_scales)
     }
-
-    split = opening.with_both_sides(split, dataset.splits)
-    rows = dataset.rows(split)
-    (share,) = settings.share.parts([len(rows)], f"'{split}' of {name}")
-    rows = rows[share]
-    if drop_remainder and len(rows) < batch_size:
-        raise DataError(
-            f"'{split}' of {name} has {len(rows)} examples, less than one batch. "
-            "Lower batch_size, or keep the remainder."
-        )
-    if drop_remainder is None:
-        drop_remainder = len(rows) % batch_size == 0 or (shuffle and len(rows) > batch_size)
-
-    subset = Subset(split, rows, columns, pictures, box_format)
+    if cropping.takes_patches:
+        for key, factor in factors_of(dataset, rows, list(pictures)).items():
+            pictures[key] = pictures[key]._replace(factor=factor)
+    elif size is not None:
+        warn_of_a_lost_factor(dataset, rows, list(pictures))
+    subset = Subset(split, sampling.own_rows(0, rows), columns, pictures, box_format)
     finish = functools.partial(_finished, columns, keys)
-    return as_batches(Pipeline(dataset, [subset], cropping, settings, shuffle, drop_remainder, finish))
+    return as_batches(Pipeline(dataset, [subset], cropping, settings, sampling, finish, transform))
+
+
+def _sampling(count: int, settings: Settings, shuffle: bool, drop_remainder: bool | None, what: str) -> Sampling:
+    batch_size = settings.batch_size
+    (part,) = settings.share.parts([count], what)
+    own = count // settings.share.count if shuffle else part.stop - part.start
+    if drop_remainder and own < batch_size:
+        raise DataError(f"{what} has {own} examples, less than one batch. Lower batch_size, or keep the remainder.")
+    if drop_remainder is None:
+        drop_remainder = own % batch_size == 0 or (shuffle and own > batch_size)
+    return Sampling([count], [part], batch_size, settings.share, shuffle, drop_remainder, keeps_in_step=shuffle)
 
 
 def _augmentations(augment: bool | str | Sequence[str] | None) -> set[str]:
@@ -128,18 +162,39 @@ def _augmentations(augment: bool | str | Sequence[str] | None) -> set[str]:
     return names
 
 
-def _cropping(size: Size, fit: str, augment: set[str]) -> Cropping:
+def _margin(fit: str, augment: set[str], crop_fraction: float | None) -> float:
+    """How much larger than `size` a picture is loaded."""
+    if crop_fraction is not None:
+        if not isinstance(crop_fraction, int | float) or not 0 < crop_fraction <= 1:
+            raise UsageError(f"crop_fraction must be over 0 and at most 1, such as 0.875, not {crop_fraction!r}.")
+        if fit == "patch" or "resized_crop" in augment:
+            raise UsageError('crop_fraction cannot go with fit="patch" or with resized_crop. Leave it out.')
+        return 1 / crop_fraction
+    if "resized_crop" in augment:
+        return _ZOOM_MARGIN
+    return _CROP_MARGIN if "crop" in augment else 1
+
+
+def _cropping(size: int | Sequence[int] | None, fit: str, augment: set[str], crop_fraction: float | None) -> Cropping:
+    require("fit", fit, ("squash", "crop", "patch"))
+    margin = _margin(fit, augment, crop_fraction)
+    flips = "flip" in augment
     zooms = "resized_crop" in augment
     is_random = zooms or "crop" in augment
-    margin = 1.0
-    if is_random:
-        margin = _ZOOM_MARGIN if zooms else _CROP_MARGIN
-    load = Size(round(size.width * margin), round(size.height * margin))
-
+    if size is None:
+        if is_random or fit != "squash" or crop_fraction:
+            raise UsageError('A crop or a patch needs a size. Give one, or augment with "flip" alone.')
+        return Cropping(Scaling.NONE, Size(0, 0), flips=flips)
+    height, width = height_and_width(size)
+    wanted = Size(width, height)
+    if fit == "patch":
+        if zooms:
+            raise UsageError('fit="patch" keeps the stored scale, and resized_crop changes it. Use augment=True.')
+        return Cropping(Scaling.ENLARGE, wanted, wanted, is_random=is_random, flips=flips, takes_patches=True)
     scaling = Scaling.SQUASH if fit == "squash" else Scaling.COVER
-    takes_a_window = is_random or fit == "crop"
-    window = size if takes_a_window else None
-    return Cropping(scaling, load, window, is_random=is_random, flips="flip" in augment, zooms=zooms)
+    takes_a_window = margin > 1 or fit == "crop"
+    window = wanted if takes_a_window else None
+    return Cropping(scaling, wanted.times(margin), window, is_random=is_random, flips=flips, zooms=zooms)
 
 
 def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str, Column]:
@@ -176,6 +231,8 @@ def _names_in(keys: SupervisedKeys) -> list[str]:
 
 def _picked(keys: SupervisedKeys, batch: Batch) -> object:
     if isinstance(keys, str):
+        if keys not in batch:
+            raise UsageError(f"as_supervised needs '{keys}', which the transform has dropped. Return it too.")
         return batch[keys]
     if isinstance(keys, Mapping):
         return {name: _picked(part, batch) for name, part in keys.items()}

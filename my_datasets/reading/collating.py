@@ -32,14 +32,14 @@ def as_numpy(value: object, column: Column, depth: int | None = None) -> object:
     return array[()]
 
 
-def padded(rows: Sequence[object], empty: np.ndarray) -> np.ndarray:
+def padded(rows: Sequence[object], empty: np.ndarray, fill: object = None) -> np.ndarray:
     """Arrays, or lists of them at any depth, filled up to the longest. `empty` is the result for no rows."""
     if not rows:
         return empty
     inner = np.empty(empty.shape[1:], empty.dtype)
-    arrays = [row if isinstance(row, np.ndarray) else padded(cast(list[object], row), inner) for row in rows]
+    arrays = [row if isinstance(row, np.ndarray) else padded(cast(list[object], row), inner, fill) for row in rows]
     shape = np.max([array.shape for array in arrays], axis=0)
-    result = np.full((len(arrays), *shape), padding_of(empty.dtype), empty.dtype)
+    result = np.full((len(arrays), *shape), padding_of(empty.dtype) if fill is None else fill, empty.dtype)
     for number, array in enumerate(arrays):
         result[number][tuple(slice(length) for length in array.shape)] = array
     return result

@@ -9,7 +9,7 @@ from typing import Any
 
 from my_datasets.example.transform import FLIP, NO_TURN, Size, Transform, Window
 
-MIXED_SIZES = "Use batch_size=1, or a preprocess mode that crops."
+MIXED_SIZES = "Use batch_size=1, a size, or a preprocess mode that crops."
 DRAWS = 5  # Random numbers in [0, 1) for each example: top, left, flip, area and aspect.
 NO_DRAW = 0.5 - 1e-9  # The middle crop, and no flip.
 LEAST_AREA, MOST_ASPECT = 0.25, 4 / 3  # Of a resized crop.
@@ -25,6 +25,7 @@ class Scaling(Enum):
     WIDTH = "to the load size's width"
     ENLARGE = "only where it is smaller than the crop"
     ROUND = "to the nearest multiples of 4"
+    NONE = "not at all"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Cropping:
     least: int = 1  # No side is scaled below it.
     is_random: bool = False
     flips: bool = False
-    zooms: bool = False  # A window of any size is taken, and resized to `crop`.
+    zooms: bool = False  # A window of any size is taken from the picture as it is decoded, and resized to `crop`.
+    takes_patches: bool = False  # The pictures of an example may have different scales, and keep them.
 
     @property
     def output_shape(self) -> tuple[int | None, int | None]:
@@ -55,6 +57,11 @@ class Cropping:
 
     def loaded_size(self, ops: Ops, width: Length, height: Length) -> Size:
         zero = height * 0  # It makes a tensor of a constant.
+        if self.scaling is Scaling.NONE:
+            return Size(width, height)
+        if self.zooms:
+            shrink = _decoder_shrink(ops, ops.minimum(width / self.load.width, height / self.load.height))
+            return Size(-ops.floor(-width / shrink), -ops.floor(-height / shrink))
         if self.scaling is Scaling.SQUASH:
             return Size(zero + self.load.width, zero + self.load.height)
         if self.scaling is Scaling.WIDTH:
@@ -70,18 +77,25 @@ class Cropping:
             scale = ops.maximum(self.load.height / height, self.load.width / width)
         return Size(ops.round(width * scale), ops.round(height * scale))
 
+    def _zoomed(self, ops: Ops, loaded: Size, crop: Size, draws: Sequence[Length]) -> Size:
+        width, height = loaded
+        if self.scaling is not Scaling.SQUASH:
+            largest = ops.minimum(loaded.height / crop.height, loaded.width / crop.width)
+            width = crop.width * largest
+            height = crop.height * largest
+        scale = (LEAST_AREA + (1 - LEAST_AREA) * draws[3]) ** 0.5
+        stretch = MOST_ASPECT ** (draws[4] - 0.5)
+        width = ops.minimum(ops.maximum(ops.round(width * scale * stretch), 1), loaded.width)
+        height = ops.minimum(ops.maximum(ops.round(height * scale / stretch), 1), loaded.height)
+        return Size(width, height)
+
     def window(self, ops: Ops, loaded: Size, draws: Sequence[Length]) -> Window:
         """The part that is taken from a loaded picture."""
         if self.crop is None:
             return Window(loaded.width * 0, loaded.height * 0, *loaded)
         width, height = self.crop
         if self.zooms:
-            largest = ops.minimum(loaded.height / height, loaded.width / width)
-            area = LEAST_AREA + (1 - LEAST_AREA) * draws[3]
-            scale = largest * area**0.5
-            stretch = MOST_ASPECT ** (draws[4] - 0.5)
-            height = ops.minimum(ops.maximum(ops.round(height * scale / stretch), 1), loaded.height)
-            width = ops.minimum(ops.maximum(ops.round(width * scale * stretch), 1), loaded.width)
+            width, height = self._zoomed(ops, loaded, self.crop, draws)
         top = ops.floor(draws[0] * (loaded.height - height + 1))
         left = ops.floor(draws[1] * (loaded.width - width + 1))
         return Window(left, top, width, height)
@@ -89,6 +103,11 @@ class Cropping:
     def transform(self, loaded: Size, draws: Sequence[float]) -> Transform:
         turn = FLIP if is_flipped(draws) else NO_TURN
         return Transform(loaded, self.window(PYTHON, loaded, draws), self.crop or loaded, turn)
+
+
+def _decoder_shrink(ops: Ops, ratio: Length) -> Length:
+    """The largest of 1, 2, 4 and 8 that is within the ratio."""
+    return 2 ** sum(ops.minimum(ops.floor(ratio / step), 1) for step in (2, 4, 8))
 
 
 def is_flipped(draws: Sequence[Length]) -> Length:

@@ -3,23 +3,24 @@
 import dataclasses
 import functools
 import math
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-from my_datasets.arguments import require, require_count
+from my_datasets.arguments import height_and_width, require, require_count
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import FILENAME
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.reading import opening
 from my_datasets.reading.cropping import Cropping, Scaling
+from my_datasets.reading.factors import warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of
 from my_datasets.reading.frameworks import as_batches
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset
-from my_datasets.reading.sampling import InputContext, Share
+from my_datasets.reading.sampling import InputContext, Sampling, Share
 
+_LOAD_SIDE = 286
 _SCALINGS = {
     "resize_and_crop": Scaling.SQUASH,
     "crop": Scaling.ENLARGE,
@@ -30,7 +31,7 @@ _SCALINGS = {
 
 
 class _Side(NamedTuple):
-    subset: int
+    subset: int | None  # None where the split lacks this side.
     key: str
 
 
@@ -42,8 +43,8 @@ def cyclegan_batches(
     data_dir: PathLike | None = None,
     framework: str = "tf",
     preprocess: str = "resize_and_crop",
-    load_size: int | None = None,
-    crop_size: int = 256,
+    load_size: int | tuple[int, int] | None = None,
+    crop_size: int | tuple[int, int] = 256,
     no_flip: bool = False,
     direction: str = "AtoB",
     input_nc: int = 3,
@@ -64,11 +65,9 @@ def cyclegan_batches(
 
     The options up to `max_dataset_size` are the reference loader's, and the others are those of `batches`.
     `load_size` is 286 by default, and `crop_size` for test and validation splits, which come in order, unaugmented.
-    With `with_names`, a step is `(a, b, a_names, b_names)`.
+    With `with_names`, a step is `(a, b, a_names, b_names)`. A side that the split lacks is None.
     """
-    training = opening.is_training(split)
-    cropping = _cropping(preprocess, load_size or (286 if training else crop_size), crop_size)
-    cropping = dataclasses.replace(cropping, is_random=training, flips=training and not no_flip)
+    require("preprocess", preprocess, tuple(_SCALINGS))
     require("direction", direction, ("AtoB", "BtoA"))
     require("input_nc", input_nc, (1, 3))
     require("output_nc", output_nc, (1, 3))
@@ -82,54 +81,98 @@ def cyclegan_batches(
     if with_names and FILENAME not in dataset.columns:
         raise UsageError(f"{name} has no feature '{FILENAME}'. Leave out with_names, or add that feature.")
     is_paired = "image_a" in dataset.columns
-    splits = [split] if is_paired else _side_splits(dataset, split)
-    a, b = (_Side(0, "image_a"), _Side(0, "image_b")) if is_paired else (_Side(0, "image"), _Side(1, "image"))
+    splits = {"": split} if is_paired else _side_splits(dataset, split)
+    a, b = _sides(list(splits))
     channels = {a: input_nc, b: output_nc} if direction == "AtoB" else {b: input_nc, a: output_nc}
+    rows = [dataset.rows(one)[:limit] for one in splits.values()]
+    names = [name for one, own in zip(splits.values(), rows, strict=True) for name in dataset.splits_in(one, own)]
+    training = opening.is_training(names)
+    cropping = _cropping(preprocess, load_size, crop_size, training)
+    cropping = dataclasses.replace(cropping, is_random=training, flips=training and not no_flip)
+    sampling = _sampling(list(map(len, rows)), settings, training, serial_batches, f"'{split}' of {name}")
 
-    rows = [dataset.rows(one)[:limit] for one in splits]
-    shares = settings.share.parts(list(map(len, rows)), f"'{split}' of {name}")
     subsets = []
-    for number, own_split in enumerate(splits):
+    for number, own_split in enumerate(splits.values()):
         pictures = {
             side.key: PictureForm.of(dataset.columns[side.key], channels[side], nearest, ends)
             for side in (a, b)
             if side.subset == number
         }
+        warn_of_a_lost_factor(dataset, rows[number], list(pictures))
         keys = [*pictures, FILENAME] if with_names else list(pictures)
         columns = {key: dataset.columns[key] for key in keys}
-        subsets.append(Subset(own_split, rows[number][shares[number]], columns, pictures))
-
+        subsets.append(Subset(own_split, sampling.own_rows(number, rows[number]), columns, pictures))
     finish = functools.partial(_step, list(channels), with_names)
-    # Nothing is dropped. Where nothing is left over, saying so makes the batch size static.
-    is_even = max(len(subset.rows) for subset in subsets) % batch_size == 0
-    return as_batches(Pipeline(dataset, subsets, cropping, settings, training and not serial_batches, is_even, finish))
+    return as_batches(Pipeline(dataset, subsets, cropping, settings, sampling, finish))
+
+
+def _sides(letters: Sequence[str]) -> list[_Side]:
+    """`letters` are those of the subsets. Pairs have one subset, with no letter."""
+    if letters == [""]:
+        return [_Side(0, "image_a"), _Side(0, "image_b")]
+    return [_Side(letters.index(letter) if letter in letters else None, "image") for letter in "AB"]
+
+
+def _sampling(counts: Sequence[int], settings: Settings, training: bool, in_order: bool, what: str) -> Sampling:
+    parts = settings.share.parts(counts, what)
+    shuffle = training and not in_order
+    sampling = Sampling(counts, parts, settings.batch_size, settings.share, shuffle, False, keeps_in_step=training)
+    # Where nothing is left over, saying so makes the batch size static.
+    is_even = sampling.steps == sampling.batch_count * settings.batch_size
+    if training and settings.batch_size > 1:
+        is_even = max(counts) % (settings.batch_size * settings.share.count) == 0
+    return dataclasses.replace(sampling, drop_remainder=is_even)
 
 
 def _step(sides: Sequence[_Side], with_names: bool, batches: Sequence[Batch]) -> tuple[object, ...]:
-    pictures = [batches[side.subset][side.key] for side in sides]
-    names = [batches[side.subset][FILENAME] for side in sides if with_names]
+    own = [{} if side.subset is None else batches[side.subset] for side in sides]
+    pictures = [batch.get(side.key) for batch, side in zip(own, sides, strict=True)]
+    names = [batch.get(FILENAME) for batch in own if with_names]
     return *pictures, *names
 
 
-def _cropping(preprocess: str, load_size: int, crop_size: int) -> Cropping:
-    require("preprocess", preprocess, tuple(_SCALINGS))
-    require_count("load_size", load_size)
-    require_count("crop_size", crop_size)
-    if preprocess.endswith("and_crop") and load_size < crop_size:
-        raise UsageError(f"crop_size {crop_size} does not fit in load_size {load_size}. Raise load_size.")
-    crop = Size(crop_size, crop_size) if "crop" in preprocess else None
-    return Cropping(_SCALINGS[preprocess], Size(load_size, load_size), crop, least=crop_size)
+def _size_of(name: str, size: int | Sequence[int]) -> Size:
+    height, width = height_and_width(size, name)
+    return Size(width, height)
 
 
-def _side_splits(dataset: Opened, split: str) -> list[str]:
-    if (
-        "image" not in dataset.columns
-        or "train" in dataset.splits
-        or not any(one.endswith("A") for one in dataset.splits)
-    ):
+def _cropping(
+    preprocess: str, load_size: int | Sequence[int] | None, crop_size: int | Sequence[int], training: bool
+) -> Cropping:
+    crop = _size_of("crop_size", crop_size)
+    if load_size:
+        load = _size_of("load_size", load_size)
+    elif not training:
+        load = crop
+    elif isinstance(crop_size, tuple | list):
+        load = crop.times(_LOAD_SIDE / 256)
+    else:
+        load = Size(_LOAD_SIDE, _LOAD_SIDE)
+    is_too_low = load.height < crop.height and preprocess == "resize_and_crop"
+    if is_too_low or (load.width < crop.width and preprocess.endswith("and_crop")):
+        raise UsageError(f"crop_size {crop_size} does not fit in load_size {load_size or _LOAD_SIDE}. Raise load_size.")
+    return Cropping(_SCALINGS[preprocess], load, crop if "crop" in preprocess else None, least=crop.height)
+
+
+def _side_splits(dataset: Opened, split: str) -> dict[str, str]:
+    """What the split is for each side that has it."""
+    stages = list(dict.fromkeys(one[:-1] for one in dataset.splits if one.endswith(("A", "B"))))
+    if "image" not in dataset.columns or "train" in dataset.splits or not stages:
         raise UsageError(f"{dataset.name} has no sides A and B. Use my_datasets.batches, or build it with --a and --b.")
-    if re.search(r"\b(train|validation|test)[AB]", split):
-        raise UsageError(
-            f"Give the split without its domain: 'train' reads trainA and trainB, and '{split}' is one of them."
+    if not isinstance(split, str):
+        raise UsageError(f"Each domain is a split of its own, so give {split} as text, such as 'train[:50%]'.")
+    terms = [term.strip().partition("[") for term in (stages if split == "all" else split.split("+"))]
+    for stage, _, _ in terms:
+        if stage in dataset.splits:
+            raise UsageError(
+                f"Give the split without its domain: 'train' reads trainA and trainB, and '{split}' is one of them."
+            )
+        if stage not in stages:
+            raise opening.no_such_split(dataset.name, split, dataset.splits)
+    by_side = {
+        side: "+".join(
+            stage + side + bracket + rest for stage, bracket, rest in terms if stage + side in dataset.splits
         )
-    return [re.sub(r"\b(train|validation|test)\b", rf"\g<1>{side}", split) for side in "AB"]
+        for side in "AB"
+    }
+    return {side: own for side, own in by_side.items() if own}

@@ -4,12 +4,13 @@ import functools
 from collections.abc import Callable, Collection
 from typing import Any, cast
 
-from my_datasets.example.columns import Columns, Storage
+from my_datasets.example.columns import FILENAME, Columns, Storage
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Plain, field_of
 from my_datasets.files import Json
 from my_datasets.stored import features, serializing
 from my_datasets.stored.access import RecordReader
+from my_datasets.stored.dataset import decoded_text
 
 
 class ExampleReader:
@@ -40,3 +41,11 @@ class ExampleReader:
         for key, value in self.values(row).items():
             fields[key] = field_of(self._columns[key], value) if key in moving else Plain(value)
         return Example("", fields)
+
+
+def name_of(records: RecordReader, row: int) -> str:
+    """For a message."""
+    columns = records.stored.columns
+    if FILENAME not in columns:
+        return f"record {row} of {records.stored.record.reference}"
+    return str(decoded_text(ExampleReader(records, {FILENAME: columns[FILENAME]}).values(row)[FILENAME]))

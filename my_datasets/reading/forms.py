@@ -7,6 +7,8 @@ import numpy as np
 from my_datasets.arguments import Range, parse_range
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.reading.cropping import Cropping
+from my_datasets.reading.normalizing import Normalization
 
 _DTYPES = {
     Storage.LABEL: "int64",
@@ -47,6 +49,8 @@ class PictureForm(NamedTuple):
     channels: int | None  # Decoded. None for a picture that is stored as bytes, which keeps its own.
     nearest: bool
     ends: Range | None  # The floats for a photo's black and white, or None for uint8.
+    normalization: Normalization | None = None  # In place of the ends.
+    factor: float = 1  # In patches, its scale against the smallest picture of its example.
 
     @classmethod
     def of(cls, column: Column, channels: int | None, nearest: bool | None, ends: Range | None) -> "PictureForm":
@@ -57,6 +61,23 @@ class PictureForm(NamedTuple):
             return cls(column, None, nearest, None)
         stored = stored_channels(column) or 3
         return cls(column, stored if column.is_exact else channels or stored, nearest, ends)
+
+    def normalized(self, normalization: Normalization | None) -> "PictureForm":
+        if normalization is None or self.column.is_exact or self.is_encoded:
+            return self
+        if not normalization.fits(self.channels):
+            raise UsageError(
+                f"normalize does not have a value for each of the {self.channels} channel(s) of these photos. "
+                "Give one mean and one std, or pass channels=3."
+            )
+        return self._replace(normalization=normalization)
+
+    def sides(self, cropping: Cropping) -> tuple[int | None, int | None]:
+        """Its height and width in a batch, as far as they are known."""
+        if cropping.crop is None:
+            return cropping.output_shape
+        size = cropping.crop.times(self.factor)
+        return size.height, size.width
 
     @property
     def is_encoded(self) -> bool:

@@ -52,3 +52,10 @@ class Opened(NamedTuple):
         if not count:
             raise DataError(f"The split '{split}' of {self.name} has no example. Take a larger slice.")
         return np.arange(count)
+
+    def splits_in(self, split: SplitName, rows: np.ndarray) -> list[str]:
+        """Those that really have an example in it."""
+        if self.records is None:
+            return opening.names_in(split, self.splits)
+        spans = {name: self.records.rows(name) for name in self.splits}
+        return [name for name, span in spans.items() if ((rows >= span.start) & (rows < span.stop)).any()]

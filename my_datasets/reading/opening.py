@@ -1,7 +1,8 @@
 """From a name and a split to records."""
 
+import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,15 @@ def require_records(name: str, data_dir: PathLike | None) -> RecordReader:
     return records
 
 
-def is_training(split: SplitName) -> bool:
-    return not str(split).startswith(("test", "val"))
+def is_training(splits: Iterable[str]) -> bool:
+    """Whether any of these splits is one to train on."""
+    return not all(name.startswith(("test", "val")) for name in splits)
+
+
+def names_in(split: SplitName, splits: Collection[str]) -> list[str]:
+    """The splits that an expression names."""
+    words = set(re.findall(r"[\w-]+", str(split)))
+    return [name for name in splits if name in words or "all" in words]
 
 
 def no_such_split(name: str, split: SplitName, splits: Collection[str]) -> UsageError:
@@ -51,11 +59,14 @@ def no_such_split(name: str, split: SplitName, splits: Collection[str]) -> Usage
 
 def with_both_sides(split: SplitName, splits: Collection[str]) -> SplitName:
     """`train` means trainA and trainB, where there is no split of that name."""
-    if isinstance(split, str):
-        stage, bracket, rest = split.partition("[")
-        if stage not in splits and f"{stage}A" in splits and "+" not in split:
-            return "+".join(stage + side + bracket + rest for side in "AB" if stage + side in splits)
-    return split
+    if not isinstance(split, str) or split in splits:
+        return split
+    terms = []
+    for term in split.split("+"):
+        stage, bracket, rest = term.strip().partition("[")
+        sides = [] if stage in splits else [stage + side for side in "AB" if stage + side in splits]
+        terms += [name + bracket + rest for name in sides or [stage]]
+    return "+".join(terms)
 
 
 def rows_of(records: RecordReader, split: SplitName) -> np.ndarray:

@@ -15,11 +15,12 @@ from my_datasets.reading.cropping import Cropping
 from my_datasets.reading.forms import PictureForm
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.opening import SplitName
-from my_datasets.reading.sampling import Share
+from my_datasets.reading.sampling import Sampling, Share
 
 _PICTURES_A_TASK = 16
 
 Batch = dict[str, Any]  # By the columns' keys. The values are of the framework that was asked for.
+UserTransform = Callable[[dict[str, Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Subset(NamedTuple):
     """One sequence of examples. A step takes one example from each subset."""
 
     split: SplitName
-    rows: np.ndarray  # This worker's share.
+    rows: np.ndarray  # Those that this worker may read.
     columns: Columns  # Those that are wanted.
     pictures: Mapping[str, PictureForm]  # Those of them that are decoded.
     box_format: str | None = None  # Without one, boxes and keypoints come as they are stored.
@@ -56,14 +57,14 @@ class Pipeline:
     subsets: Sequence[Subset]
     cropping: Cropping
     settings: Settings
-    shuffle: bool
-    drop_remainder: bool
+    sampling: Sampling
     finish: Callable[[Sequence[Batch]], object]  # From a batch of each subset to what the user gets.
+    transform: UserTransform | None = None
 
     @property
-    def steps(self) -> int:
-        """Examples in an epoch: until the longest subset has been seen whole."""
-        return max(len(subset.rows) for subset in self.subsets)
+    def is_uneven_evaluation(self) -> bool:
+        """Nothing is random, and the last batch may be short, so that the shapes do not show the batch size."""
+        return not (self.sampling.shuffle or self.sampling.drop_remainder or any(self.cropping.used_draws))
 
     @property
     def threads(self) -> int:
@@ -79,5 +80,4 @@ class Pipeline:
         return math.ceil(_PICTURES_A_TASK / (self.settings.batch_size * pictures_a_step))
 
     def __len__(self) -> int:
-        batches, rest = divmod(self.steps, self.settings.batch_size)
-        return batches + bool(rest and not self.drop_remainder)
+        return self.sampling.batch_count

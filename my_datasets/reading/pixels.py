@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from my_datasets.arguments import Range
 from my_datasets.example.columns import Column, FieldType
 from my_datasets.example.fields import Picture
-from my_datasets.example.transform import Size
+from my_datasets.example.transform import Size, Transform
 from my_datasets.photos import decode as decoding
 from my_datasets.photos import encode, jpeg, values
 from my_datasets.reading.forms import PictureForm
+from my_datasets.reading.normalizing import Normalization
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
@@ -21,10 +23,13 @@ def size_of(data: bytes) -> Size:
     return jpeg.size_of(data) if data.startswith(b"\xff\xd8") else decoding.header(data).size
 
 
-def decode(data: bytes, channels: int | None, least: Size | None = None) -> np.ndarray:
-    """Height x width x channels. A JPEG is decoded no larger than it need be to cover `least`."""
+def decode(data: bytes, channels: int | None, least: Size | None = None, share: float = 1) -> np.ndarray:
+    """Height x width x channels. A JPEG is decoded no larger than it need be to cover `least`.
+
+    Only the top `share` of its rows is wanted.
+    """
     if data.startswith(b"\xff\xd8") and channels in (1, 3):
-        return jpeg.decode_covering(data, "RGB" if channels == 3 else "GRAY", least)
+        return jpeg.decode_covering(data, "RGB" if channels == 3 else "GRAY", least, share)
     pixels = decoding.to_array(data)
     if channels is None or channels == pixels.shape[2]:
         return pixels
@@ -37,8 +42,18 @@ def rendered(picture: Picture, channels: int | None) -> np.ndarray:
     """Decoded, and moved by the transforms that it has followed."""
     if isinstance(picture.content, np.ndarray):
         return picture.moved(picture.content)
-    may_shrink = picture.transforms and not picture.nearest
-    return picture.moved(decode(picture.content, channels, picture.transforms[0].size if may_shrink else None))
+    if not picture.transforms or picture.nearest:
+        return picture.moved(decode(picture.content, channels))
+    scaling = picture.transforms[0]
+    return picture.moved(decode(picture.content, channels, scaling.size, _share_of_rows(picture.transforms)))
+
+
+def _share_of_rows(transforms: Sequence[Transform]) -> float:
+    """Down to the end of the window, where that is cut from the picture as it is decoded."""
+    if len(transforms) != 2 or transforms[0].resamples:
+        return 1
+    last = transforms[1]
+    return (last.window.top + last.window.height) / last.source.height
 
 
 def in_units(pixels: np.ndarray, column: Column) -> np.ndarray:
@@ -58,10 +73,26 @@ def _weights(ends: Range) -> tuple[float, float]:
     return coarse, scale - coarse
 
 
+@functools.cache
+def _normalized_levels(normalization: Normalization, channels: int) -> np.ndarray:
+    """Levels x 1 x channels."""
+    levels = np.arange(256).reshape(256, 1, 1).repeat(channels, axis=2) / 255
+    return np.asarray((levels - normalization.mean) / normalization.std, np.float32)
+
+
+def _place_normalized(pixels: np.ndarray, normalization: Normalization, row: np.ndarray, channels_first: bool) -> None:
+    table = _normalized_levels(normalization, len(row) if channels_first else row.shape[2])
+    if not channels_first:
+        cv2.LUT(pixels, table, row)
+        return
+    for channel, plane in enumerate(cv2.split(pixels)):
+        black, white = table[[0, -1], 0, channel].tolist()
+        cv2.addWeighted(plane, (white - black) / 255, plane, 0, black, row[channel], cv2.CV_32F)
+
+
 def place(pixels: np.ndarray, form: PictureForm, row: np.ndarray, channels_first: bool) -> None:
-    """Writes a picture into its row of a batch, in the dtype and the units that the user gets."""
+    """Writes a picture into its row of a batch, in the dtype that the user gets."""
     if form.column.is_exact:
-        pixels = in_units(pixels, form.column)
         row[...] = pixels.transpose(2, 0, 1) if channels_first else pixels
         return
 
@@ -69,6 +100,9 @@ def place(pixels: np.ndarray, form: PictureForm, row: np.ndarray, channels_first
     is_flipped = pixels.strides[1] < 0
     if is_flipped:
         pixels = pixels[:, ::-1]
+    if form.normalization:
+        _place_normalized(cv2.flip(pixels, 1) if is_flipped else pixels, form.normalization, row, channels_first)
+        return
     if channels_first:  # As one tall grey picture.
         planes = row if form.ends is None and not is_flipped else np.empty(row.shape, np.uint8)
         cv2.split(pixels, list(planes))

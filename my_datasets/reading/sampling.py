@@ -1,5 +1,6 @@
 """Which examples an epoch has, in which order, and with which random numbers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -53,6 +54,85 @@ class Share:
             length = each + 1 if index < more else each
             found.append(slice(start, start + length))
         return found
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """One worker's epoch. A position is the number of an example within its subset."""
+
+    counts: Sequence[int]  # Of each subset, for all workers together.
+    parts: Sequence[slice]  # This worker's.
+    batch_size: int
+    share: Share
+    shuffle: bool
+    drop_remainder: bool
+    keeps_in_step: bool  # All workers get the same number of batches.
+    classes: np.ndarray | None = None  # Of each example, where they are drawn evenly.
+
+    @property
+    def deals(self) -> bool:
+        """Whether the examples that this worker gets change from epoch to epoch."""
+        return self.classes is not None or (self.shuffle and self.share.count > 1)
+
+    @property
+    def lengths(self) -> list[int]:
+        return [part.stop - part.start for part in self.parts]
+
+    @property
+    def batch_count(self) -> int:
+        least = most = max(self.lengths)
+        if self.keeps_in_step:
+            least = max(self.counts) // self.share.count
+            most = math.ceil(max(self.counts) / self.share.count)
+        if self.drop_remainder:
+            return least // self.batch_size
+        return min(math.ceil(most / self.batch_size), least)
+
+    @property
+    def steps(self) -> int:
+        """Examples that are drawn from each subset: as many as the longest has, unless that would make a batch more."""
+        longest = max(self.lengths)
+        spare = self.batch_size - 1 if self.drop_remainder else 0
+        return min(longest, self.batch_count * self.batch_size + spare)
+
+    @property
+    def ends_alone(self) -> bool:
+        """Whether the last example is a batch of its own, which matches the short last batch of another worker."""
+        return math.ceil(self.steps / self.batch_size) < self.batch_count
+
+    def batch(self, number: int) -> slice:
+        """The steps that it is made of."""
+        if self.ends_alone and number == self.batch_count - 1:
+            return slice(self.steps - 1, self.steps)
+        end = self.steps - 1 if self.ends_alone else self.steps
+        return slice(number * self.batch_size, min((number + 1) * self.batch_size, end))
+
+    def own_rows(self, subset: int, rows: np.ndarray) -> np.ndarray:
+        """Those that this worker may ever read."""
+        return rows if self.deals else rows[self.parts[subset]]
+
+    def dealt(self, subset: int, deal: int) -> np.ndarray:
+        """This worker's positions. They follow from `deal` alone, so workers agree on them whatever their seeds."""
+        if not self.deals:
+            return np.arange(self.lengths[subset])
+        random = np.random.default_rng([deal % (1 << 64), subset])
+        if self.classes is not None:
+            positions = _balanced(self.classes, random)
+        elif deal:
+            positions = random.permutation(self.counts[subset])
+        else:
+            positions = np.arange(self.counts[subset])
+        return positions[self.parts[subset]]
+
+
+def _balanced(classes: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """As many positions as there are examples, with each class as often as any other. -1 is no class."""
+    by_class = np.argsort(classes, kind="stable")
+    labels, starts = np.unique(classes[by_class], return_index=True)
+    members = [own for label, own in zip(labels, np.split(by_class, starts[1:]), strict=True) if label >= 0]
+    quotas = np.bincount(order(len(members), len(classes), True, random), minlength=len(members))
+    drawn = [own[order(len(own), quota, True, random)] for own, quota in zip(members, quotas.tolist(), strict=True)]
+    return random.permutation(np.concatenate(drawn))
 
 
 def order(count: int, steps: int, shuffle: bool, random: np.random.Generator) -> np.ndarray:

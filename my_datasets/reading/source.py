@@ -1,17 +1,22 @@
 """`my_datasets.source`."""
 
+import functools
 import operator
 from collections.abc import Iterator
 from typing import Any, cast
 
 import numpy as np
 
-from my_datasets.example.columns import Column, Storage, nested
+from my_datasets.errors import UsageError
+from my_datasets.example.columns import Column, Storage, nested, target_key
 from my_datasets.files import PathLike
 from my_datasets.reading import opening, pixels
-from my_datasets.reading.collating import as_numpy
-from my_datasets.reading.examples import ExampleReader
+from my_datasets.reading.choosing import Conditions, chosen_rows, values_of
+from my_datasets.reading.collating import as_numpy, collated
+from my_datasets.reading.examples import ExampleReader, name_of
 from my_datasets.reading.forms import stored_channels
+from my_datasets.reading.pipeline import UserTransform
+from my_datasets.reading.transforming import transformed
 from my_datasets.stored.access import RecordReader
 
 
@@ -30,10 +35,18 @@ def _decoded(value: object, column: Column) -> object:
     return pixels.in_units(pixels.decode(cast(bytes, value), stored_channels(column)), column)
 
 
+class NoTargets(UsageError, AttributeError):
+    """Libraries ask with `hasattr`."""
+
+
 class DataSource:
     """One split's examples by index, each a dict of numpy values."""
 
-    def __init__(self, records: RecordReader, rows: np.ndarray, split: str) -> None:
+    def __init__(
+        self, records: RecordReader, rows: np.ndarray, split: str, transform: UserTransform | None = None
+    ) -> None:
+        self._records = records
+        self._transform = transform
         self._stored = records.stored
         self._rows = rows
         self._split = split
@@ -46,27 +59,51 @@ class DataSource:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> Any:
         columns = self._stored.columns
-        example = self._reader.values(int(self._rows[operator.index(index)]))
+        row = int(self._rows[operator.index(index)])
+        example = self._reader.values(row)
         for key, value in example.items():
             column = columns[key]
             if column.storage is Storage.IMAGE:
                 example[key] = _stacked(_decoded(value, column))
             elif column.storage is not Storage.TFDS:
                 example[key] = as_numpy(value, column)
-        return nested(example, columns)
+        example = nested(example, columns)
+        if self._transform is None:
+            return example
+        return transformed(self._transform, example, functools.partial(name_of, self._records, row))
+
+    @functools.cached_property
+    def targets(self) -> np.ndarray | list[object]:
+        """Each example's label as it is stored, read without decoding a picture. Lists stay a list of arrays."""
+        columns = self._stored.columns
+        key = target_key(columns)
+        if key is None or columns[key].is_picture:
+            raise NoTargets(f"{self._stored.record.reference} has no label but pictures, so it has no targets.")
+        column = columns[key].but(object_box="")  # Objects are not padded.
+        return cast(np.ndarray, collated(list(values_of(self._records, self._rows, key)), column))
 
 
-def source(name: str, split: str = "train", *, data_dir: PathLike | None = None) -> DataSource:
+def source(
+    name: str,
+    split: str = "train",
+    *,
+    data_dir: PathLike | None = None,
+    transform: UserTransform | None = None,
+    where: Conditions = None,
+) -> DataSource:
     """Random access to a split or a slice such as "train[:80%]", without TensorFlow.
 
     It has `len` and indexing, pickles and survives a fork, so a PyTorch `DataLoader` and Grain take it as it is.
+
+    Args:
+        transform: a function that is given each example's dict. What it returns takes the example's place.
+        where: conditions on columns, such as "fold!=0".
     """
     records = opening.require_records(name, data_dir)
-    return DataSource(
-        records, opening.rows_of(records, opening.with_both_sides(split, records.stored.record.splits)), str(split)
-    )
+    rows = opening.rows_of(records, opening.with_both_sides(split, records.stored.record.splits))
+    return DataSource(records, chosen_rows(records, rows, where, f"'{split}' of {name}"), str(split), transform)

@@ -71,7 +71,8 @@ def _scaled(data: tf.Tensor, form: PictureForm, cropping: Cropping, shape: tf.Te
         stored = tf.image.extract_jpeg_shape(data)
         wanted = wanted_for(stored)
         # The op's ratio must be a constant, so there is a branch for each.
-        choice = tf.reduce_sum(tf.cast(tf.reduce_min(stored[:2] // wanted) >= _RATIOS[1:], tf.int32))
+        shrunk = -(-stored[:2] // tf.constant(_RATIOS[1:])[:, tf.newaxis])
+        choice = tf.reduce_sum(tf.cast(tf.reduce_all(shrunk >= wanted, axis=1), tf.int32))
         branches = [functools.partial(decoding.decode, data, form.channels or 0, ratio) for ratio in _RATIOS]
         image = tf.switch_case(choice, branches)
     else:
@@ -271,5 +272,8 @@ def in_units(images: tf.Tensor, form: PictureForm) -> tf.Tensor:
         return tf.cast(tf.cast(images, tf.float64) * ((high - low) / 65535) + low, tf.float32)
     if column.type is FieldType.MASK or form.ends is None:
         return tf.cast(images, form.dtype)
+    if form.normalization:
+        mean, std = form.normalization
+        return (tf.cast(images, tf.float32) / 255 - mean) / std
     black, white = form.ends
     return tf.cast(images, tf.float32) / (255 / (white - black)) + black

@@ -1,32 +1,59 @@
 """An epoch's order and random numbers, from tf.data's own ops, so that `tf.train.Checkpoint` can save them."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from my_datasets.reading.cropping import DRAWS, NO_DRAW
 from my_datasets.reading.pipeline import Pipeline
+from my_datasets.reading.sampling import Sampling
 
-Epoch = Callable[[tf.Tensor], tf.data.Dataset]  # From a seed.
+
+class Seeds(NamedTuple):
+    """Those of one epoch."""
+
+    deal: tf.Tensor  # The same for all workers.
+    order: tf.Tensor
+    draws: tf.Tensor
+
+
+Epoch = Callable[[Seeds], tf.data.Dataset]
 
 
 def steps_of(
-    pipeline: Pipeline, datasets: Sequence[tf.data.Dataset], buffers: Sequence[int], seed: tf.Tensor
+    pipeline: Pipeline, datasets: Sequence[tf.data.Dataset], buffers: Sequence[int], seeds: Seeds
 ) -> tf.data.Dataset:
     """One element of each subset's dataset, and the step's random words."""
+    sampling = pipeline.sampling
     ordered = []
-    for number, (subset, dataset, buffer) in enumerate(zip(pipeline.subsets, datasets, buffers, strict=True)):
-        if pipeline.shuffle:
-            dataset = _shuffled(dataset, buffer, seed, number + 2)
+    for number, (length, dataset, buffer) in enumerate(zip(sampling.lengths, datasets, buffers, strict=True)):
+        if sampling.shuffle:
+            dataset = _shuffled(dataset, buffer, seeds.order, number + 2)
         # Each repeat of the smaller side is shuffled anew, so pairs change within an epoch as well as between them.
-        if len(subset.rows) < pipeline.steps:
-            dataset = dataset.repeat().take(pipeline.steps)
+        if length != sampling.steps:
+            dataset = dataset.repeat().take(sampling.steps)
         ordered.append(dataset)
-
     # The random numbers are a dataset of their own: new in every epoch, and the same however threads interleave.
-    numbers = tf.raw_ops.RandomDataset(seed=seed, seed2=1, output_types=[tf.int64], output_shapes=[[]])
+    numbers = tf.raw_ops.RandomDataset(seed=seeds.draws, seed2=1, output_types=[tf.int64], output_shapes=[[]])
     words = tf.data.experimental.from_variant(numbers, tf.TensorSpec([], tf.int64))
     return tf.data.Dataset.zip(tuple(ordered), words.batch(len(datasets) * DRAWS, drop_remainder=True))
+
+
+def in_batches(
+    steps: tf.data.Dataset, sampling: Sampling, batched: Callable[[tf.data.Dataset], tf.data.Dataset]
+) -> tf.data.Dataset:
+    """`batched` makes batches of the usual size."""
+    if not sampling.ends_alone:
+        return batched(steps)
+
+    def batch_number(index: tf.Tensor, _: object) -> tf.Tensor:
+        return index // sampling.batch_size + tf.cast(index == sampling.steps - 1, tf.int64)
+
+    def as_batch(_: tf.Tensor, window: tf.data.Dataset) -> tf.data.Dataset:
+        return batched(window.map(lambda _, step: step))
+
+    return steps.enumerate().group_by_window(batch_number, as_batch, sampling.batch_size)
 
 
 def _shuffled(dataset: tf.data.Dataset, buffer: int, seed: tf.Tensor, purpose: int) -> tf.data.Dataset:

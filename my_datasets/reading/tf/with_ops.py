@@ -16,13 +16,15 @@ from my_datasets.reading.pipeline import Batch, Pipeline, Subset
 from my_datasets.reading.tf import kernels, streams
 from my_datasets.reading.tf.decoding import require_same_size
 from my_datasets.reading.tf.kernels import Tensors
-from my_datasets.reading.tf.steps import Epoch, draws_of, steps_of
+from my_datasets.reading.tf.steps import Epoch, Seeds, draws_of, in_batches, steps_of
 
 
 def _say_cache_size(pipeline: Pipeline) -> None:
+    # A zoom or a patch is cut from a picture that may be far larger than its load size.
+    about = "at least" if pipeline.cropping.zooms or pipeline.cropping.takes_patches else "about"
     channels = sum(len(one.rows) * form.batch_channels for one in pipeline.subsets for form in one.pictures.values())
     size = human_size(channels * math.prod(pipeline.cropping.load))
-    say(f"Caching the decoded pictures of {pipeline.dataset.name} takes about {size} of memory.")
+    say(f"Caching the decoded pictures of {pipeline.dataset.name} takes {about} {size} of memory.")
 
 
 def _densified(value: Tensors) -> tf.Tensor:
@@ -50,14 +52,13 @@ def epochs(pipeline: Pipeline) -> Epoch:
     if caches_pixels:
         _say_cache_size(pipeline)
 
-    datasets = []
-    for number, subset in enumerate(subsets):
-        examples = streams.examples(pipeline, subset, settings.share.seed(settings.seed, 1 + number))
+    def prepared(subset: Subset, examples: tf.data.Dataset) -> tf.data.Dataset:
         if caches_pixels:
             examples = examples.map(functools.partial(kernels.loaded, subset, cropping), threads)
-        datasets.append(
-            examples.cache() if settings.cache else examples
-        )  # Before anything random, which it would freeze.
+        # Before anything random, which it would freeze.
+        return examples.cache() if settings.cache else examples
+
+    shares = [streams.shares(pipeline, number, functools.partial(prepared, one)) for number, one in enumerate(subsets)]
 
     def augment(examples: Sequence[Batch], words: tf.Tensor) -> tuple[Batch, ...]:
         draws = draws_of(pipeline, words)[0]
@@ -71,17 +72,17 @@ def epochs(pipeline: Pipeline) -> Epoch:
     def finish(*batches: Batch) -> object:
         return pipeline.finish(list(map(_given, batches, subsets)))
 
-    def epoch(seed: tf.Tensor) -> tf.data.Dataset:
+    def epoch(seeds: Seeds) -> tf.data.Dataset:
         buffers = [streams.buffer_size(pipeline, subset) for subset in subsets]
-        steps = steps_of(pipeline, datasets, buffers, seed).map(augment, threads)
-        return _batched(pipeline, steps).map(finish, threads)
+        steps = steps_of(pipeline, [share(seeds.deal) for share in shares], buffers, seeds).map(augment, threads)
+        return in_batches(steps, pipeline.sampling, functools.partial(_batched, pipeline)).map(finish, threads)
 
     return epoch
 
 
 def _batched(pipeline: Pipeline, steps: tf.data.Dataset) -> tf.data.Dataset:
     size = pipeline.settings.batch_size
-    drop_remainder = pipeline.drop_remainder
+    drop_remainder = pipeline.sampling.drop_remainder
     if all(pipeline.cropping.output_shape):
         specs = tf.nest.flatten(steps.element_spec)
         has_lists = any(isinstance(spec, tf.TensorSpec) and not spec.shape.is_fully_defined() for spec in specs)

@@ -1,0 +1,60 @@
+"""Folds for cross-validation, as a column of the training split."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+
+from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.example.columns import Column, Columns, Storage
+from my_datasets.options import Options
+from my_datasets.planning import splitting
+from my_datasets.planning.contents import Contents
+from my_datasets.planning.grouping import Group, groups_of
+from my_datasets.planning.items import Item, Step
+
+FOLD = "fold"
+FOLD_COLUMN = Column(Storage.INT)
+_NO_FOLD = -1
+
+
+def _folds_of(groups: Sequence[Group], strata: Sequence[Hashable], count: int) -> list[int]:
+    """Each group goes to the fold that has the least of its rarest class. Rare classes and large groups go first."""
+    sizes = Counter(strata[row] for group in groups for row in group.rows)
+    rarest = [min((strata[row] for row in group.rows), key=lambda one: (sizes[one], str(one))) for group in groups]
+    held: dict[Hashable, Counter[int]] = defaultdict(Counter)
+    totals: Counter[int] = Counter()
+    folds = [0] * len(groups)
+
+    def precedence(number: int) -> tuple[int, str, int]:
+        return sizes[rarest[number]], str(rarest[number]), -len(groups[number].rows)
+
+    for number in sorted(range(len(groups)), key=precedence):
+        loads = [(held[rarest[number]][fold], totals[fold]) for fold in range(count)]
+        fold = folds[number] = loads.index(min(loads))
+        for row in groups[number].rows:
+            held[strata[row]][fold] += 1
+            totals[fold] += 1
+    return folds
+
+
+def with_folds(items: Sequence[Item], contents: Contents, options: Options, columns: Columns) -> Step:
+    count = options.folds
+    assert count
+    if FOLD in columns:
+        raise UsageError(f"The source has a column '{FOLD}' of its own. Choose by that, and leave out folds.")
+    rows = [row for row, item in enumerate(items) if item.stage == "train"]
+    train = [items[row] for row in rows]
+    groups = groups_of(train, contents.take(rows), options.group_by, ["label", *columns])
+    if len(groups) < count:
+        what = "groups" if options.group_by else "different photos"
+        raise DataError(f"train has {len(groups)} {what}, too few for {count} folds. Lower folds.")
+    classes = splitting.strata_of(train, columns, 1 / count) if options.stratify else [None] * len(train)
+    strata = [(item.side, one) for item, one in zip(train, classes, strict=True)]
+    fold_of: dict[int, int] = {}
+    for group, fold in zip(groups, _folds_of(groups, strata, count), strict=True):
+        fold_of |= dict.fromkeys((rows[row] for row in group.rows), fold)
+    sizes = Counter(fold_of.values())
+    note = f"The column '{FOLD}' divides train into folds of {first_few((f'{sizes[n]:,}' for n in range(count)), 10)}."
+    placed = [
+        item.holding(item.entry.with_fields({FOLD: fold_of.get(row, _NO_FOLD)})) for row, item in enumerate(items)
+    ]
+    return Step(placed, (), [note])
