@@ -1,10 +1,14 @@
-"""A compact CycleGAN in Keras, small enough for a CPU.
+"""A compact CycleGAN in Keras, small enough for a CPU. It saves as it trains, and goes on from there when run again.
 
-my-datasets add cat2dog --from dummy_data/cat2dog
-python examples/cyclegan.py cat2dog --steps 1000 --out cat2dog.png
+python examples/cyclegan.py ~/cats ~/dogs --steps 1000
+python examples/cyclegan.py ~/cats ~/dogs --translate ~/new_cats --to as_dogs
+python examples/cyclegan.py ~/cats ~/dogs --translate ~/new_dogs --to as_cats --direction BtoA
 """
 
 import argparse
+import re
+import tempfile
+from pathlib import Path
 
 import keras
 import tensorflow as tf
@@ -13,6 +17,7 @@ from keras import layers
 import my_datasets
 
 CYCLE_WEIGHT, IDENTITY_WEIGHT = 10.0, 1.0
+LEARNING_RATE, POOL_SIZE = 1e-3, 50
 
 
 def block(x, filters, strides=1, activation="relu"):
@@ -46,45 +51,111 @@ def miss(verdict, wanted):
     return tf.reduce_mean(tf.square(verdict - wanted))
 
 
+class ImagePool(tf.Module):
+    """Half of the time a discriminator gets an earlier fake in place of the new one, which steadies training."""
+
+    def __init__(self, size):
+        self.images = tf.Variable(tf.zeros([POOL_SIZE, 1, size, size, 3]))
+        self.seen = tf.Variable(0)
+        self.random = tf.random.Generator.from_seed(0)
+
+    def swap(self, fake):
+        is_full = self.seen >= POOL_SIZE
+        slot = tf.where(is_full, self.random.uniform([], 0, POOL_SIZE, tf.int32), self.seen)
+        swaps = is_full & (self.random.uniform([]) < 0.5)
+        earlier = self.images[slot]
+        self.images[slot].assign(tf.where(is_full & ~swaps, earlier, fake))
+        self.seen.assign_add(1)
+        return tf.where(swaps, earlier, fake)
+
+
 class CycleGAN:
-    def __init__(self):
+    def __init__(self, size):
         self.to_b, self.to_a, self.judge_a, self.judge_b = generator(), generator(), discriminator(), discriminator()
-        self.teams = [
-            (keras.optimizers.Adam(1e-3, beta_1=0.5), first.trainable_variables + second.trainable_variables)
-            for first, second in ((self.to_b, self.to_a), (self.judge_a, self.judge_b))
-        ]
+        self.pool_a, self.pool_b = ImagePool(size), ImagePool(size)
+        self.teams = []
+        for first, second in ((self.to_b, self.to_a), (self.judge_a, self.judge_b)):
+            weights = first.trainable_variables + second.trainable_variables
+            optimizer = keras.optimizers.Adam(LEARNING_RATE, beta_1=0.5)
+            optimizer.build(weights)
+            self.teams.append((optimizer, weights))
+        self.state = [one.value for optimizer, weights in self.teams for one in weights + optimizer.variables]
 
     @tf.function
     def step(self, a, b):
         with tf.GradientTape(persistent=True) as tape:
             fake_b, fake_a = self.to_b(a), self.to_a(b)
-            verdict_a, verdict_b = self.judge_a(fake_a), self.judge_b(fake_b)
             cycle = distance(self.to_a(fake_b), a) + distance(self.to_b(fake_a), b)
             identity = distance(self.to_a(a), a) + distance(self.to_b(b), b)
-            forgers = miss(verdict_a, 1) + miss(verdict_b, 1) + CYCLE_WEIGHT * cycle + IDENTITY_WEIGHT * identity
-            judges = miss(verdict_a, 0) + miss(verdict_b, 0) + miss(self.judge_a(a), 1) + miss(self.judge_b(b), 1)
+            forgers = miss(self.judge_a(fake_a), 1) + miss(self.judge_b(fake_b), 1)
+            forgers += CYCLE_WEIGHT * cycle + IDENTITY_WEIGHT * identity
+            judges = miss(self.judge_a(a), 1) + miss(self.judge_b(b), 1)
+            judges += miss(self.judge_a(self.pool_a.swap(fake_a)), 0) + miss(self.judge_b(self.pool_b.swap(fake_b)), 0)
         for loss, (optimizer, weights) in zip((forgers, judges), self.teams, strict=True):
             optimizer.apply(tape.gradient(loss, weights), weights)
         return cycle
 
 
+def train(model, name, steps, size, folder, out):
+    epoch = my_datasets.cyclegan_batches(name, load_size=size * 9 // 8, crop_size=size, seed=0)
+    pairs, done = iter(epoch.repeat()), tf.Variable(0)
+    checkpoint = tf.train.Checkpoint(state=model.state, pools=[model.pool_a, model.pool_b], pairs=pairs, done=done)
+    saves = tf.train.CheckpointManager(checkpoint, folder, max_to_keep=1)
+    if saves.restore_or_initialize():
+        print(f"Going on after step {int(done)}, from {folder}")
+
+    losses = []
+    for step in range(int(done) + 1, steps + 1):
+        for optimizer, _ in model.teams:  # Level for the first half, and then down to 0.
+            optimizer.learning_rate = LEARNING_RATE * min(1, 2 * (steps + 1 - step) / steps)
+        losses.append(float(model.step(*next(pairs))))
+        if step % max(steps // 5, 1) == 0 or step == steps:
+            done.assign(step)
+            saves.save()
+            print(f"step {step}: cycle loss {sum(losses) / len(losses):.3f}", flush=True)
+            losses.clear()
+    my_datasets.show(epoch.map(lambda a, b: (a, model.to_b(a))), count=8).savefig(out)
+
+
+def translate(network, photos, to):
+    with tempfile.TemporaryDirectory() as data_dir:
+        my_datasets.build("inputs", photos, kind="photos", data_dir=data_dir)
+        for batch in my_datasets.batches("inputs", "all", batch_size=1, channels=3, shuffle=False, data_dir=data_dir):
+            _, height, width, _ = batch["image"].shape
+            even = tf.pad(batch["image"], [(0, 0), (0, height % 2), (0, width % 2), (0, 0)], "SYMMETRIC")
+            result = network(even)[:, :height, :width]
+            print(*my_datasets.save_images(result, batch["image/filename"], to, value_range=(-1, 1)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("name", help="an unpaired dataset")
+    parser.add_argument("a", help="the folder of domain A, or the name of an unpaired dataset")
+    parser.add_argument("b", nargs="?", help="the folder of domain B")
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--size", type=int, default=48, help="an even number of pixels")
     parser.add_argument("--out", default="cyclegan.png", help="where to draw each A beside its translation")
+    parser.add_argument("--checkpoints", default="checkpoints", help="where each dataset's model is saved")
+    parser.add_argument("--translate", metavar="FOLDER", help="translate these photos with the saved model")
+    parser.add_argument("--to", metavar="FOLDER", default="translated")
+    parser.add_argument("--direction", choices=["AtoB", "BtoA"], default="AtoB")
     arguments = parser.parse_args()
 
+    name = arguments.a
+    if arguments.b:
+        sides = (Path(side).resolve().name.lower() for side in (arguments.a, arguments.b))
+        name = "gan_" + re.sub("[^a-z0-9]+", "_", "2".join(sides)).strip("_")
+    folder = str(Path(arguments.checkpoints, name))
     keras.utils.set_random_seed(0)
-    size, model, losses = arguments.size, CycleGAN(), []
-    epoch = my_datasets.cyclegan_batches(arguments.name, load_size=size * 9 // 8, crop_size=size, seed=0)
-    for step, (a, b) in enumerate(epoch.repeat().take(arguments.steps), 1):
-        losses.append(float(model.step(a, b)))
-        if step % max(arguments.steps // 5, 1) == 0:
-            print(f"step {step}: cycle loss {sum(losses) / len(losses):.3f}")
-            losses.clear()
-    my_datasets.show(epoch.map(lambda a, b: (a, model.to_b(a))), count=8).savefig(arguments.out)
+    model = CycleGAN(arguments.size)
+
+    if arguments.translate:
+        saved = tf.train.latest_checkpoint(folder) or parser.error(f"{folder} has no model. Train one first.")
+        tf.train.Checkpoint(state=model.state).restore(saved).expect_partial()
+        translate(model.to_b if arguments.direction == "AtoB" else model.to_a, arguments.translate, arguments.to)
+        return
+    if arguments.b:
+        print(my_datasets.build(name, a=arguments.a, b=arguments.b))
+    train(model, name, arguments.steps, arguments.size, folder, arguments.out)
 
 
 if __name__ == "__main__":

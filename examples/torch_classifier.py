@@ -29,7 +29,7 @@ def accuracy(model, batches):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("name", help="a dataset with labels, and the splits train and test")
-    parser.add_argument("--classes", type=int, default=3)
+    parser.add_argument("--classes", type=int, help="by default, as many as the dataset has")
     parser.add_argument("--epochs", type=int, default=30)
     parser.add_argument("--checkpoint", type=Path, default="classifier.pt")
     arguments = parser.parse_args()
@@ -39,7 +39,7 @@ def main():
     test = my_datasets.batches(arguments.name, "test", **settings)
 
     torch.manual_seed(0)
-    model = network(arguments.classes)
+    model = network(arguments.classes or len(my_datasets.class_names(arguments.name)))
     optimizer = torch.optim.Adam(model.parameters(), 1e-2)
     parts = {"model": model, "optimizer": optimizer, "batches": train}
     if arguments.checkpoint.exists():

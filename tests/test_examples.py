@@ -1,11 +1,14 @@
 """Everything in examples/ runs."""
 
+import os
 import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import nbclient
 import nbformat
 import pytest
-from helpers import DUMMY, ROOT, build, run
+from helpers import DUMMY, ROOT, build, files_in, run, save, scene
 from PIL import Image
 
 EXAMPLES = ROOT / "examples"
@@ -55,3 +58,36 @@ def test_the_detector_learns_from_an_annotated_folder():
     losses = [float(loss) for loss in re.findall(r"loss: (\S+)", printed)]
     assert len(losses) == 40 and losses[-1] < 0.6 * losses[0]
     assert Image.open("objects.png").format == "PNG"
+
+
+def test_the_cyclegan_goes_from_two_folders_to_translations_and_resumes():
+    command = ["python", EXAMPLES / "cyclegan.py", DUMMY / "cat2dog/trainA", DUMMY / "cat2dog/trainB", "--size", 16]
+    run(*command, "--steps", 5)
+    resumed = run(*command, "--steps", 10).stdout
+    assert "Going on after step 5" in resumed and re.findall(r"step (\d+):", resumed) == ["6", "8", "10"]
+
+    sizes = {"odd.jpg": (33, 21), "trip/wide.png": (90, 8), "trip/odd.jpg": (20, 31)}
+    for seed, (name, size) in enumerate(sizes.items()):
+        save(f"new/{name}", scene(seed, *size))
+    for direction in ("AtoB", "BtoA"):
+        run(*command, "--translate", "new", "--to", direction, "--direction", direction)
+        assert {name: Image.open(f"{direction}/{name}").size for name in files_in(direction)} == sizes
+    assert files_in("AtoB") != files_in("BtoA")
+
+
+@pytest.mark.beyond_a_notebook
+def test_two_processes_of_torch_distributed_train_in_step():
+    # Shares of 6 and 5 photos would be 3 and 2 batches.
+    for number in range(16):
+        save(f"in/{'train' if number < 11 else 'test'}/{'ab'[number % 2]}/{number}.jpg", scene(number))
+    build("cats", "in")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "GLOO_SOCKET_IFNAME": "lo", "WORLD_SIZE": "2"}
+
+    def worker(rank):
+        return run("python", EXAMPLES / "torch_distributed.py", "cats", env=os.environ | meeting | {"RANK": rank})
+
+    with ThreadPoolExecutor(2) as pool:
+        first, _ = pool.map(worker, "01")
+    assert len(re.findall(r"2 steps, test \d of 5", first.stdout)) == 3

@@ -198,6 +198,7 @@ class Build:
             columns=columns_as_json(described.columns),
             planned_columns=columns_as_json(plan.schema.columns) if plan and self.spec.code else None,
             supervised_keys=described.supervised_keys,
+            contents=written.digest,
             pairing=plan.pairing if plan else "",
             class_counts=counts,
             shard_lengths={name: split.shard_lengths for name, split in written.splits.items()},

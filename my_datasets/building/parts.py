@@ -52,6 +52,7 @@ class SplitParts:
         self.seen = 0  # With the examples that were skipped.
         self.reused = 0
         self.sizes = array("I")
+        self.checksums = bytearray()
         self.labels: list[Counted] = []
         self.keys: list[Key] = []  # Empty where the records came in stored order.
 
@@ -65,6 +66,7 @@ class SplitParts:
         if recorded.key is not None:
             self.keys.append(recorded.key)
         self.sizes.append(size)
+        self.checksums += recorded.checksum
         self.labels.append(recorded.label)
         self.reused += recorded.is_reused
 

@@ -25,6 +25,7 @@ class Recorded(NamedTuple):
     key: Key | None = None
     reusable: Json | None = None  # What the next build needs to take its pictures over.
     is_reused: bool = False
+    checksum: bytes = b""  # The record's own, which outlasts `framed` on the way back from a worker.
 
 
 class Recorder:
@@ -42,4 +43,4 @@ class Recorder:
         framed = b"".join(framing.frame(self._serialize(checked)))
         label = value_of(checked.fields[self._counted_key]) if self._counted_key else None
         counted = tuple(label) if isinstance(label, list) else cast(Counted, label)
-        return Recorded(framed, checked.verdicts, counted, checked.key)
+        return Recorded(framed, checked.verdicts, counted, checked.key, checksum=framed[-4:])

@@ -1,6 +1,7 @@
 """Writing a dataset's splits: examples to records, records to parts, and parts to shards."""
 
 import functools
+import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -35,6 +36,7 @@ _OTHER_COLUMNS_BYTES = 64  # A guess, for cutting parts where the shards will en
 class WrittenSplit(NamedTuple):
     shard_lengths: list[int]
     record_sizes: np.ndarray  # In stored order.
+    checksums: bytes
     labels: Counter[Counted]
     shards: Sequence[ShardFile] = ()
 
@@ -49,6 +51,11 @@ class Written(NamedTuple):
     verdicts: Verdicts
     is_capped: bool
     reused: int
+
+    @property
+    def digest(self) -> str:
+        """Of every record, in stored order."""
+        return hashlib.sha256(b"".join(split.checksums for split in self.splits.values())).hexdigest()
 
 
 class KeyOrder(NamedTuple):
@@ -147,7 +154,8 @@ class Writer:
 
         is_whole = len(rows) == len(parts.labels)
         labels = Counter(parts.labels if is_whole else (parts.labels[row] for row in rows))
-        return WrittenSplit([end - start for start, end in bounds], sizes[rows], labels), tasks
+        checksums = np.frombuffer(parts.checksums, np.uint32)[rows].tobytes()
+        return WrittenSplit([end - start for start, end in bounds], sizes[rows], checksums, labels), tasks
 
     def finish(self, key_order: KeyOrder | None = None) -> Written:
         cut = {split: self._cut(parts, key_order or KeyOrder()) for split, parts in self._parts.items() if parts.sizes}

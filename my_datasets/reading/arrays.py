@@ -1,11 +1,11 @@
 """Batches of numpy arrays or PyTorch tensors. TensorFlow is never imported."""
 
-import hashlib
+import functools
 import os
 import secrets
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from my_datasets import parallel
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import Columns, Storage
 from my_datasets.files import Json
+from my_datasets.reading import states
 from my_datasets.reading.filling import BatchLoader
 from my_datasets.reading.pipeline import Batch, Pipeline
 from my_datasets.reading.sampling import draws, order
@@ -63,37 +64,30 @@ class Batches:
     def __getitem__(self, index: object) -> NoReturn:
         raise UsageError(f"These batches have no index. {_NO_DATA_LOADER}")
 
-    def _identity(self, batch_count: int) -> str:
-        """Of all that decides which example comes when."""
-        sampling = self._pipeline.sampling
-        records = self._pipeline.dataset.records
-        assert records is not None
-        digest = hashlib.sha256(repr([sampling.batch_size, sampling.share, sampling.shuffle, batch_count]).encode())
-        for subset, part in zip(self._pipeline.subsets, sampling.parts, strict=True):
-            rows = subset.rows[part] if sampling.deals else subset.rows
-            digest.update(rows.astype(np.int64).tobytes() + str(records.total_bytes(rows)).encode())
-        if sampling.classes is not None:
-            digest.update(b"balanced")
-        return digest.hexdigest()[:16]
-
     def state_dict(self) -> Json:
         """Where the next batch is. It is plain JSON."""
         place = {"seed": self._seed, "epoch": self._epoch, "step": self._step, "whole_epochs": self._whole_epochs}
-        return place | {"reader": self._identity(len(self))}
+        return self._past_the_end(place) | self._ties
 
     def load_state_dict(self, state: Json) -> None:
         """The next loop goes on exactly where `state` was taken."""
-        counts = [len(self)]
-        if "whole_epochs" not in state and self._pipeline.sampling.share.count > 1:
-            counts += [len(self) - 1, len(self) + 1]  # It is of a release whose workers could differ by a batch.
-        if state.get("reader") not in [self._identity(count) for count in counts]:
-            raise UsageError(
-                f"This state is from another reader, or {self._pipeline.dataset.name} has been rebuilt since. "
-                "Give the same split, batch_size, shuffle and worker as then, or start without the state."
-            )
-        self._seed, self._epoch, self._step = (int(state[key]) for key in ("seed", "epoch", "step"))
-        self._whole_epochs = int(state.get("whole_epochs", 0))
+        states.require_fit(state, self._pipeline)
+        place = self._past_the_end({"whole_epochs": 0} | state)
+        self._seed = int(place["seed"])
+        self._epoch = int(place["epoch"])
+        self._step = int(place["step"])
+        self._whole_epochs = int(place["whole_epochs"])
         self._is_begun = False
+
+    @functools.cached_property
+    def _ties(self) -> Json:
+        return states.ties_of(self._pipeline)
+
+    def _past_the_end(self, place: Json) -> Json:
+        """After an epoch's last batch comes the first of the next."""
+        if place["step"] < len(self):
+            return place
+        return place | {"epoch": place["epoch"] + 1, "step": 0, "whole_epochs": place["whole_epochs"] + 1}
 
     def _refuse_a_data_loader(self) -> None:
         """Unless each of its workers has made a reader of its own, with its own share."""

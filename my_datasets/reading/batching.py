@@ -93,7 +93,8 @@ def batches(
     """
     require("channels", channels, (None, 1, 3))
     require("box_format", box_format, (None, *BOX_FORMATS))
-    cropping = _cropping(size, fit, _augmentations(augment), crop_fraction)
+    augmentations = _augmentations(augment)
+    cropping = _cropping(size, fit, augmentations, crop_fraction)
     ends = ends_of(value_range)
     normalization = normalization_of(normalize)
     if normalization and ends not in ((-1, 1), (0, 1)):
@@ -136,7 +137,21 @@ def batches(
         warn_of_a_lost_factor(dataset, rows, list(pictures))
     subset = Subset(split, sampling.own_rows(0, rows), columns, pictures, box_format)
     finish = functools.partial(_finished, columns, keys)
-    return as_batches(Pipeline(dataset, [subset], cropping, settings, sampling, finish, transform))
+    options = {
+        "size": size and height_and_width(size),
+        "fit": fit,
+        "augment": sorted(augmentations),
+        "crop_fraction": crop_fraction,
+        "as_supervised": bool(as_supervised),
+        "value_range": ends,
+        "normalize": normalization,
+        "channels": {key: form.channels for key, form in pictures.items()},
+        "nearest": {key: form.nearest for key, form in pictures.items()},
+        "box_format": box_format,
+        "balance": bool(balance),
+        "transform": transform is not None,
+    }
+    return as_batches(Pipeline(dataset, [subset], cropping, settings, sampling, finish, options, transform))
 
 
 def _sampling(count: int, settings: Settings, shuffle: bool, drop_remainder: bool | None, what: str) -> Sampling:

@@ -103,7 +103,18 @@ def cyclegan_batches(
         columns = {key: dataset.columns[key] for key in keys}
         subsets.append(Subset(own_split, sampling.own_rows(number, rows[number]), columns, pictures))
     finish = functools.partial(_step, list(channels), with_names)
-    return as_batches(Pipeline(dataset, subsets, cropping, settings, sampling, finish))
+    options = {
+        "preprocess": preprocess,
+        "crop_size": height_and_width(crop_size),
+        "load_size": (cropping.load.height, cropping.load.width),
+        "no_flip": not cropping.flips,
+        "direction": direction,
+        "input_nc": input_nc,
+        "output_nc": output_nc,
+        "nearest": nearest,
+        "value_range": ends,
+    }
+    return as_batches(Pipeline(dataset, subsets, cropping, settings, sampling, finish, options))
 
 
 def _sides(letters: Sequence[str]) -> list[_Side]:

@@ -18,6 +18,10 @@ class Normalization(NamedTuple):
     def fits(self, channels: int | None) -> bool:
         return {len(self.mean), len(self.std)} <= {1, channels}
 
+    def undone(self, picture: np.ndarray) -> np.ndarray:
+        """From 0 to 1 again. The channels come last."""
+        return np.asarray(picture * self.std + self.mean, np.float32)
+
 
 _IMAGENET = Normalization((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 

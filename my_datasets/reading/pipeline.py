@@ -59,6 +59,7 @@ class Pipeline:
     settings: Settings
     sampling: Sampling
     finish: Callable[[Sequence[Batch]], object]  # From a batch of each subset to what the user gets.
+    options: Mapping[str, object]  # The arguments that change what is in a batch, to which a saved state is tied.
     transform: UserTransform | None = None
 
     @property

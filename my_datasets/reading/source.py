@@ -1,6 +1,7 @@
 """`my_datasets.source`."""
 
 import functools
+import hashlib
 import operator
 from collections.abc import Iterator
 from typing import Any, cast
@@ -53,8 +54,12 @@ class DataSource:
         self._reader = ExampleReader(records, records.stored.columns)
 
     def __repr__(self) -> str:
-        # Grain compares this to tell whether a checkpoint is of the same data.
-        return f"Source({self._stored.record.reference!r}, {self._split!r}, {len(self)} examples)"
+        """Grain compares this to tell whether a checkpoint is of the same data."""
+        parts = [repr(self._stored.record.reference), repr(self._split), f"{len(self)} examples"]
+        if self._stored.record.contents:  # The checkpoints of earlier releases must still fit those releases' data.
+            digest = hashlib.sha256(self._stored.contents.encode() + self._rows.astype("<i8").tobytes())
+            parts.append(f"contents {digest.hexdigest()[:16]}")
+        return f"Source({', '.join(parts)})"
 
     def __len__(self) -> int:
         return len(self._rows)

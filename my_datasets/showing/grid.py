@@ -23,10 +23,12 @@ _CAPTION_INCHES = 0.3
 
 def _ranges(tiles: Sequence[Tile]) -> list[Range]:
     own = [shown_range(tile.picture.dtype, *tile.extremes) for tile in tiles]
-    if (-1, 1) not in own:
-        return own
-    # A bright batch in [-1, 1] may have no negative value, so its neighbours speak for it.
-    return [(-1, 1) if ends == (0, 1) else ends for ends in own]
+    signed = {tile.picture.shape[2] for tile, ends in zip(tiles, own, strict=True) if ends == (-1, 1)}
+    # A bright batch in [-1, 1] may have no negative value, so its neighbours with as many channels speak for it.
+    return [
+        (-1, 1) if ends == (0, 1) and tile.picture.shape[2] in signed else ends
+        for tile, ends in zip(tiles, own, strict=True)
+    ]
 
 
 def draw(tiles: Sequence[Tile], columns: int, inches: float = 2.4, value_range: Range | None = None) -> Figure:

@@ -52,3 +52,14 @@ def name_captions(value: object, count: int) -> list[str]:
     """The end of a file's name tells more than its folders do."""
     names = [caption_of(row.tolist(), FieldType.TEXT, ()) for row in _rows(value, count)] or [""] * count
     return [name if len(name) <= _MOST_LETTERS else "…" + name[1 - _MOST_LETTERS :] for name in names]
+
+
+def predicted_captions(labels: object, predicted: object, count: int, names: Sequence[str]) -> list[str]:
+    """Where the labels are classes, a score for each class stands for the best of them."""
+    truth = _rows(labels, count)
+    rows = _rows(predicted, count)
+    are_classes = bool(truth) and _apparent_type(truth) is FieldType.CLASS and truth[0].dtype.kind in "iu"
+    if are_classes and rows and rows[0].dtype.kind == "f" and rows[0].size > 1:
+        predicted = np.argmax(rows, axis=1)
+    captions = label_captions(predicted, count, names, None)
+    return [f"predicted {caption}" if caption else "" for caption in captions]

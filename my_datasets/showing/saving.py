@@ -12,6 +12,7 @@ from my_datasets import files
 from my_datasets.arguments import Range, parse_range
 from my_datasets.errors import DataError, UsageError, warn
 from my_datasets.files import Location, PathLike, as_path
+from my_datasets.guesses.ranges import shown_range
 from my_datasets.photos import encode, values
 from my_datasets.showing.tensors import as_array, pictures_in
 from my_datasets.stored.dataset import decoded_text
@@ -27,11 +28,11 @@ def save_images(
     A name that does not end as a JPEG's or a PNG's does gets .png added.
 
     Args:
-        images: from any framework, with channels first or last. Integer ids in one channel are written exactly.
+        images: from any framework, with channels first or last. Masks, also as [N, H, W], keep their ids.
         value_range: the values of black and white. By default -1 and 1 for floats, as the readers give them.
     """
-    pictures = pictures_in(images)
     listed = _listed(names)
+    pictures = pictures_in(images, len(listed))
     if not pictures or len(pictures) != len(listed):
         raise UsageError(f"There are {len(pictures)} pictures and {len(listed)} names. Give a name for each picture.")
     ends = parse_range(value_range) or _usual_range(pictures)
@@ -63,9 +64,10 @@ def _usual_range(pictures: list[np.ndarray]) -> Range:
     low, high = values.extremes(np.nan_to_num(picture) for picture in pictures)
     if pictures[0].dtype.kind != "f" or (high > 4 and low > -high / 4):
         return (0, 1) if pictures[0].dtype == bool else (0, 255)
-    if low >= 0:
+    if shown_range(pictures[0].dtype, low, high) == (0, 1) or low >= 0:
         warn(
-            "These pictures have no negative value, and were still read as -1 to 1. If they are not, pass value_range."
+            f"These pictures run from {low:.3g} to {high:.3g}, with no negative value to speak of, and were still read "
+            "as -1 to 1. If black is 0, pass value_range=(0, 1)."
         )
     return -1, 1
 

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from my_datasets.arguments import BOX_FORMATS, parse_range, require, require_count
 from my_datasets.example.columns import Columns
 from my_datasets.files import PathLike
+from my_datasets.reading.normalizing import normalization_of
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.source import DataSource
 from my_datasets.showing import grid
@@ -23,8 +24,11 @@ def show(
     names: Sequence[str] = (),
     value_range: tuple[float, float] | None = None,
     box_format: str | None = None,
+    normalize: str | Sequence[object] | None = None,
 ) -> Figure:
     """Draws a dataset's name, a dataset, a batch, an `(a, b)` pair or an array as a labelled grid.
+
+    Predictions go in a tuple after their inputs, as in `(images, labels, scores)` or `(images, masks, predicted)`.
 
     Args:
         split, data_dir: where a name's pictures come from. By default, its training split or splits.
@@ -32,6 +36,7 @@ def show(
         names: the names of the classes, where `anything` is not a name.
         value_range: the values of black and white. By default they are decided once for each batch.
         box_format: that of a batch's boxes, if `batches` was given one.
+        normalize: what `batches` was given, which is undone.
     """
     require_count("count", count)
     require_count("columns", columns)
@@ -41,7 +46,7 @@ def show(
         dataset = Opened.named(anything, data_dir, "tf")
         anything = _examples(dataset, split)
         types = dataset.columns
-    tiles = tiles_of(anything, count, Hints(types, names, box_format))
+    tiles = tiles_of(anything, count, Hints(types, names, box_format, normalization_of(normalize)))
     return grid.draw(tiles, columns, value_range=parse_range(value_range))
 
 

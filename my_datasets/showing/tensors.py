@@ -17,8 +17,15 @@ def as_array(value: Any) -> np.ndarray:
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 
-def pictures_in(value: object) -> list[np.ndarray]:
-    """Each is height x width x channels. There are none if it holds something else."""
+def shape_of(value: object) -> tuple[int, ...]:
+    return tuple(getattr(value, "shape", ()))
+
+
+def pictures_in(value: object, count: int | None = None) -> list[np.ndarray]:
+    """Each is height x width x channels. There are none if it holds something else.
+
+    `count` is how many are expected, which tells a batch of three masks from one picture with its channels first.
+    """
     if value is None or isinstance(value, Mapping) or hasattr(value, "row_splits"):
         return []
     if isinstance(value, list):
@@ -29,6 +36,7 @@ def pictures_in(value: object) -> list[np.ndarray]:
     if array.dtype.kind not in "biuf" or array.ndim < 2 or not array.size:
         return []
     if array.ndim == 2 or array.shape[-1] > 4:
-        is_planar = array.ndim > 2 and array.shape[-3] in (1, 3)
+        is_a_batch = array.ndim == 3 and len(array) == count
+        is_planar = array.ndim > 2 and array.shape[-3] in (1, 3) and not is_a_batch
         array = np.moveaxis(array, -3, -1) if is_planar else array[..., np.newaxis]
     return list(array.reshape(-1, *array.shape[-3:]))

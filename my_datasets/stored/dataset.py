@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -99,6 +100,16 @@ class Stored:
         if self.record.format_version == 1:
             return features.supervised_keys(self.columns)
         return self.record.supervised_keys
+
+    @property
+    def contents(self) -> str:
+        """A digest that changes with the records and with what their values mean.
+
+        Formats 1 and 2 have none of their records, so there it is of all that they were built from.
+        """
+        record = self.record
+        known = [record.contents] if record.contents else [record.fingerprint, record.options, record.shard_lengths]
+        return hashlib.sha256(json.dumps([*known, record.columns]).encode()).hexdigest()[:16]
 
     @property
     def image_keys(self) -> list[str]:

@@ -48,6 +48,7 @@ class BuildRecord:
     pairing: str = ""
     class_counts: dict[str, dict[str, int]] = field(default_factory=dict)
     supervised_keys: "SupervisedKeys | None" = None
+    contents: str = ""  # From format 3: a digest of the records.
     # Only format 2 has this: its columns of positions, in "pixels" or "fractions".
     marks: dict[str, str] = field(default_factory=dict)
 

@@ -1,7 +1,7 @@
 """Epochs whose batches come from the numpy loader, one Python call for each."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import tensorflow as tf
