@@ -22,12 +22,20 @@ def ours(data_dir, batch_size, name="full", **options):
     return my_datasets.cyclegan_batches(name, batch_size=batch_size, data_dir=data_dir, **options)
 
 
+def our_classifier(data_dir, batch_size, framework):
+    import my_datasets
+
+    recipe = {"size": 224, "augment": ["resized_crop", "flip"], "normalize": "imagenet", "as_supervised": True}
+    return my_datasets.batches("classes", batch_size=batch_size, data_dir=data_dir, framework=framework, **recipe)
+
+
 def serve(pipe, name, options):
-    loader = (ours if name == "ours" else getattr(peers, name))(**options)
+    loader = {"ours": ours, "our_classifier": our_classifier, **vars(peers)}[name](**options)
     while pipe.recv():
         start, images = time.perf_counter(), 0
-        for a, b in loader:
-            images, last = images + a.shape[0] + b.shape[0], time.perf_counter()
+        for step in loader:
+            images += sum(part.shape[0] for part in step if len(part.shape) == 4)
+            last = time.perf_counter()
         end = time.perf_counter()
         pipe.send(Epoch(images / (end - start), end - last, psutil.Process().memory_info().rss / 1e6))
 

@@ -166,6 +166,69 @@ def torch_loader(folder, batch_size):
     )
 
 
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def torch_classifier(folder, batch_size):
+    """The Pillow methods that torchvision's RandomResizedCrop calls. The window has a quarter of the area or more."""
+    import random
+
+    import numpy as np
+    import torch
+    from PIL import Image
+
+    mean, std = (torch.tensor(values).view(3, 1, 1) * 255 for values in (MEAN, STD))
+
+    class Photos(torch.utils.data.Dataset):
+        paths = sorted(Path(folder).iterdir())
+
+        def __len__(self):
+            return len(self.paths)
+
+        def __getitem__(self, index):
+            picture = Image.open(self.paths[index]).convert("RGB")
+            area, aspect = picture.width * picture.height * random.uniform(0.25, 1), (4 / 3) ** random.uniform(-1, 1)
+            width = min(round((area * aspect) ** 0.5), picture.width)
+            height = min(round((area / aspect) ** 0.5), picture.height)
+            left, top = random.randint(0, picture.width - width), random.randint(0, picture.height - height)
+            picture = picture.crop((left, top, left + width, top + height))
+            picture = picture.resize((224, 224), Image.Resampling.BILINEAR)
+            if random.random() < 0.5:
+                picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+            return torch.from_numpy(np.array(picture)).permute(2, 0, 1).contiguous().float().sub_(mean).div_(std), 0
+
+    return torch.utils.data.DataLoader(
+        Photos(), batch_size, shuffle=True, num_workers=CORES, persistent_workers=True, multiprocessing_context="fork"
+    )
+
+
+def tf_classifier(data_dir, batch_size, autotune):
+    """Decodes only the window, with the fast DCT, and resizes it bilinearly with no antialiasing."""
+    import tensorflow as tf
+    import tensorflow_datasets as tfds
+
+    def load(data, label):
+        start, size, _ = tf.image.sample_distorted_bounding_box(
+            tf.io.extract_jpeg_shape(data),
+            tf.zeros([1, 0, 4]),
+            min_object_covered=0,
+            area_range=(0.25, 1),
+            use_image_if_no_bounding_boxes=True,
+        )
+        window = tf.io.decode_and_crop_jpeg(data, tf.concat([start[:2], size[:2]], 0), channels=3)
+        image = tf.image.random_flip_left_right(tf.image.resize(window, (224, 224)))
+        return (image - tf.constant(MEAN) * 255) / (tf.constant(STD) * 255), label
+
+    skip, config = {"image": tfds.decode.SkipDecoding()}, tfds.ReadConfig(try_autocache=False)
+    dataset = tfds.load(
+        "classes", split="train", data_dir=data_dir, decoders=skip, read_config=config, as_supervised=True
+    )
+    options = tf.data.Options()
+    options.autotune.enabled = autotune
+    loaded = dataset.shuffle(1000).map(load, tf.data.AUTOTUNE if autotune else CORES, deterministic=False)
+    return loaded.batch(batch_size).prefetch(tf.data.AUTOTUNE if autotune else 2).with_options(options)
+
+
 def cleanvision(folder):
     import json
 

@@ -197,6 +197,28 @@ class Bench:
         }
         self.compare("batch size 8", contenders, {label: {"batch_size": 8, **one} for label, one in ours.items()})
 
+    def classifying(self):
+        self.clear()
+        classes = self.out / "photos"
+        shutil.copytree(self.folder("web", 2000), classes / "photo", copy_function=os.link)
+        files = {"folder": classes / "photo", "batch_size": 32}
+        output_of(OURS, "build", "classes", "--from", classes, "--data-dir", self.out)
+        built = {"data_dir": self.out, "batch_size": 32}
+        races = {
+            "torch": {"`DataLoader` with Pillow": ("torch_classifier", files)},
+            "tf": {
+                f"tuned tf.data, autotune={autotune}": ("tf_classifier", built | {"autotune": autotune})
+                for autotune in (True, False)
+            },
+        }
+        rows = []
+        for framework, theirs in races.items():
+            mine = {f"**ours, {framework}**": ("our_classifier", built | {"framework": framework})}
+            rates, idle = loaders.race(theirs | mine, self.repeats)
+            best = max(rates[label] for label in theirs)
+            rows += [(one, f"{rate:,.0f} ({rate / best:.2f}x), {idle[one]:.2f} s") for one, rate in rates.items()]
+        table(["classifier: images/s, and the longest idle end", "web"], rows)
+
     def caching(self):
         ours = {
             "**tf.data**": {},
@@ -237,7 +259,19 @@ class Bench:
         table(["`report`, one run", "time", "memory", "page"], [row])
 
 
-PARTS = ("builds", "resizing", "rebuilds", "scale", "single", "loading", "caching", "memory", "inspecting", "reporting")
+PARTS = (
+    "builds",
+    "resizing",
+    "rebuilds",
+    "scale",
+    "single",
+    "loading",
+    "classifying",
+    "caching",
+    "memory",
+    "inspecting",
+    "reporting",
+)
 
 
 def main():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 os.environ.update(
     TF_CPP_MIN_LOG_LEVEL="2", MPLBACKEND="Agg", CUDA_VISIBLE_DEVICES="", NO_PROXY="127.0.0.1", no_proxy="127.0.0.1"
 )
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # Importing it would ask the network for a newer release.
 
 import pytest
 from click.testing import CliRunner

@@ -1,10 +1,13 @@
 """The README and the docs: their examples run, their links lead somewhere, and they name what the code has."""
 
 import ast
+import functools
+import importlib
 import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,7 +29,7 @@ def examples(page):
 
 
 def as_case(page):
-    needs_more = any(re.search("tfds build|import torch", code) for _, code in examples(page))
+    needs_more = any(re.search("tfds build|import torch|import albumentations", code) for _, code in examples(page))
     return pytest.param(page, id=page.name, marks=[pytest.mark.beyond_a_notebook] if needs_more else [])
 
 
@@ -53,12 +56,28 @@ def home(tmp_path, monkeypatch):
         write_records(f"{side}_tfrec/00.tfrec", [{"image": encode(scene(seed)), "image_name": side, "target": side}])
 
 
+@functools.cache
+def let_torchvision_load():
+    """Beside a CPU build of PyTorch its compiled operators do not load, and its import looks for two of them."""
+    import torch
+
+    try:
+        importlib.import_module("torchvision")
+    except RuntimeError:
+        for name in [name for name in sys.modules if name.startswith("torchvision")]:
+            del sys.modules[name]
+        for name in ("nms", "qnms"):
+            torch.library.define(f"torchvision::{name}", "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")
+
+
 @pytest.mark.filterwarnings("error::my_datasets.DatasetWarning")
 @pytest.mark.parametrize("page", [as_case(page) for page in PAGES if examples(page)])
 def test_a_pages_examples_run_in_order(page, home):
     names = {"__name__": __name__}
     for language, code in examples(page):
         if language == "python":
+            if "torchvision" in code:
+                let_torchvision_load()
             exec(compile(code, page.name, "exec"), names)
         elif language == "toml":
             Path("my_datasets.toml").write_text(code)

@@ -48,7 +48,7 @@ class _Panel(NamedTuple):
 
 
 def _is_mask(pictures: Sequence[np.ndarray], column: Column | None) -> bool:
-    """A batch does not say what it holds, but our readers give ids as wide integers, and TFDS gives them as they are stored."""
+    """A batch does not say what it holds, but our readers give ids as wide integers, and TFDS as they are stored."""
     if column is not None:
         return column.type is FieldType.MASK
     if not all(picture.shape[2] == 1 and picture.dtype.kind in "iu" for picture in pictures):

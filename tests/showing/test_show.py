@@ -4,6 +4,7 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 from helpers import DUMMY, build, difference, encode, save, scene, tree
 from matplotlib import pyplot
+from PIL import Image
 
 import my_datasets
 from my_datasets import show
@@ -78,3 +79,49 @@ def test_a_build_report_displays_names_as_text():
     with pytest.warns(my_datasets.DatasetWarning, match="1 skipped"):
         page = my_datasets.build("x", "in")._repr_html_()
     assert "&lt;b&gt;&amp;&quot;x&quot;.jpg" in page and "train 1" in page
+
+
+def test_normalize_is_undone(photos):
+    build("x", photos)
+    options = {"batch_size": 1, "size": 16, "framework": "numpy", "shuffle": False}
+    plain = next(iter(my_datasets.batches("x", value_range="uint8", **options)))
+    normal = next(iter(my_datasets.batches("x", normalize="imagenet", **options)))
+    assert difference(drawn(show(normal, normalize="imagenet"))[0][1], plain["image"][0]) == 0
+
+
+def test_predictions_stand_beside_their_inputs():
+    images = np.stack([scene(0), scene(1)])
+    scores = np.array([[0.9, 0.1], [0.8, 0.2]], np.float32)
+    titles = [title for title, _ in drawn(show((images, np.array([0, 1]), scores), names=["cat", "dog"]))]
+    assert titles[1].startswith("dog\n") and "cat" in titles[1]
+
+    ids = (np.arange(48 * 64).reshape(48, 64) % 5).astype(np.int32)
+    masks = np.stack([ids, 4 - ids])
+    pictures = [picture for _, picture in drawn(show((images, masks, np.eye(5, dtype=np.float32)[masks])))]
+    assert len(pictures) == 6 and np.array_equal(pictures[3], scene(1))
+    assert np.array_equal(pictures[1], pictures[2]) and not np.array_equal(pictures[2], pictures[5])
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_masks_without_a_channel_axis_are_a_picture_each(count):
+    masks = np.random.default_rng(0).integers(0, 4, (count, 12, 16))
+    assert [picture.shape for _, picture in drawn(show(masks))] == [(12, 16, 3)] * count
+    paths = my_datasets.save_images(masks, [f"{n}.jpg" for n in range(count)], "out")
+    assert np.array_equal([Image.open(path) for path in paths], masks)
+
+
+@pytest.mark.beyond_a_notebook
+def test_a_data_loaders_list_is_one_batch():
+    import torch
+
+    examples = [(torch.from_numpy(scene(n)).permute(2, 0, 1) / 255, n) for n in range(2)]
+    loader = torch.utils.data.DataLoader(examples, batch_size=2)
+    for shown in (loader, next(iter(loader))):
+        assert [title for title, _ in drawn(show(shown, names=["cat", "dog"]))] == ["cat", "dog"]
+
+
+def test_save_images_warns_where_show_would_take_another_range():
+    batch = scene(0)[np.newaxis] / 255
+    batch[0, 0, 0] = -0.01
+    with pytest.warns(my_datasets.DatasetWarning, match=r"value_range=\(0, 1\)"):
+        my_datasets.save_images(batch, ["a.png"], "out")
