@@ -79,7 +79,7 @@ def test_the_cyclegan_goes_from_two_folders_to_translations_and_resumes():
 def test_two_processes_of_torch_distributed_train_in_step():
     # Shares of 6 and 5 photos would be 3 and 2 batches.
     for number in range(16):
-        save(f"in/{'train' if number < 11 else 'test'}/{'ab'[number % 2]}/{number}.jpg", scene(number))
+        save(f"in/{'train' if number < 11 else 'test'}/{'xy'[number % 2]}/{number}.jpg", scene(number))
     build("cats", "in")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])

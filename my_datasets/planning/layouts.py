@@ -156,10 +156,10 @@ def placed(listings: Sequence[Listing]) -> Iterator[Placed]:
             yield entry, place._replace(side=source.upper()) if source else place
 
 
-def with_sides(photos: Sequence[Placed], name: str) -> tuple[list[Placed], Step]:
+def with_sides(photos: Sequence[Placed], name: str, needs_both: bool = True) -> tuple[list[Placed], Step]:
     """The photos that are in a side, and what is said of the others."""
     for side in "AB":
-        if not any(place.side == side for _, place in photos):
+        if needs_both and not any(place.side == side for _, place in photos):
             raise DataError(
                 f"Side {side} is empty: {name} has no photo in train{side}/, train/{side}/ or {side}/. "
                 "Put photos there, or give the two sides as --a and --b."
@@ -173,7 +173,9 @@ def with_sides(photos: Sequence[Placed], name: str) -> tuple[list[Placed], Step]
 
 
 def as_unpaired(listings: Sequence[Listing]) -> Step:
-    sided, rest = with_sides(list(placed(listings)), listings[0].name)
+    photos = list(placed(listings))
+    is_only_to_translate = {place.stage for _, place in photos if place.side} == {"test"}
+    sided, rest = with_sides(photos, listings[0].name, needs_both=not is_only_to_translate)
     return rest._replace(items=[Item(entry, place.stage or "train", place.side or "") for entry, place in sided])
 
 

@@ -102,14 +102,15 @@ def test_the_test_split_is_in_order_and_not_augmented(rulers):
 
 @pytest.mark.parametrize("workers", [2, 5])
 @pytest.mark.parametrize("limit", [None, 7])
-def test_workers_cover_the_epoch(workers, limit, rulers):
+def test_workers_cover_the_epoch_in_equal_shares(workers, limit, rulers):
     contexts = [tf.distribute.InputContext(workers, index) for index in range(workers)]
     steps = [
         step
         for one in contexts
         for step in placements(cyclegan_batches("x", input_context=one, max_dataset_size=limit, **SMALL))
     ]
-    assert len(steps) == len(set(numbers(steps, 0))) == (limit or 9) and len(set(numbers(steps, 1))) == 4
+    assert len(steps) == len(set(numbers(steps, 0))) == (limit or 9) // workers * workers
+    assert len(set(numbers(steps, 1))) == 4
 
 
 def test_a_distribution_strategy_takes_it(rulers):

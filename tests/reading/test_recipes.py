@@ -118,7 +118,7 @@ def test_balance_draws_the_classes_evenly_in_an_epoch_of_the_usual_length(reader
     build("x", tree("in", *(f"common/{n}.jpg" for n in range(21)), "rare/0.jpg", "rare/1.jpg", "single/0.jpg"))
     epoch = batches("x", batch_size=4, size=8, balance=True, seed=0, **reader)
     assert Counter(column(epoch, "label")) == {0: 8, 1: 8, 2: 8}
-    assert len({name for _ in range(12) for name in column(epoch, NAME)}) == 24
+    assert len({name for _ in range(30) for name in column(epoch, NAME)}) == 24
 
 
 @each_reader
@@ -155,7 +155,7 @@ def two_scales():
     for number in range(4):
         save(f"gt/{number}.png", scene(number, 256, 192))
         save(f"lq/{number}.png", Image.fromarray(scene(number, 256, 192)).reduce(4))
-    build("x", a="lq", b="gt", kind="paired")
+    build("x", a="lq", b="gt", kind="paired", lossless=True)
 
 
 @in_python

@@ -18,7 +18,7 @@ needs_torch = pytest.mark.beyond_a_notebook
 
 
 def photos_in(count, split="train"):
-    return build("x", tree("in", *(f"{split}/{'ab'[n % 2]}/{n}.jpg" for n in range(count))))
+    return build("x", tree("in", *(f"{split}/{'xy'[n % 2]}/{n}.jpg" for n in range(count))))
 
 
 def names(epoch):
@@ -146,7 +146,7 @@ def test_a_state_and_a_sources_repr_are_tied_to_the_contents():
     numpy_reader().load_state_dict(state)
     assert repr(source("x")) == described
 
-    build("x", "copy", classes=["b", "a"])
+    build("x", "copy", classes=["y", "x"])
     with pytest.raises(UsageError, match="rebuilt since"):
         numpy_reader().load_state_dict(state)
     assert repr(source("x")) != described

@@ -94,8 +94,10 @@ def as_dataset(pipeline: Pipeline) -> tf.data.Dataset:
     epoch = with_ops.epochs(pipeline) if reason else with_python.epochs(pipeline)
     share = pipeline.settings.share
     seed = share.seed(pipeline.settings.seed, 0)
-    if pipeline.is_uneven_evaluation:  # Keras finds its batch size in the graph, and cannot look into a flat_map.
-        return _finished(epoch(Seeds(*tf.ones([3], tf.int64))).prefetch(2), pipeline)
+    if pipeline.is_uneven_evaluation:
+        # Where the shapes do not show the batch size, Keras looks for it in a batch op at the end of the graph.
+        examples = epoch(Seeds(*tf.ones([3], tf.int64))).prefetch(2).unbatch()
+        return _finished(examples.batch(pipeline.settings.batch_size).prefetch(1), pipeline)
     if seed is not None and share.count == 1:
         return _finished(_seeded(epoch, tf.data.Dataset.random(seed, rerandomize_each_iteration=True)), pipeline)
     salt = tf.random.uniform([], 0, 1 << 62, tf.int64) if seed is None else seed
