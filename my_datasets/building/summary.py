@@ -196,8 +196,9 @@ def require_usable(
 def _empty_side(splits: Mapping[str, WrittenSplit]) -> str | None:
     if not all(split.endswith(("A", "B")) for split in splits):  # A builder has named its own.
         return None
-    stage = "train" if "trainA" in splits or "trainB" in splits else next(iter(splits))[:-1]
-    return next((stage + side for side in "AB" if stage + side not in splits), None)
+    if "trainA" not in splits and "trainB" not in splits:  # One side alone can still be translated.
+        return None
+    return next((split for split in ("trainA", "trainB") if split not in splits), None)
 
 
 def _by_class(labels: Counter[Counted]) -> Counter[int]:
