@@ -42,14 +42,13 @@ class Example(NamedTuple):
 
     def follow(self, transforms: Mapping[Address, Transform]) -> "Example":
         """Each leaf follows its own transform. A box that leaves the window stays until `without_lost_objects`."""
-        leaves = self.leaves()
-        moved = {}
-        for address, transform in transforms.items():
+        fields = dict(self.fields)
+        for (key, index), transform in transforms.items():
             try:
-                moved[address] = leaves[address].follow(transform)
+                fields[key] = _followed(fields[key], index, transform)
             except CannotFollow as error:
-                raise CannotFollow(transform, address[0]) from error
-        return self.having(moved)
+                raise CannotFollow(transform, key) from error
+        return Example(self.name, fields, self.key, self.verdicts)
 
     def without_lost_objects(self, columns: Columns) -> "Example":
         """A box that has left the window goes, and takes its label and all else that is its own along."""
@@ -91,6 +90,14 @@ def _leaves_of(field: Field, key: str, index: Index) -> Iterator[tuple[Address, 
 
 def _flat(field: Field) -> list[Leaf]:
     return [leaf for _, leaf in _leaves_of(field, "", ())]
+
+
+def _followed(field: Field, index: Index, transform: Transform) -> Field:
+    if not isinstance(field, list):
+        return field.follow(transform)
+    followed = list(field)
+    followed[index[0]] = _followed(field[index[0]], index[1:], transform)
+    return followed
 
 
 def _replaced(field: Field, key: str, index: Index, leaves: Mapping[Address, Leaf]) -> Field:

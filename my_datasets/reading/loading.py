@@ -161,8 +161,13 @@ class ExampleLoader:
     def augmented(self, position: int, draws: Sequence[float]) -> Example:
         """Its pictures have yet to be rendered."""
         example, frames = self._load(position)
-        by_frame = {one: self._cropping.transform(one.size, draws).times(one.factor) for one in set(frames.values())}
-        transforms = {address: by_frame[frame] for address, frame in frames.items()}
+        transforms = {}
+        last_frame = None
+        for address, frame in frames.items():
+            if frame != last_frame:  # Most leaves of an example share theirs.
+                transform = self._cropping.transform(frame.size, draws).times(frame.factor)
+                last_frame = frame
+            transforms[address] = transform
         example = example.follow(transforms)
         if self._subset.box_format:
             example = _in_box_format(example, self._subset.box_format, transforms)
