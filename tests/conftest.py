@@ -20,12 +20,13 @@ from my_datasets.registry import lookup
 
 
 @pytest.fixture(autouse=True)
-def data_dir(tmp_path, monkeypatch):
+def data_dir(tmp_path, tmp_path_factory, monkeypatch):
     """Every test has its own working folder, data folder and config folder, also in the processes it starts."""
     folder = tmp_path / "data"
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TFDS_DATA_DIR", str(folder))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.delenv("MY_DATASETS_REGISTRY", raising=False)
     monkeypatch.setattr(constants, "DATA_DIR", str(folder))
     monkeypatch.setattr(lookup, "_from_python", {})

@@ -13,6 +13,7 @@ def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) ->
     """Remove a dataset's entry from my_datasets.toml."""
     from my_datasets.building import publishing
     from my_datasets.registry import editing, entries, lookup
+    from my_datasets.review import cache
 
     file = entries.find_file()
     root = lookup.data_root(data_dir)
@@ -26,6 +27,8 @@ def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) ->
         editing.remove(file, name)
         lines.append(f"Removed {name} from {file}.")
     deleted = publishing.delete_builds(root / name) if delete_data and is_built else []
+    for path in deleted:
+        cache.forget(path)
     lines += [f"Deleted {path}." for path in deleted]
     lines += [f"Your own files in {path} were left there." for path in deleted if path.exists()]
     if is_built and not delete_data:

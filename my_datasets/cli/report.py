@@ -1,54 +1,70 @@
+import sys
+import threading
 from typing import TYPE_CHECKING
 
 import click
 
 from my_datasets.cli import options as shared
+from my_datasets.errors import UsageError, say
 
 if TYPE_CHECKING:
-    from my_datasets.files import Location
+    from my_datasets.review.reviewing import Review
 
 
 @click.command()
 @shared.name
-@click.option("--out", metavar="FILE.html", help="Default: NAME.html, or no page with --json.")
+@click.option("--serve", is_flag=True, help="Look through every photo in the browser, and keep or drop each.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="For --serve. Default: 0, a free one.")
+@click.option("--write-excludes", metavar="FILE", help="The list for build --exclude that gets the findings.")
+@click.option("--out", metavar="FILE.html", help="Default: NAME.html, or no page with --json or --serve.")
 @click.option(
     "--crop-size", type=click.IntRange(1), default=256, metavar="N", help="Flag smaller photos. Default: 256."
 )
-@click.option("--write-excludes", metavar="FILE", help="Write the findings as a list for build --exclude.")
 @shared.data_dir
 @shared.as_json
 def report(
-    name: str, out: str | None, crop_size: int, write_excludes: str | None, data_dir: str | None, as_json: bool
+    name: str,
+    serve: bool,
+    port: int | None,
+    write_excludes: str | None,
+    out: str | None,
+    crop_size: int,
+    data_dir: str | None,
+    as_json: bool,
 ) -> None:
-    """Write a page that shows a built dataset, with its duplicates and its odd photos."""
-    from my_datasets.files import as_path
+    """Show a built dataset in a browser, with its copies and its odd photos."""
     from my_datasets.registry import lookup
-    from my_datasets.review import excludes, findings, page
+    from my_datasets.review.reviewing import Review
 
     stored = lookup.built(name, data_dir)
-    file = as_path(out or f"{stored.record.name}.html") if out or not as_json else None
-    listed = as_path(write_excludes) if write_excludes else None
-    page.require_replaceable(file)
-    earlier = excludes.earlier_text(listed, stored)
-    found = findings.examine(stored, crop_size)
-    if file:
-        _write(file, page.render(found))
-    if listed:
-        _write(listed, excludes.as_text(found, earlier))
-    counts = {"groups of duplicates": len(found.duplicates), "skipped": stored.record.outcomes["skipped"]}
-    counts |= {
-        flag.replace("_", " ").replace("gps", "with GPS"): len(indexes) for flag, indexes in found.flagged.items()
-    }
-    summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "nothing to flag"
-    result = found.as_json() | {"out": file and str(file)} if as_json else {}
-    text = f"Wrote {file}: {len(found.photos):,} pictures; {summary}."
-    advice = f"\nWrote {listed}. Look it over, and build with --exclude {write_excludes}." if listed else ""
-    shared.print_result(as_json, result, text + advice)
+    if port is not None and not serve:
+        raise UsageError("--port is for the served page. Add --serve, or leave it out.")
+    page_file = out or (None if as_json or serve else f"{stored.record.name}.html")
+    review = Review(stored, crop_size, page_file, write_excludes)
+    if serve:
+        _serve(review, port or 0, as_json)
+        return
+
+    lines = []
+    if review.page_file:
+        review.write_page()
+        lines.append(f"Wrote {review.page_file}: {review.summary()}.")
+    if review.list_file:
+        review.write_list()
+        lines.append(f"Wrote {review.list_file}. Look it over, and run `{review.rebuild_command()}`.")
+    shared.print_result(as_json, review.as_json() if as_json else {}, "\n".join(lines))
 
 
-def _write(file: "Location", text: str) -> None:
-    from my_datasets.files import writing
+def _serve(review: "Review", port: int, as_json: bool) -> None:
+    import webbrowser
 
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with writing(file) as draft:
-        draft.write_bytes(text.encode())
+    with review.served(port) as (server, address):
+        lines = [
+            f"Serving {review.stored.record.reference} at {address}",
+            f"Each decision is written to {review.list_file} at once. Stop with Ctrl+C.",
+        ]
+        shared.print_result(as_json, review.as_json() | {"address": address} if as_json else {}, "\n".join(lines))
+        sys.stdout.flush()
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()  # Some browsers do not return.
+        server.serve_forever()
+    say(f"To apply the decisions, run `{review.rebuild_command()}`.")

@@ -10,6 +10,8 @@ class Event(Enum):
 
     CAUSE = "{}"  # Why a file was set aside, where nothing goes by the reason.
     EXCLUDED = "excluded by line {} of {}"
+    COPY = "{2} of {0}{3}"  # The first two details are the path and the source of the photo that was kept.
+    CONFLICT = "a conflict, since they disagree on their label or side"
     LEFT_OUT = "left out by the builder's own _generate_examples"
     REPLACED = "replaced by the builder's own _generate_examples"
     REPEATED = "the builder made {} example(s) of it, in {}"

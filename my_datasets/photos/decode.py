@@ -113,17 +113,17 @@ def to_array(content: Content, indexes: bool = False) -> np.ndarray:
         return np.atleast_3d(np.array(picture))
 
 
-def small_picture(data: bytes, least_side: int, strict: bool = False) -> Image.Image:
+def small_pixels(data: bytes, least_side: int, strict: bool = False) -> np.ndarray:
     """An 8-bit picture in RGB, decoded no larger than it need be."""
     with blaming_the_photo():
         if data.startswith(b"\xff\xd8") and (frame := jpeg.read_header(data)).coding != "lossless":
             shrink = jpeg.largest_shrink(frame.width, frame.height, least_side, least_side)
             with memory.reserved(frame.coefficient_bytes), contextlib.suppress(jpeg.OddSampling):
                 if strict:
-                    return Image.fromarray(jpeg.decode_strictly(data, frame, "RGB", shrink).pixels)
-                return Image.fromarray(jpeg.decode_scaled(data, frame, "RGB", shrink, strict=False))
+                    return jpeg.decode_strictly(data, frame, "RGB", shrink).pixels
+                return jpeg.decode_scaled(data, frame, "RGB", shrink, strict=False)
         with memory.reserved(8 * math.prod(formats.open_picture(data).size)):
-            return colour.to_opaque(load(data)).convert("RGB")
+            return np.asarray(colour.to_opaque(load(data)).convert("RGB"))
 
 
 def _is_grey_gif(picture: Image.Image) -> bool:

@@ -1,224 +1,144 @@
 """Near copies: resized, recompressed, mirrored, slightly cropped, brightened or grey. No loop goes over all pairs.
 
-A k-d tree over small thumbnails gives each picture a few candidates. Each candidate is then laid over it, by a scale
-and a shift along each axis, and is a copy only if its fine detail agrees as well.
+A k-d tree over the broadest waves of the signatures gives each picture a few candidates, and `likeness` decides.
 """
 
-import functools
+import hashlib
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from my_datasets.example.fields import Content
-from my_datasets.example.resampling import turned_image
 from my_datasets.parallel import ordered_map
-from my_datasets.photos import decode, encode, values
+from my_datasets.photos import likeness
+from my_datasets.photos.signatures import SIDE, grey_of, sampling
 
-_SIDE, _COLOUR_SIDE = 32, 4
-SIGNATURE_BYTES = _SIDE**2 + 2 * _COLOUR_SIDE**2
+VERDICTS = np.dtype([("pair", "u8"), ("are_copies", "?")])  # In the order of the pairs' hashes.
 
-DECODED_SIDE = 160  # A build and the report must decode alike to find the same copies.
 _WAVES, _NEIGHBOURS, _MOST_DISTANCE = 5, 3, 0.42
-_VIEWS = ((0, 0), (0.025, 0.025), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.
-_STEPS_A_PIXEL = 128  # How finely one picture is placed over another.
-_MOST_SCALING, _MOST_SHIFT = 0.13, 0.045
-_MOST_UNEXPLAINED, _MOST_FINE_UNEXPLAINED, _MOST_LOCAL, _MOST_TINT = 0.2, 0.42, 1.0, 2.3
+_VIEWS = ((0.025, 0.025), (0, 0), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.
 _LEAST_CONTRAST = 1.5  # In levels. Flatter pictures match only by their bytes.
+_PAIRS_A_TASK = 128
+_ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)  # It keeps the hash of a pair from being that of the reverse pair.
 
 
-def signature(picture: Image.Image) -> np.ndarray:
-    """A tiny copy of an RGB picture: its brightness, then its two colour differences."""
-    small = picture.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, reducing_gap=3).convert("YCbCr")
-    colours = np.asarray(small.reduce(_SIDE // _COLOUR_SIDE))[..., 1:]
-    return np.concatenate([np.asarray(small)[..., 0].ravel(), colours.ravel()])
+def _in_parts(signatures: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Their grey pictures, which take four times the memory."""
+    return (grey_of(signatures[part]) for part in np.array_split(rows, len(rows) // 2000 + 1))
 
 
-def signature_of(content: Content) -> np.ndarray:
-    header = decode.header(content)
-    if isinstance(content, bytes) and not header.is_deep:
-        picture = decode.small_picture(content, DECODED_SIDE, strict=True)
-    else:
-        pixels = np.nan_to_num(decode.to_array(content), posinf=0, neginf=0)[..., :3]
-        ends = values.full_range(pixels) if header.is_deep else (0, 255)
-        picture = encode.as_picture(values.to_levels(pixels, ends)).convert("RGB")
-    return signature(turned_image(picture, header.orientation))
-
-
-def _grey(signatures: np.ndarray) -> np.ndarray:
-    return signatures[:, : _SIDE**2].reshape(-1, _SIDE, _SIDE).astype(np.float32)
-
-
-def _colours(signatures: np.ndarray) -> np.ndarray:
-    return signatures[..., _SIDE**2 :].reshape(-1, _COLOUR_SIDE, _COLOUR_SIDE, 2).astype(np.float32) - 128
-
-
-def is_colour(one: np.ndarray) -> bool:
-    return bool(np.abs(_colours(one)).max() > 1.5)
-
-
-@functools.cache
-def _cubic_weights() -> np.ndarray:
-    """A row for each step along an axis: the weights of the pixels that interpolate there."""
-    places = np.arange((_SIDE - 1) * _STEPS_A_PIXEL + 1) / _STEPS_A_PIXEL
-    apart = np.minimum(np.abs(places[:, None] - np.arange(_SIDE)), 2)
-    weights = np.where(apart < 1, (1.5 * apart - 2.5) * apart**2 + 1, ((2.5 - 0.5 * apart) * apart - 4) * apart + 2)
-    normalised: np.ndarray = weights / weights.sum(axis=1, keepdims=True)
-    return normalised.astype(np.float32)
-
-
-def _sampling(scale: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """For each scale and shift, the matrix that resamples one axis about its middle."""
-    middle = (_SIDE - 1) / 2
-    places = np.clip((np.arange(_SIDE) - middle) * scale[:, None] + shift[:, None] * _SIDE + middle, 0, _SIDE - 1)
-    return _cubic_weights().take(np.rint(places * _STEPS_A_PIXEL).astype(int), axis=0)
-
-
-def _describe(signatures: np.ndarray, cut: tuple[float, float] = (0, 0)) -> np.ndarray:
+def _describe(signatures: np.ndarray, rows: np.ndarray, cut: tuple[float, float] = (0, 0)) -> np.ndarray:
     """The broadest waves of the picture, whatever its brightness and contrast."""
-    places = (np.arange(_SIDE) + 0.5) / _SIDE
+    places = (np.arange(SIDE) + 0.5) / SIDE
     waves = np.cos(np.pi * np.arange(_WAVES)[:, None] * places) * (1 + 0.2 * np.arange(_WAVES)[:, None])
-    axis = (waves @ _sampling(np.array([1 - sum(cut)]), np.array([(cut[0] - cut[1]) / 2]))[0]).astype(np.float32)
-    parts = np.array_split(signatures, len(signatures) // 10_000 + 1)
-    spectra = np.concatenate([axis @ _grey(part) @ axis.T for part in parts])
+    axis = (waves @ sampling(np.array([1 - sum(cut)]), np.array([(cut[0] - cut[1]) / 2]))[0]).astype(np.float32)
+    spectra = np.concatenate([axis @ part @ axis.T for part in _in_parts(signatures, rows)])
     spectra[:, 0, 0] = 0
     described: np.ndarray = spectra / (np.linalg.norm(spectra, axis=(1, 2), keepdims=True) + 1e-9)
     return described
 
 
-def _candidates(signatures: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
-    """Rows, the rows that may be copies of them, and whether those are mirrored."""
+def _close_pairs(tree: Any, views: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """Each of the rows, which `views` describe, with those that lie close to it. A pair is one number."""
+
+    def search(wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found = tree.query(wanted, _NEIGHBOURS + 1, eps=2, distance_upper_bound=3 * _MOST_DISTANCE, workers=-1)
+        return found[0], found[1]
+
+    def pairs(own: np.ndarray, distances: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        is_close = (distances <= _MOST_DISTANCE) & (nearest != own[:, None])
+        ones = np.broadcast_to(own[:, None], nearest.shape)[is_close]
+        others = nearest[is_close]
+        return np.asarray(np.minimum(ones, others) * tree.n + np.maximum(ones, others))
+
+    middle, *further_views = views
+    distances, nearest = search(middle)
+    found = [pairs(rows, distances, nearest)]
+    gaps = np.where(nearest == rows[:, None], np.inf, distances).min(axis=1)
+    for view in further_views:
+        # A search that finds nothing close takes the longest. Among so many dimensions, a step away from the middle
+        # view hardly ever leads towards a neighbour by more than half its length.
+        is_promising = gaps <= _MOST_DISTANCE + np.linalg.norm(view - middle, axis=1) / 2
+        found.append(pairs(rows[is_promising], *search(view[is_promising])))
+    return np.unique(np.concatenate(found))
+
+
+def _candidates(signatures: np.ndarray, rows: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
+    """Two rows of indexes, each column a pair that may be copies, and whether those are mirrored."""
     from scipy import spatial
 
-    count = len(signatures)
-    tree = spatial.KDTree(_describe(signatures).reshape(count, -1))
-    everyone = np.arange(count)
+    count = len(rows)
+    tree = spatial.KDTree(_describe(signatures, rows).reshape(count, -1))
+    order = tree.indices  # Neighbours are looked for one after another, which stays within the processor's cache.
+    views = [_describe(signatures, rows[order], view) for view in _VIEWS]
     for is_mirrored in (False, True):
-        found = []
-        for view in _VIEWS:
-            wanted = _describe(signatures, view) * (-1.0 if is_mirrored else 1.0) ** np.arange(_WAVES)
-            _, nearest = tree.query(
-                wanted.reshape(count, -1), _NEIGHBOURS + 1, eps=2, distance_upper_bound=3 * _MOST_DISTANCE, workers=-1
-            )
-            rows = np.repeat(everyone, _NEIGHBOURS + 1)
-            others = nearest.ravel()
-            rows = rows[others < count]
-            others = others[others < count]
-            close = np.linalg.norm(wanted.reshape(count, -1)[rows] - tree.data[others], axis=1) <= _MOST_DISTANCE
-            found.append((np.minimum(rows, others) * count + np.maximum(rows, others))[close & (rows != others)])
-        pairs = np.unique(np.concatenate(found))
-        for part in np.array_split(pairs, len(pairs) // 200 + 1):
-            yield part // count, part % count, is_mirrored
-
-
-@functools.cache
-def _blur() -> np.ndarray:
-    weights = np.exp(-((np.arange(_SIDE)[:, None] - np.arange(_SIDE)) ** 2) / (2 * 1.5**2))
-    weights[weights < 1e-9] = 0  # Products with denormal floats are many times slower.
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-
-
-def _inner(pictures: np.ndarray) -> np.ndarray:
-    """Without the border, which a crop may have taken, and without the mean."""
-    inner = pictures[:, 3:-3, 3:-3].reshape(len(pictures), -1)
-    centred: np.ndarray = inner - inner.mean(axis=1, keepdims=True)
-    return centred
-
-
-def _solve(terms: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Least squares for each pair: `terms` is pairs x terms x pixels."""
-    square = (terms @ terms.transpose(0, 2, 1)).astype(np.float64)
-    square += 1e-6 * square * np.eye(terms.shape[1]) + 1e-6 * np.eye(terms.shape[1])
-    return np.linalg.solve(square, terms @ wanted[:, :, None])[:, :, 0].astype(np.float32)
-
-
-def _laid_over(moving: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`moving`, scaled and shifted onto `fixed`; and whether a small crop explains the move."""
-    centres = np.arange(_SIDE, dtype=np.float32) - (_SIDE - 1) / 2
-    move = np.zeros((len(moving), 4), np.float32)
-    moved = moving
-    for _ in range(5):
-        down, across = np.gradient(moved, axis=(1, 2))
-        terms = [down * centres[:, None], across * centres, down * _SIDE, across * _SIDE, moved]
-        steps = _solve(np.stack(list(map(_inner, terms)), axis=1), _inner(fixed))
-        move = np.clip(move + steps[:, :4] / np.maximum(steps[:, 4:], 0.3), -0.2, 0.2)
-        moved = (
-            _sampling(1 + move[:, 0], move[:, 2]) @ moving @ _sampling(1 + move[:, 1], move[:, 3]).transpose(0, 2, 1)
-        )
-    is_small = np.abs(move) <= [_MOST_SCALING, _MOST_SCALING, _MOST_SHIFT, _MOST_SHIFT]
-    return moved, np.asarray(is_small.all(axis=1))
-
-
-def _tint_apart(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """How far the colours differ, beyond what brightening does to them all and a crop does to strong ones."""
-    one = one.reshape(len(one), -1)
-    other = other.reshape(len(other), -1)
-    gain = np.clip((one * other).sum(axis=1) / ((one * one).sum(axis=1) + 1e-3), 0.75, 1.3)
-    apart: np.ndarray = np.abs(other - gain[:, None] * one).mean(axis=1) - 0.1 * np.abs(one).mean(axis=1)
-    return apart
-
-
-def _are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.ndarray:
-    step = -1 if is_mirrored else 1
-    fixed = _grey(second)[:, :, ::step]
-    moved, is_near = _laid_over(_grey(first), fixed)
-    # A curve, since brightening clips the highlights.
-    levels = (moved - moved.mean(axis=(1, 2), keepdims=True)) / (moved.std(axis=(1, 2), keepdims=True) + 1e-3)
-    powers = np.stack([levels, levels * levels, levels * levels * levels], axis=1)  # `** 3` is far slower.
-    curve = _solve(np.stack([_inner(powers[:, power]) for power in range(3)], axis=1), _inner(fixed))
-    rest = fixed - (powers * curve[:, :, None, None]).sum(axis=1)
-    contrast = _inner(fixed).std(axis=1)
-    gain = curve[:, 0] / (moved.std(axis=(1, 2)) + 1e-3)
-    fine, fine_rest = (_inner(one - _blur() @ one @ _blur().T).std(axis=1) for one in (fixed, rest))
-    one = _colours(first)
-    other = _colours(second)[:, :, ::step]
-    has_grey = np.minimum(*(np.abs(tints).max(axis=(1, 2, 3)) for tints in (one, other))) <= 1.5
-    are_copies: np.ndarray = (
-        is_near
-        & (np.abs(np.log(np.maximum(gain, 1e-3))) < 0.6)
-        & (_inner(rest).std(axis=1) <= _MOST_UNEXPLAINED * contrast)
-        & (np.abs(_inner(rest)).max(axis=1) <= _MOST_LOCAL * contrast)
-        & (fine_rest <= _MOST_FINE_UNEXPLAINED * fine)
-        & (has_grey | (_tint_apart(one, other) <= _MOST_TINT))
-    )
-    return are_copies
-
-
-def _links(signatures: np.ndarray, digests: np.ndarray, examples: np.ndarray | None) -> np.ndarray:
-    """Two rows of indexes: each column is a pair of copies."""
-    parts = np.array_split(signatures, len(signatures) // 10_000 + 1)
-    contrasts = np.concatenate([_grey(part).std(axis=(1, 2)) for part in parts])
-    usable = np.flatnonzero(contrasts >= _LEAST_CONTRAST)
-    usable = usable[np.argsort(digests[usable], kind="stable")]
-
-    def links_among(candidates: tuple[np.ndarray, np.ndarray, bool]) -> np.ndarray:
-        rows, others, is_mirrored = candidates
-        pairs: np.ndarray = usable[np.stack([rows, others])]
-        if examples is not None:
-            pairs = pairs[:, examples[pairs[0]] != examples[pairs[1]]]
-        if not pairs.size:
-            return pairs
-        return pairs[:, _are_copies(signatures[pairs[0]], signatures[pairs[1]], is_mirrored)]
-
-    candidates = _candidates(signatures[usable]) if len(usable) > 1 else ()
-    found = ordered_map(links_among, candidates, len, most=1)
-    return np.concatenate([np.zeros((2, 0), int), *found], axis=1)
+        signs = np.power(-1 if is_mirrored else 1, np.arange(_WAVES)).astype(np.float32)
+        found = _close_pairs(tree, [(view * signs).reshape(count, -1) for view in views], order)
+        yield rows[np.stack(np.divmod(found, count))], is_mirrored
 
 
 class NearCopies:
     """Which pictures are copies of which. Two with the same number in `examples` are not compared."""
 
-    def __init__(self, signatures: np.ndarray, examples: np.ndarray | None = None) -> None:
+    def __init__(
+        self, signatures: np.ndarray, examples: np.ndarray | None = None, known: np.ndarray | None = None
+    ) -> None:
+        """`known` are the `verdicts` of an earlier search, whose pairs are not compared again."""
         from scipy import sparse
 
         self._signatures = signatures
+        self._known = np.zeros(0, VERDICTS) if known is None else known
+        self._known_pairs = np.ascontiguousarray(self._known["pair"])
+        self._verdicts: list[np.ndarray] = []
+        hashes = b"".join(hashlib.sha256(signature).digest()[:8] for signature in signatures)
+        self._hashes = np.frombuffer(hashes, np.uint64)
         # Which of two pictures is laid over the other goes by their content, so that their order changes nothing.
         self._digests = np.fromiter(map(zlib.crc32, signatures), np.uint32, len(signatures))
-        ends = _links(signatures, self._digests, examples)
+        ends = self._links(examples)
         shape = (len(signatures), len(signatures))
         graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=shape)
         self._graph = (graph + graph.T).tocsr()
+
+    def _are_copies(self, pairs: np.ndarray, is_mirrored: bool) -> np.ndarray:
+        verdicts = np.zeros(pairs.shape[1], VERDICTS)
+        verdicts["pair"] = self._hashes[pairs[0]] * _ODD_NUMBER + self._hashes[pairs[1]] + np.uint64(is_mirrored)
+        is_new = np.ones(len(verdicts), bool)
+        if len(self._known):
+            nearest = self._known[np.minimum(self._known_pairs.searchsorted(verdicts["pair"]), len(self._known) - 1)]
+            is_new = nearest["pair"] != verdicts["pair"]
+            verdicts["are_copies"] = nearest["are_copies"]
+
+        def compare(columns: np.ndarray) -> np.ndarray:
+            first, second = self._signatures[pairs[:, columns]]
+            return likeness.are_copies(first, second, is_mirrored)
+
+        new = np.flatnonzero(is_new)
+        tasks = [new[start : start + _PAIRS_A_TASK] for start in range(0, len(new), _PAIRS_A_TASK)]
+        results = ordered_map(compare, tasks, len, most=1) if len(tasks) > 1 else map(compare, tasks)
+        for columns, result in zip(tasks, results, strict=True):
+            verdicts["are_copies"][columns] = result
+        self._verdicts.append(verdicts)
+        return np.asarray(verdicts["are_copies"])
+
+    def _links(self, examples: np.ndarray | None) -> np.ndarray:
+        """Two rows of indexes: each column is a pair of copies."""
+        everyone = np.arange(len(self._signatures))
+        contrasts = np.concatenate([part.std(axis=(1, 2)) for part in _in_parts(self._signatures, everyone)])
+        usable = np.flatnonzero(contrasts >= _LEAST_CONTRAST)
+        usable = usable[np.argsort(self._digests[usable], kind="stable")]
+
+        links = [np.zeros((2, 0), int)]
+        for pairs, is_mirrored in _candidates(self._signatures, usable) if len(usable) > 1 else ():
+            if examples is not None:
+                pairs = pairs[:, examples[pairs[0]] != examples[pairs[1]]]
+            links.append(pairs[:, self._are_copies(pairs, is_mirrored)])
+        return np.concatenate(links, axis=1)
+
+    def verdicts(self) -> np.ndarray:
+        found = np.concatenate([np.zeros(0, VERDICTS), *self._verdicts])
+        return np.asarray(found[np.unique(found["pair"], return_index=True)[1]])
 
     def groups(self) -> np.ndarray:
         """A number for each picture, shared along any chain of copies. The ends of a chain need not be alike."""
@@ -229,11 +149,22 @@ class NearCopies:
 
     def originals(self, best_first: Iterable[int]) -> list[int]:
         """For each picture, the one to keep in its place: itself, or a better one of which it is a direct copy."""
+        chains = self.groups().tolist()
+        waiting = defaultdict(list)
+        for row in reversed(list(best_first)):
+            waiting[chains[row]].append(row)
+
+        # Chains do not meet, so the best that is left of each is dealt with at once.
         kept: dict[int, int] = {}
-        for row in best_first:
-            if row not in kept:
-                for member in (row, *self._copies_of(row)):
+        queues = list(waiting.values())
+        while queues:
+            for row, copies in self._copies_of([queue.pop() for queue in queues], kept).items():
+                for member in (row, *copies):
                     kept.setdefault(member, row)
+            for queue in queues:
+                while queue and queue[-1] in kept:
+                    queue.pop()
+            queues = list(filter(None, queues))
         return [kept[row] for row in range(len(self._signatures))]
 
     def _neighbours(self, rows: Iterable[int]) -> set[int]:
@@ -241,21 +172,26 @@ class NearCopies:
         linked = self._graph.indices
         return {other for row in rows for other in linked[starts[row] : starts[row + 1]].tolist()}
 
-    def _copies_of(self, row: int) -> set[int]:
+    def _copies_of(self, rows: Sequence[int], settled: Mapping[int, int]) -> dict[int, set[int]]:
         """A picture is linked to only its nearest few copies, so their neighbours are compared with it too."""
-        copies = self._neighbours([row])
-        compared = {row, *copies}
-        untried = self._neighbours(copies) - compared
-        while untried:
-            compared |= untried
-            confirmed = self._confirmed(row, np.array(sorted(untried)))
-            copies.update(confirmed)
-            untried = self._neighbours(confirmed) - compared
+        copies = {row: self._neighbours([row]) for row in rows}
+        compared = {row: {row, *own} for row, own in copies.items() if own}
+        latest: Mapping[int, Iterable[int]] = {row: copies[row] for row in compared}
+        while latest:
+            pairs = []
+            for row, own in latest.items():
+                untried = [other for other in self._neighbours(own) - compared[row] if other not in settled]
+                compared[row].update(untried)
+                pairs += [(row, other) for other in untried]
+            confirmed = defaultdict(list)
+            for row, other in self._confirmed(np.array(pairs, int).reshape(-1, 2).T).T.tolist():
+                confirmed[row].append(other)
+                copies[row].add(other)
+            latest = confirmed
         return copies
 
-    def _confirmed(self, row: int, others: np.ndarray) -> list[int]:
-        is_first = self._digests[row] <= self._digests[others]
-        first = self._signatures[np.where(is_first, row, others)]
-        second = self._signatures[np.where(is_first, others, row)]
-        are_copies = _are_copies(first, second, False) | _are_copies(first, second, True)
-        return list(others[are_copies].tolist())
+    def _confirmed(self, pairs: np.ndarray) -> np.ndarray:
+        in_order = np.where(self._digests[pairs[0]] <= self._digests[pairs[1]], pairs, pairs[::-1])
+        are_copies = self._are_copies(in_order, False).copy()
+        are_copies[~are_copies] = self._are_copies(in_order[:, ~are_copies], True)
+        return pairs[:, are_copies]

@@ -10,7 +10,7 @@ import numpy as np
 from my_datasets.example.columns import FieldType
 from my_datasets.example.fields import Content
 from my_datasets.options import Options
-from my_datasets.photos import decode, similar
+from my_datasets.photos import decode, signatures
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
 from my_datasets.planning.items import SIDE_B, Item, Mapper
@@ -29,6 +29,9 @@ class Contents(NamedTuple):
 
     def take(self, rows: Sequence[int]) -> "Contents":
         return Contents(*(array[list(rows)] for array in self))
+
+    def followed_by(self, others: "Contents") -> "Contents":
+        return Contents(*map(np.concatenate, zip(self, others, strict=True)))
 
     def identical(self, with_side_b: bool) -> tuple[np.ndarray, np.ndarray]:
         """The first row of each distinct content, and for each row the number of its content."""
@@ -68,7 +71,7 @@ def _read(item: Item, options: Options) -> _Reading | None:
         if others := [bytes.fromhex(content_hash(entry.read())) for entry in _other_photos(item, options)]:
             hashes += others[0] if len(others) == 1 else hashlib.sha256(b"".join(others)).digest()
         if _wants_signature(options):
-            return _Reading(hashes, decode.header(content).size, similar.signature_of(content))
+            return _Reading(hashes, decode.header(content).size, signatures.signature_of(content))
         if options.stratify:  # A damaged photo must not be the one that stands for its class.
             _require_sound(content)
         return _Reading(hashes, decode.header(content).size if options.min_size else None)
@@ -85,7 +88,7 @@ def read_contents(items: Sequence[Item], options: Options, mapper: Mapper) -> Co
         is_sound=np.zeros(count, bool),
         hashes=np.zeros((count, 2 * _HASH_BYTES if is_paired else _HASH_BYTES), np.uint8),
         sizes=np.zeros((count, 2 if has_sizes else 0), np.int64),
-        signatures=np.zeros((count, similar.SIGNATURE_BYTES if has_signatures else 0), np.uint8),
+        signatures=np.zeros((count, signatures.SIGNATURE_BYTES if has_signatures else 0), np.uint8),
     )
     readings = mapper(functools.partial(_read, options=options), items, "hash")
     for row, reading in enumerate(readings):

@@ -1,15 +1,18 @@
 """Dropping small photos and copies."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from my_datasets.errors import UsageError, counted
+from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import IGNORED, Verdict
 from my_datasets.options import Options
-from my_datasets.photos import similar
+from my_datasets.photos import signatures, similar
 from my_datasets.planning.contents import Contents
+from my_datasets.planning.exclude_list import SourceFile
+from my_datasets.planning.exclusions import Decided, file_of
 from my_datasets.planning.items import SIDE_B, STAGES, Item, Step, weigh
 
 
@@ -18,20 +21,34 @@ class _Dropped(NamedTuple):
     notes: Sequence[str]
 
 
-def drop_unwanted(items: Sequence[Item], contents: Contents, options: Options, is_cut: bool) -> tuple[Step, Contents]:
-    """`is_cut` says that each picture holds two side by side."""
+def drop_unwanted(
+    items: Sequence[Item], contents: Contents, options: Options, is_cut: bool, kept: Collection[SourceFile]
+) -> tuple[Step, Contents]:
+    """`is_cut` says that each picture holds two side by side. The `kept` files stay even if they are copies."""
     step = Step(items)
     if options.min_size:
         step, contents = _without(step, contents, _small(items, contents, options.min_size, is_cut))
     if options.drop_duplicates and step.items:
         originals = _exact_originals(step.items, contents)
-        step, contents = _without(step, contents, _copies(step.items, contents, originals, near=False))
+        step, contents = _without(step, contents, _copies(step.items, contents, originals, kept, near=False))
     if options.drop_similar and any(item.entry.details.row for item in items):
         raise UsageError("drop_similar would keep only one row of a photo that is in several. Use drop_duplicates.")
     if options.drop_similar and step.items:
         originals = _near_originals(step.items, contents)
-        step, contents = _without(step, contents, _copies(step.items, contents, originals, near=True))
+        step, contents = _without(step, contents, _copies(step.items, contents, originals, kept, near=True))
     return step, contents
+
+
+def copies_let_in(items: Sequence[Item], contents: Contents, options: Options, decided: Decided) -> list[str]:
+    """Names the items that an excluded photo would have displaced. `contents` has the excluded ones last."""
+    everything = [*items, *decided.excluded]
+    originals = (_near_originals if options.drop_similar else _exact_originals)(everything, contents)
+    found = []
+    for row, original in originals.items():
+        if row < len(items) <= original and file_of(items[row]) not in decided.kept:
+            found.append(f"{_named(items[row])} for {everything[original].name}")
+    advice = "Add each to the exclude list to drop it too, or with ! before it to keep it."
+    return [counted("Copies that come in for excluded photos", sorted(found), advice)] if found else []
 
 
 def _without(step: Step, contents: Contents, dropped: _Dropped) -> tuple[Step, Contents]:
@@ -80,7 +97,7 @@ def _near_originals(items: Sequence[Item], contents: Contents) -> dict[int, int]
 
     def best_first(row: int) -> tuple[object, ...]:
         pixels = int(contents.sizes[row].prod())
-        is_grey = not similar.is_colour(contents.signatures[row])
+        is_grey = not signatures.is_colour(contents.signatures[row])
         return not contents.is_sound[row], -pixels, is_grey, -weigh(items[row]), _precedence(items[row])
 
     distinct, content_of = contents.identical(with_side_b=False)
@@ -101,11 +118,13 @@ def _disagree(item: Item, kept: Item) -> bool:
     return item.side != kept.side or len(labels) > 1
 
 
-def _copies(items: Sequence[Item], contents: Contents, originals: Mapping[int, int], near: bool) -> _Dropped:
+def _copies(
+    items: Sequence[Item], contents: Contents, originals: Mapping[int, int], staying: Collection[SourceFile], near: bool
+) -> _Dropped:
     verdicts = {}
     conflicts = []
     for row, original in originals.items():
-        if row == original:
+        if row == original or file_of(items[row]) in staying:
             continue
         item = items[row]
         kept = items[original]
@@ -130,8 +149,7 @@ def _verdicts(item: Item, kept: Item, near: bool, hashes: str) -> list[Verdict]:
             continue
         twin = twins.get(key, kept.entry)
         side = f" in side {twin.details.source.upper()}" if twin.details.source else ""
-        reason = f"{'near copy' if near else 'exact duplicate'} of {twin.path}{side}"
-        if _disagree(item, kept):
-            reason += "; a conflict, since they disagree on their label or side"
-        verdicts.append(entry.verdict(IGNORED, reason, sha256=hash_of.get(key), part_of=item.name if key else ""))
+        reason = Event.COPY.remark(twin.path, twin.details.source, "near copy" if near else "exact duplicate", side)
+        verdict = entry.verdict(IGNORED, reason, sha256=hash_of.get(key), part_of=item.name if key else "")
+        verdicts.append(verdict.remarked(Event.CONFLICT.remark()) if _disagree(item, kept) else verdict)
     return verdicts

@@ -115,12 +115,13 @@ def _chosen_and_split(
     if options.split_column:
         step = step.then(splitting.by_column(step.items, options.split_column, names))
     splitting.require_applicable(step.items, options)
+    decided = exclusions.Decided()
     if options.exclude:
-        step = exclusions.exclude(step, options.exclude, sources)
+        step, decided = exclusions.exclude(step, options.exclude, sources)
     if step.items and (options.where or options.a_where or options.b_where):
         step = step.then(conditions.choose(step.items, options, extra))
     if step.items and any(getattr(options, name) for name in _OF_CONTENT):
-        step = step.then(_by_content(step.items, kind, options, extra, mapper))
+        step = step.then(_by_content(step.items, kind, options, extra, decided, mapper))
     return step
 
 
@@ -194,9 +195,16 @@ def _arranged(listings: Sequence[Listing], kind: str, options: Options) -> tuple
     return start.then(step), pairing
 
 
-def _by_content(items: Sequence[Item], kind: str, options: Options, extra: Columns, mapper: Mapper) -> Step:
+def _by_content(
+    items: Sequence[Item], kind: str, options: Options, extra: Columns, decided: exclusions.Decided, mapper: Mapper
+) -> Step:
     is_cut = kind == "paired" and not items[0].has_side_b
-    step, seen = dropping.drop_unwanted(items, contents.read_contents(items, options, mapper), options, is_cut)
+    seen = contents.read_contents(items, options, mapper)
+    step, seen = dropping.drop_unwanted(items, seen, options, is_cut, decided.kept)
+    if step.items and decided.excluded and (options.drop_duplicates or options.drop_similar):
+        unseen = contents.read_contents(decided.excluded, options, mapper)
+        notes = dropping.copies_let_in(step.items, seen.followed_by(unseen), options, decided)
+        step = step.then(Step(step.items, notes=notes))
     if step.items:
         step = step.then(splitting.split(step.items, seen, options, extra))
     if step.items and options.folds:

@@ -1,11 +1,9 @@
 """The numbers behind the report's histograms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-
-from my_datasets.review.measuring import Measurement
 
 _BINS = 16
 
@@ -24,12 +22,12 @@ class Histogram(NamedTuple):
     top_percent: int
 
 
-def histograms(photos: Sequence[Measurement]) -> list[Histogram]:
-    sides = np.array([photo.side for photo in photos])
-    widths, heights = np.array([(photo.width, photo.height) for photo in photos]).T
+def histograms(measures: np.ndarray, sides: np.ndarray) -> list[Histogram]:
+    widths = measures["width"]
+    heights = measures["height"]
     shorter = np.minimum(widths, heights)
     aspect = widths / heights
-    brightness = np.array([photo.brightness for photo in photos])
+    brightness = measures["brightness"]
     widest = max(aspect.max(), 1 / aspect.min(), 2) * 1.001
     size_edges = np.geomspace(shorter.min() / 1.1, shorter.max() * 1.1, _BINS + 1)
     return [

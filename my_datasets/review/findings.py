@@ -1,56 +1,186 @@
 """What someone should know about a dataset before training on it."""
 
+import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from my_datasets.example.verdicts import CONVERTED, SKIPPED
 from my_datasets.files import Json
-from my_datasets.photos import similar
-from my_datasets.review.measuring import Measurement, measure
+from my_datasets.review.cache import ReportCache
+from my_datasets.review.layout import PictureLayout
 from my_datasets.review.objects import ClassOfObjects, object_classes
+from my_datasets.review.quality import Fault
+from my_datasets.review.tables import Tables
+from my_datasets.review.tabulating import tabulate
 from my_datasets.stored.dataset import Stored
 
 TINY_SIDE = 64
-_FLAGS = ("blank", "tiny", "smaller_than_crop", "grey_among_colour", "gps", "blurry", "dark", "washed_out")
+
+
+class Flag(NamedTuple):
+    words: str
+    meaning: str
+    is_a_fault: bool  # The others are seldom a reason to drop a photo.
+
+
+FLAGS = {
+    "blank": Flag("blank", "One flat colour. They teach a model nothing.", True),
+    "tiny": Flag("tiny", f"Under {TINY_SIDE} pixels on a side: often icons or thumbnails.", True),
+    "smaller_than_crop": Flag("smaller than the crop", "They are enlarged and blurred for training.", False),
+    "grey_among_colour": Flag("grey among colour", "Grey, where most of the others are in colour.", False),
+    "gps": Flag(
+        "with a GPS position",
+        "Whoever gets this dataset learns where they were taken. Build with --strip-exif to drop it.",
+        False,
+    ),
+    "blurry": Flag("blurry", "No edge in them is sharp.", True),
+    "dark": Flag("dark", "Even their brightest parts are dark.", True),
+    "washed_out": Flag("washed out", "They have no dark parts, or little contrast.", True),
+}
 
 
 class Duplicates(NamedTuple):
-    members: list[int]
+    members: list[int]  # Pictures.
     is_exact: bool
     crosses_splits: bool
     crosses_sides: bool
     crosses_labels: bool
-    originals: dict[int, int]  # For each member, the one to keep in its place: itself, or one that it is a copy of.
 
 
-@dataclass(frozen=True)
 class Findings:
-    stored: Stored
-    crop_size: int
-    photos: list[Measurement]
-    duplicates: list[Duplicates]  # The most harmful first.
-    flagged: dict[str, list[int]]
-    id_shares: dict[str, dict[int, float]]  # Of all pixels, for each mask feature.
-    objects: list[ClassOfObjects]
+    def __init__(self, stored: Stored, crop_size: int) -> None:
+        self.stored = stored
+        self.crop_size = crop_size
+        self.layout = PictureLayout(stored)
+        self.cache = ReportCache(stored)
+        self.tables = self.cache.current() or self._measure()
+        self.flags = self._flags()  # For each flag, whether each picture has it.
+
+    def _measure(self) -> Tables:
+        tables, comparisons = tabulate(self.stored, self.layout, self.cache.earlier())
+        self.cache.keep(tables, comparisons)
+        return tables
+
+    def _flags(self) -> dict[str, np.ndarray]:
+        measures = self.tables.measures
+        is_photo = self.layout.is_photo
+        size_matters = is_photo if is_photo.any() else ~is_photo
+        shorter_side = np.minimum(measures["width"], measures["height"])
+        return {
+            "blank": is_photo & measures["is_blank"],
+            "tiny": size_matters & (shorter_side < TINY_SIDE),
+            "smaller_than_crop": size_matters & (shorter_side < self.crop_size),
+            "grey_among_colour": is_photo & self._grey_among_colour(),
+            "gps": is_photo & measures["has_position"],
+            "blurry": is_photo & (measures["fault"] == Fault.BLURRY),
+            "dark": is_photo & (measures["fault"] == Fault.DARK),
+            "washed_out": is_photo & (measures["fault"] == Fault.WASHED_OUT),
+        }
+
+    def _grey_among_colour(self) -> np.ndarray:
+        """Grey is odd only where most of its side is in colour: sketches against photos are a normal dataset."""
+        measures = self.tables.measures
+        is_odd = measures["is_grey"] & ~measures["is_blank"]
+        for side in ("", "A", "B"):
+            counts = (self.layout.sides == side) & ~measures["is_blank"]
+            if 2 * np.count_nonzero(is_odd & counts) > np.count_nonzero(counts):
+                is_odd &= ~counts
+        return np.asarray(is_odd)
+
+    def flagged(self, flag: str) -> list[int]:
+        return list(np.flatnonzero(self.flags[flag]).tolist())
+
+    def name_of(self, picture: int) -> str:
+        return self.tables.names[self.layout.example_of(picture)]
+
+    def label_of(self, picture: int) -> str:
+        return self.tables.labels[self.layout.example_of(picture)]
+
+    def original_of(self, picture: int) -> int:
+        return int(self.tables.copies["original"][picture])
+
+    def group_of(self, picture: int) -> list[int]:
+        """Its copies and itself, with those to keep first."""
+        groups = self.tables.copies["group"]
+        members = np.flatnonzero(groups == groups[picture]).tolist() if groups[picture] >= 0 else []
+        return sorted(members, key=lambda member: self.original_of(member) != member)
+
+    @functools.cached_property
+    def duplicates(self) -> list[Duplicates]:
+        """The most harmful first."""
+        members = defaultdict(list)
+        for picture, group in enumerate(self.tables.copies["group"].tolist()):
+            if group >= 0:
+                members[group].append(picture)
+
+        digests = self.tables.measures["digest"].tolist()
+        stages = self.layout.stage_numbers.tolist()
+        sides = self.layout.sides.tolist()
+        found = [
+            Duplicates(
+                pictures,
+                is_exact=len({digests[picture] for picture in pictures}) == 1,
+                crosses_splits=len({stages[picture] for picture in pictures}) > 1,
+                crosses_sides=len({sides[picture] for picture in pictures} - {""}) > 1,
+                crosses_labels=len(set(map(self.label_of, pictures)) - {""}) > 1,
+            )
+            for pictures in members.values()
+        ]
+        return sorted(
+            found, key=lambda one: (not one.crosses_splits, not one.crosses_sides, self.name_of(one.members[0]))
+        )
+
+    def copy_remark(self, picture: int) -> str:
+        original = self.original_of(picture)
+        digests = self.tables.measures["digest"]
+        what = "exact" if digests[picture] == digests[original] else "near"
+        conflict = ", with another label" if self.label_of(picture) != self.label_of(original) else ""
+        return f"{what} copy of {self.name_of(original)} in {self.layout.place_of(original)}{conflict}"
+
+    def remarks(self, example: int) -> list[str]:
+        """All that was found in its pictures, the gravest first."""
+        pictures = self.layout.pictures_of(example)
+        remarks = [self.copy_remark(picture) for picture in pictures if self.original_of(picture) != picture]
+        for flag in sorted(FLAGS, key=lambda flag: not FLAGS[flag].is_a_fault):
+            if any(self.flags[flag][picture] for picture in pictures):
+                remarks.append(FLAGS[flag].words)
+        return remarks
+
+    def proposed(self, is_dropped: np.ndarray) -> np.ndarray:
+        """Whether to drop each example. A copy is not proposed if the one to keep in its place `is_dropped`."""
+        copies = self.tables.copies
+        has_a_reason = copies["is_spare"] & ~is_dropped[self.layout.examples[copies["original"]]]
+        for flag, applies in self.flags.items():
+            if FLAGS[flag].is_a_fault:
+                has_a_reason |= applies & self.layout.is_main
+        return self.layout.any_of_each_example(has_a_reason)
+
+    def id_shares(self) -> dict[str, dict[int, float]]:
+        """Of all pixels, for each mask feature."""
+        totals: dict[str, Counter[int]] = defaultdict(Counter)
+        for picture, number, pixels in self.tables.mask_ids.tolist():
+            totals[self.layout.key_of(picture)][number] += pixels
+        return {key: {number: ids[number] / ids.total() for number in sorted(ids)} for key, ids in totals.items()}
+
+    def objects(self) -> list[ClassOfObjects]:
+        return object_classes(self.tables.objects, self.layout, self.stored.columns)
+
+    def _listed(self, pictures: list[int]) -> list[Json]:
+        measures = self.tables.measures[pictures]
+        return [
+            {
+                "path": self.name_of(picture),
+                "split": self.layout.split_of(picture),
+                "side": str(self.layout.sides[picture]) or None,
+                "width": width,
+                "height": height,
+            }
+            for picture, (width, height) in zip(pictures, measures[["width", "height"]].tolist(), strict=True)
+        ]
 
     def as_json(self) -> Json:
-        def listed(indexes: list[int]) -> list[Json]:
-            photos = (self.photos[index] for index in indexes)
-            return [
-                {
-                    "path": one.name,
-                    "split": one.split,
-                    "side": one.side or None,
-                    "width": one.width,
-                    "height": one.height,
-                }
-                for one in photos
-            ]
-
         record = self.stored.record
         return {
             "name": record.name,
@@ -63,98 +193,12 @@ class Findings:
                     "crosses_splits": group.crosses_splits,
                     "crosses_sides": group.crosses_sides,
                     "crosses_labels": group.crosses_labels,
-                    "photos": listed(group.members),
+                    "photos": self._listed(group.members),
                 }
                 for group in self.duplicates
             ],
-            **{flag: listed(indexes) for flag, indexes in self.flagged.items()},
-            "id_shares": self.id_shares,
-            "objects": [one._asdict() for one in self.objects],
+            **{flag: self._listed(self.flagged(flag)) for flag in FLAGS},
+            "id_shares": self.id_shares(),
+            "objects": [one._asdict() for one in self.objects()],
             **{outcome: list(self.stored.manifest(outcome)) for outcome in (SKIPPED, CONVERTED)},
         }
-
-
-def _copies(photos: Sequence[Measurement], signatures: np.ndarray) -> list[dict[int, int]]:
-    """Groups of photos that are the same or near copies. Each gives, by index, the photo to keep for each member."""
-    identical = defaultdict(list)  # The best first, within each list and among them.
-    for index in sorted(range(len(photos)), key=lambda index: _worth(photos[index])):
-        if photos[index].is_photo:
-            identical[photos[index].digest].append(index)
-    blank = [indexes for indexes in identical.values() if photos[indexes[0]].is_blank]
-    distinct = [indexes for indexes in identical.values() if not photos[indexes[0]].is_blank]
-    groups = [dict.fromkeys(indexes, indexes[0]) for indexes in blank]
-
-    if distinct:
-        firsts = [indexes[0] for indexes in distinct]
-        examples = np.array([photos[index].example for index in firsts])  # The sides of a pair may well look alike.
-        near = similar.NearCopies(signatures[firsts], examples)
-        originals = near.originals(range(len(firsts)))
-        chains: dict[int, dict[int, int]] = defaultdict(dict)
-        for indexes, chain, original in zip(distinct, near.groups().tolist(), originals, strict=True):
-            chains[chain].update(dict.fromkeys(indexes, firsts[original]))
-        groups += chains.values()
-    return [group for group in groups if len(group) > 1]
-
-
-def _worth(photo: Measurement) -> tuple[object, ...]:
-    """Least for the copy to keep."""
-    return (
-        bool(photo.fault),
-        -photo.width * photo.height,
-        photo.is_grey,
-        -photo.size,
-        photo.stage != "train",
-        photo.name,
-    )
-
-
-def _duplicates(photos: Sequence[Measurement], originals: dict[int, int]) -> Duplicates:
-    members = [photos[index] for index in originals]
-    return Duplicates(
-        sorted(originals),
-        is_exact=len({photo.digest for photo in members}) == 1,
-        crosses_splits=len({photo.stage for photo in members}) > 1,
-        crosses_sides=len({photo.side for photo in members} - {""}) > 1,
-        crosses_labels=len({photo.label for photo in members} - {""}) > 1,
-        originals=originals,
-    )
-
-
-def _mostly_colour_sides(photos: Sequence[Measurement]) -> set[str]:
-    """Grey is odd only where most of its side is in colour: sketches against photos are a normal dataset."""
-    counts = Counter((photo.side, photo.is_grey) for photo in photos if not photo.is_blank)
-    return {side for side, _ in counts if counts[side, False] >= counts[side, True]}
-
-
-def _flagged(photos: Sequence[Measurement], crop_size: int) -> dict[str, list[int]]:
-    flagged: dict[str, list[int]] = {flag: [] for flag in _FLAGS}
-    colour_sides = _mostly_colour_sides(photos)
-    has_photos = any(photo.is_photo for photo in photos)
-    for index, photo in enumerate(photos):
-        found = {}
-        if photo.is_photo or not has_photos:
-            shorter_side = min(photo.width, photo.height)
-            found["tiny"] = shorter_side < TINY_SIDE
-            found["smaller_than_crop"] = shorter_side < crop_size
-        if photo.is_photo:
-            found["blank"] = photo.is_blank
-            found["grey_among_colour"] = photo.is_grey and not photo.is_blank and photo.side in colour_sides
-            found["gps"] = photo.has_position
-            found[photo.fault] = bool(photo.fault)
-        for flag, applies in found.items():
-            if applies:
-                flagged[flag].append(index)
-    return flagged
-
-
-def examine(stored: Stored, crop_size: int) -> Findings:
-    photos, signatures, id_pixels = measure(stored)
-
-    def most_harmful_first(group: Duplicates) -> tuple[bool, bool, str]:
-        return not group.crosses_splits, not group.crosses_sides, photos[group.members[0]].name
-
-    duplicates = [_duplicates(photos, originals) for originals in _copies(photos, signatures)]
-    duplicates.sort(key=most_harmful_first)
-    shares = {key: {one: ids[one] / ids.total() for one in sorted(ids)} for key, ids in id_pixels.items()}
-    objects = object_classes(photos, stored.columns)
-    return Findings(stored, crop_size, photos, duplicates, _flagged(photos, crop_size), shares, objects)

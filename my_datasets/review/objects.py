@@ -3,13 +3,14 @@
 import bisect
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from my_datasets.example.captions import caption_of
 from my_datasets.example.columns import Columns, FieldType
 from my_datasets.example.outlines import object_keys
-from my_datasets.review.measuring import Measurement
+from my_datasets.review.layout import PictureLayout
 
 SIZE_NAMES = ("small", "medium", "large")
 SIZE_LIMITS = (32, 96)  # COCO's, for the side of a square of the box's area.
@@ -23,13 +24,12 @@ class ClassOfObjects(NamedTuple):
     median_side: float
 
 
-def object_classes(photos: Sequence[Measurement], columns: Columns) -> list[ClassOfObjects]:
+def object_classes(objects: np.ndarray, layout: PictureLayout, columns: Columns) -> list[ClassOfObjects]:
     label_key = object_keys(columns).get("label")
     names = columns[label_key].names if label_key else ()
     found = defaultdict(list)
-    for photo in photos:
-        for label, side in photo.objects:
-            found[label].append((photo.split, side))
+    for example, label, side in objects.tolist():
+        found[label].append((layout.split_of(layout.pictures_of(example)[0]), side))
     classes = []
     for label in sorted({*found, *range(len(names))}):
         sides = [side for _, side in found[label]]

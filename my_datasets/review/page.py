@@ -2,91 +2,90 @@
 
 import base64
 import hashlib
-import io
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-import jinja2
-from PIL import Image
-
-from my_datasets.errors import UsageError, human_size
-from my_datasets.example.captions import mask_id_name
+from my_datasets.errors import UsageError
 from my_datasets.example.verdicts import CONVERTED, SKIPPED
 from my_datasets.files import Json, Location, read_range
-from my_datasets.parallel import ordered_map
-from my_datasets.photos import values
-from my_datasets.review import charts, excludes
-from my_datasets.review.findings import TINY_SIDE, Duplicates, Findings
-from my_datasets.review.measuring import StoredPicture, encoded_pictures, shown
+from my_datasets.planning.exclude_list import Decision, SourceFile
+from my_datasets.review import charts, embedding, tiles
+from my_datasets.review.decisions import Decisions
+from my_datasets.review.findings import FLAGS, Duplicates, Findings
+from my_datasets.review.inputs import InputFiles
 from my_datasets.stored.manifest import display_path
 
-# With these limits a page has at most 1,592 thumbnails of 4.7 KB as text and 1.5 MB of tables, beside every photo.
-_THUMBNAIL_SIDE, _THUMBNAIL_BYTES = 144, 3500
-_SHEET_PICTURES, _MOST_SHEETS, _MOST_IN_SHEET = 900, 150, 32
-_MOST_GROUPS, _MOST_IN_GROUP, _MOST_FLAGGED = 125, 4, 24
+_SHEET_EXAMPLES, _MOST_SHEETS, _MOST_IN_SHEET = 900, 150, 32
+_MOST_GROUPS, _MOST_IN_GROUP, _MOST_IN_GROUPS, _MOST_FLAGGED = 125, 48, 600, 24
 _TABLE_CHARACTERS = 750_000
 _MOST_SHOWN_WHOLE = 3000  # Examples.
 _MARK = b": dataset report</title>"
-
-# The page has no script element. Its policy lets these two handlers run, and nothing else.
-_ON_TICK = (
-    "const line = event.target.value, boxes = [...document.querySelectorAll('input[type=checkbox]')];"
-    "for (const box of boxes) if (box.value === line) box.checked = event.target.checked;"
-    "const ticked = new Set(boxes.filter(box => box.checked).map(box => box.value));"
-    "document.getElementById('ticked').textContent = ticked.size.toLocaleString('en');"
-)
-_ON_SAVE = (
-    "const ticked = [...document.querySelectorAll('input:checked')].map(box => box.value + box.dataset.why);"
-    "const text = [document.getElementById('settled').value, ...new Set(ticked.sort()), ''].join('\\n');"
-    "const link = document.createElement('a');"
-    "link.href = window.URL.createObjectURL(new Blob([text], {type: 'text/plain'}));"  # A bare URL is the page's.
-    "link.download = this.dataset.file; link.click();"
-)
+SAVED_FILE = "the-saved-list"  # In the command that rebuilds. The script puts the name in its place.
+_SCRIPTS = ("viewer.js", "file.js")
 
 
 class Sheet(NamedTuple):
     title: str
     total: int
-    shown: list[int]
+    shown: list[int]  # Examples.
 
 
-def _contact_sheets(findings: Findings) -> tuple[list[Sheet], int]:
-    """A sheet for each split, side and class, and how many there was no room for."""
-    is_paired = findings.stored.record.kind == "paired"
+def _by_split_and_label(findings: Findings) -> dict[tuple[int, str], list[int]]:
+    """In the order of the splits, and then of the labels."""
+    splits = findings.layout.split_numbers[:: len(findings.layout.keys)].tolist()
     members = defaultdict(list)
-    for index, photo in enumerate(findings.photos):
-        members[photo.split, photo.label].append(index)
-    splits = list(findings.stored.record.splits)
-    keys = sorted(members, key=lambda key: (splits.index(key[0]), key[1]))
+    for example, key in enumerate(zip(splits, findings.tables.labels, strict=True)):
+        members[key].append(example)
+    return dict(sorted(members.items()))
+
+
+def _title(findings: Findings, split: int, label: str) -> str:
+    is_paired = findings.stored.record.kind == "paired" and findings.layout.is_photo.all()
+    return " · ".join(filter(None, [findings.layout.split_names[split], label, "A beside B" if is_paired else ""]))
+
+
+def _contact_sheets(findings: Findings, members: dict[tuple[int, str], list[int]]) -> list[Sheet]:
     # Every split keeps its first classes, however many the splits before it have.
-    by_split = [list(group) for _, group in itertools.groupby(keys, key=lambda key: key[0])]
-    kept = set([key for row in itertools.zip_longest(*by_split) for key in row if key][:_MOST_SHEETS])
-    each = min(_SHEET_PICTURES // len(kept), _MOST_IN_SHEET) // 2 * 2
-    sheets = []
-    for split, label in filter(kept.__contains__, keys):
-        title = " · ".join(filter(None, [split, label, "A beside B" * is_paired]))
-        sheets.append(Sheet(title, len(members[split, label]), members[split, label][:each]))
-    return sheets, len(keys) - len(kept)
+    by_split = [list(group) for _, group in itertools.groupby(members, key=lambda key: key[0])]
+    in_turns = [key for row in itertools.zip_longest(*by_split) for key in row if key]
+    kept = sorted(in_turns[:_MOST_SHEETS])
+    each = min(_SHEET_EXAMPLES // len(kept), _MOST_IN_SHEET)
+    return [Sheet(_title(findings, *key), len(members[key]), members[key][:each]) for key in kept]
 
 
-def _telling_members(findings: Findings, group: Duplicates) -> list[int]:
-    """One member from each place first, so that a crossing is what one sees."""
-    firsts = {findings.photos[index].place: index for index in reversed(group.members)}
-    return list(dict.fromkeys([*sorted(firsts.values()), *group.members[:_MOST_IN_GROUP]]))[:_MOST_IN_GROUP]
+def _every_example(findings: Findings, members: dict[tuple[int, str], list[int]]) -> list[Sheet]:
+    if findings.layout.example_count > _MOST_SHOWN_WHOLE:
+        return []
+    name_of = findings.tables.names.__getitem__
+    return [Sheet(_title(findings, *key), len(own), sorted(own, key=name_of)) for key, own in members.items()]
 
 
-def _thumbnail(numbered: tuple[int, StoredPicture]) -> tuple[int, str]:
-    picture = shown(numbered[1], _THUMBNAIL_SIDE)
-    for side, quality in ((_THUMBNAIL_SIDE, 75), (_THUMBNAIL_SIDE, 50), (96, 50), (56, 40)):
-        picture.thumbnail((side, side), Image.Resampling.BICUBIC)
-        buffer = io.BytesIO()
-        picture.save(buffer, "JPEG", quality=quality, optimize=True)
-        if buffer.tell() <= _THUMBNAIL_BYTES:
+def _examples_of(findings: Findings, pictures: Iterable[int]) -> list[int]:
+    return list(dict.fromkeys(map(findings.layout.example_of, pictures)))
+
+
+def _groups(findings: Findings) -> list[tuple[Duplicates, Sheet]]:
+    shown = []
+    room = _MOST_IN_GROUPS
+    for group in findings.duplicates[:_MOST_GROUPS]:
+        # The photo to keep, and then one from each place, so that a crossing is what one sees.
+        members = findings.group_of(group.members[0])
+        firsts = {findings.layout.place_of(picture): picture for picture in reversed(members)}
+        examples = _examples_of(findings, [members[0], *firsts.values(), *members])
+        sheet = Sheet("", len(examples), examples[:_MOST_IN_GROUP])
+        room -= len(sheet.shown)
+        if room < 0:
             break
-    return numbered[0], base64.b64encode(buffer.getvalue()).decode()
+        shown.append((group, sheet))
+    return shown
+
+
+def _flagged(findings: Findings, flag: str) -> Sheet:
+    examples = _examples_of(findings, findings.flagged(flag))
+    return Sheet(FLAGS[flag].words, len(examples), examples[:_MOST_FLAGGED])
 
 
 def _table(rows: Iterable[Json]) -> list[tuple[str, str]]:
@@ -108,57 +107,66 @@ def require_replaceable(file: Location | None) -> None:
         raise UsageError(f"{file} exists and is no report of ours, so it is left alone. Give another --out FILE.html.")
 
 
-def _policy(handler: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(handler.encode()).digest()).decode()}'"
+def _for_the_script(findings: Findings, inputs: InputFiles, decisions: Decisions, shown: Iterable[int]) -> Json:
+    """The list, and for each file on the page its state and the changes that each decision makes."""
+    proposed = set(decisions.proposed)
+    files: dict[SourceFile, Json] = {}
+    for example in sorted(shown):
+        entry = files.setdefault(
+            inputs.file_of(example),
+            {
+                "examples": [],
+                "state": decisions.decided.get(example) or ("proposed" if example in proposed else ""),
+                "changes": {decision: decisions.deciding([example], decision) for decision in Decision},
+            },
+        )
+        entry["examples"].append(example)
+    identity = f"{findings.stored.path}\n{decisions.text}".encode(errors="surrogateescape")
+    return {
+        "name": findings.stored.record.name,
+        "storageKey": "my_datasets " + hashlib.sha256(identity).hexdigest()[:16],
+        "replacesAList": "exclude" in findings.stored.record.options,
+        "placeholder": SAVED_FILE,
+        "lines": decisions.listed.lines,
+        "files": [entry | {"key": ":".join(file)} for file, entry in files.items()],
+    }
 
 
-def render(findings: Findings) -> str:
+def render(findings: Findings, inputs: InputFiles, decisions: Decisions, commands: dict[str, str]) -> str:
+    """`commands` are those that `serve` the dataset and that `rebuild` it."""
     stored = findings.stored
-    sheets, sheets_left_out = _contact_sheets(findings)
-    groups = [(group, _telling_members(findings, group)) for group in findings.duplicates[:_MOST_GROUPS]]
-    flagged = {flag: Sheet("", len(indexes), indexes[:_MOST_FLAGGED]) for flag, indexes in findings.flagged.items()}
-    wanted = {index for sheet in (*sheets, *flagged.values()) for index in sheet.shown}
-    wanted |= {index for _, members in groups for index in members}
-    photos = findings.photos
-    choices = excludes.choices(findings)
-    everyone = []
-    if sum(stored.record.splits.values()) <= _MOST_SHOWN_WHOLE:
-        order = sorted(
-            range(len(photos)), key=lambda index: (photos[index].split, photos[index].label, photos[index].name)
-        )
-        by_sheet = itertools.groupby(
-            order, lambda index: " / ".join(filter(None, [photos[index].split, photos[index].label]))
-        )
-        everyone = [Sheet(title, 0, list(members)) for title, members in by_sheet]
-        wanted = set(order)
-    on_page = {choices[index].line for index in wanted}
-    unseen = sorted({excludes.commented(one) for one in choices if one.is_ticked and one.line not in on_page})
-    chosen = {index: picture for index, picture in enumerate(encoded_pictures(stored)) if index in wanted}
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters.update(number="{:,}".format, size=human_size, id_colour=values.id_colour, id_name=mask_id_name)
-    return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
+    members = _by_split_and_label(findings)
+    sheets = _contact_sheets(findings, members)
+    everyone = _every_example(findings, members)
+    groups = _groups(findings)
+    flagged = {flag: _flagged(findings, flag) for flag in FLAGS}
+
+    judged = {example for _, sheet in groups for example in sheet.shown}
+    judged |= {example for flag, sheet in flagged.items() if FLAGS[flag].is_a_fault for example in sheet.shown}
+    judged |= set(decisions.proposed) if everyone else set()
+    shown = judged | {example for sheet in (*sheets, *everyone, *flagged.values()) for example in sheet.shown}
+    embedded = embedding.embed(findings, inputs, shown, judged)
+
+    # The page has no script element, and its policy lets this one handler run.
+    script = "\n".join((tiles.WEB_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
+    return tiles.template("file.html").render(
         record=stored.record,
         findings=findings,
-        photos=findings.photos,
-        thumbnails=dict(ordered_map(_thumbnail, chosen.items(), lambda numbered: len(numbered[1].data))),
-        outlines={index: picture.outlines for index, picture in chosen.items()},
-        class_colour=values.class_colour,
-        histograms=charts.histograms(findings.photos),
+        flags=FLAGS,
+        tiles=embedded.tiles,
+        first_use=embedded.first_use,
+        histograms=charts.histograms(findings.tables.measures, findings.layout.sides),
         sheets=sheets,
-        sheets_left_out=sheets_left_out,
+        sheets_left_out=len(members) - len(sheets),
         groups=groups,
         flagged=flagged,
-        tiny_side=TINY_SIDE,
         everyone=everyone,
         most_shown_whole=_MOST_SHOWN_WHOLE,
-        choices=choices,
-        ticked=len({one.line for one in choices if one.is_ticked and one.line in on_page}),
-        unseen=len(unseen),
-        settled="\n".join([excludes.HEADER, *excludes.already_excluded(stored), *unseen]),
-        on_tick=_ON_TICK,
-        on_save=_ON_SAVE,
-        allowed=f"{_policy(_ON_TICK)} {_policy(_ON_SAVE)}",
+        ticked={*decisions.proposed, *decisions.examples(Decision.DROP)},
+        unseen=len(set(decisions.proposed) - shown),
+        commands=commands,
         tables={outcome: _table(stored.manifest(outcome)) for outcome in (SKIPPED, CONVERTED)},
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        script_data=_for_the_script(findings, inputs, decisions, shown),
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from my_datasets.example.remarks import Event, as_sentence
 from my_datasets.example.verdicts import Verdict
+from my_datasets.files import Json
 
 _MOST_IN_MEMORY, _BLOCK = 4096, 64
 _ORDER = operator.attrgetter("source", "path")
@@ -66,5 +67,8 @@ def line(verdict: Verdict) -> str:
     if not (source or part_of or key or remarks):
         return text + "}\n"
     events = [remark.event.name.lower() for remark in remarks if remark.event is not Event.CAUSE]
-    optional = {"source": source, "part_of": part_of, "key": key, "events": list(dict.fromkeys(events))}
+    optional: Json = {"source": source, "part_of": part_of, "key": key, "events": list(dict.fromkeys(events))}
+    for remark in remarks:
+        if remark.event is Event.COPY:
+            optional["copy_of"] = {"path": remark.details[0], "source": remark.details[1]}
     return text + "".join(f', "{name}": {json.dumps(value)}' for name, value in optional.items() if value) + "}\n"

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Callable, Mapping
 
 from my_datasets.arguments import parse_range
@@ -13,6 +14,7 @@ from my_datasets.stored import features
 from my_datasets.stored.record import BuildRecord
 
 _SENTENCES = {Event.EXCLUDED: "excluded by line ", Event.LEFT_OUT: Event.LEFT_OUT.value}
+_COPY = re.compile(r"(near copy|exact duplicate) of (?P<path>.*?)( in side (?P<side>[AB]))?(; a conflict, .*)?$")
 
 
 def _column(old: Json) -> Column:
@@ -68,4 +70,7 @@ def columns_of(stored: Mapping[str, Json], record: BuildRecord, read: Callable[[
 def with_events(row: Json) -> Json:
     """A line of the manifest, with those of its events that a later step goes by."""
     events = [event.name.lower() for event, sentence in _SENTENCES.items() if sentence in row["reason"]]
+    if copy := _COPY.search(row["reason"]):
+        events.append(Event.COPY.name.lower())
+        row = row | {"copy_of": {"path": copy["path"], "source": (copy["side"] or "").lower()}}
     return row | {"events": events} if events else row

@@ -5,21 +5,10 @@ import os
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 from helpers import DUMMY, build, files_in, gps_exif, run, save, scene, splits_of
-from PIL import Image, ImageEnhance, ImageFilter, ImageOps
-
-AWKWARD = "cat/<img src=x onerror=alert(1)> [2] #b.jpg"
-
-
-def sharp(seed):
-    """A scene with a few hard edges, from black to white."""
-    pixels, chance = scene(seed, 320, 240), np.random.default_rng(seed)
-    for level, (top, left) in zip((0, 255) * 3, chance.integers(20, 190, (6, 2)), strict=True):
-        pixels[top : top + 30, left : left + 40] = level
-    return Image.fromarray(pixels)
-
+from PIL import Image, ImageEnhance, ImageOps
+from reviewed import AWKWARD, sharp
 
 COPIES = {
     "mirrored": ImageOps.mirror,
@@ -40,17 +29,6 @@ def test_edited_copies_are_found_and_no_others(kind, cli):
     assert sorted([photo["path"][0] for photo in group["photos"]] for group in groups) == [[n, n] for n in "0123456789"]
 
 
-@pytest.fixture
-def flawed():
-    for seed, name in enumerate(["cat/good.jpg", "cat/fine.jpg", AWKWARD]):
-        save(f"in/{name}", sharp(seed))
-    save("in/cat/copy.jpg", sharp(0).resize((280, 210)))
-    save("in/cat/blurry.jpg", sharp(3).filter(ImageFilter.GaussianBlur(5)))
-    save("in/cat/dark.jpg", ImageEnhance.Brightness(sharp(4)).enhance(0.15))
-    save("in/cat/washed_out.jpg", sharp(5).point(lambda level: 190 + level // 4))
-    return build("x", "in")
-
-
 def test_blurry_dark_and_washed_out_photos_are_found(flawed, cli):
     found = cli("report", "x", "--json").json
     for flag in ("blurry", "dark", "washed_out"):
@@ -68,23 +46,6 @@ def test_the_written_list_leaves_the_findings_out_and_keeps_edits(flawed, cli):
         cli("report", "x", "--write-excludes", "skip.txt")
 
 
-@pytest.fixture
-def browser(tmp_path):
-    from selenium import webdriver
-
-    programs = [shutil.which(name) for name in ("chromium", "chromedriver")]
-    assert all(programs), "Install Chromium and its driver, as .ci/run does."
-    options = webdriver.ChromeOptions()
-    options.binary_location = programs[0]
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={tmp_path / 'profile'}"]
-    for flag in flags + (["--no-sandbox"] if os.geteuid() == 0 else []):
-        options.add_argument(flag)
-    options.add_experimental_option("prefs", {"download.default_directory": str(tmp_path)})
-    with webdriver.Chrome(options, webdriver.ChromeService(programs[1])) as driver:
-        yield driver
-
-
 @pytest.mark.beyond_a_notebook
 def test_from_ticking_in_the_page_to_a_rebuild(flawed, cli, browser, tmp_path):
     from selenium.webdriver.support.wait import WebDriverWait
@@ -100,7 +61,8 @@ def test_from_ticking_in_the_page_to_a_rebuild(flawed, cli, browser, tmp_path):
             tile.find_element("tag name", "img").click()
     assert browser.find_element("id", "ticked").text == "4"
     browser.find_element("tag name", "button").click()
-    WebDriverWait(browser, 30).until(lambda _: Path("x-excludes.txt").exists())
+    WebDriverWait(browser, 30).until(lambda _: browser.downloads())
+    shutil.copy(browser.folder / "x-excludes.txt", ".")
     report = build("x", "in", exclude="x-excludes.txt")
     assert sorted(splits_of(report)) == ["cat/dark.jpg", "cat/fine.jpg", "cat/good.jpg"]
 

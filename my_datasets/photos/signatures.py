@@ -1,0 +1,62 @@
+"""A picture's signature: the tiny copy of it by which near copies are found."""
+
+import functools
+
+import numpy as np
+from PIL import Image
+
+from my_datasets.example.fields import Content
+from my_datasets.example.resampling import turned_image
+from my_datasets.photos import decode, encode, values
+
+SIDE, _COLOUR_SIDE = 32, 4
+SIGNATURE_BYTES = SIDE**2 + 2 * _COLOUR_SIDE**2
+DECODED_SIDE = 160  # A build and the report must decode alike to find the same copies.
+_STEPS_A_PIXEL = 128  # How finely one picture is placed over another.
+
+
+def signature(picture: Image.Image) -> np.ndarray:
+    """A tiny copy of an RGB picture: its brightness, then its two colour differences."""
+    small = picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=3).convert("YCbCr")
+    colours = np.asarray(small.reduce(SIDE // _COLOUR_SIDE))[..., 1:]
+    return np.concatenate([np.asarray(small)[..., 0].ravel(), colours.ravel()])
+
+
+def signature_of(content: Content) -> np.ndarray:
+    header = decode.header(content)
+    if isinstance(content, bytes) and not header.is_deep:
+        picture = Image.fromarray(decode.small_pixels(content, DECODED_SIDE, strict=True))
+    else:
+        pixels = np.nan_to_num(decode.to_array(content), posinf=0, neginf=0)[..., :3]
+        ends = values.full_range(pixels) if header.is_deep else (0, 255)
+        picture = encode.as_picture(values.to_levels(pixels, ends)).convert("RGB")
+    return signature(turned_image(picture, header.orientation))
+
+
+def grey_of(signatures: np.ndarray) -> np.ndarray:
+    return signatures[:, : SIDE**2].reshape(-1, SIDE, SIDE).astype(np.float32)
+
+
+def colours_of(signatures: np.ndarray) -> np.ndarray:
+    return signatures[..., SIDE**2 :].reshape(-1, _COLOUR_SIDE, _COLOUR_SIDE, 2).astype(np.float32) - 128
+
+
+def is_colour(one: np.ndarray) -> bool:
+    return bool(np.abs(colours_of(one)).max() > 1.5)
+
+
+@functools.cache
+def _cubic_weights() -> np.ndarray:
+    """A row for each step along an axis: the weights of the pixels that interpolate there."""
+    places = np.arange((SIDE - 1) * _STEPS_A_PIXEL + 1) / _STEPS_A_PIXEL
+    apart = np.minimum(np.abs(places[:, None] - np.arange(SIDE)), 2)
+    weights = np.where(apart < 1, (1.5 * apart - 2.5) * apart**2 + 1, ((2.5 - 0.5 * apart) * apart - 4) * apart + 2)
+    normalised: np.ndarray = weights / weights.sum(axis=1, keepdims=True)
+    return normalised.astype(np.float32)
+
+
+def sampling(scale: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """For each scale and shift, the matrix that resamples one axis about its middle."""
+    middle = (SIDE - 1) / 2
+    places = np.clip((np.arange(SIDE) - middle) * scale[:, None] + shift[:, None] * SIDE + middle, 0, SIDE - 1)
+    return _cubic_weights().take(np.rint(places * _STEPS_A_PIXEL).astype(int), axis=0)

@@ -1,0 +1,211 @@
+"""What the lines of an exclude list mean: a path or a glob on each, a ! before one that keeps, and # for comments."""
+
+import os
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+from my_datasets.planning.globs import GlobIndex, is_glob, unescaped
+from my_datasets.sources.finder import loosely
+
+_COMMENT = re.compile(r"(^|\s)#.*")
+_SIGNS = re.compile(r"""[*?\[#"]|^\s|\s$|^[ab](?=:)""")
+_UNWRITABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+class Decision(StrEnum):
+    KEEP = "keep"
+    DROP = "drop"
+
+
+class Reach(IntEnum):
+    FILE = 0
+    FOLDER = 1
+    GLOB = 2
+
+
+class SourceFile(NamedTuple):
+    source: str  # a or b, where there are two.
+    path: str
+
+
+class Meaning(NamedTuple):
+    decision: Decision
+    files: Mapping[SourceFile, Reach]
+
+
+class Ruling(NamedTuple):
+    """What one line says of one file. Of several, the least holds."""
+
+    is_broad: bool
+    drops: bool
+    reach: Reach
+    line_number: int
+
+    @property
+    def decision(self) -> Decision:
+        return Decision.DROP if self.drops else Decision.KEEP
+
+
+def split_lines(text: str) -> list[str]:
+    """With their endings."""
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
+
+
+def without_comment(line: str) -> str:
+    return _COMMENT.sub("", line).strip()
+
+
+def with_comment(line: str, comment: str) -> str:
+    return f"{line}  # {' '.join(comment.split())}" if comment else line
+
+
+def _spelt(file: SourceFile, start: str = "") -> str:
+    """Brackets keep a sign from meaning anything."""
+    literal = _UNWRITABLE.sub("?", _SIGNS.sub(r"[\g<0>]", file.path))
+    prefix = f"{file.source}:" if file.source else ""
+    return prefix + start + literal
+
+
+def drop_line(file: SourceFile) -> str:
+    return _spelt(file, "./" if file.path.startswith("!") else "")
+
+
+def _with_its_folders(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(len(parts), 0, -1)]
+
+
+def _ways_into(folder: str, list_file: str | None) -> set[str]:
+    """How a line may lead to a source: by its full path, by its name, or from the list's own folder."""
+    ways = [folder, posixpath.basename(folder)]
+    if list_file:
+        ways.append(os.path.relpath(folder, posixpath.dirname(list_file)))
+    return {loosely(way) + "/" for way in ways}
+
+
+def _spelt_alike(files: Sequence[SourceFile], text: str, depth: int) -> Sequence[SourceFile]:
+    """Where names differ only in case, those that the last `depth` names of the text spell exactly."""
+    if len(files) < 2:
+        return files
+    names = posixpath.normpath(text.replace("\\", "/")).split("/")
+    start = "/".join(names[-depth:]) + "/"
+    exact = [file for file in files if f"{file.path}/".startswith(start)]
+    if exact:
+        return exact
+    start = unicodedata.normalize("NFC", start)
+    return [file for file in files if unicodedata.normalize("NFC", f"{file.path}/").startswith(start)] or files
+
+
+class _Pattern(NamedTuple):
+    """What a text means for one source, or for both where `source` is empty."""
+
+    source: str
+    spelt: str
+    loose: str
+
+
+class FileIndex:
+    """All the files that a list may name. It remembers what each line came to."""
+
+    def __init__(self, files: Iterable[SourceFile], sources: Mapping[str, str], list_file: str | None) -> None:
+        """`sources` gives each source's location by its letter."""
+        self._ways_in = {source: _ways_into(folder, list_file) for source, folder in sources.items()}
+        self._meanings: dict[str, Meaning] = {}
+        self._by_path: dict[str, list[SourceFile]] = defaultdict(list)
+        directly_in = defaultdict(list)
+        for file in dict.fromkeys(files):
+            path = loosely(file.path)
+            self._by_path[path].append(file)
+            directly_in[path.rpartition("/")[0]].append(file)
+
+        self._by_folder: dict[str, list[SourceFile]] = defaultdict(list)
+        for folder, own in directly_in.items():
+            for parent in _with_its_folders(folder) if folder else ():
+                self._by_folder[parent] += own
+
+    def keep_line(self, file: SourceFile) -> str:
+        is_a_name_too = loosely(f"!{file.path}") in self._by_path
+        return "!" + _spelt(file, "./" if is_a_name_too else "")
+
+    def meanings(self, texts: Collection[str]) -> Mapping[str, Meaning]:
+        new = {text for text in texts if text not in self._meanings}
+        named = self._named(new | {text[1:].lstrip() for text in new if text.startswith("!")})
+        for text in new:
+            # A file's own name may start with the sign.
+            if text.startswith("!") and not named[text]:
+                self._meanings[text] = Meaning(Decision.KEEP, named[text[1:].lstrip()])
+            else:
+                self._meanings[text] = Meaning(Decision.DROP, named[text])
+        return self._meanings
+
+    def _named(self, texts: Collection[str]) -> dict[str, dict[SourceFile, Reach]]:
+        named: dict[str, dict[SourceFile, Reach]] = {text: {} for text in texts}
+        globs = []
+        for text in texts:
+            for pattern in self._patterns_of(text.strip('"')):
+                named[text] |= self._named_outright(pattern)
+                # A name such as shot[1].jpg that is there as written is no glob.
+                if is_glob(pattern.loose) and pattern.loose not in self._by_path:
+                    globs.append((pattern.loose, (text, pattern.source)))
+
+        index = GlobIndex(globs)
+        for path, files in self._by_path.items() if globs else ():
+            for glob, (text, source) in index.candidates(path):
+                names = _with_its_folders(path)
+                if "/" not in loosely(text):
+                    names.append(posixpath.basename(path))
+                if any(map(glob.matches, names)):
+                    for file in files:
+                        if source in ("", file.source):
+                            named[text].setdefault(file, Reach.GLOB)
+        return named
+
+    def _named_outright(self, pattern: _Pattern) -> dict[SourceFile, Reach]:
+        named: dict[SourceFile, Reach] = {}
+        spellings = {(pattern.loose, pattern.spelt), (unescaped(pattern.loose), unescaped(pattern.spelt))}
+        for reach, index in ((Reach.FOLDER, self._by_folder), (Reach.FILE, self._by_path)):
+            for loose, spelt in spellings:
+                files = [file for file in index.get(loose, ()) if pattern.source in ("", file.source)]
+                named |= dict.fromkeys(_spelt_alike(files, spelt, loose.count("/") + 1), reach)
+        return named
+
+    def _patterns_of(self, text: str) -> list[_Pattern]:
+        if text.lower().startswith(("a:", "b:")) and "a" in self._ways_in:
+            return [_Pattern(text[0].lower(), text[2:], loosely(text[2:]))]
+
+        loose = loosely(text)
+        patterns = [_Pattern("", text, loose)]
+        if not self._starts_in_a_folder(loose):
+            for source, ways in self._ways_in.items():
+                patterns += [_Pattern(source, text, loose.removeprefix(way)) for way in ways if loose.startswith(way)]
+        return patterns
+
+    def _starts_in_a_folder(self, pattern: str) -> bool:
+        """Whether the folders before its first wildcard are there below the source."""
+        fixed_part = re.split(r"[*?\[]", pattern)[0]
+        return posixpath.dirname(fixed_part) in self._by_folder
+
+
+class ExcludeList:
+    """A line that names the file itself wins over a folder or a glob. Between equals, keeping wins."""
+
+    def __init__(self, text: str, index: FileIndex) -> None:
+        self.lines = [line.rstrip("\r\n") for line in split_lines(text)]
+        bare = {number: without_comment(line) for number, line in enumerate(self.lines, 1)}
+        known = index.meanings(set(bare.values()) - {""})
+        self.meanings = {number: known[own] for number, own in bare.items() if own}
+
+        self.rulings: dict[SourceFile, Ruling] = {}
+        for number, (decision, files) in self.meanings.items():
+            for file, reach in files.items():
+                ruling = Ruling(reach is not Reach.FILE, decision is Decision.DROP, reach, number)
+                self.rulings[file] = min(ruling, self.rulings.get(file, ruling))
+
+    def ruling_on(self, files: Iterable[SourceFile]) -> Ruling | None:
+        """For an example that is made of these files."""
+        return min((self.rulings[file] for file in files if file in self.rulings), default=None)

@@ -1,0 +1,79 @@
+"""The source's files that each example of a dataset was made from, as an exclude list names them."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+
+from my_datasets.example.remarks import Event
+from my_datasets.files import Json, Location
+from my_datasets.planning.exclude_list import FileIndex, SourceFile
+from my_datasets.review.findings import Findings
+
+
+def _file_in(row: Json) -> SourceFile:
+    return SourceFile(row.get("source", ""), row["path"])
+
+
+class InputFiles:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._stored = findings.stored
+        sources = self._stored.record.sources
+        self._sources = dict(zip("ab" if len(sources) == 2 else [""], sources, strict=False))
+        self._indexes: dict[Location | None, FileIndex] = {}
+
+    def file_of(self, example: int) -> SourceFile:
+        """Its first picture."""
+        name = self._findings.tables.names[example]
+        if len(self._sources) < 2:
+            return SourceFile("", name)
+        layout = self._findings.layout
+        is_paired = self._stored.record.kind == "paired"
+        return SourceFile("a" if is_paired else str(layout.sides[layout.pictures_of(example)[0]]).lower(), name)
+
+    @functools.cached_property
+    def _listed(self) -> dict[SourceFile, SourceFile]:
+        """Each file of the manifest, with the first picture of its example."""
+        found = {}
+        for row in self._stored.manifest():
+            file = _file_in(row)
+            first_source = "a" if file.source and self._stored.record.kind == "paired" else file.source
+            first = SourceFile(first_source, row["part_of"]) if "part_of" in row else file
+            if file not in found or first == file:
+                found[file] = first
+        return found
+
+    @functools.cached_property
+    def examples_of(self) -> dict[SourceFile, list[int]]:
+        """By any of their files."""
+        found = defaultdict(list)
+        for example in range(self._findings.layout.example_count):
+            found[self.file_of(example)].append(example)
+        for file, first in self._listed.items():
+            if file != first and first in found:
+                found[file] += found[first]
+        return dict(found)
+
+    def index(self, list_file: Location | None) -> FileIndex:
+        if list_file not in self._indexes:
+            location = str(list_file) if list_file else None
+            self._indexes[list_file] = FileIndex([*self._listed, *self.examples_of], self._sources, location)
+        return self._indexes[list_file]
+
+    def excluded(self) -> list[SourceFile]:
+        """By the list that the dataset was built with."""
+        return [_file_in(row) for row in self._stored.ignored_for(Event.EXCLUDED) if "part_of" not in row]
+
+    @functools.cached_property
+    def _dropped_copies(self) -> dict[SourceFile, list[SourceFile]]:
+        found = defaultdict(list)
+        for row in self._stored.ignored_for(Event.COPY):
+            if "part_of" not in row:
+                found[_file_in(row["copy_of"])].append(_file_in(row))
+        return dict(found)
+
+    def hidden_copies(self, file: SourceFile) -> Iterator[SourceFile]:
+        """Those that the build dropped for this one. Without it, one of them would come in."""
+        for copy in self._dropped_copies.get(file, ()):
+            yield copy
+            yield from self.hidden_copies(copy)

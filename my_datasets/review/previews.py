@@ -1,0 +1,76 @@
+"""Stored pictures as a browser shows them."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from my_datasets.example.columns import FieldType
+from my_datasets.photos import decode, encode, jpeg, values
+
+_JPEG_START, _PNG_START = b"\xff\xd8", b"\x89PNG"
+_QUALITIES = (85, 70, 55)
+
+
+def media_type(data: bytes) -> str:
+    return "image/jpeg" if data.startswith(_JPEG_START) else "image/png"
+
+
+def _thinned(data: bytes, least_side: int) -> np.ndarray:
+    pixels = decode.to_array(data)
+    step = max(min(pixels.shape[:2]) // least_side, 1)
+    return pixels[::step, ::step]
+
+
+def shown(data: bytes, field_type: FieldType, least_side: int) -> np.ndarray:
+    """In RGB: a mask with a colour for each id, and measurements from their least to their greatest."""
+    if field_type not in (FieldType.MASK, FieldType.VALUES):
+        return decode.small_pixels(data, least_side)
+    pixels = _thinned(data, least_side)
+    if field_type is FieldType.MASK:
+        return values.paint_ids(pixels[..., 0])
+    low = float(pixels.min())
+    high = max(float(pixels.max()), low + 1)
+    return np.asarray(encode.as_picture(values.to_levels(pixels, (low, high))).convert("RGB"))
+
+
+def _mask_overlay(data: bytes, side: int) -> bytes:
+    """Id 0 is transparent."""
+    ids = decode.to_array(data)[..., 0]
+    in_a_palette = np.where(ids > 255, ids % 254 + 1, ids) if ids.dtype != np.uint8 else ids
+    picture = Image.fromarray(in_a_palette.astype(np.uint8))
+    picture.putpalette(values.paint_ids(np.arange(256)[np.newaxis]).tobytes())
+    picture.thumbnail((side, side), Image.Resampling.NEAREST, reducing_gap=None)
+    buffer = io.BytesIO()
+    picture.save(buffer, "PNG", transparency=0)
+    return buffer.getvalue()
+
+
+def reduced(data: bytes, field_type: FieldType, side: int, most_bytes: int) -> bytes:
+    """No side is longer than `side`, and the metadata is gone. A photo loses quality to come near `most_bytes`."""
+    if field_type is FieldType.MASK:
+        return _mask_overlay(data, side)
+    size = decode.header(data).size
+    if data.startswith(_JPEG_START) and max(size) <= side and len(data) <= most_bytes:
+        return jpeg.without_metadata(data)
+
+    picture = Image.fromarray(shown(data, field_type, max(side * min(size) // max(size), 1)))
+    picture.thumbnail((side, side), Image.Resampling.BICUBIC)
+    for quality in _QUALITIES:
+        buffer = io.BytesIO()
+        picture.save(buffer, "JPEG", quality=quality, optimize=True)
+        if buffer.tell() <= most_bytes:
+            break
+    return buffer.getvalue()
+
+
+def whole(data: bytes, field_type: FieldType) -> bytes:
+    """With every pixel. A photo is given as it is stored."""
+    side = max(decode.header(data).size)
+    if field_type is FieldType.MASK:
+        return _mask_overlay(data, side)
+    if field_type is not FieldType.VALUES and data.startswith((_JPEG_START, _PNG_START)):
+        return data
+    buffer = io.BytesIO()
+    Image.fromarray(shown(data, field_type, side)).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()

@@ -1,0 +1,100 @@
+"""One run of `report`: from a dataset to a page, a list, or a server."""
+
+import contextlib
+import functools
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from my_datasets import files
+from my_datasets.building import freshness
+from my_datasets.errors import UsageError
+from my_datasets.files import Json, as_path
+from my_datasets.registry import lookup
+from my_datasets.review import decisions, list_file, page
+from my_datasets.review.decisions import Decisions
+from my_datasets.review.findings import FLAGS, Findings
+from my_datasets.review.inputs import InputFiles
+from my_datasets.stored.dataset import Stored
+
+if TYPE_CHECKING:
+    from werkzeug.serving import BaseWSGIServer
+
+
+class Review:
+    def __init__(self, stored: Stored, crop_size: int, page_file: str | None, listed: str | None) -> None:
+        self.stored = stored
+        self._crop_size = crop_size
+        self.page_file = as_path(page_file) if page_file else None
+        self.list_file = as_path(listed) if listed else None
+        page.require_replaceable(self.page_file)
+        if self.list_file:
+            decisions.require_plain(self.list_file)
+        if self.list_file and self.list_file == self.page_file:
+            raise UsageError(f"{self.list_file} cannot be both the page and the list. Give --out another file.")
+
+    @functools.cached_property
+    def _findings(self) -> Findings:
+        return Findings(self.stored, self._crop_size)
+
+    @functools.cached_property
+    def _inputs(self) -> InputFiles:
+        return InputFiles(self._findings)
+
+    @functools.cached_property
+    def _starting_text(self) -> str:
+        return decisions.starting_text(self._findings, self._inputs, self.list_file)
+
+    def _decisions(self) -> Decisions:
+        return Decisions(self._findings, self._inputs, self._inputs.index(self.list_file), self._starting_text)
+
+    def rebuild_command(self, exclude: str | None = None) -> str:
+        record = self.stored.record
+        definition = None if record.config else lookup.find(record.name)
+        return freshness.rebuild_command(self.stored, definition, exclude=exclude or str(self.list_file)).strip("`")
+
+    def _serve_command(self) -> str:
+        record = self.stored.record
+        listed = self.list_file or record.options.get("exclude") or f"{record.name}-excludes.txt"
+        flags = ["--data-dir", str(self.stored.data_dir), "--serve", "--write-excludes", str(listed)]
+        return shlex.join(["my-datasets", "report", record.reference, *flags])
+
+    def summary(self) -> str:
+        findings = self._findings
+        counts = {"groups of duplicates": len(findings.duplicates), "skipped": self.stored.record.outcomes["skipped"]}
+        for flag in FLAGS:
+            counts[flag.replace("_", " ").replace("gps", "with GPS")] = len(findings.flagged(flag))
+        found = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        return f"{len(findings.layout.examples):,} pictures; {found or 'nothing to flag'}"
+
+    def as_json(self) -> Json:
+        return self._findings.as_json() | {"out": self.page_file and str(self.page_file)}
+
+    def write_page(self) -> None:
+        assert self.page_file
+        decided = self._decisions()
+        commands = {"serve": self._serve_command(), "rebuild": self.rebuild_command(page.SAVED_FILE)}
+        html = page.render(self._findings, self._inputs, decided, commands)
+        self.page_file.parent.mkdir(parents=True, exist_ok=True)
+        with files.writing(self.page_file) as draft:
+            draft.write_bytes(html.encode(errors="replace"))
+
+    def write_list(self) -> None:
+        assert self.list_file
+        list_file.write(self.list_file, self._decisions().with_the_findings())
+
+    @contextlib.contextmanager
+    def served(self, port: int) -> Iterator[tuple["BaseWSGIServer", str]]:
+        """A server that is ready to run, and its address."""
+        from my_datasets.review import server
+        from my_datasets.review.live_list import LiveList
+
+        if self.list_file is None:
+            raise UsageError(f"--serve needs a list to write its decisions to. Run `{self._serve_command()}`.")
+        with server.listen(port) as listener:  # Before the minutes that measuring may take.
+            if self.page_file:
+                self.write_page()
+            if self._starting_text != list_file.read(self.list_file):
+                list_file.write(self.list_file, self._starting_text)
+            live = LiveList(self._findings, self._inputs, self.list_file, self._starting_text)
+            yield server.start(listener, self._findings, self._inputs, live, self.rebuild_command())
