@@ -18,6 +18,7 @@ import sys
 import tempfile
 import threading
 import time
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata, util
 from pathlib import Path
@@ -71,9 +72,30 @@ def table(header, rows):
     )
 
 
+def first_screen(name, data_dir):
+    """The seconds until the server prints its address, and those that the requests of a page's first screen take."""
+    command = [OURS, "report", name, "--data-dir", data_dir, "--serve", "--write-excludes", data_dir / f"{name}.txt"]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "true"}) as server:
+        address = server.stdout.readline().split()[-1]
+        ready = time.perf_counter()
+
+        def get(path):
+            return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address + path).read()
+
+        get("")
+        examples = json.loads(get("matches"))[:28]
+        get("tiles?" + "&".join(f"example={example}" for example in examples))
+        for example in examples:
+            get(f"pictures/{example}")
+        end = time.perf_counter()
+        server.kill()
+    return ready - start, end - ready
+
+
 class Bench:
-    def __init__(self, photos, work, repeats):
-        self.photos, self.work, self.repeats = photos, work, repeats
+    def __init__(self, photos, work, repeats, earlier):
+        self.photos, self.work, self.repeats, self.earlier = photos, work, repeats, earlier
         self.out = work / "out"
 
     def folder(self, name, count=None):
@@ -252,11 +274,34 @@ class Bench:
 
     def reporting(self):
         self.clear()
-        output_of(*self.ours(self.folder("crops", 100_000)))
-        page = self.out / "report.html"
-        seconds, memory = timed(OURS, "report", "cat_photos", "--data-dir", self.out, "--out", page)
-        row = "100,000 crops", f"{seconds:.0f} s", f"{memory:.0f} MB", f"{page.stat().st_size / 1e6:.1f} MB"
-        table(["`report`, one run", "time", "memory", "page"], [row])
+        photos = self.folder("crops", 100_000)
+        os.environ["XDG_CACHE_HOME"] = str(self.out / "cache")
+        report = "report", "cat_photos", "--data-dir", self.out, "--out", self.out / "report.html"
+        runs = {}
+        if self.earlier:
+            earlier = "env", f"PYTHONPATH={self.earlier}", sys.executable, "-P", "-m", "my_datasets"
+            output_of(*earlier, *self.ours(photos)[1:])
+            runs["an earlier release"] = timed(*earlier, *report)
+        output_of(*self.ours(photos, "--force"))
+        runs["the first"] = timed(OURS, *report)
+        runs["the second"] = timed(OURS, *report)
+
+        added = photos / "added.jpg"
+        try:
+            shutil.copy(workloads.jpeg_files(self.photos)[0], added)
+            output_of(*self.ours(photos))
+        finally:
+            added.unlink()
+        runs["after a photo was added"] = timed(OURS, *report)
+        rows = [(name, f"{seconds:.1f} s", f"{memory:.0f} MB") for name, (seconds, memory) in runs.items()]
+        table(["`report` on 100,000 crops, one run", "time", "memory"], rows)
+
+        output_of(OURS, "build", "few", "--from", self.folder("crops", 1000), "--data-dir", self.out)
+        rows = []
+        for name, count in (("few", "1,000"), ("cat_photos", "100,000")):
+            runs = [first_screen(name, self.out) for _ in range(self.repeats + 1)][1:]
+            rows.append((count, *(f"{statistics.median(times):.2f} s" for times in zip(*runs, strict=True))))
+        table(["`--serve`, measured photos", "until the address", "from there to 28 pictures"], rows)
 
 
 PARTS = (
@@ -280,6 +325,7 @@ def main():
     parser.add_argument("--work", type=Path, default=WORK)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--earlier", type=Path, help="a checkout of an earlier release, to time its report too")
     arguments = parser.parse_args()
     # pip compiles the peers when it installs them, and does not compile an editable checkout.
     compileall.compile_dir(Path(util.find_spec("my_datasets").origin).parent, quiet=1)
@@ -287,7 +333,7 @@ def main():
     print(
         f"{len(os.sched_getaffinity(0))} cores, {platform.machine()}, Python {platform.python_version()}, {versions}\n"
     )
-    bench = Bench(arguments.photos, arguments.work, arguments.repeats)
+    bench = Bench(arguments.photos, arguments.work, arguments.repeats, arguments.earlier)
     for part in arguments.only:
         getattr(bench, part)()
     bench.clear()

@@ -9,7 +9,7 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,6 +47,7 @@ def ordered_map(
     workers: int | None = None,
     most: int = 80,
     ahead: int = 2,
+    executor: Callable[[int], Executor] = ThreadPoolExecutor,
 ) -> Iterator[R]:
     """Runs only `ahead` tasks for each worker before its consumer.
 
@@ -54,7 +55,7 @@ def ordered_map(
     """
     workers = workers or usable_cores()
     pending: deque[Future[list[R]]] = deque()
-    pool = ThreadPoolExecutor(workers)
+    pool = executor(workers)
     try:
         for chunk in chunked(items, weigh, most, most_bytes=2 << 20):
             try:

@@ -6,18 +6,31 @@ import numpy as np
 from PIL import Image
 
 from my_datasets.example.fields import Content
-from my_datasets.example.resampling import turned_image
+from my_datasets.example.resampling import turned_array
 from my_datasets.photos import decode, encode, values
 
 SIDE, _COLOUR_SIDE = 32, 4
 SIGNATURE_BYTES = SIDE**2 + 2 * _COLOUR_SIDE**2
 DECODED_SIDE = 160  # A build and the report must decode alike to find the same copies.
+_REDUCING_GAP = 3
 _STEPS_A_PIXEL = 128  # How finely one picture is placed over another.
 
 
-def signature(picture: Image.Image) -> np.ndarray:
+def halved(pixels: np.ndarray) -> np.ndarray:
+    """Without an odd last row or column. Of all factors, OpenCV is quick only at this one."""
+    import cv2
+
+    height, width = (side // 2 for side in pixels.shape[:2])
+    return cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+
+
+def signature(pixels: np.ndarray) -> np.ndarray:
     """A tiny copy of an RGB picture: its brightness, then its two colour differences."""
-    small = picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=3).convert("YCbCr")
+    # Where Pillow would begin by halving the picture, OpenCV gives the same pixels in a fifth of the time.
+    if all(side // (SIDE * _REDUCING_GAP) == 2 and side % 2 == 0 for side in pixels.shape[:2]):
+        pixels = halved(pixels)
+    picture = Image.fromarray(pixels)
+    small = picture.resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=_REDUCING_GAP).convert("YCbCr")
     colours = np.asarray(small.reduce(SIDE // _COLOUR_SIDE))[..., 1:]
     return np.concatenate([np.asarray(small)[..., 0].ravel(), colours.ravel()])
 
@@ -25,12 +38,12 @@ def signature(picture: Image.Image) -> np.ndarray:
 def signature_of(content: Content) -> np.ndarray:
     header = decode.header(content)
     if isinstance(content, bytes) and not header.is_deep:
-        picture = Image.fromarray(decode.small_pixels(content, DECODED_SIDE, strict=True))
+        pixels = decode.small_pixels(content, DECODED_SIDE, strict=True)
     else:
-        pixels = np.nan_to_num(decode.to_array(content), posinf=0, neginf=0)[..., :3]
-        ends = values.full_range(pixels) if header.is_deep else (0, 255)
-        picture = encode.as_picture(values.to_levels(pixels, ends)).convert("RGB")
-    return signature(turned_image(picture, header.orientation))
+        stored = np.nan_to_num(decode.to_array(content), posinf=0, neginf=0)[..., :3]
+        ends = values.full_range(stored) if header.is_deep else (0, 255)
+        pixels = np.asarray(encode.as_picture(values.to_levels(stored, ends)).convert("RGB"))
+    return signature(np.ascontiguousarray(turned_array(pixels, header.orientation)))
 
 
 def grey_of(signatures: np.ndarray) -> np.ndarray:

@@ -1,27 +1,23 @@
 """Near copies: resized, recompressed, mirrored, slightly cropped, brightened or grey. No loop goes over all pairs.
 
-A k-d tree over the broadest waves of the signatures gives each picture a few candidates, and `likeness` decides.
+A k-d tree over the broadest waves of the signatures gives each picture a few candidates, and their `likeness` decides.
 """
 
-import hashlib
+import itertools
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from my_datasets.parallel import ordered_map
-from my_datasets.photos import likeness
+from my_datasets.photos.judging import Judge
 from my_datasets.photos.signatures import SIDE, grey_of, sampling
-
-VERDICTS = np.dtype([("pair", "u8"), ("are_copies", "?")])  # In the order of the pairs' hashes.
 
 _WAVES, _NEIGHBOURS, _MOST_DISTANCE = 5, 3, 0.42
 _VIEWS = ((0.025, 0.025), (0, 0), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.
 _LEAST_CONTRAST = 1.5  # In levels. Flatter pictures match only by their bytes.
-_PAIRS_A_TASK = 128
-_ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)  # It keeps the hash of a pair from being that of the reverse pair.
+_PICTURES_A_PAIR, _LEAST_ROUND = 8, 256  # A round compares a pair for every eighth picture.
 
 
 def _in_parts(signatures: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -41,17 +37,20 @@ def _describe(signatures: np.ndarray, rows: np.ndarray, cut: tuple[float, float]
 
 
 def _close_pairs(tree: Any, views: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """Each of the rows, which `views` describe, with those that lie close to it. A pair is one number."""
+    """Each of the rows, which `views` describe, with those that lie close to it, closest first.
+
+    A pair is one number.
+    """
 
     def search(wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found = tree.query(wanted, _NEIGHBOURS + 1, eps=2, distance_upper_bound=3 * _MOST_DISTANCE, workers=-1)
         return found[0], found[1]
 
-    def pairs(own: np.ndarray, distances: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    def pairs(own: np.ndarray, distances: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         is_close = (distances <= _MOST_DISTANCE) & (nearest != own[:, None])
         ones = np.broadcast_to(own[:, None], nearest.shape)[is_close]
         others = nearest[is_close]
-        return np.asarray(np.minimum(ones, others) * tree.n + np.maximum(ones, others))
+        return np.minimum(ones, others) * tree.n + np.maximum(ones, others), distances[is_close]
 
     middle, *further_views = views
     distances, nearest = search(middle)
@@ -62,21 +61,35 @@ def _close_pairs(tree: Any, views: Sequence[np.ndarray], rows: np.ndarray) -> np
         # view hardly ever leads towards a neighbour by more than half its length.
         is_promising = gaps <= _MOST_DISTANCE + np.linalg.norm(view - middle, axis=1) / 2
         found.append(pairs(rows[is_promising], *search(view[is_promising])))
-    return np.unique(np.concatenate(found))
+    numbers, distances = map(np.concatenate, zip(*found, strict=True))
+    closest_first = numbers[np.argsort(distances, kind="stable")]
+    return np.asarray(closest_first[np.sort(np.unique(closest_first, return_index=True)[1])])
 
 
-def _candidates(signatures: np.ndarray, rows: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
-    """Two rows of indexes, each column a pair that may be copies, and whether those are mirrored."""
+class _Candidates(NamedTuple):
+    pairs: np.ndarray  # Two rows of indexes: each column is a pair that may be copies. The likeliest come first.
+    are_mirrored: bool
+
+
+def _candidates(signatures: np.ndarray, rows: np.ndarray) -> Iterator[_Candidates]:
     from scipy import spatial
 
     count = len(rows)
     tree = spatial.KDTree(_describe(signatures, rows).reshape(count, -1))
     order = tree.indices  # Neighbours are looked for one after another, which stays within the processor's cache.
     views = [_describe(signatures, rows[order], view) for view in _VIEWS]
-    for is_mirrored in (False, True):
-        signs = np.power(-1 if is_mirrored else 1, np.arange(_WAVES)).astype(np.float32)
+    for are_mirrored in (False, True):
+        signs = np.power(-1 if are_mirrored else 1, np.arange(_WAVES)).astype(np.float32)
         found = _close_pairs(tree, [(view * signs).reshape(count, -1) for view in views], order)
-        yield rows[np.stack(np.divmod(found, count))], is_mirrored
+        yield _Candidates(rows[np.stack(np.divmod(found, count))], are_mirrored)
+
+
+def _graph(pairs: Sequence[np.ndarray], count: int) -> Any:
+    from scipy import sparse
+
+    ends = np.concatenate([np.zeros((2, 0), int), *pairs], axis=1)
+    graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(count, count))
+    return (graph + graph.T).tocsr()
 
 
 class NearCopies:
@@ -86,70 +99,51 @@ class NearCopies:
         self, signatures: np.ndarray, examples: np.ndarray | None = None, known: np.ndarray | None = None
     ) -> None:
         """`known` are the `verdicts` of an earlier search, whose pairs are not compared again."""
-        from scipy import sparse
-
-        self._signatures = signatures
-        self._known = np.zeros(0, VERDICTS) if known is None else known
-        self._known_pairs = np.ascontiguousarray(self._known["pair"])
-        self._verdicts: list[np.ndarray] = []
-        hashes = b"".join(hashlib.sha256(signature).digest()[:8] for signature in signatures)
-        self._hashes = np.frombuffer(hashes, np.uint64)
+        self._count = len(signatures)
+        self._judge = Judge(signatures, known)
         # Which of two pictures is laid over the other goes by their content, so that their order changes nothing.
-        self._digests = np.fromiter(map(zlib.crc32, signatures), np.uint32, len(signatures))
-        ends = self._links(examples)
-        shape = (len(signatures), len(signatures))
-        graph = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=shape)
-        self._graph = (graph + graph.T).tocsr()
+        self._digests = np.fromiter(map(zlib.crc32, signatures), np.uint32, self._count)
 
-    def _are_copies(self, pairs: np.ndarray, is_mirrored: bool) -> np.ndarray:
-        verdicts = np.zeros(pairs.shape[1], VERDICTS)
-        verdicts["pair"] = self._hashes[pairs[0]] * _ODD_NUMBER + self._hashes[pairs[1]] + np.uint64(is_mirrored)
-        is_new = np.ones(len(verdicts), bool)
-        if len(self._known):
-            nearest = self._known[np.minimum(self._known_pairs.searchsorted(verdicts["pair"]), len(self._known) - 1)]
-            is_new = nearest["pair"] != verdicts["pair"]
-            verdicts["are_copies"] = nearest["are_copies"]
-
-        def compare(columns: np.ndarray) -> np.ndarray:
-            first, second = self._signatures[pairs[:, columns]]
-            return likeness.are_copies(first, second, is_mirrored)
-
-        new = np.flatnonzero(is_new)
-        tasks = [new[start : start + _PAIRS_A_TASK] for start in range(0, len(new), _PAIRS_A_TASK)]
-        results = ordered_map(compare, tasks, len, most=1) if len(tasks) > 1 else map(compare, tasks)
-        for columns, result in zip(tasks, results, strict=True):
-            verdicts["are_copies"][columns] = result
-        self._verdicts.append(verdicts)
-        return np.asarray(verdicts["are_copies"])
-
-    def _links(self, examples: np.ndarray | None) -> np.ndarray:
-        """Two rows of indexes: each column is a pair of copies."""
-        everyone = np.arange(len(self._signatures))
-        contrasts = np.concatenate([part.std(axis=(1, 2)) for part in _in_parts(self._signatures, everyone)])
+        contrasts = np.concatenate([part.std(axis=(1, 2)) for part in _in_parts(signatures, np.arange(self._count))])
         usable = np.flatnonzero(contrasts >= _LEAST_CONTRAST)
         usable = usable[np.argsort(self._digests[usable], kind="stable")]
+        candidates = list(_candidates(signatures, usable)) if len(usable) > 1 else []
+        if examples is not None:
+            candidates = [
+                _Candidates(pairs[:, examples[pairs[0]] != examples[pairs[1]]], mirrored)
+                for pairs, mirrored in candidates
+            ]
 
-        links = [np.zeros((2, 0), int)]
-        for pairs, is_mirrored in _candidates(self._signatures, usable) if len(usable) > 1 else ():
-            if examples is not None:
-                pairs = pairs[:, examples[pairs[0]] != examples[pairs[1]]]
-            links.append(pairs[:, self._are_copies(pairs, is_mirrored)])
-        return np.concatenate(links, axis=1)
+        self._chains = self._chained(candidates)
+        self._near = {}  # The candidates within each chain, by whether they are mirrored.
+        for pairs, are_mirrored in candidates:
+            self._near[are_mirrored] = _graph([pairs[:, self._chains[pairs[0]] == self._chains[pairs[1]]]], self._count)
+
+    def _chained(self, candidates: Sequence[_Candidates]) -> np.ndarray:
+        """A pair that other copies have joined already need not be compared, so this goes in rounds."""
+        from scipy.sparse import csgraph
+
+        chains = np.arange(self._count)
+        links = []
+        size = max(self._count // _PICTURES_A_PAIR, _LEAST_ROUND)
+        for pairs, are_mirrored in candidates:
+            while (pairs := pairs[:, chains[pairs[0]] != chains[pairs[1]]]).size:
+                tried, pairs = pairs[:, :size], pairs[:, size:]
+                links.append(tried[:, self._judge.are_copies(tried, are_mirrored)])
+                chains = csgraph.connected_components(_graph(links, self._count), directed=False)[1]
+        self._judge.remember()
+        return chains
 
     def verdicts(self) -> np.ndarray:
-        found = np.concatenate([np.zeros(0, VERDICTS), *self._verdicts])
-        return np.asarray(found[np.unique(found["pair"], return_index=True)[1]])
+        return self._judge.verdicts()
 
     def groups(self) -> np.ndarray:
         """A number for each picture, shared along any chain of copies. The ends of a chain need not be alike."""
-        from scipy import sparse
-
-        numbers: np.ndarray = sparse.csgraph.connected_components(self._graph, directed=False)[1]
-        return numbers
+        return self._chains
 
     def originals(self, best_first: Iterable[int]) -> list[int]:
         """For each picture, the one to keep in its place: itself, or a better one of which it is a direct copy."""
-        chains = self.groups().tolist()
+        chains = self._chains.tolist()
         waiting = defaultdict(list)
         for row in reversed(list(best_first)):
             waiting[chains[row]].append(row)
@@ -158,40 +152,35 @@ class NearCopies:
         kept: dict[int, int] = {}
         queues = list(waiting.values())
         while queues:
-            for row, copies in self._copies_of([queue.pop() for queue in queues], kept).items():
-                for member in (row, *copies):
-                    kept.setdefault(member, row)
+            self._claim_copies([queue.pop() for queue in queues], kept)
             for queue in queues:
                 while queue and queue[-1] in kept:
                     queue.pop()
             queues = list(filter(None, queues))
-        return [kept[row] for row in range(len(self._signatures))]
+        return [kept[row] for row in range(self._count)]
 
-    def _neighbours(self, rows: Iterable[int]) -> set[int]:
-        starts = self._graph.indptr
-        linked = self._graph.indices
-        return {other for row in rows for other in linked[starts[row] : starts[row + 1]].tolist()}
-
-    def _copies_of(self, rows: Sequence[int], settled: Mapping[int, int]) -> dict[int, set[int]]:
-        """A picture is linked to only its nearest few copies, so their neighbours are compared with it too."""
-        copies = {row: self._neighbours([row]) for row in rows}
-        compared = {row: {row, *own} for row, own in copies.items() if own}
-        latest: Mapping[int, Iterable[int]] = {row: copies[row] for row in compared}
+    def _claim_copies(self, rows: Sequence[int], kept: dict[int, int]) -> None:
+        """A picture has only its nearest few as candidates, so the candidates of each copy are compared with it too."""
+        kept.update((row, row) for row in rows)
+        compared: set[tuple[int, bool]] = set()
+        latest = [(row, row, False) for row in rows]
         while latest:
-            pairs = []
-            for row, own in latest.items():
-                untried = [other for other in self._neighbours(own) - compared[row] if other not in settled]
-                compared[row].update(untried)
-                pairs += [(row, other) for other in untried]
-            confirmed = defaultdict(list)
-            for row, other in self._confirmed(np.array(pairs, int).reshape(-1, 2).T).T.tolist():
-                confirmed[row].append(other)
-                copies[row].add(other)
-            latest = confirmed
-        return copies
+            pairs: dict[bool, list[tuple[int, int]]] = defaultdict(list)
+            for row, copy, copy_is_mirrored in latest:
+                for other, is_mirrored in self._candidates_of(copy, copy_is_mirrored):
+                    if other not in kept and (other, is_mirrored) not in compared:
+                        compared.add((other, is_mirrored))
+                        pairs[is_mirrored].append((row, other))
+            latest = [(*pair, mirrored) for mirrored, own in pairs.items() for pair in self._confirmed(own, mirrored)]
+            kept.update((copy, row) for row, copy, _ in latest)
 
-    def _confirmed(self, pairs: np.ndarray) -> np.ndarray:
-        in_order = np.where(self._digests[pairs[0]] <= self._digests[pairs[1]], pairs, pairs[::-1])
-        are_copies = self._are_copies(in_order, False).copy()
-        are_copies[~are_copies] = self._are_copies(in_order[:, ~are_copies], True)
-        return pairs[:, are_copies]
+    def _candidates_of(self, row: int, is_mirrored: bool) -> Iterator[tuple[int, bool]]:
+        """Each with whether it is mirrored against a picture that this row is, or is not, the mirror image of."""
+        for are_mirrored, graph in self._near.items():
+            for other in graph.indices[graph.indptr[row] : graph.indptr[row + 1]].tolist():
+                yield other, are_mirrored != is_mirrored
+
+    def _confirmed(self, pairs: list[tuple[int, int]], are_mirrored: bool) -> list[tuple[int, int]]:
+        ends = np.array(pairs).T
+        in_order = np.where(self._digests[ends[0]] <= self._digests[ends[1]], ends, ends[::-1])
+        return list(itertools.compress(pairs, self._judge.are_copies(in_order, are_mirrored)))

@@ -1,14 +1,25 @@
-"""What is measured of one picture."""
+"""What is measured of each picture."""
 
 import hashlib
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from PIL import Image
 
 from my_datasets.example.columns import FieldType
+from my_datasets.parallel import ordered_map, usable_cores
 from my_datasets.photos import decode, exif, formats, jpeg, signatures
+from my_datasets.photos.limits import BadPhoto
 from my_datasets.review import previews, quality
+
+_LEAST_FOR_PROCESSES = 3000  # Pictures. Fewer are done before the processes have paid for their start.
+_MOST_PROCESSES = 8
 
 MEASURES = np.dtype(
     [
@@ -23,6 +34,12 @@ MEASURES = np.dtype(
         ("fault", "u1"),  # A `quality.Fault`.
     ]
 )
+
+
+class Unmeasured(NamedTuple):
+    data: bytes
+    type: FieldType
+    digest: bytes
 
 
 class Measurement(NamedTuple):
@@ -55,4 +72,40 @@ def measure(data: bytes, field_type: FieldType, digest: bytes) -> Measurement:
     width, height, tags = _size_and_tags(data)
     measures = (digest, len(data), width, height, exif.has_position(tags), *quality.looks_of(pixels))
     id_pixels = _id_pixels(data) if field_type is FieldType.MASK else {}
-    return Measurement(measures, signatures.signature(Image.fromarray(pixels)), id_pixels)
+    return Measurement(measures, signatures.signature(pixels), id_pixels)
+
+
+def _measure_example(pictures: Sequence[Unmeasured]) -> list[Measurement] | str:
+    try:
+        return [measure(*picture) for picture in pictures]
+    except BadPhoto as error:
+        return str(error)
+
+
+def _start_worker() -> None:
+    cv2.setNumThreads(0)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The process that started it answers Ctrl+C.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _processes(count: int) -> Executor:
+    return ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+
+
+def measure_all(examples: Iterable[Sequence[Unmeasured]], expected: int) -> Iterator[list[Measurement] | str]:
+    """For each example its measurements, or why a picture does not decode. About `expected` pictures will come."""
+
+    def weigh(pictures: Sequence[Unmeasured]) -> int:
+        return sum(len(picture.data) for picture in pictures)
+
+    # A picture takes dozens of short calls, between which threads would mostly wait for the GIL.
+    if expected >= _LEAST_FOR_PROCESSES and usable_cores() > 1:
+        workers = min(usable_cores(), _MOST_PROCESSES)
+        return ordered_map(_measure_example, examples, weigh, workers, most=64, executor=_processes)
+    return ordered_map(_measure_example, examples, weigh, most=16)

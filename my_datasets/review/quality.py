@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from my_datasets.photos.signatures import DECODED_SIDE
+from my_datasets.photos.signatures import DECODED_SIDE, halved
 
 LEAST_SIDE = DECODED_SIDE  # Blur is judged at about the size that models train on.
 _THUMBNAIL_SIDE = 64  # Enough to judge the colours by.
@@ -31,7 +31,7 @@ class Looks(NamedTuple):
 
 def looks_of(pixels: np.ndarray) -> Looks:
     """The pixels are RGB."""
-    red, green, blue = planes = cv2.split(_averaged(pixels, max(min(pixels.shape[:2]) // _THUMBNAIL_SIDE, 1)))
+    red, green, blue = planes = cv2.split(_thumbnail(pixels))
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     is_blank = all(high - low <= _MOST_BLANK_SPAN for low, high, _, _ in map(cv2.minMaxLoc, planes))
     is_grey = all(cv2.norm(plane, green, cv2.NORM_INF) <= _MOST_GREY_TINT for plane in (red, blue))
@@ -39,10 +39,10 @@ def looks_of(pixels: np.ndarray) -> Looks:
     return Looks(cv2.mean(grey)[0], is_blank, is_grey, fault)
 
 
-def _averaged(pixels: np.ndarray, factor: int) -> np.ndarray:
-    """OpenCV is quick only where the factor divides the sides."""
-    height, width = (side // factor for side in pixels.shape[:2])
-    return cv2.resize(pixels[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
+def _thumbnail(pixels: np.ndarray) -> np.ndarray:
+    while min(pixels.shape[:2]) >= 2 * _THUMBNAIL_SIDE:
+        pixels = halved(pixels)
+    return pixels
 
 
 def _at_training_size(grey: np.ndarray) -> np.ndarray:

@@ -1,25 +1,25 @@
 """One pass over a dataset, which measures each picture that an earlier report has not."""
 
+import itertools
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from my_datasets.errors import DataError
 from my_datasets.example.captions import mask_id_name
+from my_datasets.example.columns import FieldType
 from my_datasets.example.outlines import box_key, outlines_in
 from my_datasets.example.transform import Size
 from my_datasets.files import Json
-from my_datasets.parallel import ordered_map
-from my_datasets.photos import signatures, similar
-from my_datasets.photos.limits import BadPhoto
+from my_datasets.photos import judging, signatures
 from my_datasets.progress import with_progress
 from my_datasets.review import cells, copies, measuring, tables
 from my_datasets.review.layout import PictureLayout
-from my_datasets.review.measuring import Measurement
+from my_datasets.review.measuring import Measurement, Unmeasured
 from my_datasets.review.tables import Comparisons, Tables
 from my_datasets.stored.dataset import Stored
 
@@ -30,12 +30,18 @@ class _Read(NamedTuple):
     values: Json
 
 
+class _Task(NamedTuple):
+    read: _Read
+    known: list[Measurement | None]  # For each of its pictures.
+    new: list[Unmeasured]
+
+
 class _Known:
     """The pictures that an earlier report measured."""
 
     def __init__(self, earlier: tuple[Tables, Comparisons] | None) -> None:
         self._rows: dict[bytes, int] = {}
-        self.verdicts = np.zeros(0, similar.VERDICTS)
+        self.verdicts = np.zeros(0, judging.VERDICTS)
         if earlier:
             measured, comparisons = earlier
             self._measures = measured.measures
@@ -43,6 +49,10 @@ class _Known:
             self._id_pixels = tables.id_pixels_by_picture(measured.mask_ids)
             self._rows = {digest: row for row, digest in enumerate(measured.measures["digest"].tolist())}
             self.verdicts = comparisons.verdicts
+
+    @property
+    def count(self) -> int:
+        return len(self._rows)
 
     def get(self, digest: bytes) -> Measurement | None:
         row = self._rows.get(digest)
@@ -132,30 +142,31 @@ def _read(stored: Stored, expected: int) -> Iterator[_Read]:
         raise DataError(f"{stored.path} holds {count:,} examples, not {expected:,}. Run `my-datasets verify`.")
 
 
+def _task(read: _Read, types: Mapping[str, FieldType], known: _Known) -> _Task:
+    measured = []
+    new = []
+    for key, field_type in types.items():
+        digest = measuring.digest_of(read.values[key], field_type)
+        measured.append(known.get(digest))
+        if measured[-1] is None:
+            new.append(Unmeasured(read.values[key], field_type, digest))
+    return _Task(read, measured, new)
+
+
 def tabulate(
     stored: Stored, layout: PictureLayout, earlier: tuple[Tables, Comparisons] | None
 ) -> tuple[Tables, Comparisons]:
     known = _Known(earlier)
     types = {key: stored.columns[key].type for key in layout.keys}
-
-    def measured(read: _Read) -> tuple[_Read, list[Measurement]]:
-        measurements = []
-        for key, field_type in types.items():
-            digest = measuring.digest_of(read.values[key], field_type)
-            try:
-                measurements.append(known.get(digest) or measuring.measure(read.values[key], field_type, digest))
-            except BadPhoto as error:
-                name = cells.name_in(read.values, read.example)
-                raise DataError(
-                    f"{name} in {read.split} does not decode ({error}). Run `my-datasets verify`."
-                ) from error
-        return read, measurements
-
-    def weigh(read: _Read) -> int:
-        return sum(len(read.values[key]) for key in types)
+    tasks, to_measure = itertools.tee(_task(read, types, known) for read in _read(stored, layout.example_count))
+    results = measuring.measure_all((task.new for task in to_measure), len(layout.examples) - known.count)
 
     tabulator = _Tabulator(stored, layout)
-    results = ordered_map(measured, _read(stored, layout.example_count), weigh, most=32)
-    for read, measurements in with_progress(results, "measure", layout.example_count):
-        tabulator.add(read.example, read.values, measurements)
+    for task, result in with_progress(zip(tasks, results, strict=True), "measure", layout.example_count):
+        example, split, values = task.read
+        if isinstance(result, str):
+            name = cells.name_in(values, example)
+            raise DataError(f"{name} in {split} does not decode ({result}). Run `my-datasets verify`.")
+        new = iter(result)
+        tabulator.add(example, values, [measurement or next(new) for measurement in task.known])
     return tabulator.finish(known.verdicts)
