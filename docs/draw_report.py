@@ -1,11 +1,13 @@
-"""Makes docs/report.png: the report of a drawn dataset with faults planted in it. Needs Chromium on the PATH."""
+"""Makes docs/report.png: the served page of a drawn dataset with faults planted in it. Needs what the tests need."""
 
+import io
 import os
 import runpy
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from PIL import Image
@@ -13,6 +15,14 @@ from PIL import Image
 DOCS = Path(__file__).resolve().parent
 drawing = runpy.run_path(str(DOCS.parent / "dummy_data" / "draw.py"))
 animal, save = drawing["animal"], drawing["save"]
+sys.path.insert(0, str(DOCS.parent / "tests"))
+from reviewed import Browser, served  # noqa: E402
+
+
+def screenshot(browser):
+    time.sleep(1)  # For the pictures.
+    return Image.open(io.BytesIO(browser.get_screenshot_as_png()))
+
 
 with tempfile.TemporaryDirectory() as scratch:
     work = Path(scratch)
@@ -33,18 +43,26 @@ with tempfile.TemporaryDirectory() as scratch:
 
     ours = [sys.executable, "-m", "my_datasets"]
     subprocess.run([*ours, "build", "cat2dog", "--from", photos, "--data-dir", work], check=True)
-    subprocess.run([*ours, "report", "cat2dog", "--data-dir", work, "--out", work / "page.html"], check=True)
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        "--hide-scrollbars",
-        "--no-first-run",
-        f"--user-data-dir={work / 'profile'}",
-    ]
-    flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    flags += ["--no-sandbox"] * (
-        hasattr(os, "geteuid") and os.geteuid() == 0
-    )  # Chromium will not start as root with it.
-    shot = ["--window-size=1210,1480", f"--screenshot={work / 'page.png'}", (work / "page.html").as_uri()]
-    subprocess.run([shutil.which("chromium") or "chromium-browser", *flags, *shot], check=True, capture_output=True)
-    Image.open(work / "page.png").convert("RGB").quantize(256).save(DOCS / "report.png", optimize=True)
+    os.environ.update(TFDS_DATA_DIR=str(work), XDG_CACHE_HOME=str(work / "cache"))
+    os.chdir(work)
+    browser = Browser("chromium", work)
+    with served("cat2dog", "cat2dog.excludes") as (address, _), browser.driver:
+        browser.set_window_size(1280, 900)
+        browser.get(address)
+        browser.says("#counts", "proposed")
+        # The scratch folder's name would only distract.
+        browser.execute_script(
+            "for (const code of findAll('code')) code.textContent = code.textContent.replaceAll(arguments[0], '~')",
+            scratch,
+        )
+        shots = [screenshot(browser)]
+        browser.click(browser.tile("testA/from_chat.jpg", "#grid"))
+        browser.says("#copies", "trainA/2.jpg")
+        browser.press("d")
+        browser.says("#viewer .status", "Saved")
+        shots.append(screenshot(browser))
+
+    page = Image.new("RGB", (shots[0].width, 2 * shots[0].height + 12), "#8892a0")
+    for number, shot in enumerate(shots):
+        page.paste(shot, (0, number * (shot.height + 12)))
+    page.quantize(256).save(DOCS / "report.png", optimize=True)

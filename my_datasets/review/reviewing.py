@@ -16,6 +16,7 @@ from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import FLAGS, Findings
 from my_datasets.review.inputs import InputFiles
 from my_datasets.stored.dataset import Stored
+from my_datasets.stored.record import OWN_KIND
 
 if TYPE_CHECKING:
     from werkzeug.serving import BaseWSGIServer
@@ -51,6 +52,9 @@ class Review:
     def rebuild_command(self, exclude: str | None = None) -> str:
         record = self.stored.record
         definition = None if record.config else lookup.find(record.name)
+        if record.kind == OWN_KIND:
+            command = freshness.rebuild_command(self.stored, definition, force=True).strip("`")
+            return f"{command}  # once the builder's own code leaves out the photos of the list"
         return freshness.rebuild_command(self.stored, definition, exclude=exclude or str(self.list_file)).strip("`")
 
     def _serve_command(self) -> str:

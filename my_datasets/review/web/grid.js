@@ -10,10 +10,7 @@ class Grid {
   constructor(element, tilesOf, paint) {
     Object.assign(this, {element, tilesOf, paint, examples: [], part: 0, blocks: new Map()});
     this.partChooser = find("#parts select");
-    this.partChooser.addEventListener("input", event => {
-      event.stopPropagation();
-      this.showPart(this.partChooser.selectedIndex);
-    });
+    this.partChooser.addEventListener("change", () => this.showPart(this.partChooser.selectedIndex));
     window.addEventListener("scroll", () => this.fill());
     window.addEventListener("resize", () => (this.fittingColumns() === this.columns ? this.fill() : this.showPart(0)));
   }

@@ -113,9 +113,11 @@ async function showLines() {
   if (search === find("input", linesDialog).value) find(".found", linesDialog).replaceChildren(...found);
 }
 
+const chosenQuery = () => String(new URLSearchParams([...new FormData(filters)].filter(([, value]) => value)));
+
 // The examples stay as they are while decisions are made, so that nothing moves under the pointer.
 async function applyFilters() {
-  const query = String(new URLSearchParams([...new FormData(filters)].filter(([, value]) => value)));
+  const query = chosenQuery();
   latestQuery = query;
   history.replaceState(null, "", `#${query}`);
   const examples = await askForJson(`matches?${query}`);
@@ -178,8 +180,8 @@ linesDialog.addEventListener("click", event => {
   const line = event.target.dataset.line;
   if (line !== undefined) change(() => post("take-back-line", {line}).then(() => "Saved: the line is now a comment."));
 });
-filters.addEventListener("input", applyFilters);
-filters.elements.column?.addEventListener("input", suggestValues);
+for (const kind of ["input", "change"]) filters.addEventListener(kind, () => chosenQuery() !== latestQuery && applyFilters());
+filters.elements.column?.addEventListener("change", suggestValues);
 filters.addEventListener("keydown", event => {
   if (event.key === "Enter" && event.target.matches("input")) {
     event.preventDefault();

@@ -6,7 +6,7 @@ const exampleOf = tile => Number(tile.dataset.example);
 const spelt = count => count.toLocaleString("en");
 const photosCounted = count => `${spelt(count)} photo${count === 1 ? "" : "s"}`;
 
-const STATE_WORDS = {proposed: "proposed to drop:", drop: "dropped", keep: "kept"};
+const STATE_WORDS = {proposed: "drop?", drop: "dropped", keep: "kept"};
 const MOST_ZOOM = 32;
 
 function showState(tile, state) {
@@ -117,6 +117,12 @@ class Viewer {
   }
 }
 
+// Caps Lock must not turn a key for one photo into the key for all.
+function keyOf(event) {
+  if (event.key === "=") return "+";
+  return event.key.length === 1 && !event.shiftKey ? event.key.toLowerCase() : event.key;
+}
+
 // Each button names its action and its key. `keysOnTiles` act on the tile that has the focus.
 function connect(viewer, actions, keysOnTiles) {
   const arrows = {ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1]};
@@ -129,7 +135,7 @@ function connect(viewer, actions, keysOnTiles) {
   document.addEventListener("keydown", event => {
     const isTyping = event.target.matches("select, input:not([type=checkbox])");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-    const key = event.key === "=" ? "+" : event.key;
+    const key = keyOf(event);
     const dialog = find("dialog[open]");
     const tile = dialog ? null : event.target.closest(".tile");
     const buttons = findAll("[data-key]").filter(button => button.closest("dialog") === dialog);
