@@ -15,6 +15,7 @@ def build(
     a: SourceLike | None = None,
     b: SourceLike | None = None,
     kind: str | None = None,
+    version: str | None = None,
     data_dir: PathLike | None = None,
     size: int | None = None,
     file_format: str | None = None,
@@ -34,9 +35,10 @@ def build(
         source: a folder, an archive, a URL, TFRecord files, a .npy or .npz file, or an array.
         a, b: two sources in place of one, for the sides of an unpaired or paired dataset.
         kind: "photos", "unpaired" or "paired". By default it is detected from the layout.
+        version: such as "2.0.0". The other versions stay. By default the pinned one, or else the highest that is built.
         size: shrink pictures so that their shorter side is this long.
         beam_options: Beam's `PipelineOptions`, or flags such as `["runner=FnApiRunner"]`.
-        options: `fit`, `quality`, `strict`, `test_fraction` and the others in docs/building.md.
+        options: `fit`, `quality`, `strict`, `test_fraction` and the others in docs/reference.md.
     """
     report = by_name.build(
         name,
@@ -46,6 +48,7 @@ def build(
         options | ({} if size is None else {"size": size}),
         Output(file_format, num_shards, max_shard_size=max_shard_size, max_examples_per_split=max_examples_per_split),
         Run(force, workers, beam_options),
+        version,
     )
     # A script may never look at the report.
     if report.sample:

@@ -14,8 +14,22 @@ class StorageError(DataError):
     """A disk or a bucket failed. No photo is to blame."""
 
 
+class Refused(StorageError):
+    """A bucket was reached, and will not do this with one object."""
+
+    cause = "access is denied"
+
+
+class Archived(Refused):
+    cause = "it is archived"
+
+
 class UsageError(ValueError):
     """An argument is wrong. The command exits with 2."""
+
+
+class MissingClient(UsageError):
+    """The package for a kind of bucket is not installed."""
 
 
 class DatasetWarning(UserWarning):

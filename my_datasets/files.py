@@ -17,7 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from my_datasets.errors import DataError, StorageError, UsageError
+from my_datasets.errors import DataError, MissingClient, StorageError, UsageError
+from my_datasets.storage_errors import s3_code, storage_error
 
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # An object, as the json module gives it.
@@ -45,7 +46,7 @@ def _file_system(protocol: str, process: int) -> Any:
     except ImportError as error:
         extra = _EXTRAS.get(protocol)
         fix = f"Install the `{extra}` extra, as in pip install '.[{extra}]'." if extra else str(error)
-        raise UsageError(f"{protocol}:// paths need a package that is not installed. {fix}") from error
+        raise MissingClient(f"{protocol}:// paths need a package that is not installed. {fix}") from error
     except ValueError as error:
         raise UsageError(f"{protocol}:// is no known kind of storage. Use a local path, s3:// or gs://.") from error
 
@@ -78,13 +79,10 @@ class Remote:
         """The clients retry passing errors themselves, so whatever reaches us is final."""
         try:
             yield _file_system(self.url.partition("://")[0], os.getpid())
-        except (FileNotFoundError, UsageError, MemoryError):
+        except (FileNotFoundError, UsageError, StorageError, MemoryError):
             raise
         except Exception as error:  # Each client fails with exceptions of its own.
-            raise StorageError(
-                f"{self} cannot be reached ({type(error).__name__}: {error}). "
-                "Check the connection and your credentials, and try again."
-            ) from error
+            raise storage_error(self.url, error) from error
 
     def _info(self) -> Json:
         try:
@@ -96,11 +94,16 @@ class Remote:
     def exists(self) -> bool:
         return bool(self._info())
 
+    def _type(self) -> str:
+        """Some tools mark a folder with an object of its name."""
+        found = str(self._info().get("type", ""))
+        return "directory" if found == "file" and self.walk() else found
+
     def is_dir(self) -> bool:
-        return self._info().get("type") == "directory"
+        return self._type() == "directory"
 
     def is_file(self) -> bool:
-        return self._info().get("type") == "file"
+        return self._type() == "file"
 
     def status(self) -> Listed:
         with self._client() as client:
@@ -110,17 +113,19 @@ class Remote:
         with self._client() as client:
             own = client._strip_protocol(self.url)
             names = [name.rstrip("/") for name in client.ls(self.url, detail=False)]
-        return [self / posixpath.basename(name) for name in names if name != own]
+        return [self / posixpath.basename(name) for name in dict.fromkeys(names) if name != own]
 
     def walk(self) -> list[Listed]:
-        """Every object below this prefix, in order, with one request for each thousand."""
+        """Every object below this prefix, in order, with one request for each thousand. Folder markers are left out."""
         with contextlib.suppress(FileNotFoundError), self._client() as client:
             prefix = client._strip_protocol(self.url).rstrip("/") + "/"
-            return sorted(
+            found = sorted(
                 _listed(name.removeprefix(prefix), info)
                 for name, info in client.find(self.url, detail=True).items()
                 if name.startswith(prefix) and not name.endswith("/") and info["type"] == "file"
             )
+            folders = {folder for one in {posixpath.dirname(one.path) for one in found} for folder in with_parents(one)}
+            return [one for one in found if one.size or one.path not in folders]
         return []
 
     def read_bytes(self) -> bytes:
@@ -129,7 +134,12 @@ class Remote:
 
     def read_range(self, offset: int, size: int) -> bytes:
         with self._client() as client:
-            return bytes(client.cat_file(self.url, start=offset, end=offset + size)) if size else b""
+            try:
+                return bytes(client.cat_file(self.url, start=offset, end=offset + size)) if size else b""
+            except OSError as error:
+                if s3_code(error) != "InvalidRange":  # S3's answer to a read from the end, as of an empty object.
+                    raise
+                return b""
 
     def write_bytes(self, data: bytes) -> None:
         with self._client() as client:
@@ -187,6 +197,11 @@ class _Ranges(io.RawIOBase):
         data = self._remote.read_range(self._position, max(min(most, self._size - self._position), 0))
         self._position += len(data)
         return data
+
+
+def with_parents(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(len(parts), 0, -1)]
 
 
 def is_url(location: object) -> bool:
@@ -268,11 +283,12 @@ def glob_pattern(pattern: str) -> re.Pattern[str]:
 
 
 def glob_base(pattern: Location) -> tuple[Location, str]:
-    """The folder that a glob starts from, and the rest of it."""
+    """The folder that a glob starts from, and the rest of it. One that exists is no glob, even `trip [2020]`."""
     if isinstance(pattern, Remote):
-        folder = re.split(r"[*?\[]", pattern.url)[0].rpartition("/")[0]
-        return Remote(folder), pattern.url.removeprefix(folder + "/")
-    # Folders that exist are taken as they are, even one named `trip [2020]`.
+        prefix = pattern.parent
+        while re.search(r"[*?\[]", prefix.url) and not prefix.is_dir():
+            prefix = prefix.parent
+        return prefix, pattern.url.removeprefix(f"{prefix}/")
     base = next(parent for parent in pattern.parents if parent.is_dir())
     return base, pattern.relative_to(base).as_posix()
 
@@ -289,7 +305,10 @@ def remote_matches(pattern: Remote) -> tuple[Remote, list[Listed]]:
     folder = Remote(str(base))
     wanted = glob_pattern(rest)
     is_glob = any(mark in rest for mark in "*?[")
-    return folder, [one for one in (folder.walk() if is_glob else []) if wanted.fullmatch(one.path)]
+    matches = [one for one in (folder.walk() if is_glob else []) if wanted.fullmatch(one.path)]
+    if "/." not in f"/{rest}":  # As on a disk, a wildcard does not match a hidden name.
+        matches = [one for one in matches if "/." not in f"/{one.path}"]
+    return folder, matches
 
 
 def decode_text(data: bytes, name: str) -> tuple[str, str]:

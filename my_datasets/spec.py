@@ -21,6 +21,7 @@ SourceLike = PathLike | np.ndarray | Sequence[object]  # As users give one.
 
 KINDS = ("photos", "unpaired", "paired")
 FILE_FORMATS = ("tfrecord", "array_record", "parquet")
+FIRST_VERSION = "1.0.0"
 IN_MEMORY = "an array in memory"
 
 
@@ -74,7 +75,8 @@ class Spec:
     sources: tuple[Source, ...] = ()  # One, or sides A and B. With none, TFDS's manual folder is used.
     kind: str | None = None  # None: detected from the layout.
     options: Options = dataclasses.field(default_factory=Options)
-    version: str = "1.0.0"
+    version: str = FIRST_VERSION
+    is_pinned: bool = False  # Its bare name means this version, and not the highest that is built.
     description: str = ""
     homepage: str = ""
     citation: str = ""

@@ -9,7 +9,12 @@ import threading
 from helpers import BIN
 
 _FAULT = "<Error><Code>{}</Code><Message>injected</Message></Error>"
-_STATUS = {"SlowDown": "503 Slow Down", "InternalError": "500 Internal Server Error", "AccessDenied": "403 Forbidden"}
+_STATUS = {
+    "SlowDown": "503 Slow Down",
+    "InternalError": "500 Internal Server Error",
+    "AccessDenied": "403 Forbidden",
+    "InvalidObjectState": "403 Forbidden",
+}
 
 
 class S3:
@@ -113,3 +118,10 @@ def dask_cluster(folder, workers=2):
         for process in processes:
             process.kill()
             process.wait()
+
+
+def put(url, data):
+    """One object under exactly this key."""
+    import s3fs
+
+    s3fs.S3FileSystem(skip_instance_cache=True).pipe_file(url, data)

@@ -29,6 +29,7 @@ LAYERS = [
     {"example"},
     {"arguments"},
     {"files", "parallel", "progress"},
+    {"storage_errors"},
     {"errors", "after_import"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

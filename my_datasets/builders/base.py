@@ -10,8 +10,8 @@ from typing import Any, ClassVar, NamedTuple, cast
 
 import tensorflow_datasets as tfds
 
-from my_datasets.builders import features, folders
-from my_datasets.builders.checked import CheckedBuilder
+from my_datasets.builders import features, folders, tfds_compat
+from my_datasets.builders.checked import CheckedBuilder, can_open
 from my_datasets.builders.listed import ListedExamples
 from my_datasets.builders.tfds_compat import DownloadConfig, DownloadManager
 from my_datasets.building import build, choice, freshness
@@ -39,6 +39,10 @@ from my_datasets.planning.types import image_columns
 from my_datasets.spec import Source, SourceLike, Spec, as_sources
 from my_datasets.stored import description
 from my_datasets.stored.features import supervised_keys
+from my_datasets.stored.versions import Reference, not_built, root_among, version_meant
+
+_CAT_PHOTOS_MODULE = "my_datasets.cat_photos.cat_photos_dataset_builder"
+_OUR_MODULES = (_CAT_PHOTOS_MODULE, "my_datasets.builders.kinds")  # Their classes stand for data of any version.
 
 
 class _Planned(NamedTuple):
@@ -64,6 +68,21 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
     # The hooks take no plan as an argument, so it is kept here while a build runs: or why there is none.
     _planned: _Planned | DataError | None = None
 
+    def __init__(self, *args: Any, version: Any = None, **kwargs: Any) -> None:
+        self._usual_version: str | None = None  # What the bare name means, unless the class says so.
+        # TFDS cannot open other buckets, which the base class says.
+        if type(self).__module__ in _OUR_MODULES and can_open(kwargs.get("data_dir")):
+            spec = self._spec()
+            requested = str(version) if version else None
+            known = [kwargs["data_dir"]] if kwargs.get("data_dir") else tfds_compat.data_dirs()
+            root = root_among(
+                known, Reference(spec.name, version=requested or (spec.version if spec.is_pinned else None))
+            )
+            self._usual_version = version_meant(spec, None, root)
+            version = version_meant(spec, requested, root)
+            vars(self)["VERSION"] = tfds.core.Version(version)
+        super().__init__(*args, version=version, **kwargs)
+
     @classmethod
     def _spec(cls) -> Spec:
         return dataclasses.replace(
@@ -75,7 +94,8 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
             homepage=cls.HOMEPAGE,
             citation=cls.CITATION or folders.text_of(cls, "CITATIONS.bib"),
             license=cls.LICENSE,
-            in_code=cls.__module__ != "my_datasets.cat_photos.cat_photos_dataset_builder",
+            in_code=cls.__module__ != _CAT_PHOTOS_MODULE,
+            is_pinned=cls.__module__ != _CAT_PHOTOS_MODULE,
         )
 
     def _info(self) -> tfds.core.DatasetInfo:
@@ -150,6 +170,12 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         engine = Engine(request.run, Draft(scratch, scratch, scratch, scratch))
         surveys = [list(one) for one in freshness.surveys(spec.sources, spec.options.chosen(), request.data_dir)]
         return _Planned(build.plan_of(spec, surveys, request, engine), engine)
+
+    def _require_buildable(self, request: Request) -> None:
+        # A mistyped version must not be built by a load, and then be the highest.
+        if tfds_compat.called_by_load() and self._usual_version not in (None, str(self.version)):
+            raise not_built(Reference(self.name, version=str(self.version)), request.data_dir)
+        super()._require_buildable(request)
 
     def _keeps_stock_data(self) -> bool:
         return False

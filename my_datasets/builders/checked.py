@@ -47,6 +47,11 @@ _OF_PICTURES = (
 _HOOKS = ("_info", "_split_generators", "_generate_examples", "_post_download_and_prepare_hook")
 
 
+def can_open(data_dir: PathLike | None) -> bool:
+    """Whether TFDS itself can."""
+    return not data_dir or not is_remote(data_dir) or str(data_dir).startswith("gs://")
+
+
 class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
     """A `GeneratorBasedBuilder` that checks each picture, writes a manifest, and replaces its data safely."""
 
@@ -64,7 +69,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         file_format: str | tfds.core.FileFormat | None = None,
         **kwargs: Any,
     ) -> None:
-        if data_dir and is_remote(data_dir) and not str(data_dir).startswith("gs://"):
+        if not can_open(data_dir):
             raise UsageError(
                 f"TFDS itself cannot open {data_dir}. Use my_datasets.build, batches or source there, "
                 "or copy the dataset to a disk."
@@ -98,7 +103,11 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
     def _spec(cls) -> Spec:
         """What the class says of its dataset, whatever the config."""
         return Spec(
-            cls.name, options=Options().updated(cls.OPTIONS), checksums=folders.own_checksums(cls), in_code=True
+            cls.name,
+            options=Options().updated(cls.OPTIONS),
+            checksums=folders.own_checksums(cls),
+            in_code=True,
+            is_pinned=True,
         )
 
     @classmethod

@@ -4,13 +4,17 @@ Tasks and their results travel as files in a folder that all workers share, sinc
 graph. The pipeline itself carries only their names.
 """
 
+import contextlib
+import importlib
 import pickle
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from my_datasets import files, parallel
+from my_datasets.building import beam_options
 from my_datasets.building.request import Run
-from my_datasets.errors import DataError, UsageError
+from my_datasets.errors import DataError, MissingClient, UsageError
 from my_datasets.files import Location, as_path
 from my_datasets.planning.items import Item, weigh
 from my_datasets.sources import bucket
@@ -18,7 +22,7 @@ from my_datasets.sources import bucket
 T = TypeVar("T")
 R = TypeVar("R")
 
-_DOWNLOADING_RUNNERS = ("DirectRunner", "SwitchingDirectRunner", "TestDirectRunner", "PrismRunner", "InteractiveRunner")
+_WORKER_FAULT = re.compile(r"A Beam worker [^\n]*?docs/clusters\.md says what workers need\.")
 
 
 def chunks(items: Sequence[Item]) -> Iterator[list[Item]]:
@@ -46,6 +50,8 @@ def run_task(location: str) -> str:
         ) from error
     try:
         result = function(argument)
+    except MissingClient:  # The launcher has it, so the message must say that a worker has not.
+        raise
     except (DataError, UsageError, MemoryError) as error:  # For the launcher to raise in its own words.
         result = error
     with files.writing(as_path(f"{location}.done")) as draft:
@@ -53,60 +59,62 @@ def run_task(location: str) -> str:
     return location
 
 
-def pipeline_options(run: Run) -> Any:
-    try:
-        from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
-    except ImportError as error:
-        raise UsageError("A build on Beam needs apache-beam. Install it, or build without Beam's options.") from error
+def _task_runner() -> Callable[[str], str]:
+    """Beam sends an inner function whole, so its checks run on a worker with any version of this package, or none."""
+    wanted = importlib.import_module("my_datasets").__version__
 
-    options = run.beam_options
-    if not isinstance(options, PipelineOptions):
-        flags = options.split(",") if isinstance(options, str) else options or []
-        options = PipelineOptions([f"--{flag.removeprefix('--')}" for flag in flags])
-    runner = run.beam_runner or options.view_as(StandardOptions).runner
-    if not runner:
-        raise UsageError("Name Beam's runner, such as runner=FnApiRunner: left unnamed, Beam downloads one.")
-    name = runner.rpartition(".")[2] if isinstance(runner, str) else type(runner).__name__
-    downloads = f"{name.lower().removesuffix('runner')}runner" in map(str.lower, _DOWNLOADING_RUNNERS)
-    if downloads and not options.get_all_options(drop_default=True).get("prism_location"):
-        raise UsageError(
-            f"{name} downloads the Prism runner. Name Beam's runner as runner=FnApiRunner, which runs offline, "
-            "or give your own copy of Prism as prism_location."
-        )
-    if "Dask" in name:
+    def run_in_worker(location: str) -> str:
+        import importlib
+
+        advice = "docs/clusters.md says what workers need."
         try:
-            from apache_beam.runners.dask.dask_runner import DaskOptions
-        except (ImportError, AttributeError) as error:
-            raise UsageError("The Dask runner needs the `dask` extra: pip install 'dask[distributed]'.") from error
-        if runner == "DaskRunner":  # Beam knows it only by its full name.
-            options.view_as(StandardOptions).runner = "apache_beam.runners.dask.dask_runner.DaskRunner"
-        dask = options.view_as(DaskOptions)
-        if not dask.npartitions and not dask.partition_size:
-            dask.partition_size = 1  # Its default of 128 tasks would leave all workers but one idle.
-    return options
+            package = importlib.import_module("my_datasets")
+        except ImportError as error:
+            raise RuntimeError(
+                f"A Beam worker cannot import my_datasets ({error}). Install {wanted} there. {advice}"
+            ) from None
+        if package.__version__ != wanted:
+            found = f"has my_datasets {package.__version__}, and this build has {wanted}"
+            raise RuntimeError(f"A Beam worker {found}. Install the same version there. {advice}")
+        try:
+            return str(importlib.import_module("my_datasets.building.beam").run_task(location))
+        except (package.UsageError, package.DataError) as error:
+            raise RuntimeError(f"A Beam worker cannot do its task: {error} {advice}") from None
+
+    return run_in_worker
+
+
+def _run_pipeline(locations: Sequence[str], run: Run) -> None:
+    options, runner = beam_options.checked(run)
+    import apache_beam as beam
+
+    try:
+        pipeline = beam.Pipeline(runner, options)
+    except (ValueError, ImportError) as error:
+        raise UsageError(f"Beam refused its options: {error}") from error
+    # Without the reshuffle, a runner may fuse all tasks into the one step that lists them.
+    _ = pipeline | "Tasks" >> beam.Create(locations, reshuffle=True) | "Run" >> beam.Map(_task_runner())
+    try:
+        with contextlib.ExitStack() as stack:
+            result = pipeline.run()
+            if client := getattr(result, "client", None):  # Beam's Dask runner opens one, and never closes it.
+                stack.callback(client.close)
+            result.wait_until_finish()
+    except Exception as error:  # Each runner fails with exceptions of its own.
+        of_a_worker = _WORKER_FAULT.findall(str(error))
+        cause = of_a_worker[-1] if of_a_worker else repr(error)
+        raise DataError(f"The Beam pipeline failed, and the previous dataset is untouched: {cause}") from error
 
 
 def run_tasks(function: Callable[[T], R], arguments: Iterable[T], folder: Location, run: Run) -> Iterator[R]:
     """One pipeline. The results come in order, and are read one at a time."""
-    options = pipeline_options(run)
     stage = files.random_name()
     locations = []
-    import apache_beam as beam
-
     for number, argument in enumerate(arguments):
         locations.append(str(folder / f"{stage}-{number}"))
         as_path(f"{locations[-1]}.task").write_bytes(pickle.dumps((function, argument)))
     if locations:
-        try:
-            pipeline = beam.Pipeline(None if run.beam_runner == "DaskRunner" else run.beam_runner, options)
-        except ValueError as error:
-            raise UsageError(f"Beam refused its options: {error}") from error
-        # Without the reshuffle, a runner may fuse all tasks into the one step that lists them.
-        _ = pipeline | "Tasks" >> beam.Create(locations, reshuffle=True) | "Run" >> beam.Map(run_task)
-        try:
-            pipeline.run().wait_until_finish()
-        except Exception as error:  # Each runner fails with exceptions of its own.
-            raise DataError(f"The Beam pipeline failed, and the previous dataset is untouched: {error!r}") from error
+        _run_pipeline(locations, run)
     return map(_result, locations)
 
 

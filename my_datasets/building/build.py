@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.building import beam, changes, choice, freshness, publishing, reuse, summary
+from my_datasets.building import beam_options, changes, choice, freshness, publishing, reuse, summary
 from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Request
@@ -31,7 +31,7 @@ from my_datasets.sources.annotations.formats import read_annotations
 from my_datasets.sources.entry import Context, Entry, Listing
 from my_datasets.spec import Spec, source_name
 from my_datasets.stored import description
-from my_datasets.stored.dataset import Stored
+from my_datasets.stored.dataset import Stored, predecessor_of
 from my_datasets.stored.description import Description
 from my_datasets.stored.record import INDEX_NAME, INFO_NAME, OWN_KIND, BuildRecord, columns_as_json
 
@@ -110,7 +110,7 @@ class Build:
     surveys: Sequence[Sequence[Entry]]
     inputs: Inputs
     portable_fingerprint: list[str]
-    previous: Stored | None
+    previous: Stored | None  # The dataset that it replaces, or else the version that it follows.
     engine: Engine
 
     @property
@@ -155,6 +155,8 @@ class Build:
         record = self._record(written, described, plan, account._replace(notes=[*notes, *account.notes]))
         draft = Stored(self.folder, record)
         found = changes.between(self.previous, draft) if self.previous else []
+        if self.previous and self.previous.path != self.request.target:
+            found = changes.of_new_version(self.previous, found)
         report = BuildReport.of(Stored(self.request.target, record), draft, written.reused, found)
         publishing.publish(self.engine.draft, self.request.target, record)
         return report
@@ -222,6 +224,7 @@ def opened(request: Request) -> Iterator[Build | BuildReport]:
             _refuse_own_folder(str(source), request)
     try:
         with publishing.held(request.target) as previous:
+            previous = previous or _followed(request)
             decided = _decide(request, previous)
             if isinstance(decided, BuildReport):
                 yield decided
@@ -229,7 +232,7 @@ def opened(request: Request) -> Iterator[Build | BuildReport]:
             with publishing.drafted(request.target) as draft:
                 engine = Engine(request.run, draft)
                 if engine.on_beam:
-                    beam.pipeline_options(request.run)  # Refuses bad ones before any work is done.
+                    beam_options.checked(request.run)  # Refuses bad ones before any work is done.
                 yield Build(*decided, previous, engine)
     except MemoryError as error:
         raise StorageError(
@@ -246,6 +249,13 @@ def opened(request: Request) -> Iterator[Build | BuildReport]:
         ) from error
 
 
+def _followed(request: Request) -> Stored | None:
+    """The version that a new one is compared with, and whose source and options it repeats if it is given none."""
+    with contextlib.suppress(DataError):  # One that does not open is no reason not to build another.
+        return predecessor_of(request.target)
+    return None
+
+
 def _refuse_own_folder(source: str, request: Request) -> None:
     if not is_remote(source):
         folder.refuse_inside(source, request.target.parent)
@@ -257,6 +267,10 @@ def _without_its_source(request: Request, previous: Stored) -> BuildReport:
     gone = f"Its source, {' and '.join(previous.record.sources)}, is not there any more"
     damage = previous.damage()
     is_other_format = request.output.file_format not in (None, previous.file_format)
+    if previous.path != request.target:
+        raise DataError(
+            f"{request.target} cannot be built like {previous.version}. {gone}. Give the photos with --from."
+        )
     if damage or request.options or request.run.force or is_other_format:
         problem = f"is damaged ({damage}), and cannot be rebuilt" if damage else "cannot be rebuilt"
         raise DataError(f"{request.definition.name} {problem}. {gone}. Give the photos with --from.")
@@ -265,9 +279,12 @@ def _without_its_source(request: Request, previous: Stored) -> BuildReport:
 
 def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
     target = request.target
-    if previous is None and (target / INFO_NAME).exists() and Stored.at(target) is None:
+    is_new = previous is None or previous.path != target
+    if is_new and (target / INFO_NAME).exists() and Stored.at(target) is None:
         raise DataError(f"{target} was not built by my_datasets, so it is left alone. Move it, or use another name.")
-    choice.require_code(request, previous)
+    choice.require_code(request, None if is_new else previous)
+    if is_new and request.definition.is_class:  # A class says all of each of its versions.
+        previous = None
     spec = choice.choose(request, previous)
     if spec is None:
         assert previous
@@ -293,7 +310,13 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
         fingerprint=[digest.exact for digest in digests],
         downloads=request.recorded_checksums(sources),
     )
-    if previous and inputs.are_those_of(previous.record) and not request.run.force and not previous.damage():
+    if (
+        previous
+        and not is_new
+        and inputs.are_those_of(previous.record)
+        and not request.run.force
+        and not previous.damage()
+    ):
         unseen = "What the builder's own code reads or does is not looked at. After a change there, force a rebuild."
         return BuildReport.of(previous, note=unseen if spec.code else "")
     return _Work(request, spec, surveys, inputs, [digest.portable for digest in digests])

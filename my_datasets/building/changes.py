@@ -6,7 +6,7 @@ import itertools
 import operator
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from my_datasets.errors import first_few
@@ -20,6 +20,7 @@ from my_datasets.stored.dataset import Stored
 class Change(NamedTuple):
     text: str
     is_risky: bool = False  # It may surprise someone who only meant to refresh the data.
+    is_of_replacing: bool = False  # It does not happen where the old dataset stays.
 
 
 def between(old: Stored, new: Stored) -> list[Change]:
@@ -27,6 +28,12 @@ def between(old: Stored, new: Stored) -> list[Change]:
     with contextlib.suppress(FileNotFoundError, ValueError, KeyError):  # A damaged manifest is a reason to rebuild.
         found += _examples(old.manifest(), new.manifest())
     return found
+
+
+def of_new_version(followed: Stored, found: Sequence[Change]) -> list[Change]:
+    differences = [change for change in found if not change.is_of_replacing]
+    summary = "The differences follow." if differences else "Nothing differs."
+    return [Change(f"Version {followed.version} stays, and this one is compared with it. {summary}"), *differences]
 
 
 def _typed(options: Json, names: Iterable[str]) -> str:
@@ -53,7 +60,10 @@ def _options(old: Stored, new: Stored) -> Iterator[Change]:
         if before.output.get(name) != value:
             yield Change(f"{name} was {before.output.get(name) or 'not set'}, and is now {value or 'not set'}.")
     if len(old.file_formats) > 1:
-        yield Change(f"The copies in {' and '.join(old.file_formats[1:])} went with the old data. Convert it again.")
+        yield Change(
+            f"The copies in {' and '.join(old.file_formats[1:])} went with the old data. Convert it again.",
+            is_of_replacing=True,
+        )
 
 
 def _columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> Iterator[Change]:

@@ -17,7 +17,7 @@ from my_datasets.sources import listing
 from my_datasets.sources.annotations import finding
 from my_datasets.sources.entry import Entry, is_clutter
 from my_datasets.spec import IN_MEMORY, Source, Spec, source_name
-from my_datasets.stored.dataset import Stored
+from my_datasets.stored.dataset import Stored, higher_versions
 from my_datasets.stored.record import BuildRecord
 
 QUICK_LOOK_SECONDS = 0.7
@@ -153,15 +153,16 @@ def rebuild_command(stored: Stored, definition: Spec | None, **more: object) -> 
             arguments[name] = record.output[name]
     arguments |= {"data_dir": str(stored.data_dir), **more}
 
+    reference = stored.reference
     if record.code or (definition and definition.in_code):
         given = "".join(f", {name}={value!r}" for name, value in arguments.items())
-        return f"`my_datasets.build({record.reference!r}{given})`"
+        return f"`my_datasets.build({reference!r}{given})`"
     if size := arguments.pop("max_shard_size", None):
         arguments["max_shard_size_mb"] = max(size >> 20, 1)
     flags = []
     for name, value in arguments.items():
         flags += as_flags("from" if name == "source" else name, value)
-    return f"`my-datasets build {record.reference} {shlex.join(flags)}`"
+    return f"`my-datasets build {reference} {shlex.join(flags)}`"
 
 
 def sample_notice(name: str, data_dir: Location) -> str:
@@ -186,7 +187,9 @@ def check_before_reading(stored: Stored, definition: Spec | None, formats: tuple
         cap = record.output["max_examples_per_split"]
         command = rebuild_command(stored, definition)
         warn(f"{name} was capped at {cap} examples a split (max_examples_per_split). Run {command} for all of it.")
-    if stale := _staleness_at_a_glance(stored, definition):
+    stale = _staleness_at_a_glance(stored, definition)
+    # An earlier version is meant to stay as it is. A name that pins it comes with its definition.
+    if stale and (definition or not higher_versions(stored.path)):
         fix = f"Run {rebuild_command(stored, definition)} to rebuild it."
         if stale == ENTRY_CHANGED:
             warn(f"{name} is stale: its entry has changed since it was built. {fix}")

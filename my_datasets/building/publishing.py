@@ -2,14 +2,14 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from my_datasets import files
 from my_datasets.building import staging, uploading
 from my_datasets.building.request import Draft
 from my_datasets.files import Location, Remote
-from my_datasets.stored.dataset import Stored, builds_of, children
+from my_datasets.stored.dataset import Stored, children
 from my_datasets.stored.description import DEFAULT_CONFIG_FILE
 from my_datasets.stored.record import INFO_NAME, LOCK_NAME, RECORD_NAME, BuildRecord
 
@@ -44,9 +44,8 @@ def set_default_config(folder: Location, name: str) -> None:
         draft.write_text(json.dumps({"default_config_name": name}))
 
 
-def delete_builds(folder: Location) -> list[Location]:
-    """Deletes the files that we built of one dataset, and no other."""
-    versions = builds_of(folder)
+def delete_builds(folder: Location, versions: Sequence[Location]) -> None:
+    """Deletes the files that we built in these version folders of one dataset, and no other."""
     for path in versions:
         with held(path) as stored:
             if stored:
@@ -62,7 +61,6 @@ def delete_builds(folder: Location) -> list[Location]:
         (folder / DEFAULT_CONFIG_FILE).unlink(missing_ok=True)
         _remove_if_empty(folder / ".config")
         _remove_if_empty(folder)
-    return versions
 
 
 def _remove_if_empty(folder: Location) -> None:

@@ -9,18 +9,19 @@ import re
 import secrets
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from my_datasets import files
 from my_datasets.building.request import Draft
-from my_datasets.errors import DataError, StorageError
+from my_datasets.errors import DataError, Refused, StorageError, warn
 from my_datasets.files import Remote
 from my_datasets.parallel import ordered_map
 from my_datasets.stored.dataset import Stored, private_folder
-from my_datasets.stored.record import INFO_NAME, RECORD_NAME, BuildRecord
+from my_datasets.stored.record import INFO_NAME, RECORD_NAME, TAG, BuildRecord
 
-_TAGGED = re.compile(r"(?:^|\.)(b([0-9]{10})x[0-9a-f]{12})(?:/|\.(?:tfrecord|array_record|parquet)-)")
+_TAGGED = re.compile(rf"(?:^|\.)({TAG})(?:/|\.(?:tfrecord|array_record|parquet)-)")
+_PUBLISHED = "published"  # In the private folder of a build that has been the dataset, and so is not still running.
 _ABANDONED_SECONDS = 7 * 24 * 3600  # No build lasts so long.
 
 
@@ -29,9 +30,11 @@ def _tag_of(name: str) -> str:
     return match[1] if match else ""
 
 
-def _delete(target: Remote, names: Iterable[str]) -> None:
-    for _ in ordered_map(lambda name: (target / name).unlink(), names, len, files.REQUESTS_AT_ONCE, 1):
-        continue
+def _delete(target: Remote, names: Collection[str]) -> None:
+    """The marks go last, so that another build can finish this."""
+    marks = [name for name in names if name.endswith(f"/{_PUBLISHED}")]
+    for some in (set(names) - set(marks), marks):
+        list(ordered_map(lambda name: (target / name).unlink(), some, len, files.REQUESTS_AT_ONCE, 1))
 
 
 @contextlib.contextmanager
@@ -63,31 +66,52 @@ def publish(draft: Draft, target: Remote, record: BuildRecord) -> None:
     for name in new.description_names():
         files.copy(draft.folder / name, new.file(name))
     replaced = Stored.at(target)
-    replaced_names = replaced.own_names() if replaced else set()
     (target / RECORD_NAME).write_bytes(record.as_bytes())
-    current = copy_for_tfds(target)
-
-    kept = current.own_names() if current else set()
-    current_tag = current.record.tag if current else None
-    old_tag = replaced.record.tag if replaced else ""
-    leftovers = []
-    for name in (one.path for one in target.walk()):
-        is_current = name in kept or _tag_of(name) == current_tag
-        if not is_current and (name in replaced_names or _is_finished_with(name, old_tag)):
-            leftovers.append(name)
-    _delete(target, leftovers)
+    new.file(_PUBLISHED).write_bytes(b"")
+    copy_for_tfds(target)
+    try:
+        _delete_replaced(target, replaced)
+    except Refused as error:
+        warn(f"The new build is in place, and the files of earlier ones stay beside it. {error}")
 
 
-def _is_finished_with(name: str, replaced_tag: str) -> bool:
-    """Any other tag may be that of a build that is still running."""
+def _delete_replaced(target: Remote, replaced: Stored | None) -> None:
+    # Listed before the current build is read, a marked build that is not the current one can never be it again.
+    names = [one.path for one in target.walk()]
+    current = Stored.at(target)
+    finished = {_tag_of(name) for name in names if name.endswith(f"/{_PUBLISHED}") or _is_abandoned(name)}
+    leftovers = set()
+    if replaced:
+        finished.add(replaced.record.tag)
+        leftovers = replaced.own_names() & set(names)
+    leftovers |= _uploaded_by(finished - {"", current and current.record.tag}, names)
+    _delete(target, leftovers - (current.own_names() if current else set()))
+
+
+def _is_abandoned(name: str) -> bool:
     match = _TAGGED.search(name)
-    return match is not None and (match[1] == replaced_tag or int(match[2]) < time.time() - _ABANDONED_SECONDS)
+    return match is not None and int(match[2]) < time.time() - _ABANDONED_SECONDS
+
+
+def _uploaded_by(tags: Collection[str], names: Collection[str]) -> set[str]:
+    """The tagged files of these builds, and the copies of them that have fixed names."""
+    tagged = {name for name in names if _tag_of(name) in tags}
+    copies = {name.partition("/")[2] for name in tagged} - {_PUBLISHED}
+    return tagged | (copies & set(names))
 
 
 def is_copied_for_tfds(stored: Stored) -> bool:
     with contextlib.suppress(FileNotFoundError):
         return stored.record.tag.encode() in (stored.path / INFO_NAME).read_bytes()
     return False
+
+
+def _withdraw(file: Remote) -> None:
+    if file.exists():
+        try:
+            file.unlink()
+        except Refused:
+            file.write_bytes(b"")  # TFDS refuses that too.
 
 
 def copy_for_tfds(target: Remote) -> Stored | None:
@@ -98,7 +122,7 @@ def copy_for_tfds(target: Remote) -> Stored | None:
     current = Stored.at(target)
     while current and current.record.tag:
         with contextlib.suppress(FileNotFoundError):  # Another build has replaced it.
-            (target / INFO_NAME).unlink()
+            _withdraw(target / INFO_NAME)
             for name in sorted(current.description_names(), key=lambda name: name == INFO_NAME):
                 files.copy(current.file(name), target / name)
         copied = current
@@ -109,6 +133,8 @@ def copy_for_tfds(target: Remote) -> Stored | None:
 
 
 def delete(stored: Stored) -> None:
+    """What any build has uploaded there."""
     target = Remote(str(stored.path))
-    names = [one.path for one in target.walk() if _is_finished_with(one.path, stored.record.tag)]
-    _delete(target, names)
+    names = [one.path for one in target.walk()]
+    tags = set(map(_tag_of, names)) - {""}
+    _delete(target, _uploaded_by(tags, names) - {RECORD_NAME})

@@ -15,7 +15,12 @@ from my_datasets.errors import DataError, UsageError, say
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="my_datasets")
 def app() -> None:
-    """Your own photos as TensorFlow datasets."""
+    """Turn your own photos into TensorFlow datasets.
+
+    \b
+    Start with:
+      my-datasets build cat_photos --from ~/Pictures/cats
+    """
 
 
 for _command in (

@@ -1,22 +1,26 @@
+import functools
 from pathlib import Path
 
 import click
 
 from my_datasets.cli import options as shared
+from my_datasets.cli.help import Command, JobOption
 from my_datasets.errors import DataError
 from my_datasets.files import Json
 
+_entry = functools.partial(click.option, cls=JobOption, job="The entry")
 
-@click.command()
+
+@click.command(cls=Command, examples=["my-datasets add cat2dog --a ~/cats --b ~/dogs --size 286"])
 @shared.name
 @shared.sources
 @shared.build_options()
-@click.option("--version", metavar="1.0.0", help="Each version is built in its own folder.")
-@click.option("--description", help="Stored in the dataset's info, as are the next three.")
-@click.option("--homepage")
-@click.option("--citation")
-@click.option("--license", "--licence", "license")
-@click.option("--force", is_flag=True, help="Replace an entry of the same name.")
+@_entry("--version", metavar="1.0.0", help="Pin the version that the bare name means.")
+@_entry("--description", help="What it is, for the dataset's info.")
+@_entry("--homepage", metavar="URL", help="Where it is from.")
+@_entry("--citation", help="How to cite it.")
+@_entry("--license", "--licence", "license", help="The terms of its use.")
+@_entry("--force", is_flag=True, help="Replace an entry of the same name.")
 @shared.as_json
 def add(name: str, options: Json, force: bool, as_json: bool, **keys: str | None) -> None:
     """Add a dataset to my_datasets.toml, so that tfds.load finds it by name."""

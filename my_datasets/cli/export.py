@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from my_datasets.cli import options as shared
+from my_datasets.cli.help import Command
 from my_datasets.errors import UsageError
 from my_datasets.files import Json, as_path
 
@@ -12,7 +13,14 @@ if TYPE_CHECKING:
     from my_datasets.stored.dataset import Stored
 
 
-@click.command()
+@click.command(
+    cls=Command,
+    examples=[
+        "my-datasets export cat_photos pictures --imagefolder",
+        "my-datasets export pets pets_yolo --format yolo",
+        "my-datasets export train.tfrecord arrays.npz",
+    ],
+)
 @click.argument("what", metavar="NAME|PATH")
 @click.argument("out")
 @shared.build_options((*shared.FOR_RECORDS, "value_range", "strip_exif"))
@@ -50,22 +58,31 @@ def export(
         _export_objects(stored, object_format.lower(), out, settings.strip_exif, as_json)
         return
     back: Json = {}
+    note = ""
     with target.fresh(as_path(out)) as draft:
         if out.lower().endswith(".npz"):
             arrays = to_npz.from_dataset(stored) if stored else open_records(what, settings, whole=False).to_numpy()
             count, unit = to_npz.write(arrays, draft), "examples"
         else:
             if stored:
-                columns = to_folder.exported_columns(stored)
+                columns = to_folder.exported_columns(stored, keeps_objects=imagefolder)
                 pictures = to_folder.from_dataset(stored, columns)
-                back = options_back(stored, columns)
+                back = options_back(stored, columns, with_objects=imagefolder)
             else:
                 pictures = to_folder.from_records(what, settings, draft.parent)
-            count, unit = to_folder.write(pictures, draft, settings.strip_exif, imagefolder), "pictures"
+            unit = "pictures"
+            if imagefolder:
+                from my_datasets.exporting import to_imagefolder  # pyarrow is slow to import.
+
+                count, note = to_imagefolder.write(
+                    pictures, draft, settings.strip_exif, stored.columns if stored else {}
+                )
+            else:
+                count = to_folder.write(pictures, draft, settings.strip_exif)
             exported.write_options(draft, back)
     flags = flags_back(back)
     advice = f" To build from it, give {flags}." if flags else ""
-    text = f"Wrote {count:,} {unit} to {as_path(out)}.{advice}"
+    text = f"Wrote {count:,} {unit} to {as_path(out)}.{note or advice}"
     shared.print_result(as_json, {"path": str(as_path(out)), "count": count}, text)
 
 
@@ -86,12 +103,12 @@ def _export_objects(stored: "Stored", object_format: str, out: str, strip_exif: 
 def _built_dataset(what: str, data_dir: str | None) -> "Stored | None":
     """None where `what` is a path to other records."""
     from my_datasets.registry import lookup
-    from my_datasets.stored.dataset import Stored, builds_of
+    from my_datasets.stored.dataset import Stored
 
     path = as_path(what)
-    if reference := re.fullmatch(r"([a-z][a-z0-9_]*)(/\w[\w.-]*)?(:[\d.]+)?", what):
-        name, has_config = reference[1], bool(reference[2])
-        is_built = bool(builds_of(lookup.data_root(data_dir, name) / name))
+    if reference := re.fullmatch(r"[a-z][a-z0-9_]*(/\w[\w.-]*)?(:[\d.*]+)?", what):
+        has_config = bool(reference[1])
+        is_built = lookup.is_built_name(what, data_dir)
         # The folder of photos that a dataset was built from often has the dataset's name.
         is_its_namesake = is_built and path.is_dir() and not has_config
         if is_its_namesake or (not path.exists() and (is_built or not has_config)):

@@ -1,24 +1,48 @@
 import click
 
 from my_datasets.cli import options as shared
-from my_datasets.errors import human_size
-from my_datasets.files import Json
+from my_datasets.cli.help import Command
+from my_datasets.errors import DataError, UsageError, human_size
+from my_datasets.files import Json, as_path
 
 
-@click.command()
-@click.argument("path")
+@click.command(cls=Command, examples=["my-datasets inspect cat_photos", "my-datasets inspect 'records/*.tfrecord'"])
+@click.argument("path", metavar="NAME|PATH")
 @shared.build_options(shared.FOR_RECORDS)
+@shared.data_dir
 @shared.as_json
-def inspect(path: str, options: Json, as_json: bool) -> None:
-    """Say what a TFRecord file holds, what is wrong with it, and how to parse it.
+def inspect(path: str, options: Json, data_dir: str | None, as_json: bool) -> None:
+    """Say what a built dataset is, or what a TFRecord file holds and how to parse it.
 
     PATH is a file, a glob in quotes, a folder or a TFDS directory.
     """
+    from my_datasets.options import Options
+    from my_datasets.registry import describing, lookup
     from my_datasets.rescue import inspection
-    from my_datasets.spec import Options
 
-    result = inspection.inspect(path, Options().updated(options))
-    shared.print_result(as_json, result, _as_text(result))
+    if _is_a_name(path, data_dir):
+        if options:
+            raise UsageError(
+                f"--{next(iter(options))} is for TFRecord files, and {path} is a built dataset. Leave it out."
+            )
+        described = describing.describe(lookup.built(path, data_dir))
+        shared.print_result(as_json, described, describing.as_text(described))
+    else:
+        result = inspection.inspect(path, Options().updated(options))
+        shared.print_result(as_json, result, _as_text(result))
+
+
+def _is_a_name(text: str, data_dir: str | None) -> bool:
+    """Records at such a path come first. A folder of photos often has the name of its dataset."""
+    from my_datasets.registry import lookup
+    from my_datasets.rescue import locating
+
+    if not lookup.is_built_name(text, data_dir):
+        return not as_path(text).exists() and lookup.is_registered(text)
+    try:
+        return not locating.find(text)
+    except DataError:
+        return True
 
 
 def _span(ends: list[int]) -> str:

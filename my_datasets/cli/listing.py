@@ -1,21 +1,28 @@
 import click
 
 from my_datasets.cli import options as shared
+from my_datasets.cli.help import Command
 from my_datasets.errors import DataError, human_size
 from my_datasets.files import Json
 
 
-@click.command("list")
+@click.command("list", cls=Command, examples=["my-datasets list --data-dir ~/datasets"])
 @shared.data_dir
 @shared.as_json
 def list_datasets(data_dir: str | None, as_json: bool) -> None:
-    """List the datasets, with their splits, size and state."""
+    """List the datasets and their versions, with their splits, size and state.
+
+    The first line of each name is the version that the bare name means.
+    """
     from my_datasets.registry import entries, lookup, status
 
     file = entries.find_file()
     root = lookup.data_root(data_dir)
     datasets = status.statuses(root)
-    rows = [("NAME", "KIND", "SPLITS", "SIZE", "STATE"), *map(_cells, datasets)]
+    rows: list[tuple[str, ...]] = [("NAME", "VERSION", "KIND", "SPLITS", "SIZE", "STATE")]
+    for dataset in datasets:
+        others = [one for one in reversed(dataset["versions"]) if one["version"] != dataset["version"]]
+        rows += [_cells(dataset["name"], one) for one in (dataset, *others)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     text = "\n".join([*lines, "", f"Registry: {file or 'none yet'}", f"Data: {root}"])
@@ -25,8 +32,8 @@ def list_datasets(data_dir: str | None, as_json: bool) -> None:
             raise DataError(one["note"])
 
 
-def _cells(dataset: "Json") -> tuple[str, ...]:
+def _cells(name: str, dataset: "Json") -> tuple[str, ...]:
     splits = ", ".join(f"{split} {count:,}" for split, count in dataset["splits"].items())
     size = human_size(dataset["bytes"]) if dataset["bytes"] else "-"
     note = f" ({dataset['note']})" if dataset["note"] else ""
-    return dataset["name"], dataset["kind"] or "-", splits or "-", size, dataset["state"] + note
+    return name, dataset["version"] or "-", dataset["kind"] or "-", splits or "-", size, dataset["state"] + note

@@ -7,63 +7,77 @@ from typing import Any
 
 import click
 
+from my_datasets.cli.help import JobOption
 from my_datasets.errors import UsageError
 from my_datasets.files import Json
 
-Command = Callable[..., None]
+Callback = Callable[..., None]
 
 name = click.argument("name")
 data_dir = click.option("--data-dir", "--data_dir", metavar="DIR", help="Where datasets are kept. Default: TFDS's own.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 
 FOR_RECORDS = ("shape", "dtype", "root", "salvage")
-_BUILD_OPTIONS: dict[str, Json] = {
-    "size": {"type": int, "metavar": "N", "help": "Shrink so that the shorter side is N."},
-    "fit": {"metavar": "shorter|crop|squash", "help": "With crop or squash, every picture is N x N."},
-    "quality": {"type": int, "metavar": "1..95", "help": "JPEG quality, for the pictures that must be encoded."},
-    "grey": {"is_flag": True, "help": "Store one channel."},
-    "lossless": {"is_flag": True, "help": "Store 8-bit colours exactly, as PNG."},
-    "lossless_side": {"metavar": "a|b", "help": "Store one side of a paired dataset as PNG."},
-    "strip_exif": {"is_flag": True, "help": "Drop EXIF, with any GPS position, without re-encoding."},
-    "check": {"metavar": "full|header", "help": "header trusts a JPEG's scan data, for speed."},
-    "strict": {"is_flag": True, "help": "Fail if any file would be skipped."},
-    "drop_duplicates": {"is_flag": True, "help": "Keep only the first of identical files."},
-    "test_fraction": {"type": float, "metavar": "0..1", "help": "Split this share off by content hash."},
-    "validation_fraction": {"type": float, "metavar": "0..1", "help": "Likewise, for validation."},
-    "value_range": {"metavar": "BLACK,WHITE", "help": "Of arrays and deep pictures, such as -1,1."},
-    "axes": {"metavar": "NHWC", "help": "Of an array: HW, HWC, CHW, NHW, NHWC or NCHW."},
-    "shape": {"multiple": True, "metavar": "HxWxC", "help": "Of raw pixels in records. May be repeated."},
-    "dtype": {"metavar": "DTYPE", "help": "Of raw pixels in records."},
-    "root": {"metavar": "DIR", "help": "Where the files are, for records that hold only paths."},
-    "salvage": {"is_flag": True, "help": "Read the sound records of a damaged file."},
-    "image_type": {"metavar": "photo|mask|values", "help": "Masks hold class ids, and values measurements."},
-    "a_type": {"metavar": "TYPE", "help": "The type of side A alone."},
-    "b_type": {"metavar": "TYPE", "help": "The type of side B alone."},
-    "orientation": {"metavar": "upright|stored", "help": "Whether photos with a rotation tag are turned."},
-    "labels": {"metavar": "TABLE", "help": "A table or a list of labels and other columns."},
-    "annotations": {"metavar": "FILE|DIR", "help": "Objects, in COCO, VOC, YOLO, LabelMe or a CSV of boxes."},
-    "id_column": {"metavar": "COLUMN", "help": "Its column that names the photo."},
-    "label_column": {"metavar": "COLUMN,...", "help": "Its column that holds the label. Several make a vector."},
-    "types": {"multiple": True, "metavar": "KEY=TYPE", "help": "What a column, an ending or a folder holds."},
-    "mask_classes": {"metavar": "NAME=VALUE,...|CSV", "help": "The grey level or colour of each class in masks."},
-    "classes": {"metavar": "A,B,...", "help": "The classes, in the order of their numbers."},
-    "exclude": {"metavar": "FILE", "help": "A list of paths or globs to leave out."},
-    "min_size": {"type": int, "metavar": "N", "help": "Leave out photos with a side under N."},
-    "drop_similar": {"is_flag": True, "help": "Keep only the best of each group of near copies."},
-    "where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Keep only these photos. May be repeated."},
-    "a_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side A."},
-    "b_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side B."},
-    "split_column": {"metavar": "COLUMN", "help": "The column that gives each photo's split."},
-    "folds": {"type": int, "metavar": "N", "help": "Store a column `fold` in train, for cross-validation."},
-    "stratify": {"is_flag": True, "help": "Split each class by the fractions."},
-    "group_by": {"metavar": "COLUMN|folder|similar", "help": "Keep each such group within one split."},
+_BY_JOB: dict[str, dict[str, Json]] = {
+    "Labels and other targets": {
+        "labels": {"metavar": "TABLE", "help": "A table or a list of labels and other columns."},
+        "id_column": {"metavar": "COLUMN", "help": "Its column that names the photo."},
+        "label_column": {"metavar": "COLUMN,...", "help": "Its column that holds the label. Several make a vector."},
+        "classes": {"metavar": "A,B,...", "help": "The classes, in the order of their numbers."},
+        "types": {"multiple": True, "metavar": "KEY=TYPE", "help": "What a column, an ending or a folder holds."},
+        "annotations": {"metavar": "FILE|DIR", "help": "Objects, in COCO, VOC, YOLO, LabelMe or a CSV of boxes."},
+    },
+    "Masks, depth and pairs": {
+        "image_type": {"metavar": "photo|mask|values", "help": "Masks hold class ids, and values measurements."},
+        "a_type": {"metavar": "TYPE", "help": "The type of side A alone."},
+        "b_type": {"metavar": "TYPE", "help": "The type of side B alone."},
+        "mask_classes": {"metavar": "NAME=VALUE,...|CSV", "help": "The grey level or colour of each class in masks."},
+        "orientation": {"metavar": "upright|stored", "help": "Whether photos with a rotation tag are turned."},
+        "lossless_side": {"metavar": "a|b", "help": "Store one side of a paired dataset as PNG."},
+    },
+    "Size and quality": {
+        "size": {"type": int, "metavar": "N", "help": "Shrink so that the shorter side is N."},
+        "fit": {"metavar": "shorter|crop|squash", "help": "With crop or squash, every picture is N x N."},
+        "quality": {"type": int, "metavar": "1..95", "help": "JPEG quality, for the pictures that must be encoded."},
+        "grey": {"is_flag": True, "help": "Store one channel."},
+        "lossless": {"is_flag": True, "help": "Store 8-bit colours exactly, as PNG."},
+        "strip_exif": {"is_flag": True, "help": "Drop EXIF, with any GPS position, without re-encoding."},
+        "check": {"metavar": "full|header", "help": "header trusts a JPEG's scan data, for speed."},
+        "strict": {"is_flag": True, "help": "Fail if any file would be skipped."},
+    },
+    "Choosing photos": {
+        "exclude": {"metavar": "FILE", "help": "A list of paths or globs to leave out."},
+        "where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Keep only these photos. May be repeated."},
+        "a_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side A."},
+        "b_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side B."},
+        "min_size": {"type": int, "metavar": "N", "help": "Leave out photos with a side under N."},
+        "drop_duplicates": {"is_flag": True, "help": "Keep only the first of identical files."},
+        "drop_similar": {"is_flag": True, "help": "Keep only the best of each group of near copies."},
+    },
+    "Splitting": {
+        "test_fraction": {"type": float, "metavar": "0..1", "help": "Split this share off by content hash."},
+        "validation_fraction": {"type": float, "metavar": "0..1", "help": "Split this share off for validation."},
+        "split_column": {"metavar": "COLUMN", "help": "The column that gives each photo's split."},
+        "stratify": {"is_flag": True, "help": "Split each class by the fractions."},
+        "group_by": {"metavar": "COLUMN|folder|similar", "help": "Keep each such group within one split."},
+        "folds": {"type": int, "metavar": "N", "help": "Store a column `fold` in train, for cross-validation."},
+    },
+    "Arrays and TFRecord files": {
+        "value_range": {"metavar": "BLACK,WHITE", "help": "Of arrays and deep pictures, such as -1,1."},
+        "axes": {"metavar": "NHWC", "help": "Of an array: HW, HWC, CHW, NHW, NHWC or NCHW."},
+        "shape": {"multiple": True, "metavar": "HxWxC", "help": "Of raw pixels in records. May be repeated."},
+        "dtype": {"metavar": "DTYPE", "help": "Of raw pixels in records."},
+        "root": {"metavar": "DIR", "help": "Where the files are, for records that hold only paths."},
+        "salvage": {"is_flag": True, "help": "Read the sound records of a damaged file."},
+    },
 }
+_BUILD_OPTIONS = {name: flag | {"job": job} for job, flags in _BY_JOB.items() for name, flag in flags.items()}
 
 
-def build_options(names: Collection[str] = _BUILD_OPTIONS) -> Callable[[Command], Command]:
+def build_options(names: Collection[str] = _BUILD_OPTIONS) -> Callable[[Callback], Callback]:
     """Gives a command a flag for each option. It gets those that were given as its argument `options`."""
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Callback) -> Callback:
         @functools.wraps(command)
         def gather(**arguments: Any) -> None:
             values = {name: arguments.pop(name) for name in names}
@@ -74,20 +88,22 @@ def build_options(names: Collection[str] = _BUILD_OPTIONS) -> Callable[[Command]
 
         for name in reversed(list(names)):
             flag = "--type" if name == "types" else "--" + name.replace("_", "-")
-            click.option(flag, name, **_BUILD_OPTIONS[name])(gather)
+            click.option(flag, name, cls=JobOption, **_BUILD_OPTIONS[name])(gather)
         return gather
 
     return decorate
 
 
-def sources(command: Command) -> Command:
+def sources(command: Callback) -> Callback:
     """Gives a command the arguments `source`, `a`, `b` and `kind`."""
 
-    @click.option("--from", "source", metavar="SOURCE", help="A folder, archive, URL, array file or TFRecord.")
-    @click.option("--a", metavar="SOURCE", help="The source of side A.")
-    @click.option("--b", metavar="SOURCE", help="The source of side B.")
-    @click.option("--kind", metavar="photos|unpaired|paired", help="Default: detected from the layout.")
-    @click.option("--paired", is_flag=True, help="Short for --kind paired.")
+    flag = functools.partial(click.option, cls=JobOption, job="Where the photos are")
+
+    @flag("--from", "source", metavar="SOURCE", help="A folder, archive, URL, array file or TFRecord.")
+    @flag("--a", metavar="SOURCE", help="The source of side A.")
+    @flag("--b", metavar="SOURCE", help="The source of side B.")
+    @flag("--kind", metavar="photos|unpaired|paired", help="Default: detected from the layout.")
+    @flag("--paired", is_flag=True, help="Short for --kind paired.")
     @functools.wraps(command)
     def with_kind(kind: str | None, paired: bool, **arguments: Any) -> None:
         if paired and kind not in (None, "paired"):

@@ -5,13 +5,20 @@ from typing import TYPE_CHECKING
 import click
 
 from my_datasets.cli import options as shared
+from my_datasets.cli.help import Command
 from my_datasets.errors import UsageError, say
 
 if TYPE_CHECKING:
     from my_datasets.review.reviewing import Review
 
 
-@click.command()
+@click.command(
+    cls=Command,
+    examples=[
+        "my-datasets report cat_photos --serve --write-excludes cats.excludes",
+        "my-datasets report cat_photos --out cats.html",
+    ],
+)
 @shared.name
 @click.option("--serve", is_flag=True, help="Look through every photo in the browser, and keep or drop each.")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="For --serve. Default: 0, a free one.")
@@ -60,7 +67,7 @@ def _serve(review: "Review", port: int, as_json: bool) -> None:
 
     with review.served(port) as (server, address):
         lines = [
-            f"Serving {review.stored.record.reference} at {address}",
+            f"Serving {review.stored.reference} at {address}",
             f"Each decision is written to {review.list_file} at once. Stop with Ctrl+C.",
         ]
         shared.print_result(as_json, review.as_json() | {"address": address} if as_json else {}, "\n".join(lines))

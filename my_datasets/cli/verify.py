@@ -1,12 +1,13 @@
 import click
 
 from my_datasets.cli import options as shared
+from my_datasets.cli.help import Command
 from my_datasets.errors import DataError
 
 _MOST_LISTED = 20
 
 
-@click.command()
+@click.command(cls=Command, examples=["my-datasets verify cat_photos"])
 @shared.name
 @shared.data_dir
 @shared.as_json
@@ -25,5 +26,5 @@ def verify(name: str, data_dir: str | None, as_json: bool) -> None:
     if problems:
         lines = [f"  {problem}" for problem in problems[:_MOST_LISTED]]
         lines += [f"  and {len(problems) - _MOST_LISTED:,} more, which --json lists"] * (len(problems) > _MOST_LISTED)
-        fix = f"Copy it again, or rebuild it with `my-datasets build {stored.record.name} --force`."
+        fix = f"Copy it again, or rebuild it with `my-datasets build {stored.reference} --force`."
         raise DataError("\n".join([f"{stored.path} is damaged:", *lines, fix]))

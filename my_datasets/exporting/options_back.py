@@ -2,7 +2,8 @@
 
 import shlex
 
-from my_datasets.example.columns import IGNORE_ID, Column, Columns, FieldType, Storage, counted_key
+from my_datasets.example.columns import IGNORE_ID, OBJECT_BOX, Column, Columns, FieldType, Storage, counted_key
+from my_datasets.example.outlines import box_key
 from my_datasets.files import Json
 from my_datasets.options import Options, as_flags
 from my_datasets.stored.dataset import Stored
@@ -27,13 +28,15 @@ def _mask_classes(columns: Columns) -> list[str]:
     return [*classes, f"ignore={IGNORE_ID}"] if len(names) <= IGNORE_ID else classes
 
 
-def options_back(stored: Stored, columns: Columns) -> Json:
-    """`columns` are those that were exported."""
+def options_back(stored: Stored, columns: Columns, with_objects: bool) -> Json:
+    """`columns` are those that were exported, beside any objects."""
     options: Json = {}
     for key, prefix in _PREFIXES.items():
         if key in columns and columns[key].is_exact:
             options[f"{prefix}_type"] = str(columns[key].type)
     options["types"] = [f"{key}={one.type}" for key, one in columns.items() if _needs_its_type(key, one, stored)]
+    if with_objects and box_key(stored.columns):
+        options["types"].append(f"{OBJECT_BOX}=xywh")
     options["mask_classes"] = _mask_classes(columns)
 
     label = columns.get("label", Column(Storage.TEXT))

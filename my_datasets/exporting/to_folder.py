@@ -3,12 +3,9 @@
 import contextlib
 import csv
 import itertools
-import json
-import math
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -17,7 +14,7 @@ import numpy as np
 from my_datasets.errors import DataError, first_few, warn
 from my_datasets.example.columns import FILENAME, PICTURE_ENDING, Column, Columns, FieldType, Storage, counted_key
 from my_datasets.example.fields import Content
-from my_datasets.example.outlines import box_key
+from my_datasets.example.outlines import Outline, box_key, object_keys, outlines_in
 from my_datasets.example.remarks import as_sentence
 from my_datasets.files import Json
 from my_datasets.options import Options
@@ -44,14 +41,18 @@ class Exported(NamedTuple):
     pictures: Mapping[str, tuple[str, bytes]]  # Each side with its folder.
     partners: Mapping[str, bytes | list[bytes]]  # The bytes of another picture, or a list of them.
     fields: Mapping[str, object]
+    outlines: Sequence[Outline] = ()  # On its first picture.
 
 
-def exported_columns(stored: Stored) -> dict[str, Column]:
-    left_out = [key for key, column in stored.columns.items() if not _fits_a_table(column)]
+def exported_columns(stored: Stored, keeps_objects: bool = False) -> dict[str, Column]:
+    """Those that fit a table. The objects, if they are kept, go beside them."""
+    fitting = {key: column for key, column in stored.columns.items() if _fits_a_table(column)}
+    of_objects = object_keys(stored.columns).values() if keeps_objects else ()
+    left_out = [key for key in stored.columns if key not in fitting and key not in of_objects]
     if left_out:
         advice = "To keep the objects, add --format coco." if box_key(stored.columns) else "Read them with tfds.load."
         warn(f"These features have no plain column, and are left out: {first_few(left_out)}. {advice}")
-    return {key: column for key, column in stored.columns.items() if key not in left_out}
+    return fitting
 
 
 def _fits_a_table(column: Column) -> bool:
@@ -110,7 +111,10 @@ def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
             moved = [split, *place.rest] if is_split else list(place.rest)
             parts = [key[-1].upper(), *moved] if kind == "paired" else folders if is_in_place else moved
             placed[key] = "/".join(parts), pictures[key]
-        yield Exported(split, name, placed, {key: one for key, one in pictures.items() if key not in sides}, fields)
+        partners = {key: one for key, one in pictures.items() if key not in sides}
+        has_objects = box_key(stored.columns) is not None and bool(sides)
+        outlines = outlines_in(example, stored.columns, decode.header(example[sides[0]]).size) if has_objects else ()
+        yield Exported(split, name, placed, partners, fields, outlines)
 
 
 def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exported]:
@@ -168,7 +172,7 @@ def safe_file_name(folder: str, name: str, data: bytes) -> str:
     return "/".join([*folders, name])
 
 
-class _Folder:
+class PictureFolder:
     def __init__(self, root: Path, strip_exif: bool) -> None:
         self._root, self._strip_exif = root, strip_exif
         self.taken: dict[str, int] = {}
@@ -185,7 +189,9 @@ class _Folder:
         """The columns that name the other pictures, by their paths from the table."""
         columns = {}
         for key, value in example.partners.items():
-            own = posixpath.join(table_folder, f"_{key.replace('/', '_')}", folder)
+            # Hugging Face takes a folder such as _test_mask for a split.
+            name = re.sub(r"[-._ \d/]", "", key) + "Files" if table_folder else key.replace("/", "_")
+            own = posixpath.join(table_folder, f"_{name}", folder)
             paths = [
                 self.save(own, example.name, one) for one in (value if isinstance(value, list) else [value]) if one
             ]
@@ -194,7 +200,7 @@ class _Folder:
         return columns
 
 
-def _own_fields(fields: Mapping[str, object]) -> Json:
+def own_fields(fields: Mapping[str, object]) -> Json:
     """Those named as the table's own columns are renamed."""
     return {
         f"source_{key}" if re.sub(r"[\s_-]", "", key.lower()) == "filename" else key: value
@@ -202,27 +208,24 @@ def _own_fields(fields: Mapping[str, object]) -> Json:
     }
 
 
-def write(examples: Iterable[Exported], root: Path, strip_exif: bool, imagefolder: bool) -> int:
-    """Returns how many pictures were written."""
+def started(examples: Iterable[Exported], root: Path, strip_exif: bool) -> tuple[Iterator[Exported], PictureFolder]:
     examples = iter(with_progress(examples, "export", None))
     first = next(examples, None)
     if first is None or not first.pictures:
         raise DataError("No record holds a picture, so there is nothing to export. `my-datasets inspect` shows why.")
     root.mkdir()
-    folder = _Folder(root, strip_exif)
-    (_write_imagefolder if imagefolder else _write_plain)(itertools.chain([first], examples), folder, root)
-    return len(folder.taken)
+    return itertools.chain([first], examples), PictureFolder(root, strip_exif)
 
 
-def _write_plain(examples: Iterable[Exported], folder: _Folder, root: Path) -> None:
+def write(examples: Iterable[Exported], root: Path, strip_exif: bool) -> int:
+    """Returns how many pictures were written."""
+    examples, folder = started(examples, root, strip_exif)
     rows = []
     for example in examples:
         first_place, _ = next(iter(example.pictures.values()))
         partners = folder.save_partners(example, first_place)
         for place, data in example.pictures.values():
-            rows.append(
-                {FILE_COLUMN: folder.save(place, example.name, data), **partners, **_own_fields(example.fields)}
-            )
+            rows.append({FILE_COLUMN: folder.save(place, example.name, data), **partners, **own_fields(example.fields)})
     header = list(dict.fromkeys(key for row in rows for key in row))
     # Excel takes a file for UTF-8 only if it has a byte-order mark, which some other readers trip on.
     encoding = "utf-8" if all(str(row).isascii() for row in rows) else "utf-8-sig"
@@ -232,36 +235,4 @@ def _write_plain(examples: Iterable[Exported], folder: _Folder, root: Path) -> N
         sheet.writerows(
             [to_cell(row.get(key)) for key in header] for row in sorted(rows, key=lambda row: row[FILE_COLUMN])
         )
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_as_json, value))
-    return (
-        to_cell(value)
-        if isinstance(value, bytes)
-        else None
-        if isinstance(value, float) and math.isnan(value)
-        else value
-    )
-
-
-def _write_imagefolder(examples: Iterable[Exported], folder: _Folder, root: Path) -> None:
-    """A folder and a metadata.jsonl for each split."""
-    tables: dict[str, list[Mapping[str, object]]] = defaultdict(list)
-    for example in examples:
-        has_side = example.split[-1] in "AB" and example.split[:-1] in layouts.STAGE_WORDS
-        stage, side = (example.split[:-1], example.split[-1]) if has_side else (example.split, "")
-        row = {"side": side} if side else {}
-        for key, (_, data) in example.pictures.items():
-            own = posixpath.join(stage, key[-1].upper() if len(example.pictures) > 1 else side)
-            column = key + PICTURE_ENDING if len(example.pictures) > 1 else FILE_COLUMN
-            row[column] = folder.save(own, example.name, data).partition("/")[2]
-        partners = {
-            key + ("s" if isinstance(one, list) else ""): one
-            for key, one in folder.save_partners(example, side, stage).items()
-        }
-        tables[stage].append({**_own_fields(example.fields), **row, **partners})
-    for stage, rows in tables.items():
-        lines = [json.dumps({key: _as_json(value) for key, value in row.items()}) + "\n" for row in rows]
-        (root / _safe(stage) / "metadata.jsonl").write_text("".join(sorted(lines)))
+    return len(folder.taken)

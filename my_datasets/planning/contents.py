@@ -1,5 +1,6 @@
 """One read of each photo before the build, for the options that go by what it holds."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.errors import Refused
 from my_datasets.example.columns import FieldType
 from my_datasets.example.fields import Content
 from my_datasets.options import Options
@@ -79,7 +81,14 @@ def _read(item: Item, options: Options) -> _Reading | None:
         return None
 
 
-def read_contents(items: Sequence[Item], options: Options, mapper: Mapper) -> Contents:
+def _read_if_allowed(item: Item, options: Options) -> _Reading | None:
+    with contextlib.suppress(Refused):
+        return _read(item, options)
+    return None
+
+
+def read_contents(items: Sequence[Item], options: Options, mapper: Mapper, are_excluded: bool = False) -> Contents:
+    """Photos may have been excluded because a bucket refuses them."""
     count = len(items)
     has_signatures = _wants_signature(options)
     has_sizes = has_signatures or bool(options.min_size)
@@ -90,7 +99,7 @@ def read_contents(items: Sequence[Item], options: Options, mapper: Mapper) -> Co
         sizes=np.zeros((count, 2 if has_sizes else 0), np.int64),
         signatures=np.zeros((count, signatures.SIGNATURE_BYTES if has_signatures else 0), np.uint8),
     )
-    readings = mapper(functools.partial(_read, options=options), items, "hash")
+    readings = mapper(functools.partial(_read_if_allowed if are_excluded else _read, options=options), items, "hash")
     for row, reading in enumerate(readings):
         if reading is None:
             continue

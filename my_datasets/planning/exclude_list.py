@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
+from my_datasets.files import with_parents
 from my_datasets.planning.globs import GlobIndex, is_glob, unescaped
 from my_datasets.sources.finder import loosely
 
@@ -75,11 +76,6 @@ def drop_line(file: SourceFile) -> str:
     return _spelt(file, "./" if file.path.startswith("!") else "")
 
 
-def _with_its_folders(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[:depth]) for depth in range(len(parts), 0, -1)]
-
-
 def _ways_into(folder: str, list_file: str | None) -> set[str]:
     """How a line may lead to a source: by its full path, by its name, or from the list's own folder."""
     ways = [folder, posixpath.basename(folder)]
@@ -125,7 +121,7 @@ class FileIndex:
 
         self._by_folder: dict[str, list[SourceFile]] = defaultdict(list)
         for folder, own in directly_in.items():
-            for parent in _with_its_folders(folder) if folder else ():
+            for parent in with_parents(folder) if folder else ():
                 self._by_folder[parent] += own
 
     def keep_line(self, file: SourceFile) -> str:
@@ -156,7 +152,7 @@ class FileIndex:
         index = GlobIndex(globs)
         for path, files in self._by_path.items() if globs else ():
             for glob, (text, source) in index.candidates(path):
-                names = _with_its_folders(path)
+                names = with_parents(path)
                 if "/" not in loosely(text):
                     names.append(posixpath.basename(path))
                 if any(map(glob.matches, names)):

@@ -202,7 +202,7 @@ def _by_content(
     seen = contents.read_contents(items, options, mapper)
     step, seen = dropping.drop_unwanted(items, seen, options, is_cut, decided.kept)
     if step.items and decided.excluded and (options.drop_duplicates or options.drop_similar):
-        unseen = contents.read_contents(decided.excluded, options, mapper)
+        unseen = contents.read_contents(decided.excluded, options, mapper, are_excluded=True)
         notes = dropping.copies_let_in(step.items, seen.followed_by(unseen), options, decided)
         step = step.then(Step(step.items, notes=notes))
     if step.items:

@@ -13,6 +13,7 @@ from my_datasets.files import PathLike
 from my_datasets.registry import by_name, lookup
 from my_datasets.spec import FILE_FORMATS
 from my_datasets.stored.access import RecordReader
+from my_datasets.stored.versions import Reference
 
 SplitName = Any  # Text such as "train[:80%]", or one of TFDS's objects that stand for a split.
 
@@ -33,7 +34,7 @@ def open_records(name: str, data_dir: PathLike | None, formats: tuple[str, ...] 
 
 def require_records(name: str, data_dir: PathLike | None) -> RecordReader:
     if (records := open_records(name, data_dir)) is None:
-        base = lookup.Reference.parse(name).name
+        base = Reference.parse(name).name
         if base in lookup.tfds_names() or lookup.imported_builder(base):
             raise UsageError(
                 f"{name} was not built by my_datasets, so only tf.data can read it here. Use tfds.data_source."

@@ -13,9 +13,9 @@ from my_datasets.errors import UsageError, say
 from my_datasets.files import Json, Location, PathLike, Remote
 from my_datasets.options import Options
 from my_datasets.registry import entries, lookup
-from my_datasets.registry.lookup import Reference
 from my_datasets.spec import Source, Spec, check_name
 from my_datasets.stored.dataset import Stored, builds_of
+from my_datasets.stored.versions import Reference, latest, not_built, version_meant
 
 
 def _fetch(url: str, name: str, checksums: Location, folder: Location) -> Path:
@@ -28,6 +28,12 @@ def _builder(coded: Any, reference: Reference, root: Location) -> Any:
     if reference.config and not coded.get_builder_config(reference.config, reference.version or coded.VERSION):
         configs = ", ".join(coded.builder_configs) or "none"
         raise UsageError(f"{reference.name} has no config '{reference.config}'. Its configs are: {configs}.")
+    if reference.version and not coded.BUILDER_CONFIGS:
+        versions = [str(coded.VERSION), *map(str, coded.SUPPORTED_VERSIONS)]
+        if not any(map(reference.fits, versions)):
+            raise UsageError(
+                f"{coded.__name__} has the version {coded.VERSION}, not {reference.version}. Change its VERSION."
+            )
     # TFDS cannot open every bucket, and a builder needs its data folder only to be read through TFDS.
     folder = Path(tempfile.gettempdir(), "my_datasets") if isinstance(root, Remote) else root
     return coded(data_dir=folder, config=reference.config, version=reference.version)
@@ -41,43 +47,64 @@ def build(
     options: Json,
     output: Output,
     run: Run,
+    version: str | None = None,
 ) -> BuildReport:
     reference = Reference.parse(name)
+    if version is not None:
+        if reference.version not in (None, str(version)):
+            raise UsageError(f"{name} contradicts the version {version}. Give one of them.")
+        reference = dataclasses.replace(reference, version=str(version))
     check_name(reference.name)
     Options().updated({"size": 1, **options})  # A mistyped option is refused before anything is read.
     if output.max_examples_per_split == 0:
         raise UsageError("max_examples_per_split must be at least 1.")
-    root = lookup.data_root(data_dir, reference.name)
+    root = lookup.data_root(data_dir, lookup.pinned(reference))
     given = {"sources": sources, "kind": kind, "options": options}
     if coded := lookup.coded_builder(reference.name):
         report: BuildReport = _builder(coded, reference, root)._build_with(output, run, data_dir=root, **given)
         return report
     name = reference.name
     registered = lookup.find(reference.name)
-    request = Request(registered or Spec(name), root, _fetch, sources, kind, options, output, run)
-    if reference.config or reference.version:
+    spec = registered or Spec(name)
+    definition = dataclasses.replace(spec, version=version_meant(spec, reference.version, root))
+    request = Request(definition, root, _fetch, sources, kind, options, output, run)
+    if reference.config:
         choice.require_code(request, None)
         check_name(str(reference))
     if not builds_of(root / name) and not (registered and registered.sample):
         if not (registered or sources or choice.has_photos(request.download_dir / "manual" / name, root)):
             raise lookup.unknown(name, root, "Give its photos with --from.")
         lookup.refuse_taken(name, f"{entries.find_file()}, entry '{name}': " if registered else "")
-    return build_dataset(request)
+    report = build_dataset(request)
+    meant = version_meant(spec, None, root)
+    if meant == definition.version:
+        return report
+    why = "its entry pins" if spec.is_pinned else "is higher"
+    note = (
+        f"The bare name {name} means {meant}, which {why}. To read this version, name it {name}:{definition.version}."
+    )
+    return dataclasses.replace(report, notes=[note, *report.notes])
 
 
 def prepared(name: str, data_dir: PathLike | None) -> tuple[Stored, Spec | None] | None:
     """The built data and its definition, after any build that `tfds.load` would do. None if it is not ours."""
     reference = Reference.parse(name)
-    root = lookup.data_root(data_dir, reference.name)
+    root = lookup.data_root(data_dir, lookup.pinned(reference))
     coded = lookup.coded_builder(reference.name)
     if coded and not reference.version:
         definition = _builder(coded, reference, root)._definition()
     else:
         is_tfds_own = reference.name in lookup.tfds_names() or reference.config
         definition = None if coded or is_tfds_own else lookup.find(reference.name)
-    if definition is None or reference.version not in (None, definition.version):
-        stored = lookup.latest(reference, root)
-        return (stored, None) if stored else None
+    if definition and not coded:
+        definition = dataclasses.replace(definition, version=version_meant(definition, None, root))
+    stored = latest(reference, root) if definition is None or reference.version else None
+    if stored and (definition is None or stored.version != definition.version):
+        return stored, None
+    if definition is None or not reference.fits(definition.version):
+        if reference.version and not coded and (definition or builds_of(root / reference.name)):
+            raise not_built(reference, root)
+        return None
     staging.recover(root / definition.folder)
     stored = Stored.at(root / definition.folder)
     may_be_stock_data = stored is None and coded and (root / definition.folder).exists()

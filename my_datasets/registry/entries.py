@@ -102,4 +102,6 @@ def make_spec(name: str, values: Json, checksums: Path | None = None, in_code: b
         raise UsageError("No photos are named. Give a source (--from), or the two sides a and b (--a, --b).")
     options = Options().updated({key: value for key, value in values.items() if key in OPTION_NAMES})
     about = {key: values[key] for key in _SPEC_KEYS if key in values}
-    return Spec(name, sources, options=options, checksums=checksums, in_code=in_code, **about)
+    return Spec(
+        name, sources, options=options, checksums=checksums, in_code=in_code, is_pinned="version" in values, **about
+    )

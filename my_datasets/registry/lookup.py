@@ -1,11 +1,9 @@
 """From a name to a spec, or to built data."""
 
-import fnmatch
-import json
+import dataclasses
 import os
 import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,30 +12,11 @@ from my_datasets.errors import DataError, UsageError, suggest, warn
 from my_datasets.files import Location, PathLike, as_path
 from my_datasets.registry import entries, public
 from my_datasets.spec import SourceLike, Spec, check_name
-from my_datasets.stored.dataset import Stored, builds_of, built_versions, children
-from my_datasets.stored.description import DEFAULT_CONFIG_FILE
+from my_datasets.stored.dataset import Stored, builds_of, children
 from my_datasets.stored.record import INFO_NAME
+from my_datasets.stored.versions import Reference, latest, not_built, root_among
 
 _from_python: dict[str, Spec] = {}
-
-
-@dataclass(frozen=True)
-class Reference:
-    """A dataset as TFDS names it: `name/config:version`."""
-
-    name: str
-    config: str | None = None
-    version: str | None = None
-
-    @classmethod
-    def parse(cls, text: str) -> "Reference":
-        rest, _, version = str(text).partition(":")
-        name, _, config = rest.partition("/")
-        is_sound = name and (not config or re.fullmatch(r"\w[\w.-]*", config))
-        return cls(name, config or None, version or None) if is_sound else cls(str(text))
-
-    def __str__(self) -> str:
-        return self.name + (f"/{self.config}" if self.config else "") + (f":{self.version}" if self.version else "")
 
 
 def _tfds() -> ModuleType | None:
@@ -45,15 +24,14 @@ def _tfds() -> ModuleType | None:
     return sys.modules.get("my_datasets.builders.tfds_compat")
 
 
-def data_root(data_dir: PathLike | None, name: str | None = None) -> Location:
+def data_root(data_dir: PathLike | None, reference: Reference | None = None) -> Location:
     """The given data folder; or else the one of TFDS's that holds the dataset; or else its default one."""
     if data_dir:
         return as_path(data_dir)
     # TFDS reads the variable once, at import; from then on its value is the one that `tfds.load` uses.
     tfds = _tfds()
     known = tfds.data_dirs() if tfds else [os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"]
-    roots = list(dict.fromkeys(map(as_path, known)))
-    return next((root for root in roots if name and len(roots) > 1 and builds_of(root / name)), roots[0])
+    return root_among(known, reference)
 
 
 def register(
@@ -140,35 +118,42 @@ def unknown(name: str, data_dir: Location, advice: str) -> DataError:
     )
 
 
-def latest(reference: Reference, root: Location) -> Stored | None:
-    """The highest version that fits, of the given config or else the default one."""
-    folder = root / reference.name
-    config = reference.config
-    if config is None and (folder / DEFAULT_CONFIG_FILE).exists():
-        config = json.loads((folder / DEFAULT_CONFIG_FILE).read_bytes()).get("default_config_name")
-    versions = built_versions(folder / config if config else folder)
-    fitting = [path for path in versions if fnmatch.fnmatch(path.name, reference.version or "*")]
-    return Stored.at(fitting[-1]) if fitting else None
+def pinned(reference: Reference) -> Reference:
+    """With the version that the registry gives a bare name, if it gives one."""
+    is_bare = not (reference.version or reference.config) and reference.name not in tfds_names()
+    spec = find(reference.name) if is_bare else None
+    return Reference(reference.name, version=spec.version) if spec and spec.is_pinned else reference
+
+
+def definition_of(stored: Stored) -> Spec | None:
+    spec = None if stored.record.config else find(stored.record.name)
+    return spec and dataclasses.replace(spec, version=stored.version)
 
 
 def built(text: str, data_dir: PathLike | None) -> Stored:
     """The data of `NAME`, with a config or a version if one is given."""
-    reference = Reference.parse(text)
-    name = reference.name
-    root = data_root(data_dir, reference.name)
+    given = Reference.parse(text)
+    name = given.name
     check_name(name)
-    spec = None if reference.version or reference.config else find(name)
-    version = spec.version if spec else reference.version
-    if stored := latest(Reference(name, reference.config, version), root):
+    reference = pinned(given)
+    root = data_root(data_dir, reference)
+    if stored := latest(reference, root):
         return stored
     for path in children(root / name):
-        if version in (None, path.name) and (path / INFO_NAME).exists():
+        if reference.fits(path.name) and (path / INFO_NAME).exists():
             raise DataError(
                 f"{path} has no my_datasets.json, so it was not built by my_datasets. Try `my-datasets inspect`."
             )
-    if version or reference.config:
-        raise DataError(
-            f"{Reference(name, reference.config)} {version or ''} is not built in {root}. "
-            f"Run `my-datasets build {name}`, or give its --data-dir."
-        )
+    if reference.version or reference.config or find(name):
+        raise not_built(reference, root)
     raise unknown(name, root, "Give its --data-dir, or build it first.")
+
+
+def is_built_name(text: str, data_dir: PathLike | None) -> bool:
+    """Whether an argument that may also be a path is the name of a dataset with any built version."""
+    match = re.fullmatch(r"([a-z][a-z0-9_]*)(/\w[\w.-]*)?(:[\d.*]+)?", text)
+    return match is not None and bool(builds_of(data_root(data_dir, Reference.parse(text)) / match[1]))
+
+
+def is_registered(text: str) -> bool:
+    return find(text.partition(":")[0]) is not None

@@ -1,11 +1,16 @@
 """What `my-datasets list` knows of each dataset."""
 
+import dataclasses
+
 from my_datasets.building import freshness
 from my_datasets.errors import DataError, UsageError
 from my_datasets.files import Json, Location
 from my_datasets.registry import entries, lookup, public
 from my_datasets.spec import Spec
-from my_datasets.stored.dataset import Stored, builds_of
+from my_datasets.stored.dataset import Stored, builds_of, built_versions
+from my_datasets.stored.versions import version_meant
+
+_EMPTY: Json = {"version": None, "kind": None, "splits": {}, "bytes": 0, "state": "not built", "note": ""}
 
 
 def statuses(data_dir: Location) -> list[Json]:
@@ -22,26 +27,44 @@ def statuses(data_dir: Location) -> list[Json]:
     rows = []
     for name in names:
         found = specs[name]
-        if found is None:  # The latest version of each config.
-            latest = {path.parent: path for path in builds_of(data_dir / name)}
-            rows += [_status(str(folder).removeprefix(f"{data_dir}/"), None, path) for folder, path in latest.items()]
+        if found is None:  # A row for each config.
+            folders = dict.fromkeys(path.parent for path in builds_of(data_dir / name))
+            for folder in folders:
+                rows.append(_status(str(folder).removeprefix(f"{data_dir}/"), None, built_versions(folder)[-1]))
+        elif isinstance(found, Spec):
+            spec = dataclasses.replace(found, version=version_meant(found, None, data_dir))
+            rows.append(_status(name, spec, data_dir / spec.folder))
         else:
-            rows.append(_status(name, found, data_dir / (found.folder if isinstance(found, Spec) else name)))
+            rows.append({"name": name, **_EMPTY, "state": "invalid", "note": found, "versions": []})
     return rows
 
 
-def _status(name: str, spec: Spec | str | None, path: Location) -> Json:
-    row: Json = {"name": name, "kind": None, "splits": {}, "bytes": 0, "state": "not built", "note": ""}
-    if isinstance(spec, str):
-        return row | {"state": "invalid", "note": spec}
+def _status(name: str, spec: Spec | None, meant: Location) -> Json:
+    """That of the version that the bare name means, with those of all versions."""
+    own = _version_status(meant, spec, is_meant=True)
+    versions = [own if path == meant else _version_status(path, None, False) for path in built_versions(meant.parent)]
+    return {"name": name, **own, "versions": versions}
+
+
+def _version_status(path: Location, spec: Spec | None, is_meant: bool) -> Json:
+    row = _EMPTY | {"version": path.name}
     try:
         stored = Stored.at(path)
     except DataError as error:
         return row | {"state": "invalid", "note": str(error)}
     if stored is None:
         return row | {"kind": _expected_kind(spec)}
+
+    if damage := stored.damage():
+        state, note = "damaged", damage
+    elif not is_meant:
+        state, note = "kept", ""
+    else:
+        try:
+            state, note = _state_of(stored, spec)
+        except (DataError, UsageError) as error:
+            state, note = "not checked", str(error)
     record = stored.record
-    state, note = _state_of(stored, spec)
     return row | {
         "kind": record.kind,
         "splits": record.splits,
@@ -59,8 +82,6 @@ def _expected_kind(spec: Spec | None) -> str | None:
 
 def _state_of(stored: Stored, spec: Spec | None) -> tuple[str, str]:
     """With a note on why."""
-    if damage := stored.damage():
-        return "damaged", damage
     if staleness := freshness.staleness(stored, spec):
         return "stale", staleness
     if stored.record.is_capped:

@@ -2,7 +2,7 @@
 
 import re
 
-from my_datasets.errors import DataError
+from my_datasets.errors import DataError, Refused
 from my_datasets.files import Location, PathLike, Remote, as_path, local_matches, remote_matches
 from my_datasets.stored import framing
 
@@ -18,7 +18,7 @@ def holds_records(path: Location) -> bool:
         return False
     try:
         return bool(_RECORD_NAME.search(path.name)) or framing.is_record_file(path)
-    except OSError:
+    except (OSError, Refused):
         return False
 
 

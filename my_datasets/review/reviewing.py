@@ -51,7 +51,7 @@ class Review:
 
     def rebuild_command(self, exclude: str | None = None) -> str:
         record = self.stored.record
-        definition = None if record.config else lookup.find(record.name)
+        definition = lookup.definition_of(self.stored)
         if record.kind == OWN_KIND:
             command = freshness.rebuild_command(self.stored, definition, force=True).strip("`")
             return f"{command}  # once the builder's own code leaves out the photos of the list"
@@ -61,7 +61,7 @@ class Review:
         record = self.stored.record
         listed = self.list_file or record.options.get("exclude") or f"{record.name}-excludes.txt"
         flags = ["--data-dir", str(self.stored.data_dir), "--serve", "--write-excludes", str(listed)]
-        return shlex.join(["my-datasets", "report", record.reference, *flags])
+        return shlex.join(["my-datasets", "report", self.stored.reference, *flags])
 
     def summary(self) -> str:
         findings = self._findings

@@ -27,6 +27,9 @@ MAX_MEMBERS = 2_000_000
 MAX_EXPANSION = 100  # Photos hardly compress, so this is far from any honest archive...
 EXPANSION_FLOOR = 256 << 20  # ...and a small one may expand as it likes.
 
+_ZIP64_BYTES = 76  # The zip64 end record and its locator, which come before the ordinary end record.
+_MOST_TAIL_BYTES = _ZIP64_BYTES + 22 + 65_535  # With the end record and the longest comment.
+
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, UnicodeDecodeError)
 _Member = tuple[Entry, str | None]  # With the path that it links to, if it is a link.
@@ -73,7 +76,17 @@ class ZipMembers:
     def _zip(self) -> zipfile.ZipFile:
         return zipfile.ZipFile(self._path if isinstance(self._path, Path) else self._path.open("rb"))
 
+    def _stated_count(self) -> int:
+        """From the record at the end of the file. Reading millions of entries would take a gigabyte."""
+        size = size_of(self._path)
+        tail = Slices(self._path)(max(size - _MOST_TAIL_BYTES, 0), _MOST_TAIL_BYTES)
+        end = tail.rfind(b"PK\x05\x06")
+        if end >= _ZIP64_BYTES and tail.startswith(b"PK\x06\x06", end - _ZIP64_BYTES):
+            return int.from_bytes(tail[end - _ZIP64_BYTES + 32 :][:8], "little")
+        return 0  # Without the zip64 record, there are at most 65,535.
+
     def infos(self) -> list[zipfile.ZipInfo]:
+        _check_limits(self._name, 0, 0, self._stated_count())
         with refusing_damage(self._name):
             infos = [info for info in self._zip.infolist() if not info.filename.endswith(("/", "\\"))]
         if any(info.flag_bits & 1 for info in infos):

@@ -1,47 +1,85 @@
 """Objects in a bucket, listed a thousand at a time."""
 
-from collections.abc import Iterator
+import errno
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from my_datasets import files
-from my_datasets.errors import StorageError
-from my_datasets.files import Listed, Remote
-from my_datasets.sources.entry import Entry
-from my_datasets.stored.record import RECORD_NAME, STAGING
+from my_datasets.errors import Refused, StorageError
+from my_datasets.files import Listed, Location, Remote
+from my_datasets.sources import outputs
+from my_datasets.sources.entry import Entry, has_photo_suffix
 
 
 @dataclass(frozen=True)
 class Objects:
-    """Loads objects by their path below a prefix."""
+    """Loads objects by their path below a prefix, and their size in the listing."""
 
     root: Remote
 
-    def __call__(self, relative: str, limit: int) -> bytes:
+    def __call__(self, locator: tuple[str, int], limit: int) -> bytes:
+        relative, size = locator
+        file = self.root / relative
+        is_whole = limit >= size
         try:
-            return (self.root / relative).read_range(0, limit)
+            data = file.read_range(0, size + 1 if is_whole else limit)  # One byte more shows that it has grown.
         except FileNotFoundError as error:
-            raise StorageError(f"{self.root / relative} was listed, and is gone now. Build again.") from error
+            raise StorageError(f"{file} was listed, and is gone now. Build again.") from error
+        except Refused as error:
+            if has_photo_suffix(relative):
+                raise
+            raise PermissionError(errno.EACCES, error.cause) from error  # As for such a file on a disk.
+        if len(data) != (size if is_whole else limit):
+            raise StorageError(f"{file} was replaced after it was listed. Build again once the uploads have finished.")
+        return data
 
 
 def holds(entry: Entry) -> bool:
     return isinstance(entry.loader, Objects)
 
 
-def _entries(root: Remote, found: list[Listed]) -> Iterator[Entry]:
+def location(entry: Entry) -> Remote | None:
+    if isinstance(entry.loader, Objects) and isinstance(entry.locator, tuple):
+        return entry.loader.root / str(entry.locator[0])
+    return None
+
+
+def _entries(root: Remote, found: Sequence[Listed]) -> Iterator[Entry]:
     objects = Objects(root)
-    return (Entry(one.path, objects, one.path, one.size, one.stamp) for one in found)
+    return (Entry(one.path, objects, (one.path, one.size), one.size, one.stamp) for one in found)
 
 
-def walk(source: Remote, target: files.Location | None = None) -> Iterator[Entry]:
-    """A prefix, one object or a glob. Datasets that were built in a data folder below a prefix are left out."""
+def _without_outputs(source: Remote, found: Sequence[Listed], data_dir: Location) -> list[Listed]:
+    names_in: dict[str, set[str]] = defaultdict(set)
+    for one in found:
+        for path in files.with_parents(one.path):
+            folder, _, name = path.rpartition("/")
+            names_in[folder].add(name)
+
+    left_out = set()
+    for folder, names in names_in.items():
+        parent = posixpath.dirname(folder)
+        url = str(source / folder)
+        in_data_dir = url.removeprefix(f"{data_dir}/") if url.startswith(f"{data_dir}/") else None
+        if folder and outputs.is_output(folder, names, outputs.holds_builds(parent, names_in[parent]), in_data_dir):
+            left_out.add(folder)
+        elif outputs.holds_builds(folder, names):
+            left_out.update(f"{folder}/{name}" for name in names if outputs.is_beside_builds(name))
+    return [one for one in found if not left_out or left_out.isdisjoint(files.with_parents(one.path))]
+
+
+def walk(source: Remote, data_dir: Location) -> Iterator[Entry]:
+    """A prefix, one object or a glob."""
     if found := source.walk():
-        records = [one.path for one in found if one.path.endswith("/" + RECORD_NAME) and one.path.count("/") > 1]
-        built = [record.removesuffix(RECORD_NAME) for record in records]
-        if target and str(target).startswith(f"{source}/"):
-            built.append(str(target).removeprefix(f"{source}/") + "/")
-        return _entries(
-            source, [one for one in found if not one.path.startswith(tuple(built)) and STAGING not in one.path]
-        )
+        return _entries(source, _without_outputs(source, found, data_dir))
     if source.is_file():
         return _entries(source.parent, [source.status()])
-    return _entries(*files.remote_matches(source))
+
+    # As on a disk, the paths start at the folder that holds all matches.
+    base, matches = files.remote_matches(source)
+    common = posixpath.commonpath([posixpath.dirname(one.path) for one in matches]) if matches else ""
+    if common:
+        return _entries(base / common, [one._replace(path=one.path.removeprefix(f"{common}/")) for one in matches])
+    return _entries(base, matches)

@@ -5,7 +5,7 @@ import errno
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -175,17 +175,24 @@ def triage(entries: Iterable[Entry], is_remote: bool = False) -> tuple[list[Entr
     """The photos and the other files. A photo's extension, or else its first bytes, make it one."""
     photos = []
     others = []
+    entries = list(entries)
+    # In a bucket, a look into every label file would cost a request each.
+    photo_stems = {_stem(entry.path) for entry in entries if has_photo_suffix(entry.path)} if is_remote else set()
     for entry in entries:
         if entry.details.outcome:
             others.append(entry)
-        elif objection := _objection(entry, is_remote):
+        elif objection := _objection(entry, photo_stems):
             others.append(entry.set_aside(*objection))
         else:
             photos.append(entry)
     return photos, others
 
 
-def _objection(entry: Entry, is_remote: bool) -> tuple[str, str] | None:
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
+
+
+def _objection(entry: Entry, photo_stems: Collection[str]) -> tuple[str, str] | None:
     suffix = entry.suffix
     if is_clutter(entry.path):
         return IGNORED, "hidden or system file"
@@ -193,8 +200,8 @@ def _objection(entry: Entry, is_remote: bool) -> tuple[str, str] | None:
         return SKIPPED, f".{suffix} pictures are not supported; export it as JPEG, PNG or TIFF"
     if suffix not in formats.PHOTO_SUFFIXES:
         try:
-            # In a bucket, a look at every label file would cost a request each.
-            if (is_remote and suffix in TEXT_SUFFIXES) or not formats.sniff(bytes(entry.read(formats.SNIFF_BYTES))):
+            is_a_label_file = suffix in TEXT_SUFFIXES and _stem(entry.path) in photo_stems
+            if is_a_label_file or not formats.sniff(bytes(entry.read(formats.SNIFF_BYTES))):
                 return IGNORED, "not a picture"
         except BadPhoto as error:
             return SKIPPED, str(error)

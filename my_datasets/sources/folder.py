@@ -10,11 +10,10 @@ from pathlib import Path
 from my_datasets.errors import DataError
 from my_datasets.example.verdicts import IGNORED, SKIPPED
 from my_datasets.files import Location
+from my_datasets.sources import outputs
 from my_datasets.sources.entry import Entry, named, unreadable
-from my_datasets.stored.record import INFO_NAME, LOCK_NAME, RECORD_NAME, RETIRED, STAGING
 
 _Identity = tuple[int, int] | str
-_BESIDE_BUILDS = (LOCK_NAME, "checksums.tsv")
 
 
 @dataclass(frozen=True)
@@ -66,9 +65,9 @@ def walk(root: Path, data_dir: Location, target: Location | None = None) -> Iter
     """Every file below `root`, in a fixed order, following links and leaving out what builds have put there."""
     files = Files(os.path.join(root, ""))
     output = os.path.realpath(str(data_dir))
-    pending: list[tuple[str, tuple[_Identity, ...]]] = [("", (_identity(files.prefix, root.stat()),))]
+    pending: list[tuple[str, tuple[_Identity, ...], bool]] = [("", (_identity(files.prefix, root.stat()),), False)]
     while pending:
-        folder, ancestors = pending.pop()
+        folder, ancestors, parent_holds_builds = pending.pop()
         try:
             names = sorted(os.listdir(files.prefix + folder))
         except OSError as error:
@@ -76,9 +75,11 @@ def walk(root: Path, data_dir: Location, target: Location | None = None) -> Iter
                 raise DataError(f"{root} {unreadable(error, root)}. Check its permissions.") from error
             yield named(folder.rstrip("/")).set_aside(SKIPPED, f"the folder {unreadable(error, root / folder)}")
             continue
-        holds_builds = bool(folder) and LOCK_NAME in names
+        if folder and outputs.is_output(folder[:-1], names, parent_holds_builds, _below(output, files.prefix + folder)):
+            continue
+        holds_builds = outputs.holds_builds(folder, names)
         for name in names:
-            if holds_builds and (name in _BESIDE_BUILDS or name.startswith((STAGING, RETIRED))):
+            if holds_builds and outputs.is_beside_builds(name):
                 continue
             relative = folder + name
             path = files.prefix + relative
@@ -95,15 +96,10 @@ def walk(root: Path, data_dir: Location, target: Location | None = None) -> Iter
                 yield _file_entry(files, relative, status)
             elif (identity := _identity(path, status)) in ancestors:
                 yield named(relative).set_aside(SKIPPED, "link loop: it leads back to a folder that holds it")
-            elif not _is_output(path, output, holds_builds, is_top=not folder):
-                pending.append((relative + "/", (*ancestors, identity)))
+            else:
+                pending.append((relative + "/", (*ancestors, identity), holds_builds))
 
 
-def _is_output(folder: str, data_dir: str, is_beside_lock: bool, is_top: bool) -> bool:
-    """A built version, or TFDS's downloads. A version directly below the source is that source's records."""
-    if is_beside_lock and os.path.exists(os.path.join(folder, RECORD_NAME)):
-        return True
+def _below(data_dir: str, folder: str) -> str | None:
     real = os.path.realpath(folder)
-    if real == os.path.join(data_dir, "downloads"):
-        return not is_top or any(os.path.exists(os.path.join(real, name)) for name in ("manual", "extracted"))
-    return not is_top and real.startswith(data_dir + os.sep) and os.path.exists(os.path.join(real, INFO_NAME))
+    return real.removeprefix(data_dir + os.sep) if real.startswith(data_dir + os.sep) else None

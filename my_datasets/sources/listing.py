@@ -43,7 +43,7 @@ def survey(source: Source, data_dir: Location, target: Location | None = None) -
     elif not is_there(source):
         raise DataError(f"{source} does not exist. Check the path.")
     elif isinstance(path := as_path(source), Remote):
-        yield from bucket.walk(path, target)
+        yield from bucket.walk(path, data_dir)
     elif path.is_dir():
         yield from folder.walk(path, data_dir, target)
     else:
@@ -54,7 +54,7 @@ def location(entry: Entry) -> Location | None:
     """Where an entry is, if it is a file of its own."""
     if isinstance(entry.loader, folder.Files):
         return Path(entry.loader.prefix, str(entry.locator))
-    return entry.loader.root / str(entry.locator) if isinstance(entry.loader, bucket.Objects) else None
+    return bucket.location(entry)
 
 
 def open_source(source: Source, surveyed: Sequence[Entry], context: Context) -> Listing:
@@ -128,6 +128,7 @@ def _open_tree(name: str, entries: Sequence[Entry], context: Context) -> Listing
     photos, others = triage(entries, is_remote)
     if photos:
         packed = [entry.path for entry in others if entry.suffix in ("tar", "tgz", "parquet")]
+        packed = [path for path in packed if posixpath.basename(path).lower() not in metadata.NAMES]
         note = counted(
             "Archives and Parquet files beside the photos were not read",
             packed,

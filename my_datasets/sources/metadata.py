@@ -18,7 +18,8 @@ from my_datasets.sources.tables import joining, reading
 from my_datasets.sources.tables.cells import FILE_COLUMN, Table, TableRow, parsed
 from my_datasets.sources.tables.nesting import with_nested_columns
 
-NAMES = ("metadata.csv", "metadata.jsonl")
+_PARQUET_NAME = "metadata.parquet"
+NAMES = ("metadata.csv", "metadata.jsonl", _PARQUET_NAME)
 
 _Rows = Mapping[int, Sequence[TableRow]]  # By the number of their photo.
 
@@ -50,9 +51,21 @@ def _is_sheet(entry: Entry) -> bool:
     return bool(entry.loader) and posixpath.basename(entry.path).lower() in NAMES and not is_clutter(entry.path)
 
 
+def _sheets(listing: Listing) -> set[str]:
+    """A Parquet file counts only where there is no table of text, and only if it names the photos."""
+    found = [entry for entry in listing.others if _is_sheet(entry)]
+    if texts := {entry.path for entry in found if entry.suffix != "parquet"}:
+        return texts
+    return {entry.path for entry in found if FILE_COLUMN in _read(entry, listing.name).columns}
+
+
 def _read(sheet: Entry, source: str) -> Table:
     name = f"{source}/{sheet.path}"
     try:
+        if sheet.suffix == "parquet":
+            from my_datasets.sources.containers import hub_parquet  # pyarrow is slow to import.
+
+            return hub_parquet.read_metadata(bytes(sheet.read()), name)
         return reading.read(bytes(sheet.read()), name, FILE_COLUMN)
     except BadPhoto as error:
         raise DataError(f"{name} {error}. Check its permissions.") from error
@@ -72,7 +85,7 @@ def _declared(columns: Sequence[str], options: Options) -> dict[str, FieldType]:
 
 
 def attach(listing: Listing, options: Options) -> Listing:
-    sheets = [entry.path for entry in listing.others if _is_sheet(entry)]
+    sheets = _sheets(listing)
     if not sheets or options.annotations in [f"{listing.name}/{path}" for path in sheets]:
         return listing
     known = _Files(listing)
@@ -81,7 +94,7 @@ def attach(listing: Listing, options: Options) -> Listing:
     notes = list(listing.notes)
     decimal_marks = set()
     for entry in listing.others:
-        if not _is_sheet(entry):
+        if entry.path not in sheets:
             others.append(entry)
             continue
         table = _read(entry, listing.name)

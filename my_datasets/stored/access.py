@@ -109,7 +109,7 @@ class RecordReader:
     def _failure(self, cause: str) -> DataError:
         if self._is_rebuilt():
             return DataError(rebuilt(self.stored))
-        name = self.stored.record.reference
+        name = self.stored.reference
         return DataError(f"{cause}. Copy the dataset again, or run `my-datasets verify {name}` and rebuild it.")
 
     def __len__(self) -> int:

@@ -55,6 +55,16 @@ class Stored:
         folder = self.path.parent.parent
         return folder.parent if self.record.config else folder
 
+    @property
+    def version(self) -> str:
+        return self.path.name
+
+    @property
+    def reference(self) -> str:
+        """The name for a command, with the version where there are several."""
+        has_siblings = len(built_versions(self.path.parent)) > 1
+        return f"{self.record.reference}:{self.version}" if has_siblings else self.record.reference
+
     def file(self, name: str) -> Location:
         """A file other than a shard."""
         is_tagged = isinstance(self.path, Remote) and self.record.tag
@@ -198,7 +208,22 @@ def built_versions(folder: Location) -> list[Location]:
     """The version folders that we built of one dataset or config, oldest first."""
     found = [path for path in children(folder) if re.fullmatch(r"\d+\.\d+\.\d+", path.name)]
     ours = [path for path in found if (path / RECORD_NAME).exists()]
-    return sorted(ours, key=lambda path: [int(number) for number in path.name.split(".")])
+    return sorted(ours, key=_version_order)
+
+
+def _version_order(path: Location) -> list[int]:
+    return [int(number) for number in path.name.split(".")]
+
+
+def higher_versions(path: Location) -> list[Location]:
+    return [other for other in built_versions(path.parent) if _version_order(other) > _version_order(path)]
+
+
+def predecessor_of(path: Location) -> Stored | None:
+    """The version that a new one follows: the next below it, or else the lowest."""
+    versions = built_versions(path.parent)
+    lower = [other for other in versions if _version_order(other) < _version_order(path)]
+    return Stored.at(lower[-1] if lower else versions[0]) if versions else None
 
 
 def builds_of(folder: Location) -> list[Location]:

@@ -12,6 +12,7 @@ FORMAT_VERSION = 3
 RECORD_NAME, MANIFEST_NAME, INFO_NAME = "my_datasets.json", "manifest.jsonl", "dataset_info.json"
 INDEX_NAME, REUSE_NAME = "record_sizes.bin", "reuse.jsonl"
 LOCK_NAME, STAGING, RETIRED = ".my_datasets.lock", ".building-", ".replaced-"  # Beside a dataset's versions.
+TAG = r"b([0-9]{10})x[0-9a-f]{12}"  # Of a build in a bucket, with the time at which it began.
 OWN_KIND = "custom"  # Of a dataset whose builder has no source that we list.
 
 

@@ -156,3 +156,52 @@ def test_objects_travel_to_workers(tasks_run):
     on_beam = build("x", DUMMY / "cat_boxes", beam_options=["runner=FnApiRunner"], **options)
     assert_same(on_beam.path, build("x", DUMMY / "cat_boxes", data_dir="local", **options).path)
     assert tasks_run
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--runner", "FnApiRunner", "--experiments", "a=b"], "--runner fnapi", ["--no_auth", "runner=FNAPIRUNNER"]],
+    ids=str,
+)
+def test_options_may_be_an_ordinary_argv_and_a_runner_any_spelling(flags, photos, tasks_run):
+    assert build("x", photos, beam_options=flags).splits == {"train": 6}
+    assert tasks_run
+
+
+@pytest.mark.parametrize("flags", [["--runner"], ["runner=FnApiRunner", "num_workers=many"], ["runner=Nonesuch"]])
+def test_bad_options_do_not_end_the_process(flags, photos):
+    with pytest.raises(UsageError, match="Beam refused its options"):
+        build("x", photos, beam_options=flags)
+
+
+def test_dask_is_found_by_any_spelling_and_its_clients_are_closed(cluster, photos):
+    client, _ = cluster
+    before = client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.clients))
+    flags = ["--runner", "dask", "--dask_client_address", client.scheduler.address]
+    assert sum(build("x", photos, test_fraction=0.3, beam_options=flags).splits.values()) == 6
+    for _ in range(100):
+        if (now := client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.clients))) == before:
+            break
+        time.sleep(0.1)
+    assert now == before
+
+
+def test_dask_in_a_notebook_is_refused_with_the_way_on(photos, tmp_path):
+    import nbclient
+    import nbformat
+
+    cell = nbformat.v4.new_code_cell(
+        f"import my_datasets; my_datasets.build('x', {str(photos)!r}, beam_options='runner=dask')"
+    )
+    with pytest.raises(nbclient.exceptions.CellExecutionError, match="refuses to run in a notebook"):
+        nbclient.execute(nbformat.v4.new_notebook(cells=[cell]), cwd=str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("package", "said"), [("__version__ = '1.1.0'", r"has my_datasets 1\.1\.0"), ("raise ImportError", "cannot import")]
+)
+def test_a_worker_with_another_version_or_none_is_named(package, said, photos, tmp_path, monkeypatch):
+    save("other/my_datasets/__init__.py", package.encode())
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "other"))
+    with dask_cluster(tmp_path, 1) as (client, _), pytest.raises(DataError, match=f"untouched: A Beam worker {said}"):
+        build("x", photos, beam_options=["runner=DaskRunner", f"dask_client_address={client.scheduler.address}"])

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import random
 import shutil
 import threading
 import time
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 import tensorflow_datasets as tfds
 from helpers import DUMMY, build, encode, files_in, manifest, run, save, scene, shard_bytes, tree, write_records
-from servers import dask_cluster, download, new_bucket, s3_server, upload
+from servers import dask_cluster, download, new_bucket, put, s3_server, upload
 
 import my_datasets
 from my_datasets import DataError, UsageError
@@ -234,3 +235,130 @@ def test_annotations_in_a_bucket(name, bucket, cli):
     url = upload("out", f"{bucket}/out")
     remote = build("x", url, annotations=url, data_dir=f"{bucket}/data")
     assert_same(remote.path, build("x", "out", annotations="out").path)
+
+
+def put_all(folder, url):
+    for path, data in files_in(folder).items():
+        put(f"{url}/{path}", data)
+    return url
+
+
+def test_folder_markers_and_empty_objects_are_no_photos(bucket, photos, cli):
+    source = put_all(photos, f"{bucket}/photos")
+    write_records("records/a.tfrecord", [{"image": encode(scene(0))}])
+    put_all("records", f"{bucket}/records")
+    for key in ("photos", "photos/tabby", "photos/_SUCCESS", "records", "records/_SUCCESS"):
+        put(f"{bucket}/{key}", b"")
+    report = build("x", source)
+    assert (report.class_counts, report.ignored) == ({"train": {"black": 3, "tabby": 3}}, 1)
+    assert cli("inspect", f"{bucket}/records", "--json").json["records"] == 1
+    assert cli("export", f"{bucket}/records", "out", "--json").json["count"] == 1
+
+
+NAMES = ["1.jpg", "a.building-2.jpg", "no ending", "photo.txt", ".hidden.jpg", "_SUCCESS", "empty.jpg", "1.txt"]
+FOLDERS = ["cat", "dog/trip [2020]", "old.building-site", ".building-x", "downloads", "cat/downloads/manual"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_bucket_and_a_folder_with_the_same_files_give_the_same_dataset(seed, bucket):
+    chance = random.Random(seed)
+    tree("in", "cat/0.jpg", "dog/trip [2020]/0.jpg", "dog/trip [2020]/1.jpg", "data/downloads/manual/y/0.jpg")
+    for number in range(12):
+        name = chance.choice(NAMES)
+        data = {"_SUCCESS": b"", "empty.jpg": b"", "1.txt": b"a label"}.get(name, encode(scene(number)))
+        save(f"in/{chance.choice(FOLDERS)}/{name}", data)
+    build("other", DUMMY / "cat2mask", data_dir=chance.choice(["in/data", "in/elsewhere"]))
+    put_all("in", f"{bucket}/in")
+    for ending in ("", "/dog/trip [2020]/*.jpg", "/d*/*/*"):
+        remote = build("x", f"{bucket}/in{ending}", data_dir=f"{bucket}/in/data")
+        assert_same(remote.path, build("x", f"in{ending}", data_dir="in/data").path)
+        assert "data" not in remote.class_counts.get("train", {})
+        assert build("x", data_dir=f"{bucket}/in/data").unchanged
+
+
+@pytest.mark.parametrize("side", [16, 300])
+def test_an_object_that_is_replaced_after_the_listing_is_not_called_damaged(side, s3, bucket, photos):
+    source = put_all(photos, f"{bucket}/photos")
+
+    def replace(method, path):
+        if method == "GET" and path.endswith("/2.jpg"):
+            s3.fault = None
+            put(f"{source}/tabby/2.jpg", encode(scene(9, side, side)))
+
+    s3.fault = replace
+    with pytest.raises(DataError, match=r"2\.jpg was replaced after it was listed"):
+        build("x", source)
+    assert build("x", source).kept == 6
+
+
+@pytest.mark.parametrize(("code", "said"), [("AccessDenied", "denied"), ("InvalidObjectState", "archived")])
+def test_a_refused_object_is_named_for_what_it_is(code, said, s3, bucket, photos, cli):
+    save(photos / "backup.bin", bytes(100))
+    source = put_all(photos, f"{bucket}/photos")
+    s3.fault = lambda method, path: code if method == "GET" and path.endswith("backup.bin") else None
+    report = build("x", source)
+    assert report.kept == 6 and said in report.skipped_files["backup.bin"]
+
+    s3.fault = lambda method, path: code if method == "GET" and path.endswith("2.jpg") else None
+    error = cli("build", "x", "--force", code=1).err
+    assert said in error and "connection" not in error
+    assert build("x", source, exclude=save("skip.txt", b"tabby/2.jpg"), drop_similar=True).kept == 5
+
+
+def test_list_goes_on_past_a_source_that_is_out_of_reach(s3, bucket, photos, cli):
+    build("far", put_all(photos, f"{bucket}/photos"))
+    build("near", photos)
+    s3.fault = lambda method, path: "AccessDenied"
+    states = {row["name"]: row["state"] for row in cli("list", "--json").json["datasets"]}
+    assert (states["far"], states["near"]) == ("not checked", "up to date")
+
+
+def test_builds_need_no_permission_to_delete(s3, bucket, photos):
+    s3.fault = lambda method, path: "AccessDenied" if method in ("DELETE", "POST") else None
+    build("x", photos, data_dir=bucket)
+    assert build("x", photos, data_dir=bucket).unchanged
+    save(photos / "ant/9.jpg", scene(9))
+    with pytest.warns(my_datasets.DatasetWarning, match="earlier ones stay"):
+        my_datasets.build("x", photos, data_dir=bucket)
+    for name, data in download(f"{bucket}/x/1.0.0").items():
+        save(f"copy/{name}", data)
+    assert len(list(tfds.builder_from_directory("copy").as_dataset("train"))) == len(contents(bucket)) == 7
+
+
+def test_of_two_builds_that_publish_together_nothing_of_the_loser_stays(s3, bucket, cli):
+    together = threading.Barrier(2, timeout=60)
+
+    def meet(method, path):
+        if method == "PUT" and path.endswith("1.0.0/my_datasets.json"):
+            together.wait()
+
+    s3.fault = meet
+    sources = [tree("one", "cat/1.jpg", "dog/2.jpg"), DUMMY / "cat2mask"]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda source: my_datasets.build("x", source, data_dir=bucket), sources))
+    assert len({name.split("/")[0] for name in download(f"{bucket}/x/1.0.0") if name.startswith(".")}) == 1
+    assert len([name for name in download(f"{bucket}/x/1.0.0") if "x-train" in name]) == 1
+    assert "Your own" not in cli("remove", "x", "--delete-data", "--data-dir", bucket).out
+    assert download(bucket) == {}
+
+
+def test_a_passing_error_on_a_later_page_does_not_cut_the_listing_short(s3, bucket, monkeypatch):
+    monkeypatch.setenv("MOTO_S3_DEFAULT_MAX_KEYS", "4")
+    source = put_all(tree("in", *(f"{number}.jpg" for number in range(10))), f"{bucket}/in")
+    listings = itertools.count()
+
+    def fail_some_pages(method, path):
+        is_a_listing = method == "GET" and path.strip("/") == bucket.removeprefix("s3://")
+        return "InternalError" if is_a_listing and next(listings) % 5 == 2 else None
+
+    s3.fault = fail_some_pages
+    assert build("x", source).kept == 10
+    assert next(listings) > 5
+
+
+def test_a_worker_without_the_buckets_extra_says_so(bucket, photos, tmp_path, monkeypatch):
+    save("broken/s3fs.py", b"raise ImportError('no s3fs')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "broken"), prepend=os.pathsep)
+    with dask_cluster(tmp_path, 1) as (client, _), pytest.raises(DataError, match=r"A Beam worker .*`s3` extra"):
+        flags = ["runner=dask", f"dask_client_address={client.scheduler.address}"]
+        build("x", put_all(photos, f"{bucket}/photos"), beam_options=flags)

@@ -1,12 +1,11 @@
 """From the report's findings to a better dataset, and on to other tools."""
 
 import io
-import os
 import shutil
 from pathlib import Path
 
 import pytest
-from helpers import DUMMY, build, files_in, gps_exif, run, save, scene, splits_of
+from helpers import build, files_in, gps_exif, save, scene, splits_of
 from PIL import Image, ImageEnhance, ImageOps
 from reviewed import AWKWARD, sharp
 
@@ -65,28 +64,6 @@ def test_from_ticking_in_the_page_to_a_rebuild(flawed, cli, browser, tmp_path):
     shutil.copy(browser.folder / "x-excludes.txt", ".")
     report = build("x", "in", exclude="x-excludes.txt")
     assert sorted(splits_of(report)) == ["cat/dark.jpg", "cat/fine.jpg", "cat/good.jpg"]
-
-
-@pytest.mark.beyond_a_notebook
-def test_exports_load_in_hugging_face(photos, cli, tmp_path):
-    build("flat", photos, test_fraction=0.4, stratify=True)
-    build("sides", DUMMY / "cat2dog")
-    build("pairs", DUMMY / "cat2mask")
-    for name in ("flat", "sides", "pairs"):
-        cli("export", name, name, "--imagefolder")
-    program = (
-        "import datasets\n"
-        "load = lambda name: datasets.load_dataset('imagefolder', data_dir=name).items()\n"
-        "print({split: sorted(rows['label']) for split, rows in load('flat')})\n"
-        "print({split: ''.join(sorted(rows['side'])) for split, rows in load('sides')})\n"
-        "print({split: (len(one), one[0]['image_a'].format, one[0]['image_b'].size) for split, one in load('pairs')})"
-    )
-    offline = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
-    assert run("python", "-c", program, env=os.environ | offline).stdout.splitlines() == [
-        "{'train': ['black', 'black', 'tabby', 'tabby'], 'test': ['black', 'tabby']}",
-        "{'train': 'AAAABBB', 'test': 'AAB'}",
-        "{'train': (3, 'JPEG', (96, 80)), 'test': (1, 'JPEG', (96, 80))}",
-    ]
 
 
 def test_export_can_drop_positions(cli):

@@ -212,3 +212,16 @@ def test_tfds_build_registers_the_checksum_of_a_new_entry(server, cli):
     run("tfds", "build", "pets", "--imports=my_datasets", "--register_checksums")
     assert hashlib.sha256(server.body).hexdigest() in Path("checksums/pets.tsv").read_text()
     assert build("pets").unchanged
+
+
+def test_a_zip_of_too_many_entries_is_refused_before_they_are_read():
+    with zipfile.ZipFile("many.zip", "w") as packed:
+        packed.comment = b"a comment"
+        for number in range(1 << 16):
+            packed.writestr(f"{number}.jpg", b"")
+    # The count in its zip64 record is raised past the limit, and its entries are made unreadable.
+    data = Path("many.zip").read_bytes().replace(b"PK\x01\x02", b"????")
+    counts = data.rindex(b"PK\x06\x06") + 24
+    save("many.zip", data[:counts] + (archive.MAX_MEMBERS + 1).to_bytes(8, "little") * 2 + data[counts + 16 :])
+    with pytest.raises(DataError, match="limit of 2,000,000 files"):
+        build("x", "many.zip")

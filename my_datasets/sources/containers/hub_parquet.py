@@ -19,7 +19,7 @@ from my_datasets.progress import with_progress
 from my_datasets.sources.containers.samples import ContainedExample, as_listing
 from my_datasets.sources.entry import Context, Listing
 from my_datasets.sources.spool import Spool
-from my_datasets.sources.tables.cells import TableRow
+from my_datasets.sources.tables.cells import Table, TableRow
 
 _ROWS_AT_ONCE = 32
 _SPLIT_NAME = re.compile(r"(.+?)-\d+-of-\d+")
@@ -48,6 +48,27 @@ def _known_columns(schema: Any) -> dict[str, Column]:
 def _picture_in(value: object) -> bytes | None:
     data = value.get("bytes") if isinstance(value, dict) else value
     return data if isinstance(data, bytes) else None
+
+
+def read_metadata(data: bytes, name: str) -> Table:
+    """The metadata.parquet of an imagefolder, with its classes by their names."""
+    try:
+        table = pyarrow.parquet.read_table(pyarrow.BufferReader(data))
+    except pyarrow.ArrowException as error:
+        raise DataError(f"{name} is no sound Parquet file ({error}). Fetch it again.") from error
+    classes = _known_columns(table.schema)
+
+    def named(value: object, key: str) -> object:
+        if isinstance(value, dict):
+            return {part: named(one, f"{key}/{part}") for part, one in value.items()}
+        if isinstance(value, list):
+            return [named(one, key) for one in value]
+        if key in classes and isinstance(value, int):
+            return classes[key].names[value] if 0 <= value < len(classes[key].names) else None
+        return _as_json(value)
+
+    cells = ({key: named(value, key) for key, value in row.items()} for row in table.to_pylist())
+    return Table([TableRow(name, number, own) for number, own in enumerate(cells, 1)], [])
 
 
 def _picture_keys(schema: Any, first: Json) -> list[str]:
