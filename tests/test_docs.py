@@ -3,20 +3,26 @@
 import ast
 import functools
 import importlib
+import inspect
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import BIN, DUMMY, ROOT, encode, save, scene, write_records
+from PIL import Image
 
+import my_datasets
 from my_datasets.cli import app
 from my_datasets.options import OPTION_NAMES
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDES = sorted((ROOT / "docs/guides").glob("*.md"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *GUIDES]
 BLOCK = re.compile(r"(<!-- not run.*-->\n)?```(sh|python|toml)\n((?s:.*?))```")
 
 
@@ -71,8 +77,21 @@ def let_torchvision_load():
 
 
 @pytest.mark.filterwarnings("error::my_datasets.DatasetWarning")
-@pytest.mark.parametrize("page", [as_case(page) for page in PAGES if examples(page)])
+@pytest.mark.parametrize("page", [as_case(page) for page in PAGES if examples(page) and page not in GUIDES])
 def test_a_pages_examples_run_in_order(page, home):
+    run_examples(page)
+
+
+@pytest.mark.filterwarnings("error::my_datasets.DatasetWarning")
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_a_guide_goes_from_files_to_a_picture(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    runpy.run_path(str(ROOT / "docs/draw_guides.py"))["draw_inputs"](tmp_path, 15)
+    run_examples(page)
+    assert np.asarray(Image.open(f"{page.stem}.png")).std() > 10
+
+
+def run_examples(page):
     names = {"__name__": __name__}
     for language, code in examples(page):
         if language == "python":
@@ -82,6 +101,7 @@ def test_a_pages_examples_run_in_order(page, home):
         elif language == "toml":
             Path("my_datasets.toml").write_text(code)
         else:
+            code = re.sub(r"--steps \d+", "--steps 4", code)
             result = subprocess.run(["sh", "-ec", code], capture_output=True, text=True, timeout=300)
             assert result.returncode == 0, code + result.stderr
 
@@ -97,22 +117,19 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text_of("README.md")] == []
+    assert [
+        page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in text_of("README.md")
+    ] == []
 
 
-def test_every_build_option_is_documented():
-    page = text_of("docs/building.md")
-    flags = {parameter.opts[0] for parameter in app.commands["build"].params}
-    flags -= {
-        "name",
-        "--type",
-        "--a",
-        "--b",
-        "--kind",
-        "--paired",
-        *(f"--{name.replace('_', '-')}" for name in OPTION_NAMES),
-    }
-    assert [word for word in [*OPTION_NAMES, *flags] if f"`{word}`" not in page] == []
+def test_the_reference_has_every_command_function_and_option():
+    words = set(re.findall(r"[\w-]+", " ".join(re.findall("`(.*?)`", text_of("docs/reference.md")))))
+    words |= {f"--{name.replace('_', '-')}" for name in words & set(OPTION_NAMES)}
+    flags = [one.opts[0] for command in app.commands.values() for one in command.params if one.opts[0].startswith("-")]
+    public = [getattr(my_datasets, name) for name in my_datasets.__all__]
+    arguments = [name for one in public if inspect.isfunction(one) for name in inspect.signature(one).parameters]
+    wanted = {*app.commands, *flags, *OPTION_NAMES, *my_datasets.__all__, *arguments}
+    assert wanted - words == {"options", "--a", "--b", "--kind"}  # The flags of the arguments a, b and kind.
 
 
 def test_troubleshooting_quotes_messages_that_we_print():

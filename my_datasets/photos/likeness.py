@@ -12,6 +12,7 @@ from my_datasets.photos.signatures import SIDE, colours_of, grey_of, sampling
 _MOST_SCALING, _MOST_SHIFT = 0.13, 0.045
 _MOST_UNEXPLAINED, _MOST_FINE_UNEXPLAINED, _MOST_LOCAL, _MOST_TINT = 0.2, 0.42, 1.0, 2.3
 _FITTING_STEPS = 5
+_LEAST_BRIGHTENING = 1.05
 _BORDER = 3  # A crop may have taken it, so it is not compared.
 _INNER = slice(_BORDER, SIDE - _BORDER)
 _INNER_SIDE = SIDE - 2 * _BORDER
@@ -48,31 +49,42 @@ def _solve(terms: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.linalg.solve(square, terms @ wanted[:, :, None])[:, :, 0].astype(np.float32)
 
 
+def _further_move(moved: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """One step of Gauss-Newton: the scales and shifts that bring each picture closer to the wanted one."""
+    # The pictures are worked on as flat rows, which numpy runs through several times as fast as a window of each.
+    flat = moved.reshape(len(moved), -1)
+    start, end = _BORDER * SIDE, (SIDE - _BORDER) * SIDE
+    down = flat[:, start + SIDE : end + SIDE] - flat[:, start - SIDE : end - SIDE]
+    across = flat[:, start + 1 : end + 1] - flat[:, start - 1 : end - 1]
+    terms = np.empty((len(moved), 5, end - start), np.float32)
+    for number, values in enumerate((down, across, down, across, flat[:, start:end])):
+        np.multiply(values, _term_weights()[number], terms[:, number])
+    steps = _solve(terms, wanted)
+    return np.asarray(steps[:, :4] / np.maximum(steps[:, 4:], 0.3))
+
+
+@functools.cache
+def _term_weights() -> np.ndarray:
+    """Over the inner rows: for the scale and then the shift along each axis, and for the gain."""
+    rows, columns = np.indices((SIDE, SIDE))[:, _INNER].reshape(2, -1) - (SIDE - 1) / 2
+    ones = np.ones_like(rows)
+    is_inner = np.abs(columns) < _INNER_SIDE / 2
+    return np.asarray(np.stack([rows / 2, columns / 2, ones * SIDE / 2, ones * SIDE / 2, ones]) * is_inner, np.float32)
+
+
 def _laid_over(moving: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`moving`, scaled and shifted onto the inner pixels in `fixed`; and whether a small crop explains the move."""
-    # The pictures are worked on as flat rows, which numpy runs through several times as fast as a window of each.
     count = len(moving)
-    start, end = _BORDER * SIDE, (SIDE - _BORDER) * SIDE
-    rows, columns = np.indices((SIDE, SIDE), np.float32).reshape(2, -1)[:, start:end] - (SIDE - 1) / 2
-    is_inner = (np.abs(columns) < _INNER_SIDE / 2).astype(np.float32)
     wanted = np.zeros((count, _INNER_SIDE, SIDE), np.float32)
     wanted[:, :, _INNER] = fixed.reshape(count, _INNER_SIDE, _INNER_SIDE)
 
-    terms = np.empty((count, 5, end - start), np.float32)
     move = np.zeros((count, 4), np.float32)
     moved = moving
     for _ in range(_FITTING_STEPS):
-        flat = moved.reshape(count, -1)
-        down = flat[:, start + SIDE : end + SIDE] - flat[:, start - SIDE : end - SIDE]
-        across = flat[:, start + 1 : end + 1] - flat[:, start - 1 : end - 1]
-        np.multiply(down, is_inner * rows / 2, terms[:, 0])
-        np.multiply(across, is_inner * columns / 2, terms[:, 1])
-        np.multiply(down, is_inner * (SIDE / 2), terms[:, 2])
-        np.multiply(across, is_inner * (SIDE / 2), terms[:, 3])
-        np.multiply(flat[:, start:end], is_inner, terms[:, 4])
-        steps = _solve(terms, wanted.reshape(count, -1))
-        move = np.clip(move + steps[:, :4] / np.maximum(steps[:, 4:], 0.3), -0.2, 0.2)
-        moved = sampling(1 + move[:, 0], move[:, 2]) @ moving @ sampling(1 + move[:, 1], move[:, 3]).transpose(0, 2, 1)
+        move = np.clip(move + _further_move(moved, wanted.reshape(count, -1)), -0.2, 0.2)
+        downwards = sampling(1 + move[:, 0], move[:, 2])
+        sideways = sampling(1 + move[:, 1], move[:, 3])
+        moved = downwards @ moving @ sideways.transpose(0, 2, 1)
     is_small = np.abs(move) <= [_MOST_SCALING, _MOST_SCALING, _MOST_SHIFT, _MOST_SHIFT]
     return moved, np.asarray(is_small.all(axis=1))
 
@@ -126,7 +138,16 @@ def are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.n
     """For each pair of signatures."""
     step = -1 if is_mirrored else 1
     agree = _agree_in_colour(colours_of(first), colours_of(second)[:, :, ::step])
-    if agree.any():  # Colour costs far less to compare.
-        fixed = np.ascontiguousarray(grey_of(second[agree])[:, :, ::step])
-        agree[agree] = _agree_in_detail(grey_of(first[agree]), fixed)
+    rows = np.flatnonzero(agree)  # Colour costs far less to compare.
+    if not len(rows):
+        return agree
+    one = grey_of(first[rows])
+    other = np.ascontiguousarray(grey_of(second[rows])[:, :, ::step])
+    agree[rows] = _agree_in_detail(one, other)
+
+    # Where brightening has clipped one picture, only one of the two may explain the other.
+    levels = np.stack([one.mean(axis=(1, 2)), other.mean(axis=(1, 2))])
+    again = ~agree[rows] & (levels.max(axis=0) > _LEAST_BRIGHTENING * levels.min(axis=0))
+    if again.any():
+        agree[rows[again]] = _agree_in_detail(other[again], one[again])
     return agree

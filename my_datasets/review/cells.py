@@ -1,8 +1,7 @@
 """An example's name and columns, in words."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from typing import Any
 
 from my_datasets.example.captions import caption_of
 from my_datasets.example.columns import FILENAME, Column, Columns, FieldType, Storage, counted_key
@@ -27,18 +26,21 @@ def label_key(stored: Stored) -> str | None:
     return None if stored.record.kind == "unpaired" else counted_key(stored.columns)
 
 
-def _flat(value: object) -> list[object]:
+def _flat(value: object) -> list[Any]:
     return [one for part in value for one in _flat(part)] if isinstance(value, list) else [value]
 
 
 def words_of(value: object, column: Column) -> Sequence[str]:
-    """One for each tag, class of object or text. A vector of numbers is one."""
+    """One for each tag, text, or distinct value of its objects. A vector of numbers is one."""
     values = _flat(value)
+    if column.object_box:
+        values = sorted(set(values))
     if column.storage is Storage.LABEL:
-        numbers = np.unique(np.array(values, int)).tolist() if column.object_box else values
-        words = [caption_of([number], FieldType.CLASS, column.names) for number in numbers]
+        words = [caption_of([number], FieldType.CLASS, column.names) for number in values]
     elif column.storage is Storage.TEXT:
         words = [str(decoded_text(text)) for text in values]
+    elif column.object_box:
+        words = [caption_of([one], column.type, ()) for one in values]
     elif column.storage is Storage.INT and not column.names:
         words = [", ".join(map(str, values))]
     else:

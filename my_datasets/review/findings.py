@@ -102,10 +102,10 @@ class Findings:
         return int(self.tables.copies["original"][picture])
 
     def group_of(self, picture: int) -> list[int]:
-        """Its copies and itself, with those to keep first."""
+        """Its copies and itself, each one to keep before those that are copies of it."""
         groups = self.tables.copies["group"]
         members = np.flatnonzero(groups == groups[picture]).tolist() if groups[picture] >= 0 else []
-        return sorted(members, key=lambda member: self.original_of(member) != member)
+        return sorted(members, key=lambda member: (self.original_of(member), self.original_of(member) != member))
 
     @functools.cached_property
     def duplicates(self) -> list[Duplicates]:

@@ -55,11 +55,17 @@ def name_captions(value: object, count: int) -> list[str]:
 
 
 def predicted_captions(labels: object, predicted: object, count: int, names: Sequence[str]) -> list[str]:
-    """Where the labels are classes, a score for each class stands for the best of them."""
+    """Where the labels are classes, a score for each class stands for the best of them.
+
+    Where they are tags, the likely ones are given.
+    """
     truth = _rows(labels, count)
     rows = _rows(predicted, count)
     are_classes = bool(truth) and _apparent_type(truth) is FieldType.CLASS and truth[0].dtype.kind in "iu"
     if are_classes and rows and rows[0].dtype.kind == "f" and rows[0].size > 1:
         predicted = np.argmax(rows, axis=1)
+    elif truth and rows and _apparent_type(truth) is FieldType.TAGS and rows[0].shape == truth[0].shape:
+        are_logits = np.min(rows) < 0 or np.max(rows) > 1
+        predicted = (np.array(rows) > (0 if are_logits else 0.5)).astype(np.float32)
     captions = label_captions(predicted, count, names, None)
     return [f"predicted {caption}" if caption else "" for caption in captions]

@@ -34,6 +34,6 @@ def with_its_options(options: Options, surveyed: Sequence[Entry]) -> tuple[Optio
     taken = {name: value for name, value in exported.chosen().items() if name not in given}
     if options.declared.get("label", exported.declared.get("label")) != exported.declared.get("label"):
         taken.pop("classes", None)
-    kept_types = [f"{key}={one}" for key, one in exported.declared.items() if key not in options.declared]
+    kept_types = [one for one in exported.types if one.rpartition("=")[0] not in options.declared]
     taken["types"] = [*kept_types, *options.types]
     return options.updated(taken), [f"The types are those in {_NAME}. --type would overrule them."]

@@ -125,3 +125,10 @@ def test_save_images_warns_where_show_would_take_another_range():
     batch[0, 0, 0] = -0.01
     with pytest.warns(my_datasets.DatasetWarning, match=r"value_range=\(0, 1\)"):
         my_datasets.save_images(batch, ["a.png"], "out")
+
+
+@pytest.mark.parametrize("scores", [[0.9, 0.2, 0.6], [3.0, -2.0, 0.1]])
+def test_scores_for_tags_are_shown_as_the_likely_tags(scores):
+    photos = np.stack([scene(0), scene(1)])
+    figure = my_datasets.show((photos, np.float32([[1, 0, 0]] * 2), np.float32([scores] * 2)), names=["a", "b", "c"])
+    assert figure.axes[0].get_title() == "a\npredicted a, c"

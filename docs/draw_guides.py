@@ -1,0 +1,91 @@
+"""Makes the pictures of docs/guides, by running each guide on drawn photos: `python docs/draw_guides.py [NAME ...]`"""
+
+import csv
+import json
+import os
+import re
+import runpy
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parent.parent
+drawing = runpy.run_path(str(ROOT / "dummy_data" / "draw.py"))
+animal, box_of, save = drawing["animal"], drawing["box_of"], drawing["save"]
+COATS = ("black", "ginger", "grey")
+SIZE = (128, 128)
+
+
+def draw_labelled(folder, count):
+    images = []
+    annotations = []
+    for number in range(count):
+        seed = f"{folder.name}{number}"
+        save(animal(seed, ("ginger", "brown")[number % 2], SIZE, dog=bool(number % 2)), folder / f"{number}.jpg")
+        images.append({"id": number, "file_name": f"{number}.jpg", "width": SIZE[0], "height": SIZE[1]})
+        annotations.append({"id": number, "image_id": number, "category_id": number % 2, "bbox": box_of(seed, SIZE)})
+    categories = [{"id": 0, "name": "cat"}, {"id": 1, "name": "dog"}]
+    content = {"images": images, "annotations": annotations, "categories": categories}
+    (folder / "annotations.json").write_text(json.dumps(content))
+
+
+def write_mystery(path, count):
+    import tensorflow as tf
+
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for number in range(count):
+            example = tf.train.Example()
+            pixels = np.asarray(animal(number, COATS[number % 3], (80, 64)), np.int64)
+            example.features.feature["pixels"].bytes_list.value.append(pixels.tobytes())
+            example.features.feature["label"].int64_list.value.append(number % 3)
+            writer.write(example.SerializeToString())
+
+
+def draw_inputs(folder, count):
+    """The files that the guides start from, with about `count` photos for each."""
+    rows = [("file", "size", "tags", "caption")]
+    for number in range(count):
+        coat = COATS[number % 3]
+        kind = ("cat", "dog")[number % 2]
+        save(animal(number, coat, SIZE), folder / "photos" / coat / f"{number}.jpg")
+        save(animal(number, "ginger", SIZE), folder / "cats" / f"{number}.jpg")
+        save(animal(-number - 1, "black", SIZE, dog=True), folder / "dogs" / f"{number}.jpg")
+        save(animal(number, coat, SIZE), folder / "rooms/images" / f"{number}.jpg")
+        save(animal(number, size=SIZE, mask=True), folder / "rooms/masks" / f"{number}.png")
+        save(animal(number, coat, SIZE, dog=kind == "dog"), folder / "shelter" / f"{number}.jpg")
+        size = round(box_of(number, SIZE)[3] / SIZE[1], 2)
+        rows.append((f"{number}.jpg", size, f"{kind}|{coat}", f"A {coat} {kind} sits."))
+    with (folder / "shelter.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    draw_labelled(folder / "labelled/train", count)
+    draw_labelled(folder / "labelled/test", 8)
+    write_mystery(folder / "mystery.tfrecord", count)
+    (folder / "examples").symlink_to(ROOT / "examples")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        os.environ["TFDS_DATA_DIR"] = f"{scratch}/data"
+        os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        draw_inputs(Path(scratch), 300)
+        for guide in sorted((ROOT / "docs/guides").glob("*.md")):
+            if sys.argv[1:] and guide.stem not in sys.argv[1:]:
+                continue
+            names = {}
+            for language, code in re.findall(r"```(sh|python)\n(.*?)```", guide.read_text("utf-8"), re.DOTALL):
+                if language == "sh":
+                    subprocess.run(["sh", "-ec", code], check=True)
+                else:
+                    exec(code, names)
+            picture = Image.open(f"{guide.stem}.png").convert("RGB")
+            picture.thumbnail((800, 800))
+            picture.quantize(256).save(guide.with_suffix(".png"), optimize=True)
+
+
+if __name__ == "__main__":
+    main()
