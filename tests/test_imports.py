@@ -61,7 +61,7 @@ def test_imports_point_down():
     [
         ("tensorflow", "reading", {"rescue/reader.py", "rescue/tf_dataset.py"}),  # For `as_dataset`.
         ("tensorflow_datasets", "builders", set()),
-        ("apache_beam", "__main__", {"building/beam.py"}),
+        ("apache_beam", "__main__", {"building/beam.py", "building/beam_options.py"}),
     ],
 )
 def test_heavy_libraries_stay_up(library, below, exceptions):

@@ -7,6 +7,8 @@ import pytest
 from helpers import build, by_path, save, splits_of, tree, write
 from reviewed import listed, sharp
 
+from my_datasets.stored import migration
+
 
 def built_with(text, source="in", **options):
     write("skip.txt", text)
@@ -128,3 +130,17 @@ def test_a_cache_that_is_damaged_or_cannot_be_written_costs_only_time(flawed, cl
     write("cache", "a file")
     outcome = cli("report", "x", "--out", "x.html", "--json")
     assert outcome.json == first and "XDG_CACHE_HOME" in outcome.err
+
+
+def test_processes_measure_as_threads_do(flawed, cli, monkeypatch):
+    from my_datasets.review import measuring
+
+    on_threads = cli("report", "x", "--json").json
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("empty").absolute()))
+    monkeypatch.setattr(measuring, "_LEAST_FOR_PROCESSES", 1)
+    assert cli("report", "x", "--json").json == on_threads
+
+
+def test_the_copies_that_an_earlier_format_dropped_are_known():
+    reason = "near copy of cat/1 in side B.jpg in side A; a conflict, since they disagree on their label or side"
+    assert migration.with_events({"reason": reason})["copy_of"] == {"path": "cat/1 in side B.jpg", "source": "a"}
