@@ -144,15 +144,15 @@ def test_the_users_lines_stay_and_a_kept_photo_is_not_proposed_again(flawed, bro
 
 
 def test_a_page_fits_400_pixels_and_needs_no_mouse(flawed, browser, either):
-    within = either()
     browser.set_window_size(400, 800)
     if browser.name == "chrome":  # Its window cannot be so narrow.
         metrics = {"width": 400, "height": 800, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
     overflows = "const box = document.querySelector(arguments[0]); return box.scrollWidth > box.clientWidth"
     try:
-        browser.until(lambda: not browser.execute_script(overflows, "html"))
+        within = either()
         browser.tile("cat/blurry.jpg", within)
+        assert not browser.execute_script(overflows, "html")
         for _ in range(40):
             browser.press("TAB")
             if browser.switch_to.active_element.get_attribute("class") == "name":

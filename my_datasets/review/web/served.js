@@ -11,6 +11,7 @@ let listVersion = "";
 let isCutOff = false;
 let turn = Promise.resolve();  // Changes, and looks at the list, go one after another.
 let latestQuery = "";
+let latestMatches;
 
 async function ask(address, content) {
   const options = content && {method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(content)};
@@ -110,7 +111,10 @@ function undo() {
 async function showLines() {
   const search = find("input", linesDialog).value;
   const found = await askForElements("lines?" + new URLSearchParams({search}));
-  if (search === find("input", linesDialog).value) find(".found", linesDialog).replaceChildren(...found);
+  const shown = find(".found", linesDialog);
+  // Lines that are the same stay, and a button among them keeps the focus.
+  const isSame = found.every((element, index) => element.isEqualNode(shown.children[index] ?? null));
+  if (search === find("input", linesDialog).value && !isSame) shown.replaceChildren(...found);
 }
 
 const chosenQuery = () => String(new URLSearchParams([...new FormData(filters)].filter(([, value]) => value)));
@@ -120,8 +124,9 @@ async function applyFilters() {
   const query = chosenQuery();
   latestQuery = query;
   history.replaceState(null, "", `#${query}`);
-  const examples = await askForJson(`matches?${query}`);
-  if (query !== latestQuery) return;
+  const asked = (latestMatches = askForJson(`matches?${query}`));
+  const examples = await asked;
+  if (asked !== latestMatches) return;
   find("#shown").textContent = `${photosCounted(examples.length)} shown`;
   grid.show(examples);
 }
