@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,52 +11,21 @@ from my_datasets.arguments import levels_as_text, parse_levels
 from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import IGNORE_ID, Column, Columns, FieldType, MaskValue
 from my_datasets.example.fields import Content
-from my_datasets.files import as_path
 from my_datasets.options import Options
 from my_datasets.photos import mask_classes
 from my_datasets.photos.limits import BadPhoto
+from my_datasets.planning import mask_class_file
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.items import Item
-from my_datasets.sources.tables import reading
 
 _MASKS_LOOKED_AT, _MOST_COLOURS = 32, 64
-
-_Named = tuple[str, tuple[int, ...]]
-
-
-def _in_line(cells: Sequence[str]) -> _Named | None:
-    """A name, and a level or a colour in one cell or in three."""
-    names = [cell for cell in cells if parse_levels(cell) is None]
-    found = [levels for cell in cells if (levels := parse_levels(cell))]
-    if not found or not names:
-        return None
-    colours = [levels for levels in found if len(levels) == 3]
-    numbers = [levels[0] for levels in found]
-    if colours:
-        return names[0], colours[0]
-    return names[0], tuple(numbers[-3:] if len(numbers) >= 3 else numbers[-1:])
-
-
-def _in_table(path: str) -> Iterator[_Named]:
-    lines = [line for line in reading.lines_of(as_path(path).read_bytes(), path) if any(map(str.strip, line.cells))]
-    has_begun = False
-    for number, cells in lines:
-        filled = [cell.strip() for cell in cells if cell.strip()]
-        found = _in_line(filled[0].split() if len(filled) == 1 else filled)
-        if found and max(found[1]) <= (255 if len(found[1]) == 3 else 65535):
-            has_begun = True
-            yield found
-        elif has_begun or found:
-            raise DataError(f"{path}, line {number}, is no name with a level or a colour. Write it as sky,128,0,255.")
-    if not has_begun:
-        raise DataError(f"{path} holds no class. Write a line such as sky,128,0,255 or sky,#8000ff for each.")
 
 
 def with_mask_classes(column: Column, options: Options) -> Column:
     """A name may come twice, to give one class two values."""
     stated = options.mask_classes
     if isinstance(stated, str):
-        listed = list(_in_table(stated))
+        listed = list(mask_class_file.read(stated))
     else:
         listed = [(name, parse_levels(text) or ()) for name, _, text in (one.rpartition("=") for one in stated)]
 

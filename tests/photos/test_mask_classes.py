@@ -37,6 +37,12 @@ def test_0_and_255_get_a_note_whose_advice_works(cli):
         "name,r,g,b\nsky,128,128,255\nground,0,128,0\nignore,0,0,0\n",
         "sky;#8080FF\r\nground;#008000\r\nIgnore;#000000\r\n",
         "128 128 255 sky\n0 128 0 ground\n0 0 0 ignore\n",
+        "B,G,R,name\n255,128,128,sky\n0,128,0,ground\n0,0,0,ignore\n",
+        "# b g r name\n255 128 128 sky\n0 128 0 ground\n0 0 0 ignore\n",
+        "name,red,green,blue,id\nsky,128,128,255,0\nground,0,128,0,1\nignore,0,0,0,255\n",
+        ",name,r,g,b\n0,sky,128.0,128.0,2.55E+02\n1,ground,0.0,128.0,0.0\n2,ignore,0.0,0.0,0.0\n",
+        '"name","b","g","r"\n"1","sky",255,128,128\n"2","ground",0,128,0\n"3","ignore",0,0,0\n',
+        'name,r,g,b,note\nsky,128,128,255,"blue\nor grey"\nground,0,128,0\nignore,0,0,0,\n',
     ],
 )
 def test_colours_become_named_ids(cli, classes):
@@ -47,6 +53,18 @@ def test_colours_become_named_ids(cli, classes):
     assert [text.get_text() for text in legend.get_texts()] == ["sky", "ground", "ignore"]
     cli("report", "x")
     assert "<b>1</b> ground 33.3%" in Path("x.html").read_text()
+
+
+def test_a_name_of_two_words_stays_whole_between_spaces():
+    classes = write("classes.txt", "128 128 255 traffic light\n0 128 0 traffic sign\n0 0 0 ignore\n")
+    with_mask(COLOURS[IDS], mask_classes=classes)
+    assert my_datasets.class_names("x", "image_b") == ["traffic light", "traffic sign"]
+
+
+@pytest.mark.parametrize("line", ["ground,0,,0", "ground,0,0.5,0", "ground,0,300,0"])
+def test_a_colour_with_a_missing_or_odd_channel_is_named(line):
+    with pytest.raises(DataError, match="line 2, is no name with a level or a colour"):
+        with_mask(COLOURS[IDS], mask_classes=write("classes.csv", f"name,r,g,b\n{line}\nsky,128,128,255\n"))
 
 
 def test_a_colour_coded_set_gets_its_colours_listed():

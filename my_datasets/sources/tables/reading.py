@@ -49,7 +49,7 @@ def lines_of(data: bytes, name: str) -> list[Line]:
 
         return next(iter(workbooks.sheets(data, name).values()))
     texts = io.StringIO(_text_of(data, name)[0], newline="").readlines()
-    return _one_by_one(texts, _delimiter(texts, None))
+    return _delimited(texts, 0, _delimiter(texts, None), name)
 
 
 def _text_of(data: bytes, name: str) -> tuple[str, list[str]]:
