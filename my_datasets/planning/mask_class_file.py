@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from my_datasets.arguments import parse_levels
 from my_datasets.errors import DataError
@@ -13,12 +14,17 @@ _CHANNELS = (("r", "red"), ("g", "green"), ("b", "blue"))
 NamedLevels = tuple[str, tuple[int, ...]]
 
 
+class _ColourHeader(NamedTuple):
+    rgb_columns: list[int]
+    column_count: int
+
+
 def read(path: str) -> Iterator[NamedLevels]:
-    header: list[str] = []
-    has_begun = False
-    for number, cells in reading.lines_of(as_path(path).read_bytes(), path):
-        cells = [cell.strip() for cell in cells]
-        filled = list(filter(None, cells))
+    header: _ColourHeader | None = None
+    has_classes = False
+    for number, raw_cells in reading.lines_of(as_path(path).read_bytes(), path):
+        cells = [cell.strip() for cell in raw_cells]
+        filled = [cell for cell in cells if cell]
         if not filled:
             continue
         is_spaced = len(filled) == 1
@@ -26,16 +32,26 @@ def read(path: str) -> Iterator[NamedLevels]:
             cells = filled[0].split()
 
         row = _with_names_joined(cells) if is_spaced else cells
-        found = _in_row(row, header)
-        if found and max(found[1]) <= (255 if len(found[1]) == 3 else 65535):
-            has_begun = True
+        found = _class_in(row, header)
+        if found and _is_in_range(found[1]):
+            has_classes = True
             yield found
-        elif has_begun or found or (header and any(map(_levels_in, cells))):
+            continue
+
+        # Only titles and comments above the first class may be passed over.
+        has_numbers_below_header = header is not None and any(map(_levels_in, cells))
+        if has_classes or found or has_numbers_below_header:
             raise DataError(f"{path}, line {number}, is no name with a level or a colour. Write it as sky,128,0,255.")
-        elif _channel_places(cells):
-            header = cells[1:] if is_spaced and cells[0] == "#" else cells
-    if not has_begun:
+        starts_with_comment_mark = is_spaced and cells[0] == "#"
+        titles = cells[1:] if starts_with_comment_mark else cells
+        header = _colour_header(titles) or header
+    if not has_classes:
         raise DataError(f"{path} holds no class. Write a line such as sky,128,0,255 or sky,#8000ff for each.")
+
+
+def _is_in_range(levels: tuple[int, ...]) -> bool:
+    highest = 255 if len(levels) == 3 else 65535
+    return max(levels) <= highest
 
 
 def _levels_in(cell: str) -> tuple[int, ...] | None:
@@ -50,26 +66,33 @@ def _levels_in(cell: str) -> tuple[int, ...] | None:
 def _with_names_joined(words: Sequence[str]) -> list[str]:
     cells: list[str] = []
     for is_name, run in itertools.groupby(words, key=lambda word: _levels_in(word) is None):
-        neighbours = list(run)
-        cells.extend([" ".join(neighbours)] if is_name else neighbours)
+        if is_name:
+            cells.append(" ".join(run))
+        else:
+            cells.extend(run)
     return cells
 
 
-def _channel_places(header: Sequence[str]) -> list[int]:
-    """The columns of red, green and blue, or none if one is missing."""
-    places = {title.lstrip("# ").lower(): place for place, title in enumerate(header)}
-    found = [places.get(letter, places.get(word)) for letter, word in _CHANNELS]
-    return [] if None in found else [place for place in found if place is not None]
+def _colour_header(titles: Sequence[str]) -> _ColourHeader | None:
+    """None unless red, green and blue each have a column."""
+    columns = {title.lstrip("# ").lower(): column for column, title in enumerate(titles)}
+    rgb_columns = []
+    for letter, word in _CHANNELS:
+        column = columns.get(letter, columns.get(word))
+        if column is None:
+            return None
+        rgb_columns.append(column)
+    return _ColourHeader(rgb_columns, len(titles))
 
 
-def _in_row(cells: Sequence[str], header: Sequence[str]) -> NamedLevels | None:
+def _class_in(cells: Sequence[str], header: _ColourHeader | None) -> NamedLevels | None:
     """A name, and a level or a colour in one cell or in three."""
     names = [cell for cell in cells if cell and _levels_in(cell) is None]
     found = [levels for cell in cells if (levels := _levels_in(cell))]
     if not found or not names:
         return None
-    if places := _channel_places(header):
-        colour = _colour_at(places, cells, len(header))
+    if header:
+        colour = _colour_below(header, cells)
         return (names[0], colour) if colour else None
 
     colours = [levels for levels in found if len(levels) == 3]
@@ -79,10 +102,14 @@ def _in_row(cells: Sequence[str], header: Sequence[str]) -> NamedLevels | None:
     return names[0], tuple(numbers[-3:] if len(numbers) >= 3 else numbers[-1:])
 
 
-def _colour_at(places: Sequence[int], cells: Sequence[str], header_length: int) -> tuple[int, ...] | None:
+def _colour_below(header: _ColourHeader, cells: Sequence[str]) -> tuple[int, ...] | None:
     # R writes a row's number in front, and gives that column no title.
-    if len(cells) == header_length + 1 and cells[0].isdecimal() and cells[-1]:
+    if len(cells) == header.column_count + 1 and cells[0].isdecimal() and cells[-1]:
         cells = cells[1:]
-    channels = [_levels_in(cells[place]) for place in places if place < len(cells)]
-    colour = tuple(levels[0] for levels in channels if levels and len(levels) == 1)
-    return colour if len(colour) == 3 else None
+    colour = []
+    for column in header.rgb_columns:
+        levels = _levels_in(cells[column]) if column < len(cells) else None
+        if levels is None or len(levels) != 1:
+            return None
+        colour.append(levels[0])
+    return tuple(colour)
