@@ -149,7 +149,13 @@ def parse_levels(text: str) -> tuple[int, ...] | None:
     if len(numbers) not in (1, 3) or not all(map(str.isdecimal, numbers)):
         return None
     levels = tuple(map(int, numbers))
-    return levels if max(levels) <= (255 if len(levels) == 3 else 65535) else None
+    return levels if levels_are_in_range(levels) else None
+
+
+def levels_are_in_range(levels: Sequence[int]) -> bool:
+    """A colour has 8 bits a channel, and a grey level up to 16."""
+    highest = 255 if len(levels) == 3 else 65535
+    return max(levels) <= highest
 
 
 def levels_as_text(levels: Sequence[int]) -> str:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from my_datasets.arguments import parse_levels
+from my_datasets.arguments import levels_are_in_range, parse_levels
 from my_datasets.errors import DataError
 from my_datasets.files import as_path
 from my_datasets.sources.tables import reading
@@ -33,7 +33,7 @@ def read(path: str) -> Iterator[NamedLevels]:
 
         row = _with_names_joined(cells) if is_spaced else cells
         found = _class_in(row, header)
-        if found and _is_in_range(found[1]):
+        if found and levels_are_in_range(found[1]):
             has_classes = True
             yield found
             continue
@@ -47,11 +47,6 @@ def read(path: str) -> Iterator[NamedLevels]:
         header = _colour_header(titles) or header
     if not has_classes:
         raise DataError(f"{path} holds no class. Write a line such as sky,128,0,255 or sky,#8000ff for each.")
-
-
-def _is_in_range(levels: tuple[int, ...]) -> bool:
-    highest = 255 if len(levels) == 3 else 65535
-    return max(levels) <= highest
 
 
 def _levels_in(cell: str) -> tuple[int, ...] | None:
