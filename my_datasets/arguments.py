@@ -97,18 +97,6 @@ def parse_classes(value: object) -> tuple[str, ...]:
     raise UsageError(f"classes must be a list of different names, such as cat,dog, not {value!r}.")
 
 
-def parse_conditions(name: str, value: object) -> tuple[str, ...]:
-    """One `column=value` or several."""
-    if value is None:
-        return ()
-    if isinstance(value, Mapping):
-        value = [f"{column}={wanted}" for column, wanted in value.items()]
-    listed = [value] if isinstance(value, str) else value
-    if isinstance(listed, list | tuple) and all(re.match(r"[^=]*[^=!<>\s]\s*=(?!=)", str(one)) for one in listed):
-        return tuple(listed)
-    raise UsageError(f"{name} must be column=value, such as label=cat, not {value!r}.")
-
-
 def _assignments(value: object) -> list[str] | None:
     """`key=value` texts, from a mapping, from a list of them, or from one text with commas between them."""
     if isinstance(value, Mapping):

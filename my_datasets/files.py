@@ -2,13 +2,11 @@
 
 import contextlib
 import functools
-import glob
 import hashlib
 import io
 import json
 import os
 import posixpath
-import re
 import shutil
 import tempfile
 import urllib.parse
@@ -273,51 +271,15 @@ def remove_tree(folder: Location) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def glob_pattern(pattern: str) -> re.Pattern[str]:
-    """A glob as a regular expression with a group for each wildcard."""
-    wildcards = {"**/": "((?:.*/)?)", "**": "(.*)", "*": "([^/]*)", "?": "([^/])"}
-    parts = re.split(r"(\*\*/?|\*|\?|\[[^\]/]+\])", pattern)
-    parts[::2] = map(re.escape, parts[::2])
-    parts[1::2] = [wildcards.get(part) or f"({part.replace('[!', '[^')})" for part in parts[1::2]]
-    return re.compile("".join(parts), re.DOTALL)
-
-
-def glob_base(pattern: Location) -> tuple[Location, str]:
-    """The folder that a glob starts from, and the rest of it. One that exists is no glob, even `trip [2020]`."""
-    if isinstance(pattern, Remote):
-        prefix = pattern.parent
-        while re.search(r"[*?\[]", prefix.url) and not prefix.is_dir():
-            prefix = prefix.parent
-        return prefix, pattern.url.removeprefix(f"{prefix}/")
-    base = next(parent for parent in pattern.parents if parent.is_dir())
-    return base, pattern.relative_to(base).as_posix()
-
-
-def local_matches(pattern: Path) -> list[Path]:
-    base, rest = glob_base(pattern)
-    paths = (Path(str(base), match) for match in glob.glob(rest, root_dir=str(base), recursive=True))
-    return sorted(path for path in paths if path.is_file())
-
-
-def remote_matches(pattern: Remote) -> tuple[Remote, list[Listed]]:
-    """The matching objects, with the prefix that their paths are below."""
-    base, rest = glob_base(pattern)
-    folder = Remote(str(base))
-    wanted = glob_pattern(rest)
-    is_glob = any(mark in rest for mark in "*?[")
-    matches = [one for one in (folder.walk() if is_glob else []) if wanted.fullmatch(one.path)]
-    if "/." not in f"/{rest}":  # As on a disk, a wildcard does not match a hidden name.
-        matches = [one for one in matches if "/." not in f"/{one.path}"]
-    return folder, matches
-
-
 def decode_text(data: bytes, name: str) -> tuple[str, str]:
     """The text of a file that a person saved, and its encoding."""
     from bs4.dammit import UnicodeDammit
 
+    if not data:  # The library would log that it could not decode it.
+        return "", "utf-8"
     # A fixed order, since guessing by the look of the text takes some short UTF-8 tables for Windows-1252.
     decoded = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
-    if decoded.unicode_markup is None or (decoded.unicode_markup and decoded.contains_replacement_characters):
+    if decoded.unicode_markup is None or decoded.contains_replacement_characters:
         raise DataError(f"{name} is in an unknown text encoding. Save it as UTF-8.")
     return decoded.unicode_markup.removesuffix("\x1a"), decoded.original_encoding or "utf-8"
 

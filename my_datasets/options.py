@@ -14,7 +14,6 @@ from my_datasets.arguments import (
     Shape,
     is_path,
     parse_classes,
-    parse_conditions,
     parse_dtype,
     parse_label_column,
     parse_mask_classes,
@@ -26,6 +25,7 @@ from my_datasets.arguments import (
 )
 from my_datasets.errors import UsageError, suggest
 from my_datasets.example.columns import PICTURE_ENDING, PICTURE_TYPES, Columns, FieldType
+from my_datasets.example.conditions import condition_texts
 from my_datasets.files import Json, as_path
 
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
@@ -122,7 +122,7 @@ class Options:
         normalise("types", parse_types(self.types))
         normalise("mask_classes", parse_mask_classes(self.mask_classes))
         for name in ("where", "a_where", "b_where"):
-            normalise(name, parse_conditions(name, getattr(self, name)))
+            normalise(name, condition_texts(name, getattr(self, name)))
 
     @property
     def declared(self) -> dict[str, FieldType]:

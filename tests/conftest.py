@@ -9,6 +9,7 @@ os.environ.update(
 )
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # Importing it would ask the network for a newer release.
 
+import matplotlib  # noqa: F401  Its first import makes a config folder, which no test's own folder should get.
 import pytest
 from click.testing import CliRunner
 from helpers import save, scene

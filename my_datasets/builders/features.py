@@ -7,11 +7,11 @@ from google.protobuf import json_format
 
 from my_datasets.builders import tfds_compat
 from my_datasets.builders.tfds_compat import TfdsFeature
+from my_datasets.conventions.evidence import Evidence
+from my_datasets.conventions.features import Declared, linked, with_types
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import Column, Columns, FieldType, Storage
 from my_datasets.files import Json
-from my_datasets.guesses.declared import Declared, linked, with_types
-from my_datasets.guesses.evidence import Evidence
 from my_datasets.options import Options
 from my_datasets.planning.examples import ClassNumbers
 from my_datasets.planning.mask_values import with_mask_classes

@@ -14,10 +14,10 @@ from my_datasets.builders.yielded import YieldedExamples, with_own_lines
 from my_datasets.building.build import Build
 from my_datasets.building.recording import Recorder
 from my_datasets.building.writing import KeyOrder, Written
+from my_datasets.conventions.evidence import Evidence
 from my_datasets.example.columns import Columns
 from my_datasets.example.example import Example
 from my_datasets.example.fields import picture_of
-from my_datasets.guesses.evidence import Evidence
 from my_datasets.options import Options
 from my_datasets.photos.samples import evidence_of
 from my_datasets.photos.schema import DrawnOn, Schema

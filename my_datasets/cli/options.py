@@ -47,7 +47,11 @@ _BY_JOB: dict[str, dict[str, Json]] = {
     },
     "Choosing photos": {
         "exclude": {"metavar": "FILE", "help": "A list of paths or globs to leave out."},
-        "where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Keep only these photos. May be repeated."},
+        "where": {
+            "multiple": True,
+            "metavar": "COLUMN=VALUE",
+            "help": "Keep these photos, or with != the others.",
+        },
         "a_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side A."},
         "b_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side B."},
         "min_size": {"type": int, "metavar": "N", "help": "Leave out photos with a side under N."},

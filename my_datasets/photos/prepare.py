@@ -6,12 +6,12 @@ import re
 import numpy as np
 from PIL import Image
 
+from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import DataError
 from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.example.fields import Content, Photo, Picture
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.transform import NO_TURN
-from my_datasets.guesses.ranges import decide_range
 from my_datasets.options import Options
 from my_datasets.photos import (
     colour,

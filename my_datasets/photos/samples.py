@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Sequence
 
+from my_datasets.conventions import evidence
+from my_datasets.conventions.evidence import Evidence
+from my_datasets.conventions.guesses import guess_type
 from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.example.fields import Content
-from my_datasets.guesses import evidence
-from my_datasets.guesses.evidence import Evidence
-from my_datasets.guesses.table import guess_type
 from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
 

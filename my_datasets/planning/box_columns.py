@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import cast
 
+from my_datasets.conventions.names import plainest_label
 from my_datasets.example.columns import OBJECT_LABEL, OBJECTS, Column, FieldType, Parent, Role, Storage
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.verdicts import SKIPPED, Verdict
-from my_datasets.guesses.names import plainest_label
 from my_datasets.options import Options
 from my_datasets.planning.items import Item, Labelled, Step
 from my_datasets.sources.entry import MAIN_PICTURE

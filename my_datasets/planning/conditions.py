@@ -1,55 +1,23 @@
 """Choosing photos by `column=value`."""
 
-import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
-from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.errors import DataError
 from my_datasets.example.columns import Column, Storage
+from my_datasets.example.conditions import matching
 from my_datasets.example.verdicts import Verdict
 from my_datasets.options import Options
-from my_datasets.planning.items import Item, Step, find_column
-
-
-def holds_value(value: object, wanted: str, column: Column) -> bool:
-    if isinstance(value, list | tuple):
-        return any(holds_value(one, wanted, column) for one in value)
-    if value is None or isinstance(value, str | bytes):
-        text = value.decode(errors="replace") if isinstance(value, bytes) else value or ""
-        return unicodedata.normalize("NFC", text) == wanted
-    if isinstance(value, int) and wanted in column.names:
-        return column.names.index(wanted) == value
-    try:
-        number = int(wanted) if wanted.isdigit() else {"true": 1, "false": 0}.get(wanted.lower()) or float(wanted)
-    except ValueError:
-        return wanted.lower() == "false" and value == 0
-    if not isinstance(value, int | float):
-        return False
-    return bool(np.float32(value) == np.float32(number) if column.storage is Storage.FLOAT else value == number)
+from my_datasets.planning.items import Item, Step
 
 
 def _test(
     option: str, conditions: Sequence[str], items: Sequence[Item], columns: Mapping[str, Column]
 ) -> Callable[[Item], bool]:
-    """All columns must match, each with any of its values."""
-    wanted = defaultdict(list)
-    for condition in conditions:
-        name, _, value = (unicodedata.normalize("NFC", part.strip()) for part in condition.partition("="))
-        key = find_column(option, name, list(columns))
-        if columns[key].is_picture or columns[key].shape:
-            holds = f"the type {columns[key].type}" if columns[key].is_picture else "a vector of numbers"
-            raise UsageError(f"{option} cannot choose by '{key}', which has {holds}. Name a column of single values.")
-        if not any(holds_value(item.value(key), value, columns[key]) for item in items):
-            seen = columns[key].names or sorted({str(item.value(key)) for item in items if item.value(key) is not None})
-            raise DataError(
-                f"{option} {condition} matches no photo. '{key}' holds: {first_few(seen, 10) or 'nothing'}."
-            )
-        wanted[key].append(value)
-    return lambda item: all(
-        any(holds_value(item.value(key), value, columns[key]) for value in values) for key, values in wanted.items()
-    )
+    if not conditions:
+        return lambda item: True
+    is_chosen = matching(option, conditions, columns, lambda key: [item.value(key) for item in items])
+    chosen = {id(item) for item, is_it in zip(items, is_chosen, strict=True) if is_it}
+    return lambda item: id(item) in chosen
 
 
 def choose(items: Sequence[Item], options: Options, columns: Mapping[str, Column]) -> Step:

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.names import names_a_label, names_an_id
 from my_datasets.errors import DataError
-from my_datasets.guesses.names import names_a_label, names_an_id
 from my_datasets.sources.entry import has_photo_suffix
 from my_datasets.sources.tables.cells import Table
 

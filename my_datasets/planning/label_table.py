@@ -4,12 +4,12 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from my_datasets.conventions.names import names_a_target, plainest_label
 from my_datasets.errors import DataError, counted, first_few
 from my_datasets.example.columns import OBJECTS, PICTURE_TYPES, FieldType
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import SKIPPED
 from my_datasets.files import as_path
-from my_datasets.guesses.names import names_a_target, plainest_label
 from my_datasets.options import Options
 from my_datasets.planning import id_column
 from my_datasets.planning.items import Item, Labelled, Step, find_column

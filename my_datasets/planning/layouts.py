@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.names import names_a_target, split_hinted
 from my_datasets.errors import DataError, counted, first_few
 from my_datasets.example.verdicts import IGNORED
-from my_datasets.guesses.names import names_a_target, split_hinted
 from my_datasets.options import type_flag
 from my_datasets.planning.items import Item, Step
 from my_datasets.planning.split_names import STAGE_AND_SIDE, STAGE_WORDS, Parts, renamed_splits, with_plain_splits

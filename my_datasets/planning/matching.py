@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.names import names_a_target, split_hinted
 from my_datasets.errors import DataError, first_few
-from my_datasets.guesses.names import names_a_target, split_hinted
 from my_datasets.planning import layouts
 from my_datasets.sources.annotations.annotations import Annotations, Mention
 from my_datasets.sources.entry import Entry, has_photo_suffix, without_photo_suffix

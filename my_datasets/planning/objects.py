@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import cast
 
+from my_datasets.conventions.names import flips_of
 from my_datasets.errors import DataError, counted, first_few
 from my_datasets.example.box_formats import STOCK_FORMAT
 from my_datasets.example.columns import (
@@ -22,7 +23,6 @@ from my_datasets.example.columns import (
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import SKIPPED, Verdict
-from my_datasets.guesses.names import flips_of
 from my_datasets.planning.items import Item, Labelled, Step
 from my_datasets.planning.matching import Matcher, Matches, listed_stages
 from my_datasets.sources.annotations.annotations import Annotations, Mention

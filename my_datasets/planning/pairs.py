@@ -8,9 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.names import names_a_target
 from my_datasets.errors import DataError, first_few
 from my_datasets.example.verdicts import SKIPPED, Verdict
-from my_datasets.guesses.names import names_a_target
 from my_datasets.photos import decode, formats
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning import layouts, partners

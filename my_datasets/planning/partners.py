@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.names import Hint, hints_in, names_a_target, side_hinted
 from my_datasets.example.columns import FieldType
-from my_datasets.guesses.names import Hint, hints_in, names_a_target, side_hinted
 from my_datasets.options import type_flag
 from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.arguments import Range
+from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.example.transform import NO_TURN
-from my_datasets.guesses.ranges import decide_range
 from my_datasets.options import Options
 from my_datasets.photos import decode, exact, geometry, memory
 from my_datasets.photos.limits import BadPhoto

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from my_datasets.conventions.labels import doubt_about
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import (
     FILENAME,
@@ -15,7 +16,6 @@ from my_datasets.example.columns import (
     target_key,
     targets_objects,
 )
-from my_datasets.guesses.labels import doubt_about
 from my_datasets.options import Options, if_no_positions
 from my_datasets.planning import classes, declaring
 from my_datasets.planning.classes import Classes

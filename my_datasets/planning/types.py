@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from my_datasets.conventions import evidence
+from my_datasets.conventions.evidence import Evidence
+from my_datasets.conventions.guesses import guess_type
+from my_datasets.conventions.names import position_keys
 from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import Column, Columns, FieldType, Storage
-from my_datasets.guesses import evidence
-from my_datasets.guesses.evidence import Evidence
-from my_datasets.guesses.names import position_keys
-from my_datasets.guesses.table import guess_type
 from my_datasets.options import Options
 from my_datasets.planning import declaring
 from my_datasets.planning.items import SIDE_B, Item

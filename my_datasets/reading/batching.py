@@ -21,11 +21,11 @@ from my_datasets.example.columns import (
     nested,
     targets_objects,
 )
+from my_datasets.example.conditions import Conditions
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.options import if_no_positions
 from my_datasets.reading import choosing, opening
-from my_datasets.reading.choosing import Conditions
 from my_datasets.reading.cropping import Cropping, Scaling
 from my_datasets.reading.factors import factors_of, warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of

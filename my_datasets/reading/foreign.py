@@ -5,9 +5,9 @@ from typing import Any
 import tensorflow_datasets as tfds
 
 from my_datasets.builders import features, tfds_compat
+from my_datasets.conventions.features import linked, with_types
 from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.files import PathLike, as_path, is_remote
-from my_datasets.guesses.declared import linked, with_types
 from my_datasets.registry import lookup
 
 

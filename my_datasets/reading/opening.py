@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from my_datasets.building import freshness
+from my_datasets.conventions.splits import is_held_out
 from my_datasets.errors import DataError, UsageError
 from my_datasets.files import PathLike
 from my_datasets.registry import by_name, lookup
@@ -45,7 +46,7 @@ def require_records(name: str, data_dir: PathLike | None) -> RecordReader:
 
 def is_training(splits: Iterable[str]) -> bool:
     """Whether any of these splits is one to train on."""
-    return not all(name.startswith(("test", "val")) for name in splits)
+    return not all(map(is_held_out, splits))
 
 
 def names_in(split: SplitName, splits: Collection[str]) -> list[str]:

@@ -10,9 +10,10 @@ import numpy as np
 
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import Column, Storage, nested, target_key
+from my_datasets.example.conditions import Conditions
 from my_datasets.files import PathLike
 from my_datasets.reading import opening, pixels
-from my_datasets.reading.choosing import Conditions, chosen_rows, values_of
+from my_datasets.reading.choosing import chosen_rows, values_of
 from my_datasets.reading.collating import as_numpy, collated
 from my_datasets.reading.examples import ExampleReader, name_of
 from my_datasets.reading.forms import stored_channels

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.conventions.guesses import unlikeness_to_a_photo
+from my_datasets.conventions.names import words_of
+from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import DataError, first_few
-from my_datasets.guesses.names import words_of
-from my_datasets.guesses.ranges import decide_range
-from my_datasets.guesses.table import unlikeness_to_a_photo
 from my_datasets.options import Options
 from my_datasets.photos import formats, values
 from my_datasets.photos.limits import BadPhoto

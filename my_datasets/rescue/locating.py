@@ -3,7 +3,8 @@
 import re
 
 from my_datasets.errors import DataError, Refused
-from my_datasets.files import Location, PathLike, Remote, as_path, local_matches, remote_matches
+from my_datasets.files import Location, PathLike, Remote, as_path
+from my_datasets.globs import Glob
 from my_datasets.stored import framing
 
 _RECORD_NAME = re.compile(
@@ -30,13 +31,6 @@ def _files_below(folder: Location) -> list[Location]:
     return [folder / path for path in relative if not re.search(r"(^|/)\.", path)]
 
 
-def _matches(pattern: Location) -> list[Location]:
-    if isinstance(pattern, Remote):
-        base, found = remote_matches(pattern)
-        return [base / one.path for one in found]
-    return [*local_matches(pattern)]
-
-
 def _shards_in(folder: Location) -> list[Location]:
     inside = _files_below(folder)
     if shards := list(filter(holds_records, inside)):
@@ -54,7 +48,7 @@ def find(location: PathLike) -> list[Location]:
     path = as_path(location)
     if path.is_dir():
         return _shards_in(path)
-    files = [path] if path.exists() else _matches(path)
+    files = [path] if path.exists() else Glob.of(path).files()
     if not files:
         raise DataError(f"{path} does not exist and matches no file. Check the path.")
     return files

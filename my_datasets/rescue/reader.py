@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from my_datasets.arguments import Range
+from my_datasets.conventions.names import Hint, hints_in, names_a_target
+from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import DataError, StorageError, UsageError, warn
 from my_datasets.files import Json, Location, PathLike, as_path
-from my_datasets.guesses.names import Hint, hints_in, names_a_target
-from my_datasets.guesses.ranges import decide_range
 from my_datasets.options import Options
 from my_datasets.photos import decode, values
 from my_datasets.photos.limits import BadPhoto

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Polygon, Rectangle
 
 from my_datasets.arguments import Range
+from my_datasets.conventions.ranges import shown_range
 from my_datasets.example.outlines import Outline
 from my_datasets.example.transform import Size
 from my_datasets.files import Json
-from my_datasets.guesses.ranges import shown_range
 from my_datasets.photos import values
 from my_datasets.showing.tiles import Tile
 

@@ -10,9 +10,9 @@ from PIL import PngImagePlugin
 
 from my_datasets import files
 from my_datasets.arguments import Range, parse_range
+from my_datasets.conventions.ranges import shown_range
 from my_datasets.errors import DataError, UsageError, warn
 from my_datasets.files import Location, PathLike, as_path
-from my_datasets.guesses.ranges import shown_range
 from my_datasets.photos import encode, values
 from my_datasets.showing.tensors import as_array, pictures_in
 from my_datasets.stored.dataset import decoded_text

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.arguments import Range
+from my_datasets.conventions import evidence
+from my_datasets.conventions.guesses import guess_type
+from my_datasets.conventions.names import position_keys
 from my_datasets.errors import UsageError
 from my_datasets.example.captions import mask_id_name
 from my_datasets.example.columns import FILENAME, OBJECT_LABEL, Column, Columns, FieldType, target_key
 from my_datasets.example.outlines import Outline
 from my_datasets.example.transform import Size
-from my_datasets.guesses import evidence
-from my_datasets.guesses.names import position_keys
-from my_datasets.guesses.table import guess_type
 from my_datasets.photos import values
 from my_datasets.reading.normalizing import Normalization
 from my_datasets.showing.labels import label_captions, name_captions, predicted_captions

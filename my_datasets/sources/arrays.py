@@ -9,10 +9,10 @@ import numpy as np
 
 from my_datasets import files
 from my_datasets.arguments import Range
+from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import DataError
 from my_datasets.example.columns import FieldType
 from my_datasets.files import Location
-from my_datasets.guesses.ranges import decide_range
 from my_datasets.options import AXES
 from my_datasets.photos import values
 from my_datasets.sources.entry import Context, Entry, Listing

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from my_datasets import files
 from my_datasets.errors import Refused, StorageError
 from my_datasets.files import Listed, Location, Remote
+from my_datasets.globs import Glob
 from my_datasets.sources import outputs
 from my_datasets.sources.entry import Entry, has_photo_suffix
 
@@ -78,7 +79,9 @@ def walk(source: Remote, data_dir: Location) -> Iterator[Entry]:
         return _entries(source.parent, [source.status()])
 
     # As on a disk, the paths start at the folder that holds all matches.
-    base, matches = files.remote_matches(source)
+    glob = Glob.of(source)
+    base = Remote(str(glob.base))
+    matches = glob.objects()
     common = posixpath.commonpath([posixpath.dirname(one.path) for one in matches]) if matches else ""
     if common:
         return _entries(base / common, [one._replace(path=one.path.removeprefix(f"{common}/")) for one in matches])

@@ -9,6 +9,7 @@ import numpy as np
 from my_datasets import files
 from my_datasets.errors import DataError, counted
 from my_datasets.files import Location, Remote, as_path, is_url
+from my_datasets.globs import Glob
 from my_datasets.photos import formats
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.rescue import locating
@@ -24,9 +25,7 @@ def is_there(source: Source) -> bool:
         return False
     path = as_path(source)
     try:
-        return path.exists() or bool(
-            files.local_matches(path) if isinstance(path, Path) else files.remote_matches(path)[1]
-        )
+        return path.exists() or bool(Glob.of(path).files())
     except OSError:
         return False
 
@@ -47,7 +46,9 @@ def survey(source: Source, data_dir: Location, target: Location | None = None) -
     elif path.is_dir():
         yield from folder.walk(path, data_dir, target)
     else:
-        yield from folder.single_files([path] if path.exists() else files.local_matches(path), target)
+        yield from folder.single_files(
+            [path] if path.exists() else [Path(str(one)) for one in Glob.of(path).files()], target
+        )
 
 
 def location(entry: Entry) -> Location | None:
@@ -78,13 +79,8 @@ def open_source(source: Source, surveyed: Sequence[Entry], context: Context) -> 
 
 
 def _with_stars(pattern: Location, matches: Iterable[Entry]) -> list[Entry]:
-    base, rest = files.glob_base(pattern)
-    wildcards = files.glob_pattern(rest)
-    starred = []
-    for entry in matches:
-        found = wildcards.fullmatch(str(location(entry)).removeprefix(str(base)).lstrip("/"))
-        starred.append(entry.having(stars="/".join(found.groups())) if found else entry)
-    return starred
+    glob = Glob.of(pattern)
+    return [entry.having(stars=glob.stars_in(str(location(entry)))) for entry in matches]
 
 
 def _open_file(path: Location, name: str, file: Entry, context: Context) -> Listing:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from my_datasets.conventions.guesses import unlikeness_to_a_photo
 from my_datasets.errors import DataError, first_few
 from my_datasets.example.columns import FILENAME, Column, FieldType, Storage
 from my_datasets.example.fields import Content
 from my_datasets.files import Json
-from my_datasets.guesses.table import unlikeness_to_a_photo
 from my_datasets.photos import values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.samples import bytes_column, evidence_of

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from my_datasets.arguments import Shape
+from my_datasets.conventions.names import split_hinted
 from my_datasets.errors import first_few
 from my_datasets.example.fields import Content
 from my_datasets.example.verdicts import SKIPPED
 from my_datasets.files import Location
-from my_datasets.guesses.names import split_hinted
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.progress import with_progress
 from my_datasets.rescue import findings, locating

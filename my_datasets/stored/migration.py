@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Mapping
 
 from my_datasets.arguments import parse_range
+from my_datasets.conventions.features import linked, with_types
 from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.example.remarks import Event
 from my_datasets.files import Json
-from my_datasets.guesses.declared import linked, with_types
 from my_datasets.stored import features
 from my_datasets.stored.record import BuildRecord
 

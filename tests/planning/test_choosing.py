@@ -204,3 +204,14 @@ def test_of_many_copies_of_one_photo_only_one_stays():
     for quality in range(60, 95):
         save(f"in/{quality}.jpg", landscape(1, 128), quality=quality)
     assert list(splits_of(build("x", "in", drop_similar=True))) == ["94.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"), [("label!=b", "ac"), (["label!=a", "label!=b"], "c"), (["label=a", "label=b", "label!=b"], "a")]
+)
+def test_a_build_and_a_reader_take_the_same_conditions(where, kept):
+    tree("in", "a/0.jpg", "b/1.jpg", "c/2.jpg")
+    assert "".join(sorted(path[0] for path in splits_of(build("x", "in", where=where)))) == kept
+    build("whole", "in")
+    read = my_datasets.source("whole", where=where)
+    assert "".join(sorted(one["image/filename"].decode()[0] for one in read)) == kept

@@ -6,9 +6,9 @@ import operator
 from collections.abc import Sequence
 from pathlib import Path
 
+from my_datasets.conventions.names import flips_of
 from my_datasets.example.outlines import Outline
 from my_datasets.exporting.objects.annotated import AnnotatedPhoto, AnnotatedSet, write_file
-from my_datasets.guesses.names import flips_of
 from my_datasets.stored import framing, protos
 from my_datasets.stored.protos import Feature, RecordFeatures
 

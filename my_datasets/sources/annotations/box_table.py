@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.names import names_an_id, plainest_label, split_hinted
 from my_datasets.errors import DataError, UsageError, counted, first_few, suggest
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.files import Json
-from my_datasets.guesses.names import names_an_id, plainest_label, split_hinted
 from my_datasets.options import Options, type_flag
 from my_datasets.sources.annotations.annotations import (
     AnnotationFile,

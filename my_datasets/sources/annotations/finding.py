@@ -4,9 +4,9 @@ import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from my_datasets.conventions.names import split_hinted
 from my_datasets.errors import DataError
 from my_datasets.files import Location, as_path
-from my_datasets.guesses.names import split_hinted
 from my_datasets.sources import archive, listing
 from my_datasets.sources.annotations.annotations import AnnotationFile, Offered
 from my_datasets.sources.annotations.class_lists import CLASS_LIST

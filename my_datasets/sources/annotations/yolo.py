@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.names import split_hinted
 from my_datasets.errors import DataError, first_few
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import LEAST_POINTS, extent_of
-from my_datasets.guesses.names import split_hinted
 from my_datasets.sources.annotations.annotations import (
     AnnotationFile,
     Annotations,

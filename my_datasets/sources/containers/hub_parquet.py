@@ -9,10 +9,10 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
+from my_datasets.conventions.names import plainest_label, split_hinted
 from my_datasets.errors import DataError, counted
 from my_datasets.example.columns import Column, Columns, FieldType, Storage
 from my_datasets.files import Json, Location
-from my_datasets.guesses.names import plainest_label, split_hinted
 from my_datasets.options import Options
 from my_datasets.photos import formats
 from my_datasets.progress import with_progress

@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.evidence import Evidence
+from my_datasets.conventions.guesses import unlikeness_to_a_photo
 from my_datasets.errors import DataError
 from my_datasets.example.columns import Column, Columns, FieldType, Role, Storage
 from my_datasets.example.verdicts import SKIPPED
-from my_datasets.guesses.evidence import Evidence
-from my_datasets.guesses.table import unlikeness_to_a_photo
 from my_datasets.options import Options
 from my_datasets.photos.samples import bytes_column, evidence_of
 from my_datasets.sources.entry import MAIN_PICTURE, Context, Details, Entry, Listing, unique_name

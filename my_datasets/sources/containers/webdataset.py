@@ -5,12 +5,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from my_datasets.conventions.names import split_hinted
 from my_datasets.errors import counted
 from my_datasets.example.columns import Column, FieldType, Storage
 from my_datasets.example.remarks import Event, as_remark
 from my_datasets.example.verdicts import IGNORED, SKIPPED
 from my_datasets.files import Json, decode_text
-from my_datasets.guesses.names import split_hinted
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.sources.containers.samples import ContainedExample, as_listing
 from my_datasets.sources.entry import Context, Entry, Listing, has_photo_suffix, is_clutter

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, cast
 
+from my_datasets.conventions.labels import LabelEvidence, guess_label
 from my_datasets.errors import DataError
 from my_datasets.example.columns import Column, FieldType
-from my_datasets.guesses.labels import LabelEvidence, guess_label
 from my_datasets.options import type_flag
 from my_datasets.sources.entry import has_photo_suffix
 from my_datasets.sources.tables import numbers, values

@@ -4,8 +4,8 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.names import names_a_label, names_an_id
 from my_datasets.errors import DataError, first_few
-from my_datasets.guesses.names import names_a_label, names_an_id
 from my_datasets.sources.entry import has_photo_suffix
 from my_datasets.sources.tables.cells import FILE_COLUMN, Line, NamesPhoto, TableRow, column_name, from_cell
 

@@ -5,11 +5,11 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions import evidence
+from my_datasets.conventions.evidence import Evidence
+from my_datasets.conventions.guesses import guess_type
+from my_datasets.conventions.names import Hint, hints_in, position_keys, words_of
 from my_datasets.example.columns import Column, Columns, FieldType, Parent, Storage
-from my_datasets.guesses import evidence
-from my_datasets.guesses.evidence import Evidence
-from my_datasets.guesses.names import Hint, hints_in, position_keys, words_of
-from my_datasets.guesses.table import guess_type
 
 _NUMERIC = (Storage.INT, Storage.FLOAT, Storage.DOUBLE)
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from my_datasets.conventions.evidence import Evidence
+from my_datasets.conventions.names import Hint
 from my_datasets.example.columns import FieldType
-from my_datasets.guesses.evidence import Evidence
-from my_datasets.guesses.names import Hint
 
 
 class Guess(NamedTuple):

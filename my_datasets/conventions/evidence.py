@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.conventions.names import Hint, describes_positions, hints_in, is_coordinate, position_keys
 from my_datasets.example.columns import Column, FieldType, Storage
-from my_datasets.guesses.names import Hint, describes_positions, hints_in, is_coordinate, position_keys
 
 _MOST_IDS, _MOST_LEVELS = 32, 64
 

@@ -1,0 +1,1 @@
+"""This package holds all that we know of how people name things, and every guess at what a field means."""

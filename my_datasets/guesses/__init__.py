@@ -1,1 +1,0 @@
-"""Every guess at what a field means. It is made once, where nothing declares the type, and then stored."""
