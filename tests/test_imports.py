@@ -19,6 +19,7 @@ LAYERS = [
     {"builders"},
     {"building"},
     {"planning"},
+    {"labels"},
     {"sources"},
     {"rescue"},
     {"stored"},

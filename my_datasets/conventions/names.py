@@ -19,6 +19,9 @@ class Hint(Enum):
 _NEGATIONS = ("with", "without", "no", "non", "not", "has")  # As in a class of photos `with_mask`.
 _ID = re.compile(r"((image|img|photo|picture|file)[\W_]?)?(id|name|path|file|file[\W_]?name|image|img|photo)")
 _LABELS = (r"labels?", r"(class|category|target)([\W_]?name)?", r"(label|class|category)[\W_]?(id|name)")
+_PHOTO_FOLDERS = ("images", "image", "imgs", "img", "jpegimages")
+_LABEL_FOLDER = re.compile(r"(ann|anno|annotation|label|xml|txt|json|mask)s?|yolo|voc", re.IGNORECASE)
+
 _INPUT_WORDS = {"lr", "lq", "low", "lowres", "input", "inputs", "source", "before", "degraded"}
 _INPUT_WORDS |= {"blur", "blurry", "blurred", "noisy", "hazy", "rainy"}
 _OUTPUT_WORDS = {"hr", "hq", "high", "highres", "output", "outputs", "target", "targets", "after"}
@@ -48,6 +51,16 @@ def hints_in(name: str) -> set[Hint]:
 def names_a_target(name: str) -> bool:
     """Whether pictures of this name are more likely what a model should give than what it takes."""
     return bool(hints_in(name) & {Hint.MASK, Hint.TARGET, Hint.MEASUREMENT})
+
+
+def is_role_folder(name: str) -> bool:
+    """Says whether a folder is named for the kind of file that it holds, as images/ and labels/ are."""
+    return holds_photos(name) or _LABEL_FOLDER.fullmatch(name) is not None
+
+
+def holds_photos(name: str) -> bool:
+    """Says whether a folder's name, such as `images`, says nothing else of its photos."""
+    return name.lower() in _PHOTO_FOLDERS
 
 
 def is_coordinate(key: str) -> bool:

@@ -78,3 +78,13 @@ def open_picture(data: bytes) -> Image.Image:
     picture: Image.Image = getattr(importlib.import_module(module), opener)(io.BytesIO(data))
     check_size(*picture.size)
     return picture
+
+
+def has_photo_suffix(path: str) -> bool:
+    _, dot, suffix = path.strip().rpartition(".")
+    return bool(dot) and suffix.lower() in PHOTO_SUFFIXES
+
+
+def without_photo_suffix(path: str) -> str:
+    stem, dot, suffix = path.rpartition(".")
+    return stem if dot and suffix.lower() in PHOTO_SUFFIXES else path

@@ -19,6 +19,7 @@ from my_datasets.example.verdicts import IGNORED, SKIPPED, Verdict
 from my_datasets.files import Location
 from my_datasets.options import Options
 from my_datasets.photos import formats
+from my_datasets.photos.formats import has_photo_suffix, without_photo_suffix  # noqa: F401
 from my_datasets.photos.limits import MAX_FILE_BYTES, BadPhoto
 
 _CLUTTER = re.compile(r"/(\.|(__MACOSX|@eaDir|\$RECYCLE\.BIN|Thumbs\.db|desktop\.ini)(/|$))", re.IGNORECASE)
@@ -156,15 +157,6 @@ def named(
     path = re.sub("[\udc80-\udcff]", lambda match: f"%{ord(match[0]) - 0xDC00:02X}", text)
     entry = Entry(path, loader, locator, size, stamp)
     return entry if path == text else entry.remarked(Event.NOT_UTF8.remark())
-
-
-def has_photo_suffix(path: str) -> bool:
-    _, dot, suffix = path.strip().rpartition(".")
-    return bool(dot) and suffix.lower() in formats.PHOTO_SUFFIXES
-
-
-def without_photo_suffix(path: str) -> str:
-    return path.rpartition(".")[0] if has_photo_suffix(path) else path
 
 
 def is_clutter(path: str) -> bool:
