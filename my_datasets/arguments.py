@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 
 from my_datasets.errors import UsageError, suggest
-from my_datasets.files import PathLike, as_path
+from my_datasets.files import PathLike, as_path, is_url
 
 Shape = tuple[int, ...]
 Range = tuple[float, float]  # The values of black and white.
@@ -118,6 +118,17 @@ def parse_types(value: object) -> tuple[str, ...]:
         if types.setdefault(key, name) != name:
             raise UsageError(f"types gives '{key}' both {types[key]} and {name}. Keep one.")
     return tuple(f"{key}={name}" for key, name in types.items())
+
+
+def parse_paths(name: str, value: object, allows_several: bool) -> str | tuple[str, ...] | None:
+    """Returns an absolute path, or several."""
+    if value is None:
+        return None
+    listed = value if allows_several and isinstance(value, list | tuple) and value else [value]
+    if not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in listed):
+        raise UsageError(f"{name} must be a path, not {value!r}.")
+    paths = tuple(str(path) if is_url(path) else str(as_path(cast(PathLike, path))) for path in listed)
+    return paths[0] if len(paths) == 1 else paths
 
 
 def parse_label_column(value: object) -> str | tuple[str, ...] | None:

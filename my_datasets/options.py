@@ -1,11 +1,11 @@
 """The options of a build."""
 
 import dataclasses
+import functools
 import json
 import math
-import os
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from my_datasets.arguments import (
     parse_dtype,
     parse_label_column,
     parse_mask_classes,
+    parse_paths,
     parse_range,
     parse_shapes,
     parse_types,
@@ -24,9 +25,9 @@ from my_datasets.arguments import (
     require_count,
 )
 from my_datasets.errors import UsageError, suggest
-from my_datasets.example.columns import PICTURE_ENDING, PICTURE_TYPES, Columns, FieldType
-from my_datasets.example.conditions import condition_texts
-from my_datasets.files import Json, as_path
+from my_datasets.example.columns import PICTURE_ENDING, PICTURE_TYPES, SIDE_A, SIDE_B, Columns, FieldType
+from my_datasets.example.conditions import condition_texts, parse_condition
+from my_datasets.files import Json
 
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
 PATH_OPTIONS = ("root", "labels", "annotations", "exclude")
@@ -57,7 +58,7 @@ class Options:
     a_type: str | None = None
     b_type: str | None = None
     orientation: str | None = None
-    labels: str | None = None
+    labels: str | tuple[str, ...] | None = None
     id_column: str | None = None
     label_column: str | tuple[str, ...] | None = None
     classes: tuple[str, ...] = ()
@@ -107,10 +108,7 @@ class Options:
         normalise("shape", parse_shapes(self.shape))
         normalise("dtype", parse_dtype(self.dtype))
         for name in PATH_OPTIONS:
-            if (path := getattr(self, name)) is not None:
-                if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-                    raise UsageError(f"{name} must be a path, not {path!r}.")
-                normalise(name, str(as_path(path)))
+            normalise(name, parse_paths(name, getattr(self, name), allows_several=name == "labels"))
         for name in ("image_type", "a_type", "b_type"):
             require(name, getattr(self, name), (None, *map(str, PICTURE_TYPES)))
         require("orientation", self.orientation, (None, "upright", "stored"))
@@ -124,19 +122,37 @@ class Options:
         for name in ("where", "a_where", "b_where"):
             normalise(name, condition_texts(name, getattr(self, name)))
 
-    @property
-    def declared(self) -> dict[str, FieldType]:
-        """`types`, by the name that each key's feature has."""
+    @functools.cached_property
+    def declared(self) -> Mapping[str, FieldType]:
+        """This is the one value that `types`, `image_type`, `a_type` and `b_type` make, by each feature's name."""
         declared = {}
         for one in self.types:
             key, _, name = one.rpartition("=")
             key = key.lstrip("*.").rstrip("/")  # As in *.txt and masks/.
             if name in PICTURE_TYPES:
                 key = key.removesuffix(PICTURE_ENDING)
-            declared["label" if key.lower() == "label" else key] = (
-                FieldType.BOX if name in BOX_FORMATS else FieldType(name)
-            )
+            declared["label" if key.lower() == "label" else key] = FieldType("box" if name in BOX_FORMATS else name)
+        of_the_photo = declared.pop("image", None)
+        for key, own, otherwise in ((SIDE_A, self.a_type, of_the_photo), (SIDE_B, self.b_type, None)):
+            if stated := own or declared.get(key) or self.image_type or otherwise:
+                declared[key] = FieldType(stated)
         return declared
+
+    @property
+    def label_tables(self) -> tuple[str, ...]:
+        return (self.labels,) if isinstance(self.labels, str) else self.labels or ()
+
+    @property
+    def goes_by_content(self) -> bool:
+        """Says whether each photo must be read before the examples can be chosen."""
+        splitting = self.test_fraction, self.validation_fraction, self.group_by, self.folds
+        return any((*splitting, self.drop_duplicates, self.drop_similar, self.min_size))
+
+    def goes_by(self, column: str) -> bool:
+        """Says whether an option chooses, groups or splits the photos by this column."""
+        conditions = map(parse_condition, (*self.where, *self.a_where, *self.b_where))
+        names = (self.split_column, self.group_by, *(condition.column for condition in conditions))
+        return column.casefold() in (name.casefold() for name in names if name)
 
     def box_format_of(self, key: str) -> str | None:
         """The format that `types` gives a column of boxes."""
@@ -155,17 +171,13 @@ class Options:
         return (stated,) if is_one else tuple(map(str.strip, stated.split(",")))
 
     def type_of(self, side: str) -> FieldType | None:
-        """The type of picture that was stated for side "a" or "b", or for "", a dataset with no sides."""
-        declared = self.declared
-        of_side = {"a": self.a_type, "b": self.b_type}.get(side) or declared.get(f"image_{side}")
-        stated = of_side or self.image_type or (declared.get("image") if side != "b" else None)
-        return FieldType(stated) if stated else None
+        """Returns the type that was stated for side "a" or "b". A dataset with no sides has only the first."""
+        return self.declared.get(SIDE_B if side == "b" else SIDE_A)
 
     @property
     def photo_range(self) -> tuple[float, float] | None:
         """Beside measurements, value_range is theirs and not the photos'."""
-        stated = (self.image_type, self.a_type, self.b_type, *self.declared.values())
-        return None if FieldType.VALUES in stated else self.value_range
+        return None if FieldType.VALUES in self.declared.values() else self.value_range
 
     def updated(self, changes: Mapping[str, Any]) -> "Options":
         for name in changes:
@@ -183,9 +195,18 @@ class Options:
 OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
 
 
-def paths_in(options: Mapping[str, object]) -> dict[str, str]:
-    """Those of the options that name a file or a folder."""
-    return {name: str(value) for name, value in options.items() if is_path(name, value)}
+def paths_in(options: Mapping[str, object]) -> dict[str, list[str]]:
+    """Returns the files and folders that each option names."""
+    listed = {name: value if isinstance(value, list | tuple) else [value] for name, value in options.items()}
+    return {name: list(map(str, own)) for name, own in listed.items() if own and all(is_path(name, one) for one in own)}
+
+
+def with_paths(options: Mapping[str, object], changed: Callable[[str], str]) -> Json:
+    """Returns those of the options that name files or folders, with each path changed."""
+    return {
+        name: list(map(changed, paths)) if isinstance(options[name], list | tuple) else changed(paths[0])
+        for name, paths in paths_in(options).items()
+    }
 
 
 def type_flag(key: str, field_type: str) -> str:

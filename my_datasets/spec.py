@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,20 @@ from my_datasets.options import Options
 Source = str | np.ndarray
 SourceLike = PathLike | np.ndarray | Sequence[object]  # As users give one.
 
-KINDS = ("photos", "unpaired", "paired")
 FILE_FORMATS = ("tfrecord", "array_record", "parquet")
 FIRST_VERSION = "1.0.0"
 IN_MEMORY = "an array in memory"
+
+
+class Kind(StrEnum):
+    PHOTOS = "photos"
+    UNPAIRED = "unpaired"
+    PAIRED = "paired"
+
+
+def as_kind(value: str | None) -> Kind | None:
+    require("kind", str(value) if isinstance(value, Kind) else value, (None, *map(str, Kind)))
+    return None if value is None else Kind(value)
 
 
 def as_source(value: object) -> Source:
@@ -73,7 +84,7 @@ def check_name(name: str, where: str = "") -> None:
 class Spec:
     name: str
     sources: tuple[Source, ...] = ()  # One, or sides A and B. With none, TFDS's manual folder is used.
-    kind: str | None = None  # None: detected from the layout.
+    kind: Kind | None = None  # None: detected from the layout.
     options: Options = dataclasses.field(default_factory=Options)
     version: str = FIRST_VERSION
     is_pinned: bool = False  # Its bare name means this version, and not the highest that is built.
@@ -89,7 +100,7 @@ class Spec:
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        require("kind", self.kind, (None, *KINDS))
+        object.__setattr__(self, "kind", as_kind(self.kind))
         if not isinstance(self.version, str) or not re.fullmatch(r"((0|[1-9]\d*)\.){2}(0|[1-9]\d*)", self.version):
             raise UsageError(f'version must be three numbers in quotes, such as "1.0.0", not {self.version!r}.')
         for key, text in self.about.items():

@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tarfile
 import warnings
 from pathlib import Path
 
@@ -190,3 +191,20 @@ def advice_in(text):
     """The flags that follow the last "add" or "give" in a message, as a shell would pass them."""
     flags = re.findall(r"(?:add|give|as in|build with) (--.*?)(?:\.?$|\. | to )", text, re.MULTILINE)
     return shlex.split(flags[-1])
+
+
+def write_tar(path, members):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(path, "w:gz" if path.endswith("gz") else "w") as archive:
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+
+
+def write_parquet(path, rows, features):
+    import pyarrow.parquet
+
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    described = {"huggingface": json.dumps({"info": {"features": {"image": {"_type": "Image"}, **features}}})}
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows).replace_schema_metadata(described), path, 2)

@@ -14,7 +14,7 @@ from my_datasets.builders import features, folders, tfds_compat
 from my_datasets.builders.checked import CheckedBuilder, can_open
 from my_datasets.builders.listed import ListedExamples
 from my_datasets.builders.tfds_compat import DownloadConfig, DownloadManager
-from my_datasets.building import build, choice, freshness
+from my_datasets.building import build, choice
 from my_datasets.building.build import Build
 from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
@@ -22,6 +22,7 @@ from my_datasets.building.request import Draft, Output, Request, Run
 from my_datasets.errors import DataError, first_few
 from my_datasets.example.columns import (
     FILENAME,
+    MAIN_KEYS,
     OBJECT_BOX,
     OBJECT_LABEL,
     Column,
@@ -32,11 +33,12 @@ from my_datasets.example.columns import (
     object_column,
 )
 from my_datasets.files import Json, Location, as_path, is_url
-from my_datasets.options import Options, paths_in
+from my_datasets.options import Options, with_paths
 from my_datasets.planning.classes import SIDES
+from my_datasets.planning.pictures import main_columns
 from my_datasets.planning.plan import Plan
-from my_datasets.planning.types import image_columns
-from my_datasets.spec import Source, SourceLike, Spec, as_sources
+from my_datasets.sources import survey
+from my_datasets.spec import Kind, Source, SourceLike, Spec, as_sources
 from my_datasets.stored import description
 from my_datasets.stored.features import supervised_keys
 from my_datasets.stored.versions import Reference, not_built, root_among, version_meant
@@ -59,7 +61,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         "Put the photos in a folder named as the dataset, or give theirs as the manual_dir."
     )
 
-    KIND: ClassVar[str | None] = None
+    KIND: ClassVar[Kind | None] = None
     SOURCE: ClassVar[SourceLike | None] = None
     SOURCE_A: ClassVar[SourceLike | None] = None
     SOURCE_B: ClassVar[SourceLike | None] = None
@@ -121,12 +123,12 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         spec = self._definition()
         options = spec.options
         if isinstance(options.lossless, str) or options.a_type != options.b_type:
-            kind = "paired"
+            kind = Kind.PAIRED
         else:
-            kind = spec.kind or ("unpaired" if len(spec.sources) == 2 or options.a_where else "photos")
-        columns = image_columns(kind, options) | {FILENAME: Column(Storage.TEXT)}
+            kind = spec.kind or (Kind.UNPAIRED if len(spec.sources) == 2 or options.a_where else Kind.PHOTOS)
+        columns = main_columns(kind, options) | {FILENAME: Column(Storage.TEXT)}
         if kind == "unpaired":
-            columns["label"] = class_column(SIDES.names)
+            columns["label"] = class_column(SIDES)
         elif options.annotations:
             names = tuple(options.classes or ["unknown until built"])
             columns[OBJECT_BOX] = object_column(Storage.BBOX, FieldType.BOX).but(shape=(4,))
@@ -168,8 +170,8 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         self._scratch = tempfile.TemporaryDirectory()
         scratch = Path(self._scratch.name)
         engine = Engine(request.run, Draft(scratch, scratch, scratch, scratch))
-        surveys = [list(one) for one in freshness.surveys(spec.sources, spec.options.chosen(), request.data_dir)]
-        return _Planned(build.plan_of(spec, surveys, request, engine), engine)
+        surveyed = survey.taken(survey.survey(spec.sources, spec.options.chosen(), request.data_dir))
+        return _Planned(build.plan_of(spec, surveyed, request, engine), engine)
 
     def _require_buildable(self, request: Request) -> None:
         # A mistyped version must not be built by a load, and then be the highest.
@@ -193,8 +195,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
 
     def _dry_run(self, request: Request, manager: DownloadManager) -> None:
         spec = choice.choose(request, self._stored())
-        for survey in freshness.surveys(spec.sources if spec else (), {}, request.data_dir):
-            list(survey)
+        survey.taken(survey.survey(spec.sources if spec else (), {}, request.data_dir))
 
     def _write_and_publish(self, under_way: Build, manager: DownloadManager, config: DownloadConfig) -> BuildReport:
         try:
@@ -227,7 +228,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         if source.ledger.is_empty and self._overrides("_split_generators"):  # Its own methods found every picture.
             return under_way.publish(written, described, None, notes)
 
-        if lost := [key for key in plan.maker.field_of if key not in columns]:
+        if lost := [key for key in plan.schema.columns if key not in (*columns, *MAIN_KEYS, FILENAME, "label")]:
             notes = [*notes, f"Columns of the source that _info leaves out: {first_few(lost)}."]
         verdicts = source.ledger.manifest(plan, written, under_way.request.output.max_examples_per_split)
         return under_way.publish(written, described, plan, notes, verdicts)
@@ -261,8 +262,8 @@ def _on_dummy_data(request: Request, dummy: Location) -> Request:
         sources = tuple(filter(None, map(stand_in, spec.sources)))
         if len(sources) < len(spec.sources):
             sources = (str(dummy),)
-    options = {name: file for name, path in paths_in(spec.options.chosen()).items() if (file := stand_in(path))}
-    if spec.options.annotations and "annotations" not in options:
+    options = with_paths(spec.options.chosen(), lambda path: stand_in(path) or path)
+    if spec.options.annotations and not stand_in(spec.options.annotations):
         options["annotations"] = str(dummy)
     return dataclasses.replace(
         request, sources=sources, options=options, run=dataclasses.replace(request.run, manual_dir=dummy)

@@ -13,8 +13,8 @@ from my_datasets.errors import UsageError
 from my_datasets.example.columns import Column, Columns, FieldType, Storage
 from my_datasets.files import Json
 from my_datasets.options import Options
-from my_datasets.planning.examples import ClassNumbers
-from my_datasets.planning.mask_values import with_mask_classes
+from my_datasets.planning.classes import ClassNumbers
+from my_datasets.planning.masks import with_mask_classes
 from my_datasets.stored import features as stored
 from my_datasets.stored import protos
 from my_datasets.stored.serializing import Encoded, Encoder

@@ -21,7 +21,7 @@ from my_datasets.example.fields import picture_of
 from my_datasets.options import Options
 from my_datasets.photos.samples import evidence_of
 from my_datasets.photos.schema import DrawnOn, Schema
-from my_datasets.planning.mask_values import require_masks
+from my_datasets.planning.masks import require_masks
 
 _SAMPLED_EXAMPLES = 4
 

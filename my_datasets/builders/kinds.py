@@ -7,25 +7,25 @@ import tensorflow_datasets as tfds
 
 from my_datasets.builders.base import SourceBuilder
 from my_datasets.files import Json
-from my_datasets.spec import Spec
+from my_datasets.spec import Kind, Spec
 
 
 class PhotosBuilder(SourceBuilder, skip_registration=True):
     """Photos with a label from their class folder, in `train`, `validation` and `test`."""
 
-    KIND = "photos"
+    KIND = Kind.PHOTOS
 
 
 class UnpairedBuilder(SourceBuilder, skip_registration=True):
     """Two sides for CycleGAN, in `trainA`, `trainB`, `testA` and `testB`."""
 
-    KIND = "unpaired"
+    KIND = Kind.UNPAIRED
 
 
 class PairedBuilder(SourceBuilder, skip_registration=True):
     """Pairs of `image_a` and `image_b` for pix2pix, in `train`, `validation` and `test`."""
 
-    KIND = "paired"
+    KIND = Kind.PAIRED
 
 
 @functools.lru_cache(maxsize=64)

@@ -13,9 +13,9 @@ from my_datasets.example.columns import Column, Columns, nested
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Box, Content, Field, Origin
 from my_datasets.example.remarks import Event, as_remark
-from my_datasets.example.verdicts import CONVERTED, IGNORED, OUTCOMES, SKIPPED, Verdict
-from my_datasets.planning.items import Item
+from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.planning.plan import Plan
+from my_datasets.planning.sample import Sample
 
 
 class _Handed(NamedTuple):
@@ -64,18 +64,18 @@ class Ledger:
     def is_empty(self) -> bool:
         return not self._examples
 
-    def hand_out(self, item: Item, checked: Example) -> dict[str, object] | None:
+    def hand_out(self, sample: Sample, checked: Example) -> dict[str, object] | None:
         """The example as a generator yields it, or None if it was skipped."""
         if is_skipped(checked):
-            self._skipped[item.split, item.key] = checked.verdicts
+            self._skipped[sample.stored_split, sample.key] = checked.verdicts
             return None
         pictures = checked.pictures()
         handed = _Handed(checked.verdicts, len(pictures))
-        self._examples[item.name] = self._examples[item.split, item.key] = handed
+        self._examples[sample.name] = self._examples[sample.stored_split, sample.key] = handed
         for (key, _), picture in pictures.items():
             origin = Origin(is_checked=True, applied=picture.origin.applied, orientation=picture.origin.orientation)
             digest = _digest(picture.content)
-            self._pictures[digest] = self._pictures[digest, item.name] = _Known(handed, origin, key)
+            self._pictures[digest] = self._pictures[digest, sample.name] = _Known(handed, origin, key)
         return nested({key: _as_yielded(field) for key, field in checked.fields.items()}, self._columns)
 
     def recognised(self, example: Example, split: str, columns: Columns) -> Example:
@@ -96,23 +96,25 @@ class Ledger:
         for handed, count in sources.items():
             first, *others = handed.verdicts
             if count < min(handed.pictures, len(handed.verdicts)):
-                first = first._replace(outcome=CONVERTED).remarked(Event.REPLACED.remark())
+                first = first._replace(outcome=Outcome.CONVERTED).remarked(Event.REPLACED.remark())
             verdicts += [first, *others]
         return example.having(checked)._replace(verdicts=tuple(verdicts))
 
     def manifest(self, plan: Plan, written: Written, cap: int | None) -> Iterator[Verdict]:
         """One line for each listed file, and those of the builder's own pictures."""
         arrived = {_file(verdict) for verdict in written.verdicts if not verdict.key}
-        written.verdicts.add(plan.verdicts)
-        for split, items in plan.splits.items():
-            are_back = [_file(item.entry.verdict(IGNORED)) in arrived for item in items]
+        written.verdicts.add(plan.log.verdicts)
+        for split, samples in plan.splits.items():
+            are_back = [_file(sample.file.verdict(Outcome.IGNORED)) in arrived for sample in samples]
             is_cut_off = written.is_capped and any(are_back)
-            reached = len(items) - are_back[::-1].index(True) if is_cut_off else len(items)
-            for item, is_back in zip(items[:reached], are_back, strict=False):
+            reached = len(samples) - are_back[::-1].index(True) if is_cut_off else len(samples)
+            for sample, is_back in zip(samples[:reached], are_back, strict=False):
                 if not is_back:
-                    written.verdicts.add(self._skipped.get((split, item.key)) or item.left_out(Event.LEFT_OUT.remark()))
-            for item in items[reached:]:
-                written.verdicts.add(item.left_out(past_the_cap(cap)))
+                    written.verdicts.add(
+                        self._skipped.get((split, sample.key)) or sample.left_out(Event.LEFT_OUT.remark())
+                    )
+            for sample in samples[reached:]:
+                written.verdicts.add(sample.left_out(past_the_cap(cap)))
 
         for _, namesakes in itertools.groupby(written.verdicts, lambda verdict: (verdict.source, verdict.path)):
             of_one_file = defaultdict(list)
@@ -122,10 +124,10 @@ class Ledger:
 
 
 def as_one_line(verdicts: Sequence[Verdict]) -> Verdict:
-    best = min(verdicts, key=lambda verdict: OUTCOMES.index(verdict.outcome))
-    if len(verdicts) == 1 or best.outcome in (SKIPPED, IGNORED):
+    best = min(verdicts, key=lambda verdict: list(Outcome).index(verdict.outcome))
+    if len(verdicts) == 1 or best.outcome in (Outcome.SKIPPED, Outcome.IGNORED):
         return best
-    stored = [verdict for verdict in verdicts if verdict.outcome != SKIPPED]
+    stored = [verdict for verdict in verdicts if verdict.outcome != Outcome.SKIPPED]
     splits = ", ".join(dict.fromkeys(str(verdict.split) for verdict in stored))
-    skipped = [as_remark(f"one more was skipped: {one.reason}") for one in verdicts if one.outcome == SKIPPED]
+    skipped = [as_remark(f"one more was skipped: {one.reason}") for one in verdicts if one.outcome == Outcome.SKIPPED]
     return best.remarked(Event.REPEATED.remark(len(stored), splits), *skipped)

@@ -15,12 +15,12 @@ from my_datasets.example.example import Example
 from my_datasets.files import Json
 from my_datasets.photos.schema import Schema
 from my_datasets.planning.examples import ExampleMaker
-from my_datasets.planning.items import Item
 from my_datasets.planning.plan import Plan
+from my_datasets.planning.sample import Sample
 
 
-def _check_item(maker: ExampleMaker, schema: Schema, item: Item) -> Example:
-    return check(maker.example(item), schema, item.split)
+def _check_sample(maker: ExampleMaker, schema: Schema, sample: Sample) -> Example:
+    return check(maker.example(sample), schema, sample.stored_split)
 
 
 def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schema]:
@@ -35,9 +35,6 @@ def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schem
     }
     schema = schema.with_columns(pictures)
     maker = dataclasses.replace(maker, columns=schema.columns)
-    if "label" in declared and "label" in schema.columns and "label" not in maker.field_of:
-        of_label = tfds_features.class_numbers(maker.class_numbers, schema.columns["label"].names, declared["label"])
-        maker = dataclasses.replace(maker, class_numbers=of_label)
     numbers = {
         key: tfds_features.class_numbers(given, schema.columns[key].names, declared[key]) if key in declared else given
         for key, given in maker.numbers.items()
@@ -59,9 +56,9 @@ class ListedExamples:
         self.source = SourceSide(schema, Ledger(schema.columns))
 
     def examples(self, split: str) -> Iterator[tuple[str, Json]]:
-        items = self._plan.splits[split]
-        check_item = functools.partial(_check_item, self._maker, self.source.schema)
-        for item, checked in zip(items, self._engine.map(check_item, items, split), strict=True):
-            values = self.source.ledger.hand_out(item, checked)
+        samples = self._plan.splits[split]
+        check_sample = functools.partial(_check_sample, self._maker, self.source.schema)
+        for sample, checked in zip(samples, self._engine.map(check_sample, samples, split), strict=True):
+            values = self.source.ledger.hand_out(sample, checked)
             if values is not None:
-                yield item.key, values
+                yield sample.key, values

@@ -20,7 +20,7 @@ from my_datasets.example.fields import Content, Field, Leaf, Origin, Plain, fiel
 from my_datasets.files import as_path
 from my_datasets.photos import encode
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
-from my_datasets.sources.entry import named, unreadable
+from my_datasets.sources.file import named, unreadable
 from my_datasets.stored.serializing import Encoded
 
 _NAME_KEYS = (FILENAME, "file_name", "filename")

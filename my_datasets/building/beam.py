@@ -16,7 +16,7 @@ from my_datasets.building import beam_options
 from my_datasets.building.request import Run
 from my_datasets.errors import DataError, MissingClient, UsageError
 from my_datasets.files import Location, as_path
-from my_datasets.planning.items import Item, weigh
+from my_datasets.planning.sample import Sample, weigh
 from my_datasets.sources import bucket
 
 T = TypeVar("T")
@@ -25,19 +25,19 @@ R = TypeVar("R")
 _WORKER_FAULT = re.compile(r"A Beam worker [^\n]*?docs/clusters\.md says what workers need\.")
 
 
-def chunks(items: Sequence[Item]) -> Iterator[list[Item]]:
-    return parallel.chunked(items, weigh, min(max(len(items) // 16, 1), 2000), 32 << 20)
+def chunks(samples: Sequence[Sample]) -> Iterator[list[Sample]]:
+    return parallel.chunked(samples, weigh, min(max(len(samples) // 16, 1), 2000), 32 << 20)
 
 
-def map_in_worker(function: Callable[[Item], R], items: Sequence[Item]) -> Iterator[R]:
+def map_in_worker(function: Callable[[Sample], R], samples: Sequence[Sample]) -> Iterator[R]:
     """The runner fills the cores, so threads serve only to overlap the reads from a bucket."""
-    if bucket.holds(items[0].entry):
-        return parallel.ordered_map(function, items, weigh, files.REQUESTS_AT_ONCE // 2, 1)
-    return map(function, items)
+    if bucket.holds(samples[0].file):
+        return parallel.ordered_map(function, samples, weigh, files.REQUESTS_AT_ONCE // 2, 1)
+    return map(function, samples)
 
 
-def list_in_worker(function: Callable[[Item], R], items: Sequence[Item]) -> list[R]:
-    return list(map_in_worker(function, items))
+def list_in_worker(function: Callable[[Sample], R], samples: Sequence[Sample]) -> list[R]:
+    return list(map_in_worker(function, samples))
 
 
 def run_task(location: str) -> str:
@@ -108,10 +108,10 @@ def _run_pipeline(locations: Sequence[str], run: Run) -> None:
 
 def run_tasks(function: Callable[[T], R], arguments: Iterable[T], folder: Location, run: Run) -> Iterator[R]:
     """One pipeline. The results come in order, and are read one at a time."""
-    stage = files.random_name()
+    split = files.random_name()
     locations = []
     for number, argument in enumerate(arguments):
-        locations.append(str(folder / f"{stage}-{number}"))
+        locations.append(str(folder / f"{split}-{number}"))
         as_path(f"{locations[-1]}.task").write_bytes(pickle.dumps((function, argument)))
     if locations:
         _run_pipeline(locations, run)

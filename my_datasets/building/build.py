@@ -19,16 +19,16 @@ from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Request
 from my_datasets.building.summary import Account
 from my_datasets.building.writing import Writer, Written
-from my_datasets.errors import DataError, StorageError, UsageError
+from my_datasets.errors import DataError, StorageError
 from my_datasets.example.columns import FieldType
 from my_datasets.example.verdicts import Verdict
 from my_datasets.files import Json, is_remote, is_url
+from my_datasets.labels import exported
 from my_datasets.planning.plan import Plan, make_plan
-from my_datasets.sources import exported, folder, listing
-from my_datasets.sources.annotations import finding
-from my_datasets.sources.annotations.annotations import Annotations
-from my_datasets.sources.annotations.formats import read_annotations
-from my_datasets.sources.entry import Context, Entry, Listing
+from my_datasets.sources import folder, survey
+from my_datasets.sources.listing import Context, Log
+from my_datasets.sources.open import open_source
+from my_datasets.sources.survey import Purpose, Survey
 from my_datasets.spec import Spec, source_name
 from my_datasets.stored import description
 from my_datasets.stored.dataset import Stored, predecessor_of
@@ -59,7 +59,7 @@ class Inputs(NamedTuple):
 class _Work(NamedTuple):
     request: Request
     spec: Spec
-    surveys: Sequence[Sequence[Entry]]
+    survey: Survey
     inputs: Inputs
     portable_fingerprint: list[str]
 
@@ -73,41 +73,36 @@ def build_dataset(request: Request) -> BuildReport:
         return build.publish(build.write(plan), description.describe(build.spec, plan.schema.columns), plan)
 
 
-def plan_of(spec: Spec, surveys: Sequence[Sequence[Entry]], request: Request, engine: Engine) -> Plan:
+def plan_of(spec: Spec, surveyed: Survey, request: Request, engine: Engine) -> Plan:
     numbers = itertools.count()
+    log = Log()
+    sources = [list(part.files) for part in surveyed if part.purpose is Purpose.SOURCE]
+    has_two = len(sources) == 2
+    options = spec.options if has_two else exported.with_its_options(spec.options, sources[0], log)
+    context = Context(
+        options=options,
+        log=log,
+        scratch=lambda: engine.draft.scratch / f"source{next(numbers)}",
+        download=request.download,
+        reachable=engine.reachable,
+        kind=spec.kind,
+    )
     listings = []
-    has_two = len(spec.sources) == 2
-    options, notes = (spec.options, []) if has_two else exported.with_its_options(spec.options, surveys[0])
-    for source, surveyed, letter in zip(spec.sources, surveys, "ab", strict=False):
-        context = Context(
-            options,
-            lambda: engine.draft.scratch / f"source{next(numbers)}",
-            request.download,
-            engine.reachable,
-            None if has_two else spec.kind,
-            options.type_of(letter) or FieldType.PHOTO,
+    for source, found, letter in zip(spec.sources, sources, "ab", strict=False):
+        own = context._replace(
+            kind=None if has_two else spec.kind, picture_type=options.type_of(letter) or FieldType.PHOTO
         )
-        opened_source = listing.open_source(source, surveyed, context)
-        listings.append(opened_source.as_side(letter) if has_two else opened_source)
-    annotations = _annotations(spec, surveys, listings[0], context) if options.annotations else None
-    plan = make_plan(listings, spec.kind, options, engine.map, annotations)
-    return dataclasses.replace(plan, notes=[*notes, *plan.notes])
-
-
-def _annotations(spec: Spec, surveys: Sequence[Sequence[Entry]], source: Listing, context: Context) -> Annotations:
-    options = context.options
-    if len(spec.sources) == 2 or spec.kind not in (None, "photos") or options.a_where or options.b_where:
-        raise UsageError("annotations are for one source of photos, and this dataset has two sides. Build each alone.")
-    is_the_source = options.annotations == source_name(spec.sources[0])
-    surveyed = None if is_the_source else surveys[2 if options.root else 1]
-    return read_annotations(finding.offered(surveyed, source, context))
+        listings.append(open_source(source, found, own))
+        for file in (*listings[-1].pictures, *listings[-1].others) if has_two else ():
+            file.source = letter
+    return make_plan(listings, surveyed, context, engine.map)
 
 
 @dataclass(frozen=True)
 class Build:
     request: Request
     spec: Spec
-    surveys: Sequence[Sequence[Entry]]
+    survey: Survey
     inputs: Inputs
     portable_fingerprint: list[str]
     previous: Stored | None  # The dataset that it replaces, or else the version that it follows.
@@ -123,7 +118,7 @@ class Build:
         return str(self.request.output.file_format)
 
     def plan(self) -> Plan:
-        return plan_of(self.spec, self.surveys, self.request, self.engine)
+        return plan_of(self.spec, self.survey, self.request, self.engine)
 
     def writer(self) -> Writer:
         return Writer(self.spec.name, self.request.output, self.engine)
@@ -147,7 +142,7 @@ class Build:
     ) -> BuildReport:
         """`verdicts` stand in for those that were written, where a builder's own code has had a hand in them."""
         kind = plan.kind if plan else OWN_KIND
-        notes = [*(plan.notes if plan else ()), *notes]
+        notes = [*(plan.log.notes if plan else ()), *notes]
         account = summary.write_manifest(self.folder, verdicts or written.verdicts, kind)
         summary.require_usable(account, written.splits, self.spec, kind == "unpaired", notes)
         self._describe(written, described)
@@ -297,8 +292,8 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
     file_format = request.output.file_format or (previous.file_format if previous else "tfrecord")
     request = dataclasses.replace(request, output=dataclasses.replace(request.output, file_format=file_format))
 
-    surveys = [list(one) for one in freshness.surveys(spec.sources, spec.options.chosen(), request.data_dir, target)]
-    digests = list(freshness.fingerprints(surveys))
+    surveyed = survey.taken(survey.survey(spec.sources, spec.options.chosen(), request.data_dir, target))
+    digests = list(freshness.fingerprints(surveyed))
     inputs = Inputs(
         sources=sources,
         stated_kind=spec.kind,
@@ -319,4 +314,4 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
     ):
         unseen = "What the builder's own code reads or does is not looked at. After a change there, force a rebuild."
         return BuildReport.of(previous, note=unseen if spec.code else "")
-    return _Work(request, spec, surveys, inputs, [digest.portable for digest in digests])
+    return _Work(request, spec, surveyed, inputs, [digest.portable for digest in digests])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from my_datasets.errors import first_few
 from my_datasets.example.columns import Column
-from my_datasets.example.verdicts import CONVERTED, KEPT
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json
 from my_datasets.options import as_flags
 from my_datasets.stored.dataset import Stored
@@ -89,7 +89,7 @@ def _columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> Iterator[C
 
 def _stored_rows(rows: Iterable[Json], is_new: bool) -> Iterator[tuple[tuple[str, str], bool, Json]]:
     for row in rows:
-        if row["outcome"] in (KEPT, CONVERTED):
+        if row["outcome"] in (Outcome.KEPT, Outcome.CONVERTED):
             yield (row.get("source", ""), row["path"]), is_new, row
 
 

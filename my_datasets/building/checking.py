@@ -10,7 +10,7 @@ from my_datasets.example.example import Address, Example, has_left
 from my_datasets.example.fields import CannotFollow, Origin, Photo, Picture, Plain
 from my_datasets.example.remarks import Event, as_remark
 from my_datasets.example.transform import NO_TURN, Transform
-from my_datasets.example.verdicts import CONVERTED, KEPT, SKIPPED, Verdict
+from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.options import if_no_positions
 from my_datasets.photos import decode, jpeg
 from my_datasets.photos.alignment import align
@@ -20,14 +20,14 @@ from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.objects import settled
 from my_datasets.photos.prepare import prepare_picture
 from my_datasets.photos.schema import Schema
-from my_datasets.sources.entry import content_hash
+from my_datasets.sources.file import content_hash
 from my_datasets.stored.serializing import Encoded
 
 _Results = dict[Address, Prepared | BadPhoto]
 
 
 def is_skipped(checked: Example) -> bool:
-    return checked.verdicts[0].outcome == SKIPPED
+    return checked.verdicts[0].outcome == Outcome.SKIPPED
 
 
 def check(example: Example, schema: Schema, split: str) -> Example:
@@ -48,7 +48,7 @@ def _kept_as_it_is(example: Example, schema: Schema, split: str) -> Example | No
         return None
     path, source, size, remarks, example_key = photo.origin[:5]
     sha256 = hashlib.sha256(photo.content).hexdigest()
-    verdict = Verdict(path, KEPT, remarks, split, sha256, source, "", example_key, size, key)
+    verdict = Verdict(path, Outcome.KEPT, remarks, split, sha256, source, "", example_key, size, key)
     return Example(example.name, example.fields, example.key, (verdict,))
 
 
@@ -135,7 +135,7 @@ def _without_lost_objects(example: Example, columns: Columns) -> Example:
     for key in lost:
         if not _can_lose_objects(key, example, columns):
             cause = Event.CAUSE.remark(f"a box of '{key}' lies outside the crop, and the feature cannot do without it")
-            skipped = tuple(verdict._replace(outcome=SKIPPED).remarked(cause) for verdict in example.verdicts)
+            skipped = tuple(verdict._replace(outcome=Outcome.SKIPPED).remarked(cause) for verdict in example.verdicts)
             return example._replace(verdicts=skipped)
     first, *others = example.verdicts
     verdicts = (first.remarked(Event.OBJECTS_CROPPED.remark(len(lost))), *others)
@@ -145,10 +145,10 @@ def _without_lost_objects(example: Example, columns: Columns) -> Example:
 def _own_verdict(key: str, picture: Picture, result: Prepared | BadPhoto, split: str, part_of: str) -> Verdict:
     origin = picture.origin
     if isinstance(result, BadPhoto):
-        outcome = SKIPPED
+        outcome = Outcome.SKIPPED
         remarks = [as_remark(str(result))]
     else:
-        outcome = KEPT if result.data is picture.content else CONVERTED
+        outcome = Outcome.KEPT if result.data is picture.content else Outcome.CONVERTED
         remarks = list(result.remarks)
     sha256 = None if origin.problem else content_hash(picture.content)
     remarks = [*origin.remarks, *remarks]
@@ -160,7 +160,7 @@ def _own_verdict(key: str, picture: Picture, result: Prepared | BadPhoto, split:
 def _with_pathless(first: Verdict, other: Verdict) -> Verdict:
     """A picture that is no file of its own is told of in its example's first line."""
     new = [remark._replace(feature=other.feature) for remark in other.remarks if remark not in first.remarks]
-    outcome = CONVERTED if other.outcome == CONVERTED else first.outcome
+    outcome = Outcome.CONVERTED if other.outcome == Outcome.CONVERTED else first.outcome
     return first._replace(outcome=outcome).remarked(*new)
 
 
@@ -172,9 +172,9 @@ def _verdicts(example: Example, results: _Results, split: str) -> tuple[Verdict,
             verdict = _own_verdict(address[0], picture, results[address], split, example.name if lines else "")
             (lines if verdict.path else pathless).append(verdict)
     if not lines:
-        lines.append(Verdict(example.name, KEPT, split=split, key=str(example.key)))
+        lines.append(Verdict(example.name, Outcome.KEPT, split=split, key=str(example.key)))
 
-    failed = next((verdict for verdict in (*lines, *pathless) if verdict.outcome == SKIPPED), None)
+    failed = next((verdict for verdict in (*lines, *pathless) if verdict.outcome == Outcome.SKIPPED), None)
     if failed is None:
         lines[0] = functools.reduce(_with_pathless, pathless, lines[0])
         return tuple(lines)
@@ -183,4 +183,7 @@ def _verdicts(example: Example, results: _Results, split: str) -> tuple[Verdict,
         cause = as_remark(f"its partner {failed.path} was skipped")
     else:
         cause = failed.remarks[-1]._replace(feature=failed.feature)
-    return tuple(one if one.outcome == SKIPPED else one._replace(outcome=SKIPPED, remarks=(cause,)) for one in lines)
+    return tuple(
+        one if one.outcome == Outcome.SKIPPED else one._replace(outcome=Outcome.SKIPPED, remarks=(cause,))
+        for one in lines
+    )

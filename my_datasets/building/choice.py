@@ -7,19 +7,19 @@ from my_datasets.building.freshness import sources_are_there
 from my_datasets.building.request import Request
 from my_datasets.errors import DataError
 from my_datasets.example.remarks import Event
-from my_datasets.example.verdicts import SKIPPED
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, Location
-from my_datasets.sources import listing
-from my_datasets.sources.entry import triage
-from my_datasets.spec import Spec, source_name
+from my_datasets.sources.file import triage
+from my_datasets.sources.survey import files_of
+from my_datasets.spec import Spec, as_kind, source_name
 from my_datasets.stored.dataset import Stored, builds_of
 
 
 def has_photos(folder: Location, data_dir: Location) -> bool:
     if not folder.exists():
         return False
-    photos, others = triage(listing.survey(str(folder), data_dir))
-    return bool(photos) or any(entry.details.outcome == SKIPPED for entry in others)
+    photos, others = triage(files_of(str(folder), data_dir))
+    return bool(photos) or any(file.outcome is Outcome.SKIPPED for file in others)
 
 
 def choose(request: Request, previous: Stored | None) -> Spec | None:
@@ -49,7 +49,7 @@ def choose(request: Request, previous: Stored | None) -> Spec | None:
         )
         about: Json = {key: text or record.about[key] for key, text in spec.about.items()}
         chosen = dataclasses.replace(
-            spec, sources=tuple(record.sources), options=options, kind=spec.kind or record.stated_kind, **about
+            spec, sources=tuple(record.sources), options=options, kind=spec.kind or as_kind(record.stated_kind), **about
         )
     elif spec.sample:
         chosen = dataclasses.replace(spec, sources=(str(spec.sample),))

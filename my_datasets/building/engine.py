@@ -9,7 +9,7 @@ from my_datasets import files, parallel
 from my_datasets.building import beam
 from my_datasets.building.request import Draft, Run
 from my_datasets.files import Location, Remote
-from my_datasets.planning.items import Item, weigh
+from my_datasets.planning.sample import Sample, weigh
 from my_datasets.progress import with_progress
 from my_datasets.sources import bucket
 
@@ -26,23 +26,23 @@ class Engine:
     def on_beam(self) -> bool:
         return self.run.beam_options is not None or self.run.beam_runner is not None
 
-    def on_threads(self, function: Callable[[Item], R], items: Sequence[Item], label: str) -> Iterator[R]:
-        if bucket.holds(items[0].entry):  # Reading is mostly waiting, so more run at once than there are cores.
+    def on_threads(self, function: Callable[[Sample], R], samples: Sequence[Sample], label: str) -> Iterator[R]:
+        if bucket.holds(samples[0].file):  # Reading is mostly waiting, so more run at once than there are cores.
             results = parallel.ordered_map(
-                function, items, weigh, max(self.run.workers or 0, files.REQUESTS_AT_ONCE), 1
+                function, samples, weigh, max(self.run.workers or 0, files.REQUESTS_AT_ONCE), 1
             )
         else:
-            results = parallel.ordered_map(function, items, weigh, self.run.workers)
-        return with_progress(results, label, len(items))
+            results = parallel.ordered_map(function, samples, weigh, self.run.workers)
+        return with_progress(results, label, len(samples))
 
     def tasks(self, function: Callable[[T], R], arguments: Iterable[T]) -> Iterator[R]:
         """A Beam task for each argument."""
         return beam.run_tasks(function, arguments, self.draft.shared, self.run)
 
-    def map(self, function: Callable[[Item], R], items: Sequence[Item], label: str) -> Iterator[R]:
+    def map(self, function: Callable[[Sample], R], samples: Sequence[Sample], label: str) -> Iterator[R]:
         if not self.on_beam:
-            return self.on_threads(function, items, label)
-        results = self.tasks(functools.partial(beam.list_in_worker, function), beam.chunks(items))
+            return self.on_threads(function, samples, label)
+        results = self.tasks(functools.partial(beam.list_in_worker, function), beam.chunks(samples))
         return (result for chunk in results for result in chunk)
 
     def reachable(self, file: Location) -> Location:

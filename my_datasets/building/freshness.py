@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from my_datasets.building.request import Output
 from my_datasets.errors import DataError, warn
-from my_datasets.files import Json, Location, as_path, is_url
+from my_datasets.files import Json, Location, is_url
 from my_datasets.options import as_flags, paths_in
-from my_datasets.sources import listing
-from my_datasets.sources.annotations import finding
-from my_datasets.sources.entry import Entry, is_clutter
+from my_datasets.sources.file import is_clutter
+from my_datasets.sources.survey import Purpose, Surveyed, is_there, survey
 from my_datasets.spec import IN_MEMORY, Source, Spec, source_name
+from my_datasets.stored import migration
 from my_datasets.stored.dataset import Stored, higher_versions
 from my_datasets.stored.record import BuildRecord
 
@@ -25,28 +25,12 @@ ENTRY_CHANGED, SOURCE_CHANGED = "its entry has changed", "its source has changed
 _FILES_PER_DIGEST = 2000
 
 
-def surveys(
-    sources: Sequence[Source], options: Json, data_dir: Location, target: Location | None = None
-) -> Iterator[Iterable[Entry]]:
-    """All that a build reads: its sources first, and then the files that its options name."""
-    for source in [*sources, *filter(None, [options.get("root")])]:
-        yield listing.survey(source, data_dir, target)
-    if options.get("annotations") not in (None, *map(source_name, sources)):
-        yield finding.survey(options["annotations"], data_dir, target)
-    for name in (name for name in ("labels", "exclude", "mask_classes") if name in paths_in(options)):
-        try:
-            yield [Entry(hashlib.sha256(as_path(options[name]).read_bytes()).hexdigest())]
-        except OSError as error:
-            cause = error.strerror or "it does not exist"
-            raise DataError(f"{options[name]}, given as {name}, cannot be read: {cause}. Check the path.") from error
-
-
 class Fingerprint(NamedTuple):
     exact: str  # Of the files' names, sizes and times.
     portable: str  # Without the times, which a copy does not keep.
 
 
-def fingerprints(surveyed: Iterable[Iterable[Entry]]) -> Iterator[Fingerprint]:
+def fingerprints(surveyed: Iterable[Surveyed]) -> Iterator[Fingerprint]:
     """Running digests, so that a look that is cut short still tells something."""
     exact = hashlib.sha256()
     portable = hashlib.sha256()
@@ -54,8 +38,8 @@ def fingerprints(surveyed: Iterable[Iterable[Entry]]) -> Iterator[Fingerprint]:
     def so_far() -> Fingerprint:
         return Fingerprint(exact.hexdigest()[:32], portable.hexdigest()[:32])
 
-    for entries in surveyed:
-        counting = (entry for entry in entries if not is_clutter(entry.path))
+    for part in surveyed:
+        counting = (file for file in part.files if not is_clutter(file.path))
         while True:
             some = list(itertools.islice(counting, _FILES_PER_DIGEST))
             exact.update("".join([f"{one.path}\0{one.size}\0{one.stamp:x}\0" for one in some]).encode())
@@ -68,8 +52,14 @@ def fingerprints(surveyed: Iterable[Iterable[Entry]]) -> Iterator[Fingerprint]:
     yield so_far()
 
 
+def _fingerprints_now(stored: Stored, sources: Sequence[Source], options: Json) -> Iterator[Fingerprint]:
+    parts = survey(sources, options, stored.data_dir)
+    counts_nearby = migration.fingerprints_nearby_files(stored.record)
+    return fingerprints(part for part in parts if counts_nearby or part.purpose is not Purpose.NEARBY)
+
+
 def sources_are_there(record: BuildRecord) -> bool:
-    return all(map(listing.is_there, [*record.sources, *filter(None, [record.options.get("root")])]))
+    return all(map(is_there, [*record.sources, *filter(None, [record.options.get("root")])]))
 
 
 def _differs(now: Iterator[str], recorded: Sequence[str], stop: threading.Event | None) -> bool | None:
@@ -101,11 +91,11 @@ def staleness(stored: Stored, definition: Spec | None, stop: threading.Event | N
         if not (record.portable_fingerprint and _differs_only_in_paths(record, definition)):
             return ENTRY_CHANGED
         options = {**definition.options.chosen(), **(record.overrides or {})}
-        now = (one.portable for one in fingerprints(surveys(definition.sources, options, stored.data_dir)))
+        now = (one.portable for one in _fingerprints_now(stored, definition.sources, options))
         return "" if _differs(now, record.portable_fingerprint, stop) is False else ENTRY_CHANGED
     if record.is_sample or not sources_are_there(record):
         return ""
-    now = (one.exact for one in fingerprints(surveys(record.sources, record.options, stored.data_dir)))
+    now = (one.exact for one in _fingerprints_now(stored, record.sources, record.options))
     return SOURCE_CHANGED if _differs(now, record.fingerprint, stop) else ""
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from my_datasets.building.changes import Change
 from my_datasets.building.freshness import sample_notice
 from my_datasets.errors import human_size, printable
-from my_datasets.example.verdicts import OUTCOMES, SKIPPED
+from my_datasets.example.verdicts import Outcome
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.manifest import display_path
 from my_datasets.stored.record import MANIFEST_NAME
@@ -58,14 +58,14 @@ class BuildReport:
     ) -> "BuildReport":
         """`draft` holds the files of a new build, until they are published as `stored`."""
         record = stored.record
-        rows = (draft or stored).manifest(SKIPPED) if record.outcomes[SKIPPED] else ()
+        rows = (draft or stored).manifest(Outcome.SKIPPED) if record.outcomes[Outcome.SKIPPED] else ()
         notice = sample_notice(record.name, stored.data_dir) if record.is_sample else ""
         return cls(
             name=record.reference,
             kind=record.kind,
             path=str(stored.path),
             splits=record.splits,
-            **{outcome: record.outcomes[outcome] for outcome in OUTCOMES},
+            **{outcome: record.outcomes[outcome] for outcome in Outcome},
             skipped_files={display_path(row["path"], row.get("source")): row["reason"] for row in rows},
             notes=[text for text in (*record.notes, note, notice) if text],
             source_bytes=record.source_bytes,
@@ -91,7 +91,7 @@ class BuildReport:
             yield "pairs", self.pairing
 
         reused = f" ({self.reused:,} reused from the last build)" if self.reused else ""
-        yield "files", ", ".join(f"{getattr(self, outcome):,} {outcome}" for outcome in OUTCOMES) + reused
+        yield "files", ", ".join(f"{getattr(self, outcome):,} {outcome}" for outcome in Outcome) + reused
         ratio = f" ({self.dataset_bytes / self.source_bytes:.2f}x)" if self.source_bytes else ""
         yield "size", f"{human_size(self.source_bytes)} before, {human_size(self.dataset_bytes)} after{ratio}"
         yield "path", self.path

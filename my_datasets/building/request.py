@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from my_datasets.arguments import require, require_count
 from my_datasets.files import Location, is_url
 from my_datasets.sources import checksums
-from my_datasets.spec import FILE_FORMATS, Source, Spec
+from my_datasets.spec import FILE_FORMATS, Kind, Source, Spec
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Request:
     data_dir: Location
     fetch: Callable[[str, str, Location, Location], Path]  # Takes a URL, the name, the checksums and a folder.
     sources: tuple[Source, ...] = ()  # ...and what this one build changes in it.
-    kind: str | None = None
+    kind: Kind | None = None
     options: Mapping[str, object] = field(default_factory=dict)
     output: Output = field(default_factory=Output)
     run: Run = field(default_factory=Run)

@@ -18,11 +18,11 @@ from my_datasets.example.columns import Columns, FieldType
 from my_datasets.example.example import Example
 from my_datasets.example.fields import field_of
 from my_datasets.example.remarks import Event, Remark, as_sentence
-from my_datasets.example.verdicts import CONVERTED, Verdict
+from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.files import Json
 from my_datasets.photos.schema import Schema
 from my_datasets.planning.examples import ExampleMaker
-from my_datasets.planning.items import Item
+from my_datasets.planning.sample import Sample
 from my_datasets.stored import serializing
 from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import Stored
@@ -41,11 +41,9 @@ def recipe(schema: Schema, sources: Sequence[str]) -> str:
     return json.dumps([versions, options, list(sources), columns]) + "\n"
 
 
-def _identity(item: Item) -> str:
-    files = [
-        f"{entry.path}|{entry.size}|{entry.stamp:x}|{as_sentence(entry.details.remarks)}" for entry in item.entries
-    ]
-    return "|".join([item.split, item.key, *files])
+def _identity(sample: Sample) -> str:
+    files = [f"{file.path}|{file.size}|{file.stamp:x}|{as_sentence(file.remarks)}" for file in sample.files()]
+    return "|".join([sample.stored_split, sample.key, *files])
 
 
 def _digest(example: Example) -> int:
@@ -59,17 +57,17 @@ def _verdict_as_json(verdict: Verdict) -> Json:
 
 def _verdict_from_json(content: Json) -> Verdict:
     remarks = tuple(Remark(Event[name], tuple(details), feature) for name, details, feature in content["remarks"])
-    return Verdict(**content)._replace(remarks=remarks)
+    return Verdict(**content)._replace(outcome=Outcome(content["outcome"]), remarks=remarks)
 
 
-def reusable(item: Item, checked: Example, columns: Columns) -> Json | None:
+def reusable(sample: Sample, checked: Example, columns: Columns) -> Json | None:
     """Boxes would have to follow what was done to the pictures, so examples that have any are converted again."""
-    if not any(verdict.outcome == CONVERTED for verdict in checked.verdicts):
+    if not any(verdict.outcome == Outcome.CONVERTED for verdict in checked.verdicts):
         return None
     if any(column.type is FieldType.BOX for column in columns.values()):
         return None
     return {
-        "identity": _identity(item),
+        "identity": _identity(sample),
         "verdicts": list(map(_verdict_as_json, checked.verdicts)),
         "keys": list(dict.fromkeys(key for key, _ in checked.pictures())),
         "digest": _digest(checked),
@@ -85,17 +83,17 @@ class Earlier:
                     self._records = RecordReader(previous)
                     self._lines = {json.loads(line)["identity"]: line for line in lines}
 
-    def take(self, item: Item, maker: ExampleMaker) -> Example | None:
-        """The item as a checked example, with the pictures that the previous build stored."""
-        line = self._lines.pop(_identity(item), None) if self._lines else None
+    def take(self, sample: Sample, maker: ExampleMaker) -> Example | None:
+        """The sample as a checked example, with the pictures that the previous build stored."""
+        line = self._lines.pop(_identity(sample), None) if self._lines else None
         if line is None:
             return None
         with contextlib.suppress(OSError, ValueError, KeyError, IndexError):
             known = json.loads(line)
-            payload = self._records[self._records.rows(item.split)[known["position"]]]
+            payload = self._records[self._records.rows(sample.stored_split)[known["position"]]]
             columns = {key: maker.columns[key] for key in known["keys"]}
             values = serializing.deserialize(payload, columns)
-            example = maker.example_with(item, {key: field_of(columns[key], values[key]) for key in columns})
+            example = maker.example_with(sample, {key: field_of(columns[key], values[key]) for key in columns})
             if _digest(example) == known["digest"]:
                 return example._replace(verdicts=tuple(map(_verdict_from_json, known["verdicts"])))
         return None

@@ -12,7 +12,7 @@ from my_datasets.building.writing import WrittenSplit
 from my_datasets.errors import DataError, first_few, printable
 from my_datasets.example.columns import Columns, counted_key, targets_objects
 from my_datasets.example.remarks import Event, as_sentence
-from my_datasets.example.verdicts import IGNORED, OUTCOMES, SKIPPED, Verdict
+from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.spec import Spec, source_name
 from my_datasets.stored import manifest
 from my_datasets.stored.record import MANIFEST_NAME, OWN_KIND
@@ -116,7 +116,7 @@ class _Remarked:
         found = {}
         for remark in verdict.remarks:
             advice = _ADVICE.get(remark.event)
-            if advice and (verdict.outcome != SKIPPED or remark.event is Event.NOT_UTF8):
+            if advice and (verdict.outcome != Outcome.SKIPPED or remark.event is Event.NOT_UTF8):
                 side = _SIDES.get(remark.feature or verdict.feature, "") if "{side}" in advice.what else ""
                 found[remark.event, side] = verdict.path
                 if "{total" in advice.what:
@@ -153,7 +153,7 @@ def _without_repeats(verdicts: Iterable[Verdict]) -> Iterator[Verdict]:
 
 
 def write_manifest(folder: Path, verdicts: Iterable[Verdict], kind: str) -> Account:
-    outcomes = dict.fromkeys(OUTCOMES, 0)
+    outcomes = dict.fromkeys(map(str, Outcome), 0)
     input_bytes = 0
     skipped = []
     faulty = []
@@ -162,9 +162,9 @@ def write_manifest(folder: Path, verdicts: Iterable[Verdict], kind: str) -> Acco
         for verdict in _without_repeats(verdicts):
             file.write(manifest.line(verdict))
             outcomes[verdict.outcome] += 1
-            if verdict.outcome != IGNORED:
+            if verdict.outcome != Outcome.IGNORED:
                 input_bytes += verdict.size
-            if verdict.outcome == SKIPPED:
+            if verdict.outcome == Outcome.SKIPPED:
                 skipped.append(f"  {printable(verdict.path)}: {verdict.reason}")
             elif faults := [remark for remark in verdict.remarks if remark.event in _FAIL_WHEN_STRICT]:
                 faulty.append(f"  {printable(verdict.path)}: {as_sentence(faults)}")

@@ -19,13 +19,13 @@ from my_datasets.building.request import Output
 from my_datasets.building.shards import ShardFile, ShardTask
 from my_datasets.errors import DataError
 from my_datasets.example.example import Example, Key
-from my_datasets.example.verdicts import KEPT
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location
 from my_datasets.parallel import ordered_map
 from my_datasets.photos.schema import Schema
 from my_datasets.planning.examples import ExampleMaker
-from my_datasets.planning.items import Item, weigh
 from my_datasets.planning.plan import Plan
+from my_datasets.planning.sample import Sample, weigh
 from my_datasets.progress import with_progress
 from my_datasets.stored import formats, framing, order
 from my_datasets.stored.manifest import Verdicts
@@ -93,10 +93,10 @@ class Writer:
         self._is_capped |= next(records, None) is not None
 
     def add_plan(self, plan: Plan, earlier: reuse.Earlier, index: reuse.ReuseIndex) -> None:
-        """Its items are in stored order already."""
-        self._verdicts.add(plan.verdicts)
-        for split, items in plan.splits.items():
-            _require_distinct_keys(split, items)
+        """Its samples are in stored order already."""
+        self._verdicts.add(plan.log.verdicts)
+        for split, samples in plan.splits.items():
+            _require_distinct_keys(split, samples)
             self._begin(split, index)
 
         if self._engine.on_beam:
@@ -104,17 +104,17 @@ class Writer:
         else:
             self._write_parts_here(plan, earlier)
 
-        for split, items in plan.splits.items():
-            for item in items[self._parts[split].seen :]:
-                self._verdicts.add(item.left_out(past_the_cap(self._cap)))
+        for split, samples in plan.splits.items():
+            for sample in samples[self._parts[split].seen :]:
+                self._verdicts.add(sample.left_out(past_the_cap(self._cap)))
                 self._is_capped = True
 
     def _write_parts_here(self, plan: Plan, earlier: reuse.Earlier) -> None:
         recorder = Recorder(plan.schema)
-        for split, items in plan.splits.items():
-            record = functools.partial(_record_item, plan.maker, recorder, earlier, split)
-            records = self._engine.on_threads(record, items, split)
-            likely_sizes = np.fromiter(map(_likely_size, itertools.islice(items, self._cap)), np.int64)
+        for split, samples in plan.splits.items():
+            record = functools.partial(_record_sample, plan.maker, recorder, earlier, split)
+            records = self._engine.on_threads(record, samples, split)
+            likely_sizes = np.fromiter(map(_likely_size, itertools.islice(samples, self._cap)), np.int64)
             for end in [*self._shard_ends(likely_sizes)[:-1], self._cap]:
                 self._parts[split].write(records, end)
 
@@ -133,7 +133,7 @@ class Writer:
             if not tasks:
                 return
             for task, receipts in zip(tasks, self._engine.tasks(_write_part_on_a_worker, tasks), strict=True):
-                self._parts[task.items[0].split].adopt(task.file, receipts)
+                self._parts[task.samples[0].stored_split].adopt(task.file, receipts)
 
     def _shard_ends(self, sizes: np.ndarray) -> list[int]:
         output = self._output
@@ -177,19 +177,19 @@ def _weigh_example(example: Example) -> int:
     return sum(picture.origin.size for picture in example.pictures().values())
 
 
-def _likely_size(item: Item) -> int:
-    return weigh(item) + len(item.entry.path) + framing.OVERHEAD + _OTHER_COLUMNS_BYTES
+def _likely_size(sample: Sample) -> int:
+    return weigh(sample) + len(sample.file.path) + framing.OVERHEAD + _OTHER_COLUMNS_BYTES
 
 
 def _shared_key(split: str, first: Key, second: Key) -> DataError:
     return DataError(f"Two examples of {split} share a key: {first!r} and {second!r}. Rename one of them.")
 
 
-def _require_distinct_keys(split: str, items: Sequence[Item]) -> None:
+def _require_distinct_keys(split: str, samples: Sequence[Sample]) -> None:
     """Items of one key are neighbours in stored order."""
-    for number, (first, second) in enumerate(itertools.pairwise(item.key for item in items)):
+    for number, (first, second) in enumerate(itertools.pairwise(sample.key for sample in samples)):
         if first == second:
-            raise _shared_key(split, items[number].name, items[number + 1].name)
+            raise _shared_key(split, samples[number].name, samples[number + 1].name)
 
 
 def _stored_rows(parts: SplitParts, key_order: KeyOrder) -> np.ndarray:
@@ -204,25 +204,29 @@ def _stored_rows(parts: SplitParts, key_order: KeyOrder) -> np.ndarray:
     return distinct
 
 
-def _record_item(maker: ExampleMaker, recorder: Recorder, earlier: reuse.Earlier, split: str, item: Item) -> Recorded:
-    reused = earlier.take(item, maker)
-    checked = reused or check(maker.example(item), recorder.schema, split)
+def _record_sample(
+    maker: ExampleMaker, recorder: Recorder, earlier: reuse.Earlier, split: str, sample: Sample
+) -> Recorded:
+    reused = earlier.take(sample, maker)
+    checked = reused or check(maker.example(sample), recorder.schema, split)
     recorded = recorder.record_checked(checked)
-    if len(checked.verdicts) == 1 and checked.verdicts[0].outcome == KEPT:
+    if len(checked.verdicts) == 1 and checked.verdicts[0].outcome == Outcome.KEPT:
         return recorded
-    return recorded._replace(reusable=reuse.reusable(item, checked, maker.columns), is_reused=reused is not None)
+    return recorded._replace(reusable=reuse.reusable(sample, checked, maker.columns), is_reused=reused is not None)
 
 
 class _PartTask(NamedTuple):
     maker: ExampleMaker
     schema: Schema
-    items: Sequence[Item]
+    samples: Sequence[Sample]
     file: Location
 
 
 def _write_part_on_a_worker(task: _PartTask) -> list[Receipt]:
     recorder = Recorder(task.schema)
-    records = beam.map_in_worker(lambda item: recorder.record(task.maker.example(item), item.split), task.items)
+    records = beam.map_in_worker(
+        lambda sample: recorder.record(task.maker.example(sample), sample.stored_split), task.samples
+    )
     receipts: list[Receipt] = []
 
     def note(recorded: Recorded, size: int) -> None:

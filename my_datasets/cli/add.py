@@ -6,7 +6,7 @@ import click
 from my_datasets.cli import options as shared
 from my_datasets.cli.help import Command, JobOption
 from my_datasets.errors import DataError
-from my_datasets.files import Json
+from my_datasets.files import Json, as_path
 
 _entry = functools.partial(click.option, cls=JobOption, job="The entry")
 
@@ -26,15 +26,15 @@ def add(name: str, options: Json, force: bool, as_json: bool, **keys: str | None
     """Add a dataset to my_datasets.toml, so that tfds.load finds it by name."""
     from my_datasets.options import paths_in
     from my_datasets.registry import editing, entries, lookup
-    from my_datasets.sources.listing import is_there
+    from my_datasets.sources.survey import is_packed, is_there
 
     file = entries.find_file() or Path.cwd() / entries.FILE_NAME
     values = {key: value for key, value in keys.items() if value is not None} | options
     lookup.refuse_taken(name, f"{file}, entry '{name}': ")
     spec = entries.make_spec(name, values)
-    named_files = [path for option, path in paths_in(options).items() if option != "root"]
+    named_files = [path for option, paths in paths_in(options).items() for path in paths if option != "root"]
     for one in [*spec.sources, *named_files]:
-        if not is_there(one):
+        if not is_there(one) and not (isinstance(one, str) and is_packed(str(as_path(one)), spec.sources)):
             raise DataError(f"{one} does not exist, so '{name}' was not added to {file}. Check the path.")
     editing.add(file, name, values, replace=force)
     text = f'Added {name} to {file}. Build it with `my-datasets build {name}`, or with tfds.load("{name}").'

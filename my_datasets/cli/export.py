@@ -43,9 +43,9 @@ def export(
     """
     from my_datasets.exporting import target, to_folder, to_npz
     from my_datasets.exporting.options_back import flags_back, options_back
+    from my_datasets.labels import exported
     from my_datasets.options import Options
     from my_datasets.rescue.reader import open_records
-    from my_datasets.sources import exported
 
     settings = Options().updated(options)
     stored = _built_dataset(what, data_dir)

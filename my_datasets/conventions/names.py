@@ -18,7 +18,16 @@ class Hint(Enum):
 
 _NEGATIONS = ("with", "without", "no", "non", "not", "has")  # As in a class of photos `with_mask`.
 _ID = re.compile(r"((image|img|photo|picture|file)[\W_]?)?(id|name|path|file|file[\W_]?name|image|img|photo)")
-_LABELS = (r"labels?", r"(class|category|target)([\W_]?name)?", r"(label|class|category)[\W_]?(id|name)")
+_LABELS = (r"label", r"labels", r"(class|category|target)([\W_]?name)?", r"(label|class|category)[\W_]?(id|name)")
+# In a table `y` may be a coordinate, and `classes` a count.
+_LABELS_IN_CONTAINERS = (
+    r"label",
+    r"image/(class/)?label",
+    r"(image_)?class(_?id|es)?|image_label|labels|categor(y|ies)|targets?|y",
+)
+_CLASS_LIST = re.compile(
+    r"(_|predefined_)?(class(es)?|labels?)([_-]?(names?|list))?\.txt|.*\.(names|labels)", re.IGNORECASE
+)
 _PHOTO_FOLDERS = ("images", "image", "imgs", "img", "jpegimages")
 _LABEL_FOLDER = re.compile(r"(ann|anno|annotation|label|xml|txt|json|mask)s?|yolo|voc", re.IGNORECASE)
 
@@ -93,8 +102,14 @@ def names_a_label(name: str) -> bool:
     return plainest_label([name]) is not None
 
 
-def plainest_label(names: Sequence[str]) -> str | None:
-    return next((name for pattern in _LABELS for name in names if re.fullmatch(pattern, name.lower())), None)
+def plainest_label(names: Sequence[str], is_in_a_container: bool = False) -> str | None:
+    """Picks the column that holds the label. A container's keys were written by a program, which has other words."""
+    patterns = (*_LABELS_IN_CONTAINERS, *_LABELS) if is_in_a_container else _LABELS
+    return next((name for pattern in patterns for name in names if re.fullmatch(pattern, name.lower())), None)
+
+
+def is_class_list(file_name: str) -> bool:
+    return _CLASS_LIST.fullmatch(file_name) is not None
 
 
 def side_hinted(name: str) -> str:
@@ -107,20 +122,7 @@ def side_hinted(name: str) -> str:
     return "B" if names_a_target(name) or any(word in _OUTPUT_WORDS for word in words) else ""
 
 
-_SPLIT_WORDS = {
-    "train": "train", "training": "train", "test": "test", "testing": "test",
-    "val": "validation", "valid": "validation", "validation": "validation", "minival": "validation",
-}  # fmt: skip
 _LEFT_AND_RIGHT = {"left": "right", "right": "left", "l": "r", "r": "l"}
-
-
-def split_hinted(path: str) -> str | None:
-    """The split that a name such as instances_val2017.json speaks of, or else the nearest folder that speaks of one."""
-    for name in reversed(path.split("/")):
-        splits = {_SPLIT_WORDS[word] for word in words_of(name) if word in _SPLIT_WORDS}
-        if len(splits) == 1:
-            return splits.pop()
-    return None
 
 
 def flips_of(names: Sequence[str]) -> tuple[int, ...]:
@@ -140,3 +142,12 @@ def _other_side(word: str) -> str:
     if word in _LEFT_AND_RIGHT:
         return _LEFT_AND_RIGHT[word]
     return re.sub(r"^(left|right)|(left|right)$", lambda side: _LEFT_AND_RIGHT[side[0]], word)
+
+
+def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
+    """Numbers a name that comes again. TFDS strips each name, so white space at its ends is written as %XX."""
+    seen: dict[str, None] = {}
+    for number, name in enumerate(names):
+        name = re.sub(r"^\s|\s$|[\r\n]", lambda match: f"%{ord(match[0]):02X}", name)
+        seen[f"{name} ({number})" if name in seen else name] = None
+    return tuple(seen)

@@ -34,7 +34,7 @@ _RUN_TOGETHER = re.compile(rf"([xy])?({_PLAIN})({'|'.join(_FILLERS)}|images|imgs
 _WITH_SIDE = re.compile(rf"({_PLAIN})[ _-]?([ab])", re.IGNORECASE)
 
 
-class SplitName(NamedTuple):
+class NamedSplit(NamedTuple):
     """A name such as `seg_train` gives a split, and the rest of it may say something else."""
 
     split: Split
@@ -69,7 +69,7 @@ def split_and_side(name: str) -> tuple[Split, str] | None:
 
 
 @functools.lru_cache(maxsize=4096)
-def split_name(name: str) -> SplitName | None:
+def split_name(name: str) -> NamedSplit | None:
     """Reads the name of one file or folder. It gives None unless its words name exactly one split."""
     together = _RUN_TOGETHER.fullmatch(name)
     spelt = filter(None, together.groups()) if together else _WORD.findall(name)
@@ -79,7 +79,7 @@ def split_name(name: str) -> SplitName | None:
     if len(splits) != 1:
         return None
     rest = [word for word in words if word not in named and word not in _FILLERS]
-    return SplitName(splits.pop(), "_".join(rest), named[0] in _WEAK_WORDS)
+    return NamedSplit(splits.pop(), "_".join(rest), named[0] in _WEAK_WORDS)
 
 
 def split_in(path: str, trusts_weak_words: bool = False) -> Split | None:

@@ -4,11 +4,14 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from my_datasets.example.box_formats import STOCK_FORMAT
 
 FILENAME = "image/filename"
+SIDE_A = "image_a"
+SIDE_B = "image_b"
+MAIN_KEYS = ("image", SIDE_A, SIDE_B)
 PICTURE_ENDING = "_file_name"  # Of a table's column that names another picture of the example.
 OBJECTS = "objects"
 OBJECT_BOX = "objects/bbox"
@@ -145,9 +148,9 @@ def class_column(names: Sequence[str]) -> Column:
     return Column(Storage.LABEL, FieldType.CLASS, names=tuple(names))
 
 
-def object_column(storage: Storage, field_type: FieldType = FieldType.PLAIN) -> Column:
-    """One that has a value for each object."""
-    return Column(storage, field_type, depth=1, parents=(Parent(OBJECTS, 1),), object_box=OBJECT_BOX)
+def object_column(storage: Storage, field_type: FieldType = FieldType.PLAIN, **more: Any) -> Column:
+    """Returns a column that has a value for each object."""
+    return Column(storage, field_type, depth=1, parents=(Parent(OBJECTS, 1),), object_box=OBJECT_BOX, **more)
 
 
 def targets_objects(columns: Columns) -> bool:

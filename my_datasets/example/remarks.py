@@ -16,7 +16,7 @@ class Event(Enum):
     REPLACED = "replaced by the builder's own _generate_examples"
     REPEATED = "the builder made {} example(s) of it, in {}"
     NOT_UTF8 = "the name is not UTF-8"
-    NO_ROW = "has no row in {}"
+    NO_ROW = "has {}"
 
     STORED_AS = "{} stored as {}"
     FROM_PIXELS = "encoded from pixels"

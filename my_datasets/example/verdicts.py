@@ -1,15 +1,21 @@
-"""What became of an input file."""
+"""A verdict says what became of an input file."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from my_datasets.example.remarks import Remark, as_sentence
 
-KEPT, CONVERTED, SKIPPED, IGNORED = OUTCOMES = ("kept", "converted", "skipped", "ignored")
+
+class Outcome(StrEnum):
+    KEPT = "kept"
+    CONVERTED = "converted"
+    SKIPPED = "skipped"
+    IGNORED = "ignored"
 
 
 class Verdict(NamedTuple):
     path: str
-    outcome: str
+    outcome: Outcome
     remarks: tuple[Remark, ...] = ()
     split: str | None = None
     sha256: str | None = None

@@ -12,11 +12,21 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from my_datasets.errors import DataError, first_few, warn
-from my_datasets.example.columns import FILENAME, PICTURE_ENDING, Column, Columns, FieldType, Storage, counted_key
+from my_datasets.example.columns import (
+    FILENAME,
+    PICTURE_ENDING,
+    SIDE_B,
+    Column,
+    Columns,
+    FieldType,
+    Storage,
+    counted_key,
+)
 from my_datasets.example.fields import Content
 from my_datasets.example.outlines import Outline, box_key, object_keys, outlines_in
 from my_datasets.example.remarks import as_sentence
 from my_datasets.files import Json
+from my_datasets.labels.tables.cells import FILE_COLUMN, to_cell
 from my_datasets.options import Options
 from my_datasets.photos import decode, encode, formats, metadata, values
 from my_datasets.photos.limits import BadPhoto
@@ -24,8 +34,9 @@ from my_datasets.planning import layouts
 from my_datasets.progress import with_progress
 from my_datasets.rescue import locating
 from my_datasets.sources import tfrecords
-from my_datasets.sources.entry import Context, unique_name
-from my_datasets.sources.tables.cells import FILE_COLUMN, to_cell
+from my_datasets.sources.file import unique_name
+from my_datasets.sources.listing import Context, Log
+from my_datasets.sources.rows import Labels, files_in
 from my_datasets.stored.dataset import Stored
 
 _UNSAFE = re.compile(
@@ -106,7 +117,7 @@ def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
         *folders, name = str(example.get(FILENAME) or f"{number:06d}").split("/")
         place = layouts.place_of(folders, with_sides=kind in ("paired", "unpaired"))
         placed = {}
-        is_in_place = (place.stage or "train") + (place.side or "") == split and (place.stage or not is_split)
+        is_in_place = (place.split or "train") + (place.side or "") == split and (place.split or not is_split)
         for key in sides:
             moved = [split, *place.rest] if is_split else list(place.rest)
             parts = [key[-1].upper(), *moved] if kind == "paired" else folders if is_in_place else moved
@@ -121,34 +132,34 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exp
     paths = locating.find(location)
     base = posixpath.commonpath([str(path.parent) for path in paths])
     folders = {path: posixpath.relpath(str(path.parent), base).removeprefix(".") for path in paths}
-    listing = tfrecords.list_records(
-        folders, location, 0, Context(options, lambda: scratch / "spool", Path, lambda file: file)
-    )
-    names = listing.columns["label"].names if "label" in listing.columns else ()
-    for entry in listing.others:
-        warn(f"Left out {as_sentence(entry.details.remarks)}")
-    for entry in listing.photos:
-        fields = dict(entry.details.fields or {})
-        name = re.split(r"[\\/]", entry.path)[-1]
+    context = Context(options, Log(), lambda: scratch / "spool", Path, lambda file: file)
+    listing = tfrecords.list_records(folders, location, 0, context)
+    labels = listing.labels or Labels()
+    names = labels.columns["label"].names if "label" in labels.columns else ()
+    picture_keys = labels.picture_keys()
+    for file in listing.others:
+        warn(f"Left out {as_sentence(file.remarks)}")
+    for photo, row in zip(listing.pictures, labels.rows, strict=True):
+        fields = {key: value for key, value in row.values.items() if key not in picture_keys}
+        name = re.split(r"[\\/]", photo.path)[-1]
         if "label" in fields:
             # Classes read back in the order of their names, so names in any other order would change the numbers.
             fields["label"] = _label(fields["label"], names if list(names) == sorted(names) else ())
-        if name != entry.path:
-            fields["original_name"] = entry.path
-        partners: Json = {}
+        if photo.path not in (name, f"{photo.folder}/{name}"):
+            fields["original_name"] = photo.path
         try:
-            data = _encoded(entry.read())
-            for key, partner in entry.details.partners:
-                one = _encoded(partner.read())
-                partners[key] = [*partners.get(key, ()), one] if listing.columns[key].is_list else one
+            data = _encoded(photo.read())
+            further = {key: [_encoded(file.read()) for file in files_in(row.values[key])] for key in picture_keys}
         except BadPhoto as error:
-            warn(f"Left out {entry.path}: {error}")
+            warn(f"Left out {photo.path}: {error}")
             continue
-        place = entry.details.place or ""
-        side = entry.details.source.upper()
-        found = layouts.place_of(place.split("/"), with_sides=True)
-        split = (found.stage or "train") + (side or found.side or "")
-        yield Exported(split, name, {"image": (posixpath.join(side, place), data)}, partners, fields)
+        pictures = {"image": (photo.folder, data)}
+        if SIDE_B in further:
+            sides = (("image_a", "A", data), (SIDE_B, "B", further.pop(SIDE_B)[0]))
+            pictures = {key: (posixpath.join(side, photo.folder), one) for key, side, one in sides}
+        partners: Json = {key: own if labels.columns[key].is_list else own[0] for key, own in further.items() if own}
+        place = layouts.place_of(photo.folder.split("/"), with_sides=True)
+        yield Exported((place.split or "train") + place.side, name, pictures, partners, fields)
 
 
 def _encoded(content: Content) -> bytes:

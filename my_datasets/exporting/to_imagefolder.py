@@ -13,6 +13,7 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
+from my_datasets.conventions.splits import split_and_side
 from my_datasets.errors import first_few, warn
 from my_datasets.example.box_formats import from_corners
 from my_datasets.example.columns import OBJECTS, PICTURE_ENDING, Columns, Storage
@@ -20,9 +21,8 @@ from my_datasets.example.outlines import Outline, object_keys
 from my_datasets.example.transform import Size
 from my_datasets.exporting.to_folder import Exported, PictureFolder, own_fields, started
 from my_datasets.files import Json
+from my_datasets.labels.tables.cells import FILE_COLUMN, to_cell
 from my_datasets.photos import decode
-from my_datasets.planning import layouts
-from my_datasets.sources.tables.cells import FILE_COLUMN, to_cell
 
 _FOLDER_SPLITS = ("train", "validation", "test")  # The only ones that the loader takes from the names of folders.
 _CATEGORY = f"{OBJECTS}/category"
@@ -125,7 +125,7 @@ def write(examples: Iterable[Exported], root: Path, strip_exif: bool, columns: C
     by_stage: dict[str, list[Json]] = defaultdict(list)
     renamed = set()
     for example in examples:
-        has_side = example.split[-1] in "AB" and example.split[:-1] in layouts.STAGE_WORDS
+        has_side = split_and_side(example.split) is not None
         stage, side = (example.split[:-1], example.split[-1]) if has_side else (example.split, "")
         stage = re.sub(r"\W", "_", stage)
         pictures = _save_pictures(example, folder, stage, side)

@@ -81,6 +81,11 @@ def _words(folder: str) -> _Words:
     return tuple(word for word in words if word not in ("", ".", ".."))
 
 
+def _without(words: _Words, idle: Collection[str]) -> _Words:
+    """Takes out each idle word once. In test/photos/test/ the second one still tells something."""
+    return tuple(word for number, word in enumerate(words) if word not in idle or word in words[:number])
+
+
 def _is_below(folder: str, parent: str) -> bool:
     return f"{folder}/".startswith(f"{parent}/")
 
@@ -94,10 +99,12 @@ def _splits_of(folder: str) -> list[str]:
 
 
 class NameIndex:
-    def __init__(self, locations: Iterable[str], roots: Sequence[str] = ("",)) -> None:
-        """Takes the photos' whole locations, and the folders or archives that they lie in."""
+    def __init__(self, locations: Iterable[str], roots: Sequence[str] = ("",), ending: str = "") -> None:
+        """Takes the photos' whole locations, the folders or archives that they lie in, and an ending to pass over."""
         self._roots = [loosely(root) if root else "" for root in roots]
         self._paths = list(map(_parse, locations))
+        if ending:
+            self._paths = [path._replace(stem=path.stem.removesuffix(ending.casefold())) for path in self._paths]
         self._by_path: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._by_stem: dict[str, list[int]] = defaultdict(list)
         for number, (folder, stem, _) in enumerate(self._paths):
@@ -145,7 +152,7 @@ class NameIndex:
         rest = {name: path for name, path in paths.items() if name not in whole and path.stem in self._by_stem}
         if rest:
             found |= self._by_last_folders(rest, {path.folder for path in paths.values()}, is_anchored=bool(whole))
-        if not is_inside or home in self._roots:
+        if not is_inside or self._roots == [home]:
             return found, whole
         # A file among photos speaks for its own folder, unless it spells out another.
         at_home = {name: self._below(photos, home) for name, photos in found.items()}
@@ -173,9 +180,10 @@ class NameIndex:
         self, paths: Mapping[Name, _Path], all_folders: Collection[str], is_anchored: bool
     ) -> dict[Name, list[int]]:
         idle = self._idle_words(all_folders)
-        used = {word for folder in all_folders for word in _words(folder)} - idle
-        of_roots = {word for root in self._roots for word in _words(root) if not is_role_folder(word)} - idle
-        telling = functools.cache(lambda folder: tuple(w for w in _words(folder) if w in used or w in of_roots))
+        spelt = functools.cache(lambda folder: _without(_words(folder), idle))
+        used = {word for folder in all_folders for word in spelt(folder)}
+        used |= {word for root in self._roots for word in _words(root) if not is_role_folder(word)}
+        telling = functools.cache(lambda folder: tuple(word for word in spelt(folder) if word in used))
         by_tail = defaultdict(list)
         for stem in {path.stem for path in paths.values()}:
             for photo in self._by_stem[stem]:
@@ -186,7 +194,7 @@ class NameIndex:
         anchors: set[_Words] = {()} if is_anchored else set()
         found = {}
         for name, (folder, stem, _) in paths.items():
-            words = tuple(word for word in _words(folder) if word not in idle)
+            words = spelt(folder)
             start = next(start for start in range(len(words) + 1) if (words[start:], stem) in by_tail)
             found[name] = words[:start], by_tail[words[start:], stem]
             if start < len(words):
@@ -203,7 +211,7 @@ class NameIndex:
             return photos
         nearby = {*_words(path.folder), *_words(_parse(name.file).folder), name.split}
         scores: list[Callable[[_Path], int]] = [
-            lambda photo: _agrees_on_split(name, photo),
+            lambda photo: _agrees_on_split(name, path, photo),
             lambda photo: len(nearby.intersection(_words(photo.folder))),
             lambda photo: _extension(photo.spelt) == _extension(path.spelt),
             lambda photo: photo.spelt.startswith(path.spelt),
@@ -222,7 +230,7 @@ class NameIndex:
             is_whole_path=is_whole_path,
             is_fresh=is_whole_path or shared == words,
             shared_folders=0 if is_whole_path else len(shared),
-            agrees_on_split=_agrees_on_split(name, photo),
+            agrees_on_split=_agrees_on_split(name, path, photo),
             has_same_extension=_extension(photo.spelt) == _extension(path.spelt),
             is_spelt_alike=photo.spelt.startswith(path.spelt),
         )
@@ -246,8 +254,9 @@ class NameIndex:
         return matches
 
 
-def _agrees_on_split(name: Name, photo: _Path) -> bool:
-    return name.split is None or _splits_of(photo.folder)[-1:] in ([], [name.split])
+def _agrees_on_split(name: Name, path: _Path, photo: _Path) -> bool:
+    own = [name.split] if name.split else _splits_of(path.folder)[-1:]
+    return not own or _splits_of(photo.folder)[-1:] in ([], own)
 
 
 def _after_contest(

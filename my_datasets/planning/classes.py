@@ -1,87 +1,67 @@
-"""Labels and their numbers."""
+"""Classes get their numbers once it is known which photos stay."""
 
-import re
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from my_datasets.errors import DataError, first_few
-from my_datasets.example.columns import Column, FieldType, Storage
-from my_datasets.planning.items import Item
+from my_datasets.conventions.labels import doubt_about
+from my_datasets.conventions.names import distinct_names
+from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.example.columns import Column, Columns, FieldType, Storage, class_column, target_key
+from my_datasets.options import Options
+from my_datasets.planning.sample import Sample
+from my_datasets.sources.listing import Log
+from my_datasets.spec import Kind
+
+SIDES = ("A", "B")
 
 _MOST_NUMBERED = 1_000_000
+
+ClassNumbers = Mapping[object, int | str]  # By label. A class that a builder does not declare goes on by its name.
 
 
 class Classes(NamedTuple):
     names: tuple[str, ...]
-    numbers: Mapping[object, int]  # By label.
+    numbers: ClassNumbers
 
 
-SIDES = Classes(("A", "B"), {"A": 0, "B": 1})
+def labels_in(samples: Iterable[Sample], key: str) -> Iterator[object]:
+    for sample in samples:
+        value = sample.value(key)
+        if isinstance(value, list):
+            yield from value
+        else:
+            yield value
 
 
-def is_other_target(label: Column) -> bool:
-    """Whether the label is something else than one class."""
-    return label.is_picture or label.type in (FieldType.TAGS, FieldType.NUMBER, FieldType.TEXT)
-
-
-def label_column(columns: Mapping[str, Column], items: Sequence[Item]) -> Column | None:
-    """The source's own labels, if it has any and each is one class."""
-    column = columns.get("label")
-    if column is None or column.is_list or is_other_target(column):
-        return None
-    is_usable = column.storage in (Storage.INT, Storage.TEXT)
-    return column if is_usable and any(item.fields.get("label") not in (None, "") for item in items) else None
-
-
-def needs_numbers(column: Column) -> bool:
-    return column.type in (FieldType.CLASS, FieldType.TAGS) and column.storage is not Storage.LABEL
-
-
-def labels_in(items: Sequence[Item], field: str) -> Iterator[object]:
-    for item in items:
-        value = item.fields.get(field)
-        yield from value if isinstance(value, list) else [value]
-
-
-def classes_of(labels: Iterable[object], column: Column | None, stated: tuple[str, ...]) -> Classes:
+def classes_of(labels: Iterable[object], own_names: Sequence[str], stated: Sequence[str]) -> Classes:
     """Labels that are numbers already stay as they are. `stated` fixes the order, or names those numbers."""
     found: set[Any] = set(labels) - {None, ""}
-    is_numbered = bool(column and column.storage is Storage.INT) and all(
-        -1 <= label < _MOST_NUMBERED for label in found
-    )
-    own_names = column.names if column and is_numbered else ()
+    is_numbered = all(isinstance(label, int) and -1 <= label < _MOST_NUMBERED for label in found)
+    if is_numbered and "-1" not in stated:
+        found.discard(-1)
 
     def name_of(label: Any) -> str:
-        return own_names[label] if own_names and 0 <= label < len(own_names) else str(label)
+        return own_names[label] if is_numbered and 0 <= label < len(own_names) else str(label)
 
-    if stated:
-        found -= {-1} if is_numbered and "-1" not in stated else set()
-        unknown = sorted(name for name in map(name_of, found) if name not in stated)
-        if not unknown:
-            return Classes(_distinct(stated), {label: stated.index(name_of(label)) for label in found})
-        if is_numbered and not own_names and max(found) < len(stated) and not all(map(str.isdigit, stated)):
-            return Classes(_distinct(stated), {label: label for label in found})
-        raise DataError(
-            f"The photos have labels that are not among the classes {first_few(stated, 10)}: {first_few(unknown)}. "
-            "Add them to classes, or leave those photos out with where or exclude."
-        )
-    if is_numbered:
+    if not stated and is_numbered:
         names = [*own_names, *map(str, range(len(own_names), max(found, default=-1) + 1))]
-        return Classes(_distinct(names), {label: label for label in found})
-    ordered = sorted(found, key=str)
-    return Classes(_distinct(list(map(str, ordered))), {label: number for number, label in enumerate(ordered)})
+        return Classes(distinct_names(names), {label: label for label in found})
+    names = list(stated or dict.fromkeys([*own_names, *sorted(map(str, found))]))
+    number_of = {name: number for number, name in enumerate(names)}
+    unknown = sorted(name for name in map(name_of, found) if name not in number_of)
+    if not unknown:
+        return Classes(distinct_names(names), {label: number_of[name_of(label)] for label in found})
+    if is_numbered and not own_names and max(found) < len(stated) and not all(map(str.isdigit, stated)):
+        return Classes(distinct_names(stated), {label: label for label in found})
+    raise DataError(
+        f"The photos have labels that are not among the classes {first_few(stated, 10)}: {first_few(unknown)}. "
+        "Add them to classes, or leave those photos out with where or exclude."
+    )
 
 
-def _distinct(names: Sequence[str]) -> tuple[str, ...]:
-    """TFDS keeps class names one to a line and strips them, so white space at the ends is written as %XX."""
-    seen: dict[str, None] = {}
-    for number, name in enumerate(names):
-        name = re.sub(r"^\s|\s$|[\r\n]", lambda match: f"%{ord(match[0]):02X}", name)
-        seen[f"{name} ({number})" if name in seen else name] = None
-    return tuple(seen)
-
-
-def numbered_folders_note(names: Sequence[str]) -> str | None:
+def _numbered_folders_note(names: Sequence[str]) -> str | None:
     """Folders are sorted as text, so that 10 comes before 2."""
     if len(names) < 2 or not all(name.isascii() and name.isdigit() for name in names):
         return None
@@ -94,3 +74,82 @@ def numbered_folders_note(names: Sequence[str]) -> str | None:
         f"Classes are numbered in the order of their names as text, so the folder {moved[0]} is class "
         f"{names.index(moved[0])}. To give each its own number, add --classes {in_order}"
     )
+
+
+def _with_sides_as_labels(samples: Sequence[Sample], columns: Columns, log: Log) -> dict[str, Column]:
+    """The label of an unpaired dataset is the side, so the source's own is kept under another name."""
+    own = columns.get("label")
+    changed = {**columns, "label": class_column(SIDES)}
+    if own and own.names != SIDES:
+        log.note("The source's own 'label' is stored as 'source_label'.")
+        is_text = any(isinstance(sample.values.get("label"), str) for sample in samples)
+        plain = Column(Storage.TEXT if is_text else Storage.INT)
+        changed["source_label"] = plain if own.type is FieldType.CLASS else own
+    shared = {side: {"label": side} for side in SIDES}
+    for sample in samples:
+        kept = {"source_label" if key == "label" else key: value for key, value in sample.values.items()}
+        sample.values = kept | shared[sample.side] if kept else shared[sample.side]
+        if own and own.is_picture:
+            sample.pictures = {"source_label" if key == "label" else key: one for key, one in sample.pictures.items()}
+    return changed
+
+
+def _ordered_key(samples: Sequence[Sample], columns: Columns, kind: Kind) -> str | None:
+    """Returns the column that the option `classes` is about."""
+    keys = [key for key, column in columns.items() if column.storage is Storage.LABEL and kind is not Kind.UNPAIRED]
+    others = [key for key in keys if key != "label"]
+    if "label" in keys and (len(others) != 1 or any("label" in sample.values for sample in samples)):
+        return "label"
+    return others[0] if len(others) == 1 else None
+
+
+def number_classes(
+    samples: Sequence[Sample], columns: Columns, kind: Kind, options: Options, log: Log
+) -> tuple[dict[str, Column], dict[str, ClassNumbers]]:
+    """Returns the columns with the names of their classes, and for each such column the number of each label."""
+    changed = _with_sides_as_labels(samples, columns, log) if kind is Kind.UNPAIRED else dict(columns)
+    ordered = _ordered_key(samples, changed, kind)
+    if options.classes and not ordered:
+        raise UsageError(f"classes orders the labels, and this {kind} dataset has no classes of its own. Leave it out.")
+    numbers = {}
+    for key, column in changed.items():
+        if column.storage is Storage.LABEL:
+            found = classes_of(labels_in(samples, key), column.names, options.classes if key == ordered else ())
+            changed[key] = replace(column, names=found.names)
+            numbers[key] = found.numbers
+            if key == "label" and column.type is FieldType.CLASS and not (column.names or options.classes):
+                is_a_folder = all(f"{sample.values.get(key)}/" in sample.name for sample in samples[:9])
+                doubt = doubt_about(found.numbers, len(found.names), len(samples))
+                note = _numbered_folders_note(found.names) if is_a_folder else doubt
+                log.note(*filter(None, [None if "label" in options.declared else note]))
+    _note_gaps(samples, changed, log)
+    _note_target(samples, changed, log)
+    return changed, numbers
+
+
+def _note_gaps(samples: Sequence[Sample], columns: Columns, log: Log) -> None:
+    for key, column in columns.items():
+        is_whole = column.storage is Storage.INT or (column.storage is Storage.LABEL and key != "label")
+        marker = "NaN" if column.type is FieldType.NUMBER else "-1"
+        if (is_whole or column.type is FieldType.NUMBER) and not column.is_list:
+            gaps = sum(sample.values.get(key) is None for sample in samples)
+            if gaps:
+                log.note(f"'{key}' is {marker} where it is missing ({gaps:,} of {len(samples):,} examples).")
+
+
+def _note_target(samples: Sequence[Sample], columns: Columns, log: Log) -> None:
+    """Describes a target that is text or numbers. Classes and tags are counted as they are written."""
+    key = target_key(columns)
+    if key is None or columns[key].type not in (FieldType.TEXT, FieldType.NUMBER):
+        return
+    column = columns[key]
+    values = [value for value in labels_in(samples, key) if value is not None]
+    if column.type is FieldType.TEXT:
+        log.note(f"The target '{key}' is text: {len(values):,} texts for {len(samples):,} examples.")
+        return
+    known = [value for value in values if isinstance(value, int | float) and not math.isnan(value)]
+    what = f"a vector of {column.shape[0]} numbers" if column.shape else "a number"
+    if column.names:
+        what += f" ({first_few(column.names, 8)})"
+    extent = f"from {min(known):g} to {max(known):g}" if known else "always missing"
+    log.note(f"The target '{key}' is {what}, {extent}.")

@@ -3,26 +3,26 @@
 import contextlib
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from my_datasets.errors import Refused
-from my_datasets.example.columns import FieldType
+from my_datasets.example.columns import SIDE_B, Columns, FieldType, Role
 from my_datasets.example.fields import Content
 from my_datasets.options import Options
 from my_datasets.photos import decode, signatures
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
-from my_datasets.planning.items import SIDE_B, Item, Mapper
-from my_datasets.sources.entry import Entry, content_hash
+from my_datasets.planning.sample import Mapper, Sample
+from my_datasets.sources.file import content_hash
 
 _HASH_BYTES = 32
 
 
 class Contents(NamedTuple):
-    """A row for each item. One that cannot be read fails again when it is checked, and is reported then."""
+    """A row for each sample. One that cannot be read fails again when it is checked, and is reported then."""
 
     is_sound: np.ndarray
     hashes: np.ndarray  # SHA-256 of the photo, then of a pair's side B.
@@ -60,17 +60,12 @@ def _require_sound(content: Content) -> None:
         decode.to_array(content)
 
 
-def _other_photos(item: Item, options: Options) -> list[Entry]:
-    """Examples that differ in one of these are no copies."""
-    partners = item.entry.details.partners
-    return [entry for key, entry in partners if key == SIDE_B or options.declared.get(key) is FieldType.PHOTO]
-
-
-def _read(item: Item, options: Options) -> _Reading | None:
+def _read(sample: Sample, inputs: Collection[str], options: Options) -> _Reading | None:
     try:
-        content = item.entry.read()
+        content = sample.file.read()
         hashes = bytes.fromhex(content_hash(content))
-        if others := [bytes.fromhex(content_hash(entry.read())) for entry in _other_photos(item, options)]:
+        further = [file for key, file in sample.further_files() if key in inputs]
+        if others := [bytes.fromhex(content_hash(file.read())) for file in further]:
             hashes += others[0] if len(others) == 1 else hashlib.sha256(b"".join(others)).digest()
         if _wants_signature(options):
             return _Reading(hashes, decode.header(content).size, signatures.signature_of(content))
@@ -81,25 +76,35 @@ def _read(item: Item, options: Options) -> _Reading | None:
         return None
 
 
-def _read_if_allowed(item: Item, options: Options) -> _Reading | None:
+def _read_if_allowed(sample: Sample, inputs: Collection[str], options: Options) -> _Reading | None:
     with contextlib.suppress(Refused):
-        return _read(item, options)
+        return _read(sample, inputs, options)
     return None
 
 
-def read_contents(items: Sequence[Item], options: Options, mapper: Mapper, are_excluded: bool = False) -> Contents:
+def read_contents(
+    samples: Sequence[Sample], columns: Columns, options: Options, mapper: Mapper, are_excluded: bool = False
+) -> Contents:
     """Photos may have been excluded because a bucket refuses them."""
-    count = len(items)
+    count = len(samples)
     has_signatures = _wants_signature(options)
     has_sizes = has_signatures or bool(options.min_size)
-    is_paired = bool(_other_photos(items[0], options))
+    # Examples that differ in a further photo are no copies.
+    inputs = [
+        key
+        for key, one in columns.items()
+        if key == SIDE_B or (one.type is FieldType.PHOTO and one.role is not Role.NONE)
+    ]
+    is_paired = any(key in samples[0].pictures for key in inputs)
     contents = Contents(
         is_sound=np.zeros(count, bool),
         hashes=np.zeros((count, 2 * _HASH_BYTES if is_paired else _HASH_BYTES), np.uint8),
         sizes=np.zeros((count, 2 if has_sizes else 0), np.int64),
         signatures=np.zeros((count, signatures.SIGNATURE_BYTES if has_signatures else 0), np.uint8),
     )
-    readings = mapper(functools.partial(_read_if_allowed if are_excluded else _read, options=options), items, "hash")
+    readings = mapper(
+        functools.partial(_read_if_allowed if are_excluded else _read, inputs=inputs, options=options), samples, "hash"
+    )
     for row, reading in enumerate(readings):
         if reading is None:
             continue

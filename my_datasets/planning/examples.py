@@ -1,113 +1,99 @@
-"""How an item becomes an example."""
+"""A sample becomes an example when its files are read."""
 
 import functools
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from my_datasets.arguments import Shape
-from my_datasets.example.columns import FILENAME, Columns, FieldType, Storage
+from my_datasets.example.columns import FILENAME, SIDE_A, SIDE_B, Column, Columns, FieldType, Storage
+from my_datasets.example.drawing import Drawing
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Field, Origin, Picture, Plain, field_of, picture_of
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.planning.items import SIDE_B, Item
-from my_datasets.sources.entry import Entry
+from my_datasets.planning.classes import ClassNumbers
+from my_datasets.planning.sample import Sample
+from my_datasets.sources.file import File
 
 _MISSING = {Storage.TEXT: "", Storage.BYTES: b"", Storage.INT: -1, Storage.FLOAT: math.nan, Storage.DOUBLE: math.nan}
 
 
-ClassNumbers = Mapping[object, int | str]  # By label. A class that a builder does not declare goes on by its name.
-
-
 class Slot(NamedTuple):
-    """Where one picture of an example comes from."""
+    """This says where one picture of an example comes from."""
 
     key: str
-    entry: Entry
+    file: File
     half: str = ""
 
 
 @dataclass(frozen=True)
 class ExampleMaker:
-    """It is all that a worker needs beside the items."""
+    """It is all that a worker needs beside the samples."""
 
     columns: Columns
-    field_of: Mapping[str, str]  # The source's name for each extra column.
-    class_numbers: ClassNumbers  # Of the label, where it is one class.
-    numbers: Mapping[str, ClassNumbers]  # Of the other columns of classes and tags.
+    numbers: Mapping[str, ClassNumbers]  # For each column of classes or tags.
 
     @functools.cached_property
-    def _key_of(self) -> dict[str, str]:
-        return {field: key for key, field in self.field_of.items()} | {SIDE_B: SIDE_B}
+    def _main_key(self) -> str:
+        return next(iter(self.columns))
 
-    def slots(self, item: Item) -> list[Slot]:
-        partners = [Slot(self._key_of[field], entry) for field, entry in item.entry.details.partners]
-        if "image_a" not in self.columns:
-            return [Slot("image", item.entry), *partners]
-        if item.has_side_b:
-            return [Slot("image_a", item.entry), *partners]
-        return [Slot("image_a", item.entry, "a"), Slot(SIDE_B, item.entry, "b"), *partners]
+    def slots(self, sample: Sample) -> list[Slot]:
+        further = [Slot(key, file) for key, file in sample.further_files()]
+        if self._main_key == SIDE_A and not sample.has_side_b:
+            return [Slot(SIDE_A, sample.file, "a"), Slot(SIDE_B, sample.file, "b"), *further]
+        return [Slot(self._main_key, sample.file), *further]
 
-    def example(self, item: Item) -> Example:
-        """Reads the item's files. One that cannot be read gives a picture that says why."""
-        if not item.entry.details.partners and "image" in self.columns:
-            return self.example_with(item, {"image": self._read("image", item.entry)})
+    def example(self, sample: Sample) -> Example:
+        """Reads the sample's files. One that cannot be read gives a picture that says why."""
+        is_cut = self._main_key == SIDE_A and not sample.has_side_b
+        main = self._read(self._main_key, sample.file, "a" if is_cut else "")
+        pictures: dict[str, Field] = {self._main_key: main}
+        if is_cut:  # The file has been read, and has its line in the manifest.
+            pictures[SIDE_B] = picture_of(
+                self.columns[SIDE_B], main.content, Origin(half="b", problem=main.origin.problem)
+            )
+        for key, value in sample.pictures.items():
+            pictures[key] = self._read_all(key, value)
+        return self.example_with(sample, pictures)
 
-        pictures: dict[str, list[Picture]] = defaultdict(list)
-        for key, entry, half in self.slots(item):
-            if half == "b":  # The file has been read, and has its line in the manifest.
-                whole = pictures["image_a"][0]
-                picture = picture_of(self.columns[key], whole.content, Origin(half=half, problem=whole.origin.problem))
-            else:
-                picture = self._read(key, entry, half)
-            pictures[key].append(picture)
-        return self.example_with(item, {key: self._arranged(key, item, found) for key, found in pictures.items()})
-
-    def example_with(self, item: Item, pictures: Mapping[str, Field]) -> Example:
+    def example_with(self, sample: Sample, pictures: Mapping[str, Field]) -> Example:
         fields = dict(pictures)
-        fields[FILENAME] = Plain(item.entry.path)
-        for key, field in self.field_of.items():
-            if key not in fields:
-                fields[key] = self._field(key, item.fields.get(field))
-        if "label" in self.columns and "label" not in fields:
-            fields["label"] = Plain(self.class_numbers.get(item.side or item.label, -1))
-        return Example(item.entry.path, fields)
+        fields[FILENAME] = Plain(sample.name)
+        for key, column in self.columns.items():
+            is_in_a_drawing = column.is_drawn and isinstance(sample.values.get(column.object_box), Drawing)
+            if key not in fields and (key == column.object_box or not is_in_a_drawing):
+                fields[key] = field_of(column, self._stored(key, column, sample.value(key)))
+        return Example(sample.name, fields)
 
-    def _field(self, key: str, value: object) -> Field:
-        column = self.columns[key]
+    def _stored(self, key: str, column: Column, value: object) -> object:
+        """Returns a class by its number, and a missing value as it is stored."""
         numbers = self.numbers.get(key)
         if value is None and column.is_list:
-            value = []
-        elif numbers is not None and isinstance(value, list) and column.object_box:
-            value = [numbers.get(one, -1) for one in value]
-        elif numbers is not None and isinstance(value, list):
-            value = [numbers[one] for one in value if one in numbers]
-        elif numbers is not None:
-            value = numbers.get(value, -1)
-        elif value is None and column.type is FieldType.NUMBER:
-            value = np.full(cast(Shape, column.shape), math.nan).tolist()
-        elif value is None:
-            value = _MISSING[column.storage]
-        return field_of(column, value)
+            return []
+        if numbers is not None:
+            return _numbered(value, numbers, drops_unknown=column.type is FieldType.TAGS and not column.object_box)
+        if value is None and column.type is FieldType.NUMBER:
+            return np.full(cast(Shape, column.shape), math.nan).tolist()
+        return _MISSING[column.storage] if value is None else value
 
-    def _read(self, key: str, entry: Entry, half: str = "") -> Picture:
-        details = entry.details
-        origin = Origin(entry.path, details.source, entry.size, details.remarks, "", half)
+    def _read(self, key: str, file: File, half: str = "") -> Picture:
+        origin = Origin(file.path, source=file.source, size=file.size, remarks=file.remarks, half=half)
         try:
-            return picture_of(self.columns[key], entry.read(), origin)
+            return picture_of(self.columns[key], file.read(), origin)
         except BadPhoto as error:
             return picture_of(self.columns[key], b"", origin._replace(problem=str(error)))
 
-    def _arranged(self, key: str, item: Item, pictures: Sequence[Picture]) -> Field:
-        depth = self.columns[key].depth
-        if depth < 2:
-            return list(pictures) if depth else pictures[-1]
-        return _filled(item.fields[self.field_of[key]], iter(pictures))
+    def _read_all(self, key: str, value: object, depth: int = 0) -> Field:
+        if isinstance(value, list):
+            return [self._read_all(key, one, depth + 1) for one in value]
+        picture = self._read(key, cast(File, value))
+        return [picture] if depth < self.columns[key].depth else picture
 
 
-def _filled(nesting: object, pictures: Iterator[Picture]) -> Field:
-    return [_filled(one, pictures) for one in nesting] if isinstance(nesting, list) else next(pictures)
+def _numbered(value: object, numbers: ClassNumbers, drops_unknown: bool) -> object:
+    if not isinstance(value, list):
+        return numbers.get(value, -1)
+    return [_numbered(one, numbers, False) for one in value if not drops_unknown or one in numbers]

@@ -1,5 +1,6 @@
 """What the lines of an exclude list mean: a path or a glob on each, a ! before one that keeps, and # for comments."""
 
+import functools
 import os
 import posixpath
 import re
@@ -10,8 +11,8 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from my_datasets.files import with_parents
-from my_datasets.planning.globs import GlobIndex, is_glob, unescaped
-from my_datasets.sources.finder import loosely
+from my_datasets.labels.name_index import Match, Name, NameIndex, loosely
+from my_datasets.planning.glob_index import GlobIndex, is_glob, unescaped
 
 _COMMENT = re.compile(r"(^|\s)#.*")
 _SIGNS = re.compile(r"""[*?\[#"]|^\s|\s$|^[ab](?=:)""")
@@ -111,6 +112,7 @@ class FileIndex:
     def __init__(self, files: Iterable[SourceFile], sources: Mapping[str, str], list_file: str | None) -> None:
         """`sources` gives each source's location by its letter."""
         self._ways_in = {source: _ways_into(folder, list_file) for source, folder in sources.items()}
+        self._sources = sources
         self._meanings: dict[str, Meaning] = {}
         self._by_path: dict[str, list[SourceFile]] = defaultdict(list)
         directly_in = defaultdict(list)
@@ -138,6 +140,47 @@ class FileIndex:
             else:
                 self._meanings[text] = Meaning(Decision.DROP, named[text])
         return self._meanings
+
+    @functools.cached_property
+    def _name_indexes(self) -> dict[str, tuple[list[SourceFile], NameIndex]]:
+        indexes = {}
+        for source, root in self._sources.items():
+            files = [file for alike in self._by_path.values() for file in alike if file.source in (source, "")]
+            indexes[source] = files, NameIndex((f"{root}/{file.path}" for file in files), [root])
+        return indexes
+
+    def named_loosely(self, texts: Collection[str], idle: Collection[str]) -> dict[str, Meaning]:
+        """Returns what the `idle` lines, which spell no file, mean as any other name would. `texts` are all lines."""
+        found: dict[str, Meaning] = {}
+        for source, (files, index) in self._name_indexes.items() if idle else ():
+            names = {text: name for text in texts if (name := self._name_in(text, source))}
+            if not any(index.knows(names[text]) for text in idle if text in names):
+                continue
+            matches = dict(zip(names, index.find([Name(name) for name in names.values()]), strict=True))
+            for text in (text for text in idle if text in names):
+                match = matches[text]
+                if (
+                    len(match.photos) == 1
+                    and not match.rival
+                    and self._may_mean(names[text], files[match.photos[0]], match)
+                ):
+                    decision = Decision.KEEP if text.startswith("!") else Decision.DROP
+                    earlier = found[text].files if text in found else {}
+                    found[text] = Meaning(decision, {**earlier, files[match.photos[0]]: Reach.FILE})
+        return found
+
+    def _name_in(self, text: str, source: str) -> str:
+        """Returns nothing for a glob, or for a line about the other source."""
+        pattern = self._patterns_of(text.removeprefix("!").strip().strip('"'))[0]
+        return unescaped(pattern.spelt) if pattern.source in ("", source) and not is_glob(pattern.loose) else ""
+
+    def _may_mean(self, name: str, file: SourceFile, match: Match) -> bool:
+        """The line of a deleted file must not come to drop its namesake in another folder."""
+        if not match.has_stale_folders:
+            return True
+        folder = posixpath.dirname(loosely(name))
+        own_folder = posixpath.dirname(loosely(file.path))
+        return folder not in self._by_folder and (not own_folder or folder.endswith(f"/{own_folder}"))
 
     def _named(self, texts: Collection[str]) -> dict[str, dict[SourceFile, Reach]]:
         named: dict[str, dict[SourceFile, Reach]] = {text: {} for text in texts}
@@ -196,6 +239,13 @@ class ExcludeList:
         known = index.meanings(set(bare.values()) - {""})
         self.meanings = {number: known[own] for number, own in bare.items() if own}
 
+        idle = {number: bare[number] for number, meaning in self.meanings.items() if not meaning.files}
+        loose = index.named_loosely(set(bare.values()) - {""}, set(idle.values()))
+        for number, own in idle.items():
+            # The report writes `1.png  # near copy of 1.jpg`. Once 1.png is deleted, that line is not about 1.jpg.
+            comment = self.lines[number - 1].partition(own)[2]
+            if own in loose and not any(file.path in comment for file in loose[own].files):
+                self.meanings[number] = loose[own]
         self.rulings: dict[SourceFile, Ruling] = {}
         for number, (decision, files) in self.meanings.items():
             for file, reach in files.items():

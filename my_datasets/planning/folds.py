@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
+from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import Column, Columns, Storage
 from my_datasets.options import Options
-from my_datasets.planning import splitting
 from my_datasets.planning.contents import Contents
-from my_datasets.planning.grouping import Group, groups_of
-from my_datasets.planning.items import Item, Step
+from my_datasets.planning.groups import Group, groups_of
+from my_datasets.planning.sample import Sample
+from my_datasets.planning.splits import strata_of
+from my_datasets.sources.listing import Log
 
 FOLD = "fold"
 FOLD_COLUMN = Column(Storage.INT)
@@ -36,25 +38,24 @@ def _folds_of(groups: Sequence[Group], strata: Sequence[Hashable], count: int) -
     return folds
 
 
-def with_folds(items: Sequence[Item], contents: Contents, options: Options, columns: Columns) -> Step:
+def give_folds(samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, log: Log) -> None:
     count = options.folds
     assert count
     if FOLD in columns:
         raise UsageError(f"The source has a column '{FOLD}' of its own. Choose by that, and leave out folds.")
-    rows = [row for row, item in enumerate(items) if item.stage == "train"]
-    train = [items[row] for row in rows]
-    groups = groups_of(train, contents.take(rows), options.group_by, ["label", *columns])
+    rows = [row for row, sample in enumerate(samples) if sample.split is Split.TRAIN]
+    train = [samples[row] for row in rows]
+    groups = groups_of(train, contents.take(rows), options.group_by, columns)
     if len(groups) < count:
         what = "groups" if options.group_by else "different photos"
         raise DataError(f"train has {len(groups)} {what}, too few for {count} folds. Lower folds.")
-    classes = splitting.strata_of(train, columns, 1 / count) if options.stratify else [None] * len(train)
-    strata = [(item.side, one) for item, one in zip(train, classes, strict=True)]
+    classes = strata_of(train, columns, 1 / count) if options.stratify else [None] * len(train)
+    strata = [(sample.side, one) for sample, one in zip(train, classes, strict=True)]
     fold_of: dict[int, int] = {}
     for group, fold in zip(groups, _folds_of(groups, strata, count), strict=True):
         fold_of |= dict.fromkeys((rows[row] for row in group.rows), fold)
     sizes = Counter(fold_of.values())
     note = f"The column '{FOLD}' divides train into folds of {first_few((f'{sizes[n]:,}' for n in range(count)), 10)}."
-    placed = [
-        item.holding(item.entry.with_fields({FOLD: fold_of.get(row, _NO_FOLD)})) for row, item in enumerate(items)
-    ]
-    return Step(placed, (), [note])
+    log.note(note)
+    for row, sample in enumerate(samples):
+        sample.values = {**sample.values, FOLD: fold_of.get(row, _NO_FOLD)}

@@ -1,126 +1,181 @@
-"""Folders whose pictures are plainly partners: photos beside their labels, or low beside high resolution."""
+"""One source may hold both sides of its pairs: in two folders, or under two endings such as 1.jpg and 1_mask.png."""
 
 import contextlib
-import heapq
+import functools
 import itertools
-import operator
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from my_datasets.conventions.names import Hint, hints_in, names_a_target, side_hinted
-from my_datasets.example.columns import FieldType
-from my_datasets.options import type_flag
+from my_datasets.conventions.endings import best_endings, endings_of, is_word, spread
+from my_datasets.conventions.names import names_a_target, side_hinted
+from my_datasets.conventions.splits import split_name
+from my_datasets.example.fields import Content
+from my_datasets.labels.name_index import Name, NameIndex
+from my_datasets.labels.sidecars import stem_of
 from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.samples import looks_painted
-from my_datasets.planning import layouts
-from my_datasets.planning.endings import best_endings
-from my_datasets.sources.entry import Entry, Listing, without_photo_suffix
+from my_datasets.planning.layouts import Place
+from my_datasets.sources.file import File
 
-_NAMES_LOOKED_AT, _PAIRS_LOOKED_AT, _MOST_UNHINTED_FOLDERS = 200, 3, 4
+_NAMES_LOOKED_AT = 200
+_PAIRS_LOOKED_AT = 4
+_MOST_GROUPS = 6
 _LEAST_FACTOR = 1.9
 
 
-class Folder(NamedTuple):
-    name: str
-    entries: Sequence[Entry]
+@dataclass(eq=False)
+class PictureGroup:
+    """These are the pictures of one source that may play one part: those of a folder, of an ending, or of both."""
+
+    folder: str
+    ending: str
+    files: list[File]
+
+    @property
+    def name(self) -> str:
+        return self.ending.strip("_-. ") or self.folder
+
+    @property
+    def shown(self) -> str:
+        folder = f"{self.folder}/" if self.folder else ""
+        return f"{folder}*{self.ending}.*" if self.ending else folder or "the other photos"
+
+    @functools.cached_property
+    def stems(self) -> list[str]:
+        return [stem_of(file.path).removesuffix(self.ending) for file in self.files]
+
+    def as_glob(self, root: str) -> str:
+        """Returns a source that holds these pictures."""
+        folders = {file.folder for file in self.files}
+        common = posixpath.commonpath(folders)
+        if self.folder and not self.ending and self.folder in common.split("/"):
+            return posixpath.join(root, common)
+        parts = zip(*(folder.split("/") for folder in folders), strict=False)
+        pattern = [names[0] if len(set(names)) == 1 else "*" for names in parts]
+        return posixpath.join(root, *pattern, f"*{self.ending}.{self.files[0].suffix}")
 
 
-def _by_stem(folder: Folder) -> dict[str, Entry]:
-    entries = heapq.nsmallest(_NAMES_LOOKED_AT, folder.entries, key=operator.attrgetter("path"))
-    return {without_photo_suffix(posixpath.basename(entry.path)): entry for entry in entries}
+def _by_ending(folder: str, files: list[File]) -> list[PictureGroup]:
+    """Divides the files by the endings that a fair share of them have."""
+    looked_at = [stem_of(file.path) for file in spread(files, _NAMES_LOOKED_AT)]
+    counts = Counter(ending for stem in looked_at for ending in endings_of(stem) if is_word(ending))
+    common = sorted((one for one, count in counts.items() if _MOST_GROUPS * count >= len(looked_at)), key=len)
+    grouped = defaultdict(list)
+    for file in files if common else ():
+        stem = stem_of(file.path)
+        grouped[next((one for one in reversed(common) if stem.endswith(one)), "")].append(file)
+    if len(grouped) < 2:
+        return [PictureGroup(folder, "", files)]
+    return [PictureGroup(folder, ending, own) for ending, own in grouped.items()]
 
 
-def _namesakes(a: Folder, b: Folder) -> list[tuple[Entry, Entry]]:
-    """Some of them, and none unless most have one."""
-    left = _by_stem(a)
-    right = _by_stem(b)
-    left_ending, right_ending = best_endings(list(left), list(right))
-    right = {stem.removesuffix(right_ending): entry for stem, entry in right.items()}
-    stems = [stem for stem in left if stem.removesuffix(left_ending) in right]
-    is_most = 2 * len(stems) > min(len(left), len(right))
-    return [(left[stem], right[stem.removesuffix(left_ending)]) for stem in stems] if is_most else []
+def _part_played(folder_name: str) -> str:
+    """Takes the split off a name such as train_masks."""
+    found = split_name(folder_name)
+    return found.rest if found and not found.is_weak else folder_name
 
 
-def _pictures_show(pairs: Sequence[tuple[Entry, Entry]]) -> bool:
-    """Whether each second picture is a painted label of the first, or the first at one larger scale."""
-    try:
-        contents = [(a.read(), b.read()) for a, b in pairs[:_PAIRS_LOOKED_AT]]
-        sizes = [(decode.header(a).size, decode.header(b).size) for a, b in contents]
-        factors = {round(large / small, 1) for a, b in sizes for small, large in zip(a, b, strict=True)}
-        if factors == {1}:
-            return all(looks_painted(b) and not looks_painted(a) for a, b in contents)
-    except BadPhoto:
-        return False
-    return len(factors) == 1 and min(factors) >= _LEAST_FACTOR
+def _divisions(places: Mapping[str, Place]) -> Iterator[dict[str, str]]:
+    """Yields each way to name the group of every folder: by its name at one depth, as a target or not, and alike."""
+    parts = {folder: list(map(_part_played, place.rest)) for folder, place in places.items()}
+    targets = {folder: next(filter(names_a_target, names), "") for folder, names in parts.items()}
+    by_depth = [
+        {folder: "".join(names[depth : depth + 1]) for folder, names in parts.items()}
+        for depth in range(max(map(len, parts.values())))
+    ]
+    for names in by_depth:
+        is_below_a_target = any(targets[folder] not in ("", name) for folder, name in names.items())
+        photo_folders = {name for folder, name in names.items() if not targets[folder]}
+        if (
+            len(set(names.values())) > 1
+            and not is_below_a_target
+            and (len(photo_folders) < 3 or not any(targets.values()))
+        ):
+            yield names
+    if any(targets.values()) and not all(targets.values()):
+        yield targets
+    yield dict.fromkeys(parts, "")
 
 
-def _names_show(a: str, b: str) -> bool:
-    hints = side_hinted(a), side_hinted(b)
-    return hints == ("A", "B") or (names_a_target(b) and not names_a_target(a)) or (hints, a in b) == (("", "B"), True)
+def namesakes(a: PictureGroup, b: PictureGroup) -> list[tuple[File, File]]:
+    """Returns a few pairs, and none unless most pictures of the smaller group have a namesake in the other."""
+    if len(a.files) < len(b.files):
+        return [(first, second) for second, first in namesakes(b, a)]
+    a_ending, b_ending = best_endings(a.stems, b.stems)
+    looked_at = spread(list(zip(b.files, b.stems, strict=True)), _NAMES_LOOKED_AT)
+    wanted = {stem.removesuffix(b_ending).casefold() for _, stem in looked_at}
+    stems = (stem.removesuffix(a_ending) for stem in a.stems)
+    candidates = [(file, stem) for file, stem in zip(a.files, stems, strict=True) if stem.casefold() in wanted]
+    index = NameIndex(f"/{file.folder}/{stem}" for file, stem in candidates)
+    matches = index.find([Name(f"/{file.folder}/{stem.removesuffix(b_ending)}") for file, stem in looked_at])
+    pairs = [
+        (candidates[one.photos[0]][0], file) for one, (file, _) in zip(matches, looked_at, strict=True) if one.photos
+    ]
+    return spread(pairs, _PAIRS_LOOKED_AT) if 2 * len(pairs) > len(looked_at) else []
 
 
-def as_sides(one: Folder, other: Folder) -> tuple[str, str] | None:
-    """The names of sides A and B, if the folders are plainly partners."""
-    orders = [(one, other), (other, one)]
-    by_names = [(a, b) for a, b in orders if _names_show(a.name, b.name)]
-    for a, b in by_names or orders:
-        pairs = _namesakes(a, b)
-        if pairs and (by_names or _pictures_show(pairs)):
-            return a.name, b.name
-    return None
+def named_alike(files: Sequence[File], places: Mapping[str, Place]) -> Iterator[list[PictureGroup]]:
+    """Yields each set of groups whose pictures have the same names, with those named as targets last."""
+    for names in _divisions(places):
+        by_folder = defaultdict(list)
+        for file in files:
+            by_folder[names[file.folder]].append(file)
+        likeliest = sorted(by_folder, key=lambda name: (not side_hinted(name), -len(by_folder[name]), name))
+        groups = [group for name in likeliest[:_MOST_GROUPS] for group in _by_ending(name, by_folder[name])]
+        groups.sort(key=lambda group: (is_target(group), group.name))
+        for number, first in enumerate(groups):
+            if alike := [other for other in groups[number + 1 :] if namesakes(first, other)]:
+                yield [first, *alike]
+                break
 
 
-def _levels(listing: Listing) -> Iterator[Mapping[str, Sequence[Entry]]]:
-    """The photos by the name of their folder, at each depth below the splits."""
-    rests = {folder: layouts.place_of(parts, False).rest for folder, parts in layouts.unwrapped(listing.photos).items()}
-    for depth in range(max(map(len, rests.values()))):
-        names = {folder: rest[depth] for folder, rest in rests.items() if len(rest) > depth}
-        distinct = set(names.values())
-        if len(distinct) > 1 and (len(distinct) <= _MOST_UNHINTED_FOLDERS or any(map(side_hinted, distinct))):
-            groups = defaultdict(list)
-            for entry in listing.photos:
-                if name := names.get(layouts.folder_of(entry)):
-                    groups[name].append(entry)
-            yield groups
+def is_target(group: PictureGroup) -> bool:
+    return names_a_target(group.folder) or names_a_target(group.ending)
 
 
-def _find(listing: Listing) -> tuple[str, str] | None:
-    for groups in _levels(listing):
-        likeliest = sorted(groups, key=lambda name: (not side_hinted(name), -len(groups[name]), name))
-        folders = [Folder(name, groups[name]) for name in likeliest[:_MOST_UNHINTED_FOLDERS]]
-        for one, other in itertools.combinations(folders, 2):
-            if sides := as_sides(one, other):
-                return sides
-    return None
+def contents(a: PictureGroup, b: PictureGroup) -> list[tuple[Content, Content]]:
+    """Reads a few pairs. One that cannot be decoded is left to the check."""
+    found = []
+    for first, second in namesakes(a, b):
+        with contextlib.suppress(BadPhoto):
+            pair = first.read(), second.read()
+            for content in pair:
+                decode.header(content)
+            found.append(pair)
+    return found
 
 
-def _likely_type(listing: Listing, folder: str) -> FieldType:
-    if Hint.MEASUREMENT in hints_in(folder):
-        return FieldType.VALUES
-    inside = (entry for entry in listing.photos if f"{folder.lower()}/" in entry.path.lower())
+def scale_factor(pairs: Sequence[tuple[Content, Content]]) -> float | None:
+    """Returns how many times larger each second picture is than the first, if that is one number."""
+    sizes = [(decode.header(a).size, decode.header(b).size) for a, b in pairs]
+    factors = {round(second / first, 1) for a, b in sizes for first, second in zip(a, b, strict=True)}
+    return factors.pop() if len(factors) == 1 else None
+
+
+def pictures_show_sides(a: PictureGroup, b: PictureGroup) -> bool:
+    """Says whether each second picture is a painted label of the first, or the first at one larger scale."""
+    pairs = contents(a, b)
+    factor = scale_factor(pairs) or 0
     with contextlib.suppress(BadPhoto):
-        if any(looks_painted(entry.read()) for entry in itertools.islice(inside, 1)):
-            return FieldType.MASK
-    return FieldType.MASK if Hint.MASK in hints_in(folder) else FieldType.PHOTO
+        if factor == 1:
+            return all(looks_painted(second) and not looks_painted(first) for first, second in pairs)
+    return factor >= _LEAST_FACTOR
 
 
-def notes(listing: Listing, class_names: Sequence[str]) -> list[str]:
-    """For a source that was read as photos with classes."""
-    sides = None if listing.is_records else _find(listing)
-    if sides is None and len(class_names) == 2 and sum(map(names_a_target, class_names)) == 1:
-        a, b = sorted(class_names, key=names_a_target)
-        sides = a, b
-    if sides is None:
-        return []
-    a, b = sides
-    flag = type_flag(b, _likely_type(listing, b))
-    if {"A", "B", b} == set(class_names) and b not in ("A", "B"):
-        return [
-            f"A/, B/ and {b}/ were read as classes. If they hold one picture each of an example, add --paired {flag}"
-        ]
-    read_as = "classes" if b in class_names else "photos of their own"
-    first, second = sorted(sides)
-    return [f"{first}/ and {second}/ were read as {read_as}. If they hold pairs, add --paired. Or add {flag}"]
+def names_show_sides(a: PictureGroup, b: PictureGroup) -> bool:
+    hints = side_hinted(a.name), side_hinted(b.name)
+    is_lettered = (a.name.lower(), b.name.lower()) == ("a", "b")
+    is_derived = hints == ("", "B") and a.name in b.name
+    return is_lettered or is_derived or hints == ("A", "B") or (is_target(b) and not is_target(a))
+
+
+def sides_among(groups: Sequence[PictureGroup]) -> tuple[PictureGroup, PictureGroup] | None:
+    """Returns sides A and B, if the names or else the pictures make them plain."""
+    if len(groups) != 2:
+        return None
+    orders = [(a, b) for a, b in itertools.permutations(groups)]
+    by_names = (pair for pair in orders if names_show_sides(*pair))
+    return next(by_names, None) or next((pair for pair in orders if pictures_show_sides(*pair)), None)

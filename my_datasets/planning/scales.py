@@ -18,7 +18,8 @@ from my_datasets.options import Options
 from my_datasets.photos import decode, exact, geometry, memory
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning.examples import ExampleMaker, Slot
-from my_datasets.planning.items import Item, Mapper
+from my_datasets.planning.sample import Mapper, Sample
+from my_datasets.sources.listing import Log
 
 _AT_MOST_8_BITS = frozenset(("jpg", "jpeg", "jpe", "jfif", "webp", "gif", "bmp", "heic", "heif", "avif"))
 _TOP_LEVEL = 65535
@@ -43,15 +44,15 @@ class _Extent(NamedTuple):
 def _needs_measuring(slot: Slot, column: Column, options: Options) -> bool:
     if column.is_exact:
         return column.dtype != "float32" and not column.mask_values
-    if not slot.entry.path or slot.entry.suffix in _AT_MOST_8_BITS:
+    if not slot.file.path or slot.file.suffix in _AT_MOST_8_BITS:
         return False
     # Without a range, 16 bits run from 0 to 65535, and only TIFF holds floats.
-    may_hold_floats = slot.entry.suffix in ("tif", "tiff") and not column.lossless
+    may_hold_floats = slot.file.suffix in ("tif", "tiff") and not column.lossless
     return may_hold_floats or bool(options.photo_range)
 
 
 def _extent(slot: Slot, column: Column, options: Options) -> _Extent | None:
-    content = slot.entry.read()
+    content = slot.file.read()
     header = decode.header(content)
     if not header.is_deep and column.type is not FieldType.VALUES:
         return None
@@ -69,9 +70,9 @@ def _extent(slot: Slot, column: Column, options: Options) -> _Extent | None:
         return extent._replace(low=float(finite.min()), high=float(finite.max())) if finite.size else extent
 
 
-def _measure(item: Item, maker: ExampleMaker, options: Options) -> list[tuple[str, _Extent]]:
+def _measure(sample: Sample, maker: ExampleMaker, options: Options) -> list[tuple[str, _Extent]]:
     found = []
-    for slot in maker.slots(item):
+    for slot in maker.slots(sample):
         column = maker.columns[slot.key]
         if _needs_measuring(slot, column, options):
             with contextlib.suppress(BadPhoto):  # It fails again when it is checked, and is reported then.
@@ -114,24 +115,24 @@ def _scaled(key: str, column: Column, extent: _Extent, options: Options) -> Colu
     return column.but(dtype="uint16", shape=shape, value_range=_range_of_values(column, extent, options))
 
 
-def _doubtful(items: Sequence[Item], maker: ExampleMaker, options: Options) -> list[Item]:
+def _doubtful(samples: Sequence[Sample], maker: ExampleMaker, options: Options) -> list[Sample]:
     has_exact = any(column.is_exact for column in maker.columns.values())
     found = []
-    for item in items:
-        is_plain_photo = not has_exact and not item.entry.details.partners and item.entry.suffix in _AT_MOST_8_BITS
+    for sample in samples:
+        is_plain_photo = not has_exact and not sample.pictures and sample.file.suffix in _AT_MOST_8_BITS
         if not is_plain_photo and any(
-            _needs_measuring(one, maker.columns[one.key], options) for one in maker.slots(item)
+            _needs_measuring(one, maker.columns[one.key], options) for one in maker.slots(sample)
         ):
-            found.append(item)
+            found.append(sample)
     return found
 
 
-def settle_scales(
-    items: Sequence[Item], maker: ExampleMaker, options: Options, is_scaled: bool, mapper: Mapper
-) -> tuple[dict[str, Column], list[str]]:
-    """The columns that change, and notes. `is_scaled` says that a source has applied value_range to its own arrays."""
+def measure_scales(
+    samples: Sequence[Sample], maker: ExampleMaker, options: Options, is_scaled: bool, mapper: Mapper, log: Log
+) -> dict[str, Column]:
+    """Returns the columns that change. `is_scaled` says that a source has applied value_range to its own arrays."""
     extents: dict[str, _Extent] = defaultdict(_Extent)
-    if doubtful := _doubtful(items, maker, options):
+    if doubtful := _doubtful(samples, maker, options):
         for found in mapper(functools.partial(_measure, maker=maker, options=options), doubtful, "measure"):
             for key, extent in found:
                 extents[key] = extents[key].joined(extent)
@@ -148,4 +149,5 @@ def settle_scales(
         for key, column in columns.items()
         if column.type is FieldType.VALUES and column.value_range
     ]
-    return columns, notes
+    log.note(*notes)
+    return columns

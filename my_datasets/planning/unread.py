@@ -1,69 +1,50 @@
-"""Files that look like labels and were not read."""
+"""The summary names the files that look like labels and were not read."""
 
 import posixpath
-import re
 import shlex
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from my_datasets.errors import counted
-from my_datasets.example.columns import FieldType
-from my_datasets.example.remarks import Event
+from my_datasets.conventions.endings import spread
+from my_datasets.example.columns import Columns, FieldType
+from my_datasets.labels.formats import FORMATS
+from my_datasets.labels.label_file import label_files
+from my_datasets.labels.sidecars import stem_of
 from my_datasets.options import Options, type_flag
-from my_datasets.sources import metadata
-from my_datasets.sources.annotations.formats import UnreadAnnotations, unread_annotations
-from my_datasets.sources.entry import Entry, Listing, is_clutter, without_photo_suffix
+from my_datasets.planning import partners
+from my_datasets.planning.arrange import layout_of
+from my_datasets.planning.sample import Sample
+from my_datasets.sources.listing import Listing, Log
+from my_datasets.spec import Kind
 
-_TABLE_SUFFIXES = ("csv", "tsv", "jsonl", "xlsx")
-_LABEL_FILE_SUFFIXES = ("txt", "xml", "json")
 _TYPES_OF_ENDINGS = {"txt": "text", "caption": "text", "cap": "text", "tags": "tags", "cls": "class", "json": "plain"}
-_WERE_READ = (Event.ANNOTATIONS, Event.READ_WITH_PICTURE)
 _UNREAD = "Files that may hold labels were not read"
-_NO_LABELS = re.compile(r"readme|licen[cs]e|features|_info|my_datasets", re.IGNORECASE)
 
 
-def _stem(path: str) -> str:
-    return without_photo_suffix(posixpath.splitext(posixpath.basename(path))[0])
-
-
-def _beside_photos(unread: Sequence[Entry], photos: Sequence[Entry]) -> list[Entry]:
-    candidates = [entry for entry in unread if entry.suffix in _TYPES_OF_ENDINGS]
-    stems = {_stem(entry.path) for entry in photos} if candidates else set()
-    return [entry for entry in candidates if _stem(entry.path) in stems]
-
-
-def annotations_note(found: UnreadAnnotations, listing: Listing) -> str:
-    flag = f"--annotations {shlex.quote(listing.name)}"
-    advice = f"They are {found.format} annotations. To build with their objects, add {flag}"
-    return counted(_UNREAD, found.paths, advice)
-
-
-def notes(listing: Listing, options: Options, is_unlabelled: bool) -> Iterator[str]:
-    has_boxes = options.annotations or FieldType.BOX in options.declared.values()
-    annotations = None if has_boxes else unread_annotations(listing)
-    read = {options.labels, options.mask_classes, options.exclude}
-    unread = [
-        entry
-        for entry in listing.others
-        if not is_clutter(entry.path) and f"{listing.name}/{entry.path}" not in read
-        if posixpath.basename(entry.path).lower() not in metadata.NAMES
-        if not any(remark.event in _WERE_READ for remark in entry.details.remarks)
+def note(
+    listings: Sequence[Listing], kind: Kind, columns: Columns, samples: Sequence[Sample], options: Options, log: Log
+) -> None:
+    listing = listings[0]
+    files = label_files(listing.others, listing.root)
+    unread = [file for file in files if str(file.file.remarks[-1]) == "not a picture"]
+    if not options.labels:
+        sheets = [file.path for file in unread if file.kind in ("csv", "jsonl")]
+        log.count("Tables that were not read", sheets, "To take labels from one, give it as --labels.")
+    stems = {stem_of(sample.name) for sample in samples} if unread else set()
+    beside = [
+        one for one in unread if one.kind in _TYPES_OF_ENDINGS and stem_of(posixpath.splitext(one.path)[0]) in stems
     ]
-    sheets = [entry.path for entry in unread if entry.suffix in _TABLE_SUFFIXES]
-    if annotations:
-        sheets = sorted(set(sheets) - set(annotations.paths))
-    if sheets and not options.labels:
-        yield counted("Tables that were not read", sheets, "To take labels from one, give it as --labels.")
-
-    if annotations:
-        yield annotations_note(annotations, listing)
-    elif beside := _beside_photos(unread, listing.photos):
-        endings = Counter(entry.suffix for entry in beside)
-        flags = " ".join(type_flag(ending, _TYPES_OF_ENDINGS[ending]) for ending in sorted(endings))
-        yield counted(_UNREAD, [entry.path for entry in beside], f"To store each with its photo, add {flags}.")
-    elif is_unlabelled:
-        texts = [one.path for one in unread if one.suffix in _LABEL_FILE_SUFFIXES and not _NO_LABELS.search(one.path)]
-        if texts:
-            yield counted(
-                _UNREAD, texts, "The photos have no classes. If one of these lists them, give it as --labels."
-            )
+    claimed = [file.path for file in spread(unread, 20) if any(known.claims(file) for known in FORMATS)]
+    if claimed and not any(column.type is FieldType.BOX for column in columns.values()):
+        log.count(_UNREAD, claimed, f"To build with their objects, add --annotations {shlex.quote(listing.name)}")
+    else:
+        flags = " ".join(sorted({type_flag(file.kind, _TYPES_OF_ENDINGS[file.kind]) for file in beside}))
+        log.count(_UNREAD, [file.path for file in beside], f"To store each with its photo, add {flags}.")
+    if kind is not Kind.PHOTOS or options.annotations or listing.is_records:
+        return
+    for groups in partners.named_alike(listing.pictures, layout_of(listing).with_classes()):
+        names = " and ".join(group.shown for group in groups)
+        if len(groups) == 3 and partners.is_target(groups[2]):
+            flag = type_flag(groups[2].name, "mask")
+            log.note(f"{names} were read as classes. If they are one example each, add --paired {flag}")
+        elif partners.sides_among(groups):
+            log.note(f"{names} were read as classes. If they hold pairs, add --paired.")

@@ -13,7 +13,7 @@ from my_datasets.errors import UsageError, say
 from my_datasets.files import Json, Location, PathLike, Remote
 from my_datasets.options import Options
 from my_datasets.registry import entries, lookup
-from my_datasets.spec import Source, Spec, check_name
+from my_datasets.spec import Source, Spec, as_kind, check_name
 from my_datasets.stored.dataset import Stored, builds_of
 from my_datasets.stored.versions import Reference, latest, not_built, version_meant
 
@@ -59,7 +59,8 @@ def build(
     if output.max_examples_per_split == 0:
         raise UsageError("max_examples_per_split must be at least 1.")
     root = lookup.data_root(data_dir, lookup.pinned(reference))
-    given = {"sources": sources, "kind": kind, "options": options}
+    stated_kind = as_kind(kind)
+    given = {"sources": sources, "kind": stated_kind, "options": options}
     if coded := lookup.coded_builder(reference.name):
         report: BuildReport = _builder(coded, reference, root)._build_with(output, run, data_dir=root, **given)
         return report
@@ -67,7 +68,7 @@ def build(
     registered = lookup.find(reference.name)
     spec = registered or Spec(name)
     definition = dataclasses.replace(spec, version=version_meant(spec, reference.version, root))
-    request = Request(definition, root, _fetch, sources, kind, options, output, run)
+    request = Request(definition, root, _fetch, sources, stated_kind, options, output, run)
     if reference.config:
         choice.require_code(request, None)
         check_name(str(reference))

@@ -4,12 +4,12 @@ import functools
 from pathlib import Path
 
 from my_datasets.files import bundled
-from my_datasets.spec import Spec
+from my_datasets.spec import Kind, Spec
 
 # What its builder class says, for the command line, which does not import TFDS.
 CAT_PHOTOS = Spec(
     name="cat_photos",
-    kind="photos",
+    kind=Kind.PHOTOS,
     description=(Path(__file__).parent.parent / "cat_photos/README.md").read_text("utf-8").strip(),
 )
 
@@ -28,7 +28,7 @@ def entries() -> dict[str, Spec]:
         file.stem: Spec(
             name=file.stem,
             sources=(file.read_text().split("\t")[0],),
-            kind="unpaired",
+            kind=Kind.UNPAIRED,
             description=f"The {file.stem} dataset of the CycleGAN paper, in two unpaired domains.",
             homepage="https://junyanz.github.io/CycleGAN/",
             citation=_CITATION,

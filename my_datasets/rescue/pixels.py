@@ -16,7 +16,7 @@ from my_datasets.rescue.sizes import SizeKeys, layout_of
 from my_datasets.stored.protos import RecordFeatures
 
 Raw = bytes | np.ndarray
-Sample = tuple[Raw, RecordFeatures]
+SampledValues = tuple[Raw, RecordFeatures]
 
 _FALLBACK_DTYPES = {1: "uint8", 2: "uint16", 4: "float32", 8: "float64"}
 _SMALL = 16_384  # Values. One such picture is thin evidence, so records of its length are judged together.
@@ -84,7 +84,7 @@ class RawPixels:
         return layout.apply(values)
 
 
-def _dtypes(samples: Sequence[Sample], options: Options) -> list[str]:
+def _dtypes(samples: Sequence[SampledValues], options: Options) -> list[str]:
     first = samples[0][0]
     if isinstance(first, np.ndarray):
         return [first.dtype.name]
@@ -102,7 +102,7 @@ def _holds_frames(raw: Raw, size_keys: SizeKeys, example: RecordFeatures) -> boo
 
 
 def with_known_shape(
-    samples: Sequence[Sample], size_keys: SizeKeys, options: Options, frames: bool = True
+    samples: Sequence[SampledValues], size_keys: SizeKeys, options: Options, frames: bool = True
 ) -> RawPixels | None:
     """The reading under which the values fill a size that is stored or given, if there is one."""
     raw, example = samples[0]
@@ -145,7 +145,7 @@ def _tensor_is_picture(tensor: np.ndarray) -> bool:
     return min(tensor.shape) >= 8 and (tensor.dtype == np.uint8 or shapes.guess([tensor.ravel()]).smooth)
 
 
-def _fitting(reading: RawPixels, samples: Sequence[Sample]) -> list[tuple[np.ndarray, Layout]]:
+def _fitting(reading: RawPixels, samples: Sequence[SampledValues]) -> list[tuple[np.ndarray, Layout]]:
     itemsize = np.dtype(reading.dtype).itemsize
     whole = [
         (reading.values(raw), example)
@@ -179,7 +179,7 @@ def _refine(reading: RawPixels, fits: list[tuple[np.ndarray, Layout]], sampled: 
     return dataclasses.replace(reading, channels_first=channels_first, swapped=swapped)
 
 
-def with_guessed_shape(samples: Sequence[Sample], options: Options) -> RawPixels | None:
+def with_guessed_shape(samples: Sequence[SampledValues], options: Options) -> RawPixels | None:
     """The reading for values that look like pictures. Embeddings and other such lists give None."""
     reading = RawPixels(_dtypes(samples, options)[0], "guessed", SizeKeys(), options.shape)
     by_length = defaultdict(list)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import tensorflow as tf
 
 
-class Row(NamedTuple):
+class ParsedRecord(NamedTuple):
     """One example. A picture is its encoded bytes, or an array where it was stored raw."""
 
     file: Location
@@ -93,7 +93,7 @@ class Records:
         keys = [key for key, field in self.schema.items() if field.is_image or field.content in found]
         return sorted(keys, key=lambda key: (names_a_target(key) or Hint.THUMBNAIL in hints_in(key), key != "image"))
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[ParsedRecord]:
         parsed = ((path, record.number, protos.parse(record.payload)) for path, record in self._payloads())
         key = next((key for key, field in self.schema.items() if field.raw and field.raw.one_row), None)
         if key is None:
@@ -109,8 +109,8 @@ class Records:
             for start, picture in rows.split_pictures(np.concatenate([part.values[key] for part in parts])):
                 yield parts[start]._replace(values={**parts[start].values, key: picture})
 
-    def read_row(self, path: Location, number: int, features: protos.RecordFeatures) -> Row:
-        row = Row(path, number, dict.fromkeys(self.schema), {}, {})
+    def read_row(self, path: Location, number: int, features: protos.RecordFeatures) -> ParsedRecord:
+        row = ParsedRecord(path, number, dict.fromkeys(self.schema), {}, {})
         for key, feature in features.items():
             field = self.schema.get(key) or RecordField(key, feature.type, schema.BYTES, len(feature.values) != 1)
             if field.content == schema.PATHS and feature.values:

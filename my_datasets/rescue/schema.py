@@ -15,7 +15,7 @@ from my_datasets.options import Options
 from my_datasets.photos import formats
 from my_datasets.rescue import pixels
 from my_datasets.rescue.census import Census, Tally
-from my_datasets.rescue.pixels import Raw, RawPixels, Sample
+from my_datasets.rescue.pixels import Raw, RawPixels, SampledValues
 from my_datasets.rescue.sizes import SizeKeys
 from my_datasets.stored.protos import Feature, RecordFeatures, parse_tensor
 
@@ -168,7 +168,7 @@ def _look_inside(field: RecordField, examples: list[RecordFeatures], options: Op
     return opaque or dataclasses.replace(field, content=TEXT if is_text else field.content)
 
 
-def _result_dtype(raw: RawPixels, samples: Sequence[Sample], options: Options) -> str:
+def _result_dtype(raw: RawPixels, samples: Sequence[SampledValues], options: Options) -> str:
     """Wide integers that hold 0 to 255 were meant as uint8. Everything else stays as it is stored."""
     if raw.dtype not in ("int32", "int64") or options.dtype:
         return raw.dtype

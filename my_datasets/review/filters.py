@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from my_datasets.labels.name_index import loosely
 from my_datasets.review import tables
 from my_datasets.review.findings import FLAGS, Findings
-from my_datasets.sources.finder import loosely
 
 CROSSINGS = {
     "crosses_splits": "copies across splits",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from my_datasets.example.verdicts import CONVERTED, SKIPPED
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json
 from my_datasets.review.cache import ReportCache
 from my_datasets.review.layout import PictureLayout
@@ -200,5 +200,5 @@ class Findings:
             **{flag: self._listed(self.flagged(flag)) for flag in FLAGS},
             "id_shares": self.id_shares(),
             "objects": [one._asdict() for one in self.objects()],
-            **{outcome: list(self.stored.manifest(outcome)) for outcome in (SKIPPED, CONVERTED)},
+            **{outcome: list(self.stored.manifest(outcome)) for outcome in (Outcome.SKIPPED, Outcome.CONVERTED)},
         }

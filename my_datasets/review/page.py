@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from my_datasets.errors import UsageError
-from my_datasets.example.verdicts import CONVERTED, SKIPPED
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, Location, read_range
 from my_datasets.planning.exclude_list import Decision, SourceFile
 from my_datasets.review import charts, embedding, tiles
@@ -165,7 +165,7 @@ def render(findings: Findings, inputs: InputFiles, decisions: Decisions, command
         ticked={*decisions.proposed, *decisions.examples(Decision.DROP)},
         unseen=len(set(decisions.proposed) - shown),
         commands=commands,
-        tables={outcome: _table(stored.manifest(outcome)) for outcome in (SKIPPED, CONVERTED)},
+        tables={outcome: _table(stored.manifest(outcome)) for outcome in (Outcome.SKIPPED, Outcome.CONVERTED)},
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         script_data=_for_the_script(findings, inputs, decisions, shown),

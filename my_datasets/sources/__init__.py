@@ -1,1 +1,1 @@
-"""Folders, archives, URLs, arrays and TFRecord files, as entries for the same photo checks. No TensorFlow."""
+"""This package opens folders, buckets, archives, arrays and containers as files. It needs no TensorFlow."""

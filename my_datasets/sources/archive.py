@@ -1,4 +1,4 @@
-"""Zip and tar files. No member is ever written out under its own name."""
+"""This file lists zip and tar files. No member is ever written out under its own name."""
 
 import bz2
 import contextlib
@@ -18,10 +18,11 @@ from typing import Any
 
 from my_datasets.errors import DataError, human_size
 from my_datasets.example.remarks import Event
-from my_datasets.example.verdicts import IGNORED, SKIPPED
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location, size_of
 from my_datasets.progress import with_progress
-from my_datasets.sources.entry import Context, Entry, Slices, named, unreadable
+from my_datasets.sources.file import File, Slices, named, unreadable
+from my_datasets.sources.listing import Context
 
 MAX_MEMBERS = 2_000_000
 MAX_EXPANSION = 100  # Photos hardly compress, so this is far from any honest archive...
@@ -32,7 +33,7 @@ _MOST_TAIL_BYTES = _ZIP64_BYTES + 22 + 65_535  # With the end record and the lon
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, UnicodeDecodeError)
-_Member = tuple[Entry, str | None]  # With the path that it links to, if it is a link.
+_Member = tuple[File, str | None]  # With the path that it links to, if it is a link.
 
 
 def is_zip(head: bytes) -> bool:
@@ -77,7 +78,7 @@ class ZipMembers:
         return zipfile.ZipFile(self._path if isinstance(self._path, Path) else self._path.open("rb"))
 
     def _stated_count(self) -> int:
-        """From the record at the end of the file. Reading millions of entries would take a gigabyte."""
+        """Reads the record at the end of the file. Reading millions of members would take a gigabyte."""
         size = size_of(self._path)
         tail = Slices(self._path)(max(size - _MOST_TAIL_BYTES, 0), _MOST_TAIL_BYTES)
         end = tail.rfind(b"PK\x05\x06")
@@ -103,7 +104,7 @@ class ZipMembers:
             return member.read(limit)
 
 
-def list_zip(path: Location, name: str, stamp: int) -> list[Entry]:
+def list_zip(path: Location, name: str, stamp: int) -> list[File]:
     loader = ZipMembers(path, name)
     members: list[_Member] = []
     for info in loader.infos():
@@ -116,28 +117,30 @@ def list_zip(path: Location, name: str, stamp: int) -> list[Entry]:
                 reason = "read as code page 437"
             except UnicodeEncodeError:
                 pass  # Python has found the Unicode name in an extra field.
-        entry = named(_tidy(member_name.replace("\\", "/")), loader, info, info.file_size, stamp)
-        entry = entry.remarked(Event.NOT_UTF8.remark()).remarked(reason) if reason else entry
+        file = named(_tidy(member_name.replace("\\", "/")), loader, info, info.file_size, stamp)
+        if reason:
+            file.remark(Event.NOT_UTF8.remark())
+            file.remark(reason)
         is_link = stat.S_ISLNK(info.external_attr >> 16)
-        members.append((entry, _beside(entry.path, loader(info, 4096).decode(errors="replace")) if is_link else None))
+        members.append((file, _beside(file.path, loader(info, 4096).decode(errors="replace")) if is_link else None))
     return _as_files(members)
 
 
-def list_tar(path: Location, name: str, stamp: int, context: Context) -> list[Entry]:
+def list_tar(path: Location, name: str, stamp: int, context: Context) -> list[File]:
     plain = _decompressed(path, name, context)
     plain = context.reachable(plain)
     loader = Slices(plain)
     members: list[_Member] = []
-    with refusing_damage(name), plain.open("rb") as file, tarfile.open(None, "r:", file, encoding="utf-8") as tar:
+    with refusing_damage(name), plain.open("rb") as raw, tarfile.open(None, "r:", raw, encoding="utf-8") as tar:
         while info := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]
             if info.isdir():
                 continue
-            entry = named(_tidy(info.name), loader, info.offset_data, info.size, stamp)
+            file = named(_tidy(info.name), loader, info.offset_data, info.size, stamp)
             target = _link_target(info)
             if target is None and (info.issparse() or not info.isfile()):
-                entry = entry.set_aside(SKIPPED if info.issparse() else IGNORED, "not a regular file")
-            members.append((entry, named(target).path if target else None))
+                file.set_aside(Outcome.SKIPPED if info.issparse() else Outcome.IGNORED, "not a regular file")
+            members.append((file, named(target).path if target else None))
             _check_limits(name, 0, 0, len(members))
         # tarfile takes a damaged header for the end of the archive, and says nothing.
         if loader(tar.offset, 512) != bytes(512):
@@ -179,23 +182,23 @@ def _beside(link: str, target: str) -> str:
     return _tidy(posixpath.join(posixpath.dirname(link), target))
 
 
-def _as_files(members: list[_Member]) -> list[Entry]:
-    """What unpacking would leave: the last member of each name, with links followed."""
-    last = {entry.path: (entry, target) for entry, target in members}
-    entries = []
-    for entry, target in members:
-        if last[entry.path][0] is not entry:
-            entry = entry.set_aside(IGNORED, "replaced by a later member of the same name")
-        elif entry.path.startswith("../"):
-            entry = entry.set_aside(SKIPPED, "its path leads out of the archive")
+def _as_files(members: list[_Member]) -> list[File]:
+    """Returns what unpacking would leave: the last member of each name, with links followed."""
+    last = {file.path: (file, target) for file, target in members}
+    found = []
+    for file, target in members:
+        if last[file.path][0] is not file:
+            file.set_aside(Outcome.IGNORED, "replaced by a later member of the same name")
+        elif file.path.startswith("../"):
+            file.set_aside(Outcome.SKIPPED, "its path leads out of the archive")
         elif target is not None:
-            found = entry
+            linked = file
             for _ in range(8):
                 if target in last:
-                    found, target = last[target]
+                    linked, target = last[target]
             if target is None:
-                entry = dataclasses.replace(entry, locator=found.locator, size=found.size)
+                file = dataclasses.replace(file, locator=linked.locator, size=linked.size)
             else:
-                entry = entry.set_aside(SKIPPED, "a link to no file in the archive")
-        entries.append(entry)
-    return entries
+                file.set_aside(Outcome.SKIPPED, "a link to no file in the archive")
+        found.append(file)
+    return found

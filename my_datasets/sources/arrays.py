@@ -1,4 +1,4 @@
-"""Arrays in memory, and .npy and .npz files."""
+"""An array in memory or in a .npy file is one picture, or a stack of them."""
 
 import functools
 import tempfile
@@ -15,7 +15,8 @@ from my_datasets.example.columns import FieldType
 from my_datasets.files import Location
 from my_datasets.options import AXES
 from my_datasets.photos import values
-from my_datasets.sources.entry import Context, Entry, Listing
+from my_datasets.sources.file import File
+from my_datasets.sources.listing import Context, Listing
 
 _CHANNELS = (1, 3, 4)
 
@@ -40,7 +41,7 @@ def mapped(path: Location, name: str) -> np.ndarray:
 
 
 def _as_stack(array: np.ndarray, axes: str) -> np.ndarray:
-    """A view with the axes N, H, W, C."""
+    """Returns a view with the axes N, H, W, C."""
     for axis in "NC":
         if axis not in axes:
             array = array[..., np.newaxis]
@@ -49,7 +50,7 @@ def _as_stack(array: np.ndarray, axes: str) -> np.ndarray:
 
 
 class _Frames:
-    """Loads pictures by their index in a file, or by a view of an array in memory. With a range, as 8-bit levels."""
+    """It loads pictures by their index in a file, or from a view in memory. A range makes them 8-bit levels."""
 
     def __init__(self, path: Location | None, axes: str, value_range: Range | None) -> None:
         self._path, self._axes, self._range = path, axes, value_range
@@ -94,7 +95,7 @@ def _decide_axes(array: np.ndarray, name: str, stated: str | None) -> str:
 
 
 def one_range(arrays: Sequence[np.ndarray], name: str, context: Context) -> Range | None:
-    """One for all these arrays, which have one dtype. None for masks and measurements, which keep their values."""
+    """Returns one range for arrays of one dtype, or None for masks and measurements, which keep their values."""
     options = context.options
     dtype = arrays[0].dtype.newbyteorder("=")
     if dtype.kind not in "biuf":
@@ -111,28 +112,30 @@ def one_range(arrays: Sequence[np.ndarray], name: str, context: Context) -> Rang
 def list_array(array: np.ndarray | Location, name: str, stamp: int, context: Context) -> Listing:
     pixels = array if isinstance(array, np.ndarray) else mapped(array, name)
     _decide_axes(pixels, name, context.options.axes)  # An odd shape is the first thing to say.
-    listing = list_stack(array, name, stamp, context, one_range([pixels], name, context))
-    return listing.but(packed_bytes=pixels.nbytes)
+    value_range = one_range([pixels], name, context)
+    frames = frames_of(array, name, stamp, context, value_range)
+    return Listing(name, frames, packed_bytes=pixels.nbytes, is_scaled=bool(value_range))
 
 
-def list_stack(
+def frames_of(
     array: np.ndarray | Location,
     name: str,
     stamp: int,
     context: Context,
     value_range: Range | None,
     folder: str = "",
-) -> Listing:
+) -> list[File]:
     path, array = (None, array) if isinstance(array, np.ndarray) else (array, mapped(array, name))
     axes = _decide_axes(array, name, context.options.axes)
     stack = _as_stack(array, axes)
     frames = _Frames(context.reachable(path) if isinstance(path, Path) else path, axes, value_range)
-    entries = [
-        Entry(f"{folder}{index:06d}", frames, index if path else stack[index], stack[index].size, stamp)
+    found = [
+        File(f"{folder}{index:06d}", frames, index if path else stack[index], stack[index].size, stamp)
         for index in range(len(stack))
     ]
     ends = f", with {value_range[0]:g} as black and {value_range[1]:g} as white" if value_range else ""
-    notes = [f"Read {name} as {axes} {array.shape}{ends}."]
+    note = f"Read {name} as {axes} {array.shape}{ends}."
     if value_range and array.dtype.itemsize > 1 and stack.shape[3] == 1:
-        notes[0] += " If these are measurements or class ids, build with --image-type values or --image-type mask."
-    return Listing(name, entries, notes=notes, is_scaled=bool(value_range))
+        note += " If these are measurements or class ids, build with --image-type values or --image-type mask."
+    context.log.note(note)
+    return found

@@ -1,4 +1,4 @@
-"""Objects in a bucket, listed a thousand at a time."""
+"""This file lists the objects in a bucket, a thousand at a time."""
 
 import errno
 import posixpath
@@ -10,13 +10,14 @@ from my_datasets import files
 from my_datasets.errors import Refused, StorageError
 from my_datasets.files import Listed, Location, Remote
 from my_datasets.globs import Glob
+from my_datasets.photos.formats import has_photo_suffix
 from my_datasets.sources import outputs
-from my_datasets.sources.entry import Entry, has_photo_suffix
+from my_datasets.sources.file import File
 
 
 @dataclass(frozen=True)
-class Objects:
-    """Loads objects by their path below a prefix, and their size in the listing."""
+class BucketLoader:
+    """It loads objects by their path below a prefix, and their size in the listing."""
 
     root: Remote
 
@@ -37,19 +38,19 @@ class Objects:
         return data
 
 
-def holds(entry: Entry) -> bool:
-    return isinstance(entry.loader, Objects)
+def holds(file: File) -> bool:
+    return isinstance(file.loader, BucketLoader)
 
 
-def location(entry: Entry) -> Remote | None:
-    if isinstance(entry.loader, Objects) and isinstance(entry.locator, tuple):
-        return entry.loader.root / str(entry.locator[0])
+def location(file: File) -> Remote | None:
+    if isinstance(file.loader, BucketLoader) and isinstance(file.locator, tuple):
+        return file.loader.root / str(file.locator[0])
     return None
 
 
-def _entries(root: Remote, found: Sequence[Listed]) -> Iterator[Entry]:
-    objects = Objects(root)
-    return (Entry(one.path, objects, (one.path, one.size), one.size, one.stamp) for one in found)
+def _as_files(root: Remote, found: Sequence[Listed]) -> Iterator[File]:
+    objects = BucketLoader(root)
+    return (File(one.path, objects, (one.path, one.size), one.size, one.stamp) for one in found)
 
 
 def _without_outputs(source: Remote, found: Sequence[Listed], data_dir: Location) -> list[Listed]:
@@ -71,12 +72,12 @@ def _without_outputs(source: Remote, found: Sequence[Listed], data_dir: Location
     return [one for one in found if not left_out or left_out.isdisjoint(files.with_parents(one.path))]
 
 
-def walk(source: Remote, data_dir: Location) -> Iterator[Entry]:
-    """A prefix, one object or a glob."""
+def walk(source: Remote, data_dir: Location) -> Iterator[File]:
+    """Lists a prefix, one object or a glob."""
     if found := source.walk():
-        return _entries(source, _without_outputs(source, found, data_dir))
+        return _as_files(source, _without_outputs(source, found, data_dir))
     if source.is_file():
-        return _entries(source.parent, [source.status()])
+        return _as_files(source.parent, [source.status()])
 
     # As on a disk, the paths start at the folder that holds all matches.
     glob = Glob.of(source)
@@ -84,5 +85,5 @@ def walk(source: Remote, data_dir: Location) -> Iterator[Entry]:
     matches = glob.objects()
     common = posixpath.commonpath([posixpath.dirname(one.path) for one in matches]) if matches else ""
     if common:
-        return _entries(base / common, [one._replace(path=one.path.removeprefix(f"{common}/")) for one in matches])
-    return _entries(base, matches)
+        return _as_files(base / common, [one._replace(path=one.path.removeprefix(f"{common}/")) for one in matches])
+    return _as_files(base, matches)

@@ -1,4 +1,4 @@
-"""A folder on a local disk."""
+"""This file lists a folder on a local disk."""
 
 import errno
 import os
@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from my_datasets.errors import DataError
-from my_datasets.example.verdicts import IGNORED, SKIPPED
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location
 from my_datasets.sources import outputs
-from my_datasets.sources.entry import Entry, named, unreadable
+from my_datasets.sources.file import File, named, unreadable
 
 _Identity = tuple[int, int] | str
 
 
 @dataclass(frozen=True)
-class Files:
-    """Loads files by their path below a folder."""
+class FolderLoader:
+    """It loads files by their path below a folder."""
 
     prefix: str
 
@@ -47,42 +47,44 @@ def refuse_inside(path: str | Path, target: Location | None) -> None:
         )
 
 
-def _file_entry(files: Files, relative: str, status: os.stat_result) -> Entry:
+def _as_file(loader: FolderLoader, relative: str, status: os.stat_result) -> File:
     # The change time catches an edit that keeps the size and puts the modification time back.
-    entry = named(relative, files, relative, status.st_size, (status.st_mtime_ns << 64) + status.st_ctime_ns)
-    return entry if stat.S_ISREG(status.st_mode) else entry.set_aside(IGNORED, "not a regular file")
+    file = named(relative, loader, relative, status.st_size, (status.st_mtime_ns << 64) + status.st_ctime_ns)
+    return file if stat.S_ISREG(status.st_mode) else file.set_aside(Outcome.IGNORED, "not a regular file")
 
 
-def single_files(paths: list[Path], target: Location | None = None) -> Iterator[Entry]:
+def single_files(paths: list[Path], target: Location | None = None) -> Iterator[File]:
     base = Path(os.path.commonpath([path.parent for path in paths]))
-    files = Files(os.path.join(base, ""))
+    loader = FolderLoader(os.path.join(base, ""))
     for path in paths:
         refuse_inside(path, target)
-        yield _file_entry(files, path.relative_to(base).as_posix(), path.stat())
+        yield _as_file(loader, path.relative_to(base).as_posix(), path.stat())
 
 
-def walk(root: Path, data_dir: Location, target: Location | None = None) -> Iterator[Entry]:
-    """Every file below `root`, in a fixed order, following links and leaving out what builds have put there."""
-    files = Files(os.path.join(root, ""))
+def walk(root: Path, data_dir: Location, target: Location | None = None) -> Iterator[File]:
+    """Yields every file below `root`, in a fixed order, following links and leaving out what builds have put there."""
+    loader = FolderLoader(os.path.join(root, ""))
     output = os.path.realpath(str(data_dir))
-    pending: list[tuple[str, tuple[_Identity, ...], bool]] = [("", (_identity(files.prefix, root.stat()),), False)]
+    pending: list[tuple[str, tuple[_Identity, ...], bool]] = [("", (_identity(loader.prefix, root.stat()),), False)]
     while pending:
         folder, ancestors, parent_holds_builds = pending.pop()
         try:
-            names = sorted(os.listdir(files.prefix + folder))
+            names = sorted(os.listdir(loader.prefix + folder))
         except OSError as error:
             if not folder:
                 raise DataError(f"{root} {unreadable(error, root)}. Check its permissions.") from error
-            yield named(folder.rstrip("/")).set_aside(SKIPPED, f"the folder {unreadable(error, root / folder)}")
+            yield named(folder.rstrip("/")).set_aside(Outcome.SKIPPED, f"the folder {unreadable(error, root / folder)}")
             continue
-        if folder and outputs.is_output(folder[:-1], names, parent_holds_builds, _below(output, files.prefix + folder)):
+        if folder and outputs.is_output(
+            folder[:-1], names, parent_holds_builds, _below(output, loader.prefix + folder)
+        ):
             continue
         holds_builds = outputs.holds_builds(folder, names)
         for name in names:
             if holds_builds and outputs.is_beside_builds(name):
                 continue
             relative = folder + name
-            path = files.prefix + relative
+            path = loader.prefix + relative
             try:
                 status = os.lstat(path)
                 if stat.S_ISLNK(status.st_mode):
@@ -90,12 +92,14 @@ def walk(root: Path, data_dir: Location, target: Location | None = None) -> Iter
                     status = os.stat(path)
             except OSError as error:
                 causes = {errno.ENOENT: "dangling link: its target is gone", errno.ELOOP: "link loop"}
-                yield named(relative).set_aside(SKIPPED, causes.get(error.errno or 0) or unreadable(error, path))
+                yield named(relative).set_aside(
+                    Outcome.SKIPPED, causes.get(error.errno or 0) or unreadable(error, path)
+                )
                 continue
             if not stat.S_ISDIR(status.st_mode):
-                yield _file_entry(files, relative, status)
+                yield _as_file(loader, relative, status)
             elif (identity := _identity(path, status)) in ancestors:
-                yield named(relative).set_aside(SKIPPED, "link loop: it leads back to a folder that holds it")
+                yield named(relative).set_aside(Outcome.SKIPPED, "link loop: it leads back to a folder that holds it")
             else:
                 pending.append((relative + "/", (*ancestors, identity), holds_builds))
 

@@ -1,6 +1,5 @@
 """A TIFF of several pages, as a stack of pictures."""
 
-import dataclasses
 import io
 
 import cv2
@@ -10,8 +9,9 @@ from PIL import Image
 from my_datasets.errors import DataError
 from my_datasets.photos import formats, tiff
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
-from my_datasets.sources.entry import Context, Entry, Listing
-from my_datasets.sources.spool import Spool
+from my_datasets.sources.container import Spool
+from my_datasets.sources.file import File
+from my_datasets.sources.listing import Context, Listing
 
 
 def _page_as_file(image: Image.Image, data: bytes, number: int) -> bytes:
@@ -23,7 +23,7 @@ def _page_as_file(image: Image.Image, data: bytes, number: int) -> bytes:
     return file.getvalue()
 
 
-def list_pages(name: str, file: Entry, context: Context) -> Listing | None:
+def list_pages(name: str, file: File, context: Context) -> Listing | None:
     """None if the file is one picture."""
     try:
         data = bytes(file.read())
@@ -33,7 +33,7 @@ def list_pages(name: str, file: Entry, context: Context) -> Listing | None:
     if len(numbers) < 2:
         return None
 
-    entries = []
+    found = []
     with Spool(context, file.stamp) as spool:
         image = formats.open_picture(data)
         for index, number in enumerate(numbers):
@@ -43,6 +43,6 @@ def list_pages(name: str, file: Entry, context: Context) -> Listing | None:
                     page = _page_as_file(image, data, number)
             except BadPhoto as error:
                 raise DataError(f"Page {number + 1} of {name} cannot be read ({error}). Save it again.") from error
-            entries.append(dataclasses.replace(spool.add(page), path=f"{index:06d}.tif"))
-    note = f"Read {name} as a stack of {len(entries):,} pages."
-    return Listing(name, spool.readable(entries), notes=[note], packed_bytes=file.size)
+            found.append(spool.add(page, f"{index:06d}.tif"))
+    context.log.note(f"Read {name} as a stack of {len(found):,} pages.")
+    return Listing(name, found, packed_bytes=file.size)

@@ -1,109 +1,94 @@
-"""TFRecord files as a source, with their names, labels and other features."""
+"""TFRecord files are a source, with their names, labels and other features."""
 
-import dataclasses
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from my_datasets.arguments import Shape
-from my_datasets.conventions.names import split_hinted
+from my_datasets.conventions.splits import split_in, splits_in
 from my_datasets.errors import first_few
 from my_datasets.example.fields import Content
-from my_datasets.example.verdicts import SKIPPED
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.progress import with_progress
 from my_datasets.rescue import findings, locating
-from my_datasets.rescue.reader import Records, Row
-from my_datasets.sources.entry import Context, Details, Entry, Listing, unique_name
-from my_datasets.sources.repacking import Repacker
-from my_datasets.sources.spool import Spool
+from my_datasets.rescue.reader import ParsedRecord, Records
+from my_datasets.sources import container
+from my_datasets.sources.container import Contained, Spool
+from my_datasets.sources.file import File
+from my_datasets.sources.listing import Context, Listing
+from my_datasets.sources.record_keys import RecordKeys
+from my_datasets.sources.rows import Labels, Row
 from my_datasets.stored.framing import Damage
 
 
 def list_records(paths: Mapping[Location, str], name: str, stamp: int, context: Context) -> Listing:
-    """`paths` gives each file's folder within the source."""
+    """Takes each file's folder within the source."""
     records = Records(list(paths), context.options, whole=True)
-    repacker = Repacker(records, name, context)
-    places = {path: posixpath.join(folder, locating.tfds_split(path) or "") for path, folder in paths.items()}
-
-    by_name = {path: split_hinted(path.name) or "" for path in paths}
-    if context.options.annotations and len(set(by_name.values()) - {""}) > 1:  # As the Object Detection API has them.
-        places = {path: by_name[path] or place for path, place in places.items()}
-    taken: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)  # The names in each split and side.
+    keys = RecordKeys(records, name, context)
+    folders = _with_splits(paths)
     shapes: dict[Location, list[Shape]] = defaultdict(list)
-    entries = []
+    examples = []
     with Spool(context, stamp) as spool:
-        for row in with_progress(records.rows(), "unpack", records.census.records, "records"):
-            place = places[row.file]
-            for key, side in repacker.sides.items():
-                for entry, shape in _entries(repacker, row, key, Details(source=side, place=place), spool):
-                    path = unique_name(repacker.name(row), taken[_stage_of(place), key])
-                    entries.append(dataclasses.replace(entry, path=path))
-                    shapes[row.file].append(shape)
-
-    photos = spool.readable(entry for entry in entries if not entry.details.outcome)
-    others = [entry for entry in entries if entry.details.outcome] + damaged_entries(records.damage)
-
-    notes = [finding.message for finding in findings.find(records) if finding.kind not in ("damage", "file paths")]
-    notes += [*repacker.notes(), *_resolutions_note(shapes)]
-    is_one_folder = len(set(places.values())) == 1
-    if is_one_folder and len({_stage_of(path.name) for path in paths}) > 1:
-        notes.append("A file's name never makes a split. To keep splits apart, put the files in train/ and test/.")
-    return Listing(
-        name,
-        photos,
-        others,
-        repacker.named_columns(photos),
-        notes,
-        is_records=True,
-        is_scaled=bool(repacker.ranges),
-        sides=repacker.side_columns,
-        main_keys=list(repacker.sides),
-        pairing=repacker.pairing,
-    )
+        for record in with_progress(records.rows(), "unpack", records.census.records, "records"):
+            for row, shape in _rows(keys, record, spool):
+                examples.append(Contained(keys.name(record), folders[record.file], row))
+                shapes[record.file].append(shape)
+    labels = Labels(columns=keys.columns([example.row for example in examples]))
+    listing = container.as_listing(name, examples, keys.main, labels, context)
+    listing.others += damaged_files(records.damage)
+    listing.is_records = True
+    listing.is_scaled = bool(keys.ranges)
+    context.log.note(*(one.message for one in findings.find(records) if one.kind not in ("damage", "file paths")))
+    context.log.note(*keys.notes(), *_resolutions_note(shapes))
+    return listing
 
 
-def damaged_entries(damage: Iterable[Damage]) -> list[Entry]:
-    return [Entry(f"{posixpath.basename(one.path)}@{one.offset}").set_aside(SKIPPED, str(one)) for one in damage]
+def damaged_files(damage: Iterable[Damage]) -> list[File]:
+    return [File(f"{posixpath.basename(one.path)}@{one.offset}").set_aside(Outcome.SKIPPED, str(one)) for one in damage]
 
 
-def _stage_of(text: str) -> str:
-    match = re.search(r"train[AB]?|test[AB]?|val", text)
-    return match[0] if match else "train"
+def _with_splits(folders: Mapping[Location, str]) -> dict[Location, str]:
+    """Adds to each file's folder the split that its own name gives, where the names give several."""
+    by_name = splits_in(path.name for path in folders)
+    names_are_splits = len(set(by_name.values()) - {None}) > 1
+    found = {}
+    for path, folder in folders.items():
+        own = by_name[path.name] if names_are_splits and not split_in(folder) else None
+        found[path] = posixpath.join(folder, locating.tfds_split(path) or own or "").rstrip("/")
+    return found
 
 
 def _share(pictures: list[Content], frame: int, frames: int) -> list[Content]:
-    """A frame's own picture where there is one for each. Otherwise the first frame gets them all."""
+    """Gives a frame its own picture where there is one for each. Otherwise the first frame gets them all."""
     if len(pictures) == frames:
         return [pictures[frame]]
     return pictures if frame == 0 else []
 
 
-def _entries(repacker: Repacker, row: Row, key: str, details: Details, spool: Spool) -> Iterator[tuple[Entry, Shape]]:
-    """One for each frame, still without a name, and the shape of its pixels if they are raw."""
+def _rows(keys: RecordKeys, record: ParsedRecord, spool: Spool) -> Iterator[tuple[Row, Shape]]:
+    """Yields a row for each frame, with the shape of its pixels if they are raw."""
+    where = f"record {record.number} of {record.file.name}"
     try:
-        for problem_key, problem in row.problems.items():
-            raise BadPhoto(f"feature '{problem_key}': {problem}")
-        frames = repacker.pictures(row, key)
+        for key, problem in record.problems.items():
+            raise BadPhoto(f"feature '{key}': {problem}")
+        pictures = {key: keys.pictures(record, key) for key in (*keys.main, *keys.partners)}
+        frames = pictures[keys.main[0]]
         if not frames:
-            raise BadPhoto(f"its feature '{key}' is missing or empty")
-        fields = repacker.fields(row, len(frames))
+            raise BadPhoto(f"its feature '{keys.main[0]}' is missing or empty")
+        values = keys.values(record, len(frames))
     except BadPhoto as error:
-        yield Entry("", details=details).set_aside(SKIPPED, f"record {row.number} of {row.file.name}: {error}"), ()
+        yield Row(where, problem=str(error)), ()
         return
-
-    others = {} if details.source == "b" else {other: repacker.pictures(row, other) for other in repacker.partners}
     for index, frame in enumerate(frames):
-        partners = []
-        for other, pictures in others.items():
-            partners += [(other, spool.add(picture)) for picture in _share(pictures, index, len(frames))]
-        own_details = details._replace(fields=fields[index], partners=tuple(partners))
-        shape = frame.shape if isinstance(frame, np.ndarray) else ()
-        yield dataclasses.replace(spool.add(frame), details=own_details), shape
+        for key, own in pictures.items():
+            spooled = list(map(spool.add, _share(own, index, len(frames))))
+            is_list = key in keys.partners and keys.partners[key].is_list
+            values[index][key] = spooled if is_list else next(reversed(spooled), None)
+        yield Row(where, values=values[index]), frame.shape if isinstance(frame, np.ndarray) else ()
 
 
 def _resolutions_note(shapes: Mapping[Location, Sequence[Shape]]) -> list[str]:

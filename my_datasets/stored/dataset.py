@@ -12,7 +12,7 @@ from typing import NamedTuple
 from my_datasets import files
 from my_datasets.example.columns import Column, Storage, SupervisedKeys
 from my_datasets.example.remarks import Event
-from my_datasets.example.verdicts import IGNORED
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, Location, Remote
 from my_datasets.spec import FILE_FORMATS
 from my_datasets.stored import features, formats, migration, serializing
@@ -184,7 +184,7 @@ class Stored:
                     yield migration.with_events(row) if self.record.format_version < 3 else row
 
     def ignored_for(self, event: Event) -> Iterator[Json]:
-        return (row for row in self.manifest(IGNORED) if event.name.lower() in row.get("events", ()))
+        return (row for row in self.manifest(Outcome.IGNORED) if event.name.lower() in row.get("events", ()))
 
     def payloads(self, shard: Shard) -> Iterator[bytes]:
         return formats.payloads(shard.path, self.file_format)

@@ -74,3 +74,8 @@ def with_events(row: Json) -> Json:
         events.append(Event.COPY.name.lower())
         row = row | {"copy_of": {"path": copy["path"], "source": (copy["side"] or "").lower()}}
     return row | {"events": events} if events else row
+
+
+def fingerprints_nearby_files(record: BuildRecord) -> bool:
+    """Says whether the lists of classes and splits that lie outside the source are in the record's fingerprint."""
+    return record.format_version >= 4

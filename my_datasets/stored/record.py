@@ -8,7 +8,7 @@ from my_datasets.errors import DataError
 from my_datasets.example.columns import Column, Columns, FieldType, Parent, Role, Storage, SupervisedKeys
 from my_datasets.files import Json, Location
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 RECORD_NAME, MANIFEST_NAME, INFO_NAME = "my_datasets.json", "manifest.jsonl", "dataset_info.json"
 INDEX_NAME, REUSE_NAME = "record_sizes.bin", "reuse.jsonl"
 LOCK_NAME, STAGING, RETIRED = ".my_datasets.lock", ".building-", ".replaced-"  # Beside a dataset's versions.

@@ -232,8 +232,9 @@ def test_a_records_mask_follows_its_photo(two_pictures):
 @pytest.mark.parametrize("kind", [None, "paired"])
 def test_an_export_builds_back_to_the_same_masks(kind, two_pictures, cli):
     def masks(name):
-        found = (one["image_b"] if kind else decode(one["gt_raw"], "L") for one in my_datasets.source(name))
-        return sorted(mask.astype(np.uint8).tobytes() for mask in found)
+        found = (one["image_b" if kind else "gt_raw"] for one in my_datasets.source(name))
+        arrays = (decode(mask, "L") if isinstance(mask, bytes) else mask for mask in found)
+        return sorted(mask.astype(np.uint8).tobytes() for mask in arrays)
 
     build("x", two_pictures, kind=kind)
     flags = cli("export", "x", "out").out.partition("To build from it, give ")[2].rstrip(".\n").split()

@@ -70,3 +70,9 @@ def test_a_file_among_photos_speaks_for_its_own_folder():
 
 def test_the_split_of_a_file_tells_namesakes_apart():
     assert found(["train2017/a.jpg", "val2017/a.jpg"], ["a.jpg"], split=Split.VALIDATION) == ["val2017/a.jpg"]
+
+
+def test_a_split_word_above_the_source_tells_nothing():
+    names = [f"/test/set/B/{split}/0" for split in ("test", "train")] + ["/test/set/B/test/1"]
+    photos = ["A/train/0.jpg", "A/test/0.jpg", "A/train/1.jpg"]
+    assert found(photos, names, root="/test/set", file="") == ["A/test/0.jpg", "A/train/0.jpg", ""]

@@ -13,7 +13,7 @@ from helpers import DUMMY, advice_in, build, by_path, encode, read_back, save, t
 
 import my_datasets
 from my_datasets import DataError
-from my_datasets.sources.annotations import annotations
+from my_datasets.labels import label_file
 
 BOX = (16, 24, 48, 72)
 CAT = [("cat", BOX)]
@@ -110,7 +110,7 @@ def test_yaml_runs_nothing():
 
 def test_a_file_past_the_limit_is_refused_unread():
     write_coco("all.json", {"a.jpg": [COCO_BOX]})
-    os.truncate("all.json", annotations.MAX_FILE_BYTES + 1)
+    os.truncate("all.json", label_file.MAX_FILE_BYTES + 1)
     with pytest.raises(DataError, match="past the limit of 2 GiB"):
         built("all.json")
 

@@ -1,26 +1,13 @@
 """WebDataset shards and the Hub's parquet files."""
 
-import io
 import json
-import tarfile
 from pathlib import Path
 
-import pyarrow
-import pyarrow.parquet
 import pytest
-from helpers import build, encode, labels_of, read_back, scene, values_of
+from helpers import build, encode, labels_of, read_back, scene, values_of, write_parquet, write_tar
 
 import my_datasets
 from my_datasets import DataError
-
-
-def write_tar(path, members):
-    Path(path).parent.mkdir(exist_ok=True)
-    with tarfile.open(path, "w:gz" if path.endswith("gz") else "w") as archive:
-        for name, data in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
 
 
 def sample(number):
@@ -50,12 +37,6 @@ def test_a_sample_with_no_picture_or_with_broken_json_is_skipped_by_name():
 def test_a_tar_of_class_folders_is_no_shard():
     write_tar("photos.tar", {"cat/0.jpg": encode(scene(0)), "dog/0.jpg": encode(scene(1)), "notes.txt": b"hello"})
     assert labels_of(build("plain", "photos.tar")) == {"cat/0.jpg": "cat", "dog/0.jpg": "dog"}
-
-
-def write_parquet(path, rows, features):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    described = {"huggingface": json.dumps({"info": {"features": {"image": {"_type": "Image"}, **features}}})}
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows).replace_schema_metadata(described), path, 2)
 
 
 def picture(number):

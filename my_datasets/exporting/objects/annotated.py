@@ -13,7 +13,7 @@ from my_datasets.example.transform import Size
 from my_datasets.exporting.to_folder import safe_file_name
 from my_datasets.photos import decode, metadata
 from my_datasets.progress import with_progress
-from my_datasets.sources.entry import unique_name
+from my_datasets.sources.file import unique_name
 from my_datasets.stored.dataset import Stored
 
 _NO_CLASS = "object"

@@ -1,0 +1,52 @@
+"""The endings, such as `_mask`, by which the names of partners differ."""
+
+import itertools
+import random
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Where an ending may begin: at a separator, at a letter after a digit, or at a capital after a small letter.
+_ENDING_START = re.compile(r"(?<=.)(?:[_\-. ]|(?<=\d)[^\W\d]|(?<=[a-z])[A-Z])")
+_STEMS_LOOKED_AT = 2000
+
+
+def spread(things: Sequence[T], most: int) -> list[T]:
+    """Picks up to `most`, the same each time. The steps are uneven, since partners take turns in a listing."""
+    if len(things) <= most:
+        return list(things)
+    return [things[index] for index in sorted(random.Random(0).sample(range(len(things)), most))]
+
+
+def endings_of(stem: str) -> list[str]:
+    return [stem[match.start() :] for match in _ENDING_START.finditer(stem)]
+
+
+def is_word(ending: str) -> bool:
+    return not any(letter.isdigit() for letter in ending)
+
+
+def _common(stems: Sequence[str]) -> list[str]:
+    stems = spread(stems, _STEMS_LOOKED_AT)
+    counts = Counter(ending for stem in stems for ending in endings_of(stem))
+    # One file alone shows no constant, and the number in its name is no ending.
+    common = [one for one, count in counts.items() if 2 * count > len(stems) and (count > 1 or is_word(one))]
+    return ["", *sorted(common, key=len)[:4]]
+
+
+def likely_endings(a: Sequence[str], b: Sequence[str]) -> list[tuple[str, str]]:
+    """One for the stems of each side, the shortest first."""
+    return sorted(itertools.product(_common(a), _common(b)), key=lambda both: len("".join(both)))
+
+
+def best_endings(a: Sequence[str], b: Sequence[str]) -> tuple[str, str]:
+    """Those without which most of the stems are the same."""
+
+    def matches(endings: tuple[str, str]) -> int:
+        own = {stem.removesuffix(endings[0]).casefold() for stem in a}
+        return len(own.intersection(stem.removesuffix(endings[1]).casefold() for stem in b))
+
+    return max(likely_endings(a, b), key=matches)

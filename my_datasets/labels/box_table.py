@@ -1,0 +1,250 @@
+"""A table with a row for each box."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from my_datasets.conventions.names import names_an_id, plainest_label
+from my_datasets.conventions.splits import Split, split_called, split_in
+from my_datasets.errors import DataError, UsageError, first_few, suggest
+from my_datasets.example.drawing import Drawing, DrawnObject
+from my_datasets.labels.annotations import (
+    Annotations,
+    as_floats,
+    class_name,
+    drawing_in,
+    is_set,
+    row_of,
+    stated_size,
+)
+from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.side_files import order_by_lists
+from my_datasets.labels.tables import numbers
+from my_datasets.labels.tables.cells import Table, as_list, column_name
+from my_datasets.labels.tables.read import read_table
+from my_datasets.options import Options, type_flag
+from my_datasets.photos.formats import has_photo_suffix
+from my_datasets.sources.listing import Log
+from my_datasets.sources.rows import Row
+
+_LEFT, _TOP = ("xmin", "minx", "x1", "left", "x"), ("ymin", "miny", "y1", "top", "y")
+_WIDTH, _HEIGHT = ("w", "width"), ("h", "height")
+# The first format for which a table has all four columns is its own.
+_LAYOUTS = (
+    ("xyxy", (("x0",), ("y0",), ("x1",), ("y1",))),
+    (
+        "xyxy",
+        (
+            (*_LEFT, "xtl"),
+            (*_TOP, "ytl"),
+            ("xmax", "maxx", "x2", "right", "xbr"),
+            ("ymax", "maxy", "y2", "bottom", "ybr"),
+        ),
+    ),
+    (
+        "center_xywh",
+        (
+            ("xcenter", "xcentre", "centerx", "centrex", "cx", "xc"),
+            ("ycenter", "ycentre", "centery", "centrey", "cy", "yc"),
+            _WIDTH,
+            _HEIGHT,
+        ),
+    ),
+    ("xywh", (_LEFT, _TOP, _WIDTH, _HEIGHT)),
+)
+_PREFIX = re.compile(r"^(bbox|bndbox|box|roi)(?=.)")
+_WHOLE_BOX = ("bbox", "box", "boundingbox")
+_WITHOUT_HEADER = re.compile(r"[^,;\n]+\.\w{3,4}([,;][^,;\n]+)?([,;] ?[\d.]+){4}([,;][^,;\n]+)?\s*$", re.MULTILINE)
+_FLAGS = {"is_crowd": ("iscrowd", "isgroupof"), "is_difficult": ("difficult", "isdifficult")}
+_MOST_FRACTION = 1.5
+
+
+class _BoxColumns(NamedTuple):
+    box_format: str
+    keys: Sequence[str]  # Four, or one that holds all four numbers.
+    note: str = ""
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _named(columns: Iterable[str], words: Sequence[str]) -> str | None:
+    by_word = {_plain(column): column for column in columns}
+    return next((by_word[word] for word in words if word in by_word), None)
+
+
+def _by_headers(columns: Sequence[str]) -> _BoxColumns | None:
+    by_word = {_plain(column): column for column in columns}
+    by_word |= {_PREFIX.sub("", word): column for word, column in by_word.items() if _PREFIX.match(word)}
+    for box_format, spellings in _LAYOUTS:
+        keys = [next((by_word[word] for word in words if word in by_word), "") for words in spellings]
+        if all(keys):
+            return _BoxColumns(box_format, keys)
+    return None
+
+
+def claims(file: LabelFile) -> bool:
+    if file.kind != "csv":
+        return False
+    head = file.head()
+    headers = [re.split(r"[,;\t|]", line) for line in head.splitlines()[:4]]
+    return any(_by_headers(names) or _named(names, _WHOLE_BOX) for names in headers) or bool(
+        _WITHOUT_HEADER.match(head)
+    )
+
+
+def _box_columns(table: Table, options: Options) -> _BoxColumns | None:
+    columns = table.columns
+    for column in columns:
+        if declared := options.box_format_of(column):
+            return _BoxColumns(declared, [column])
+    found = _by_headers(columns)
+    if not table.has_header and len(columns) in (5, 6):
+        seconds = (str(row.values.get(columns[1]) or 0) for row in table.rows)
+        start = 1 if numbers.marks_of(seconds) else 2
+        found = _BoxColumns(
+            "xyxy",
+            columns[start : start + 4],
+            "Its numbers were read as xmin,ymin,xmax,ymax. A header would say otherwise.",
+        )
+    if found is None and (whole := _named(columns, _WHOLE_BOX)):
+        found = _BoxColumns(
+            "xywh", [whole], f"'{whole}' was read as xywh. {type_flag(whole, 'xyxy')} would overrule that."
+        )
+    return found
+
+
+def _file_column(table: Table, free: Sequence[str], options: Options, name: str) -> str:
+    if options.id_column and not options.labels:
+        return column_name(options.id_column)
+    first = table.rows[0].values if table.rows else {}
+    with_suffix = [column for column in free if has_photo_suffix(str(first.get(column)))]
+    by_name = sorted(filter(names_an_id, free), key=lambda column: column.lower() in ("id", "name"))
+    if not (with_suffix or by_name):
+        raise DataError(
+            f"No column of {name} plainly names the photos. Say which with --id-column: {first_few(free, 8)}."
+        )
+    return (with_suffix or by_name)[0]
+
+
+def _label_column(free: Sequence[str], options: Options, name: str) -> str | None:
+    if not options.label_column or options.labels:
+        return plainest_label(free) or _named(free, ("name", "object", "tag")) or (free[0] if len(free) == 1 else None)
+    stated = _named(free, [_plain(str(options.label_column))])
+    if stated is None:
+        raise UsageError(f"label_column names no column of {name}. {suggest(str(options.label_column), free)}")
+    return stated
+
+
+class _Sheet:
+    def __init__(self, file: LabelFile, table: Table, boxes: _BoxColumns, options: Options) -> None:
+        self._file, self._table, self._boxes = file, table, boxes
+        free = [column for column in table.columns if column not in boxes.keys]
+        self._name_key = _file_column(table, free, options, file.location)
+        self._size_keys = [_named(free, (f"image{side}", f"img{side}", side)) for side in ("width", "height")]
+        self._split_key = _named(free, [_plain(options.split_column or ""), "split", "subset", "set"])
+        self.flag_keys = {flag: key for flag, words in _FLAGS.items() if (key := _named(free, words))}
+        used = {self._name_key, *self._size_keys, self._split_key, *self.flag_keys.values()}
+        free = [column for column in free if column not in used and column != "column_1"]
+        self._label_key = _label_column(free, options, file.location)
+        self._unused = [column for column in free if column != self._label_key]
+
+        cells = ([row.values.get(key) for row in table.rows] for key in boxes.keys)
+        self._mark = numbers.convention_of(cells, table.decimal_mark).mark or "."
+
+    def _number(self, cell: object) -> object:
+        text = numbers.plain_text(str(cell)) or ""
+        marks = numbers.marks_of([text])
+        if not marks:
+            return text
+        return numbers.as_number(text, self._mark if self._mark in marks else marks.pop())
+
+    def _box(self, cells: Sequence[object]) -> Sequence[float]:
+        if len(cells) == 1:
+            return as_floats(as_list(cells[0]) or re.split(r"[\s,;]+", str(cells[0])))
+        return as_floats(list(map(self._number, cells)))
+
+    def _object(self, row: Row) -> DrawnObject | None:
+        cells = [row.values.get(key) for key in self._boxes.keys]
+        if all(cell in (None, "[]") for cell in cells):
+            return None
+        label = row.values.get(self._label_key) if self._label_key else "object"
+        one = DrawnObject(self._box(cells), None if label is None else class_name(label), row.line)
+        for flag, key in self.flag_keys.items():
+            setattr(one, flag, is_set(row.values.get(key)))
+        return one
+
+    def _split(self, line: Row) -> Split | None:
+        word = str(line.values.get(self._split_key or "") or "")
+        return (split_called(word) or split_in(word) or Split.OTHER) if word else None
+
+    def rows(self, log: Log) -> list[Row]:
+        """Returns a row for each photo."""
+        splits = list(map(self._split, self._table.rows))
+        if self._split_key and set(splits) <= {Split.OTHER, None}:
+            self._require_no_splits(self._split_key)
+            splits = [None] * len(splits)
+        by_name: dict[tuple[str, Split | None], Row] = {}
+        for line, split in zip(self._table.rows, splits, strict=True):
+            name = str(line.values.get(self._name_key) or f"no name in line {line.line}")
+            if (name, split) not in by_name:
+                size = stated_size(*(line.values.get(key or "") for key in self._size_keys))
+                row = row_of(self._file, Drawing([], self._boxes.box_format, self._file.path, "line", size), name)
+                row.split = split
+                by_name[name, split] = row
+            if one := self._object(line):
+                drawing_in(by_name[name, split]).objects.append(one)
+        rows = list(by_name.values())
+        self._settle_units(list(map(drawing_in, rows)), log)
+        if self._label_key is None:
+            log.note(f"No column of {self._file.path} is plainly the class. Name one with --label-column.")
+        log.count(f"Columns of {self._file.path} that are not stored", self._unused)
+        return rows
+
+    def _require_no_splits(self, key: str) -> None:
+        """A column such as `set` may be about something else. One that is plainly about splits must be understood."""
+        words = sorted({str(row.values[key]) for row in self._table.rows if row.values.get(key)})
+        if len(words) > 1 and _plain(key) != "set":
+            raise DataError(
+                f"{self._file.location}: '{key}' holds {first_few(words)}. Write train, validation or test there."
+            )
+
+    def _settle_units(self, drawings: Sequence[Drawing], log: Log) -> None:
+        if self._boxes.note:
+            log.note(f"{self._file.path}: {self._boxes.note}")
+        largest = max((max(one.box) for drawing in drawings for one in drawing.objects if not one.flaw()), default=0)
+        if 0 < largest <= _MOST_FRACTION and not self._boxes.box_format.startswith("rel_"):
+            log.note(f"No number in the boxes of {self._file.path} is over {largest:g}, so they are fractions.")
+            for drawing in drawings:
+                drawing.box_format = "rel_" + self._boxes.box_format
+                drawing.size = None
+
+
+def read(offer: Offer) -> Annotations | None:
+    options = offer.options
+    found = Annotations([], [])
+    for file in offer.of_kind("csv", "txt"):
+        if not (file.location == offer.name or claims(file)):
+            continue
+        key = column_name(options.id_column) if options.id_column and not options.labels else None
+        table = read_table(file.data(), file.location, key, has_photo_suffix)
+        boxes = _box_columns(table, options)
+        if boxes is None:
+            raise DataError(
+                f"{file.location} has no columns of boxes, such as xmin, ymin, xmax and ymax. It has "
+                f"{first_few(table.columns, 10) or 'no rows'}. Rename them, or give a table of labels as --labels."
+            )
+        offer.log.note(*table.notes)
+        sheet = _Sheet(file, table, boxes, options)
+        found.rows += sheet.rows(offer.log)
+        found.read.append(file)
+        found.flags = {*found.flags, *sheet.flag_keys}
+        found.used_keys = {*found.used_keys, *table.columns}
+    if not found.read:
+        return None
+    if not options.labels:
+        has_the_splits = options.split_column in found.used_keys
+        found.used_options = ("id_column", "label_column", *(["split_column"] if has_the_splits else []))
+    order_by_lists(found, offer)
+    return found

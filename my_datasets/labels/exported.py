@@ -1,0 +1,41 @@
+"""The file in which a folder export keeps what its table cannot say: the types, and the order of the classes."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from my_datasets.errors import DataError
+from my_datasets.files import Json
+from my_datasets.options import Options
+from my_datasets.photos.limits import BadPhoto
+from my_datasets.sources.file import File
+from my_datasets.sources.listing import Log
+
+_NAME = "my_datasets_options.json"
+_OPTIONS = ("image_type", "a_type", "b_type", "types", "label_column", "classes", "mask_classes")
+
+
+def write_options(folder: Path, options: Json) -> None:
+    if options.keys() & {"types", "mask_classes"}:
+        (folder / _NAME).write_text(json.dumps(options, indent=1) + "\n")
+
+
+def with_its_options(options: Options, surveyed: Sequence[File], log: Log) -> Options:
+    """Adds the options of an export. Those that the build was given overrule those of the export."""
+    file = next((file for file in surveyed if file.path == _NAME), None)
+    if file is None or options.labels:
+        return options
+    try:
+        kept = json.loads(bytes(file.read()))
+        exported = Options().updated({name: kept[name] for name in _OPTIONS if isinstance(kept.get(name), list | str)})
+    except (ValueError, AttributeError, BadPhoto) as error:
+        raise DataError(f"{_NAME} in the source is damaged ({error}). Export again, or remove it.") from error
+
+    given = options.chosen()
+    taken = {name: value for name, value in exported.chosen().items() if name not in given}
+    if options.declared.get("label", exported.declared.get("label")) != exported.declared.get("label"):
+        taken.pop("classes", None)
+    kept_types = [one for one in exported.types if one.rpartition("=")[0] not in options.declared]
+    taken["types"] = [*kept_types, *options.types]
+    log.note(f"The types are those in {_NAME}. --type would overrule them.")
+    return options.updated(taken)

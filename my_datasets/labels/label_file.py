@@ -1,0 +1,126 @@
+"""The reader of a format is given an `Offer` of label files."""
+
+import functools
+import json
+import posixpath
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from my_datasets.errors import DataError, human_size
+from my_datasets.files import REQUESTS_AT_ONCE, Json, decode_text
+from my_datasets.labels.name_index import NameIndex
+from my_datasets.options import Options
+from my_datasets.parallel import ordered_map
+from my_datasets.photos.limits import BadPhoto
+from my_datasets.progress import with_progress
+from my_datasets.sources import bucket
+from my_datasets.sources.file import File, is_clutter
+from my_datasets.sources.listing import Listing, Log
+
+T = TypeVar("T")
+
+MAX_FILE_BYTES = 2 << 30  # COCO's own largest file has 470 MB.
+_HEAD_BYTES = 4096
+_KINDS = {"yml": "yaml", "tsv": "csv", "xlsx": "csv", "names": "txt", "labels": "txt"}
+
+
+class LabelFile(NamedTuple):
+    file: File
+    root: str  # The folder or the archive that its path is below.
+    kind: str  # This is json, xml, yaml, txt, csv or another suffix.
+
+    @property
+    def path(self) -> str:
+        return self.file.path
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def location(self) -> str:
+        return f"{self.root}/{self.path}"
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.location)
+
+    @property
+    def own_name(self) -> str:
+        """This is the name of its picture, if it is named as one."""
+        return posixpath.splitext(self.location)[0]
+
+    def data(self, limit: int | None = None) -> bytes:
+        if limit is None and self.file.size > MAX_FILE_BYTES:
+            raise DataError(
+                f"{self.location} has {human_size(self.file.size)}, past the limit of {MAX_FILE_BYTES >> 30} GiB for "
+                "one file of labels. Split it into several, and give their folder."
+            )
+        try:
+            return bytes(self.file.read(limit)) if self.file.size else b""
+        except BadPhoto as error:
+            raise DataError(f"{self.location} {error}. Check its permissions.") from error
+
+    def text(self) -> str:
+        return decode_text(self.data(), self.location)[0]
+
+    def head(self) -> str:
+        """Returns only the ASCII of its start, which is enough to tell a format in any encoding."""
+        return self.data(_HEAD_BYTES).decode("ascii", "ignore").replace("\0", "").lstrip()
+
+    def lines(self) -> list[str]:
+        return [line.strip() for line in self.text().splitlines() if line.strip()]
+
+    def as_json(self, object_hook: Callable[[Json], object] | None = None) -> object:
+        text = self.text()
+        try:
+            return json.loads(text, object_hook=object_hook)
+        except (ValueError, RecursionError) as error:
+            raise DataError(f"{self.location} is not valid JSON: {error}. Mend it, or export it again.") from error
+
+
+def label_files(found: Iterable[File], root: str) -> list[LabelFile]:
+    usable = (file for file in found if file.loader and not is_clutter(file.path))
+    return [LabelFile(file, root, _KINDS.get(file.suffix, file.suffix)) for file in usable]
+
+
+def index_of(pictures: Iterable[File], listings: Sequence[Listing], ending: str = "") -> NameIndex:
+    """Indexes pictures of these sources, with `ending` taken off each stem."""
+    roots = {"": listings[0].root, "a": listings[0].root, "b": listings[-1].root}
+    return NameIndex((f"{roots[file.source]}/{file.path}" for file in pictures), sorted({*roots.values()}), ending)
+
+
+@dataclass
+class Offer:
+    listings: Sequence[Listing]
+    options: Options
+    log: Log
+    name: str = ""  # The path that an option gave.
+    files: Sequence[LabelFile] = ()  # What that path leads to.
+    nearby: Sequence[LabelFile] = ()  # Lists of classes and of splits may be among these too.
+
+    @functools.cached_property
+    def pictures(self) -> list[File]:
+        return [file for listing in self.listings for file in listing.pictures]
+
+    @functools.cached_property
+    def index(self) -> NameIndex:
+        return index_of(self.pictures, self.listings)
+
+    def of_kind(self, *kinds: str) -> list[LabelFile]:
+        return [file for file in self.files if file.kind in kinds]
+
+    def around(self, *kinds: str) -> list[LabelFile]:
+        """Returns the offered and the nearby files of these kinds, each once, and those of outer folders first."""
+        found = {file.location: file for file in (*self.files, *self.nearby) if file.kind in kinds}
+        return sorted(found.values(), key=lambda file: (file.location != self.name, file.location.count("/")))
+
+
+def read_each(function: Callable[[LabelFile], T | None], files: Sequence[LabelFile]) -> list[T]:
+    """Reads many small files, and several at a time in a bucket. Those that give None are passed over."""
+    if files and bucket.holds(files[0].file):
+        found = ordered_map(function, files, lambda one: one.file.size, REQUESTS_AT_ONCE, 1)
+    else:
+        found = map(function, files)
+    return [one for one in with_progress(found, "labels", len(files), "files") if one is not None]

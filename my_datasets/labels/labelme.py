@@ -1,0 +1,157 @@
+"""LabelMe: a JSON file for each picture, which may hold the picture too."""
+
+import base64
+import json
+import math
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from my_datasets.errors import DataError
+from my_datasets.example.drawing import Drawing, DrawnObject
+from my_datasets.example.polygons import LEAST_POINTS, Ring
+from my_datasets.files import Json, decode_text
+from my_datasets.labels.annotations import (
+    Annotations,
+    as_floats,
+    box_around,
+    class_name,
+    row_of,
+    stated_size,
+)
+from my_datasets.labels.label_file import LabelFile, Offer, read_each
+from my_datasets.labels.name_index import Name
+from my_datasets.labels.side_files import order_by_lists
+from my_datasets.photos.formats import has_photo_suffix
+from my_datasets.photos.limits import blaming_the_photo
+from my_datasets.sources.file import File, Loader
+from my_datasets.sources.rows import Row
+
+_KEYS = re.compile(r'"(shapes|imagePath|imageData)"\s*:')
+_CIRCLE_POINTS = 32
+_VISIBLE = 2
+
+
+def claims(file: LabelFile) -> bool:
+    return file.kind == "json" and _KEYS.search(file.head()) is not None
+
+
+@dataclass(frozen=True)
+class _Embedded:
+    """Loads the picture that lies inside a file."""
+
+    loader: Loader
+
+    def __call__(self, locator: tuple[object, int], limit: int) -> bytes:
+        text = decode_text(bytes(self.loader(*locator)), "")[0]
+        with blaming_the_photo():
+            return base64.b64decode(json.loads(text)["imageData"].rpartition("base64,")[2])
+
+
+def _embedded(file: LabelFile, content: Json) -> File | None:
+    data = content.get("imageData")
+    if not (data and isinstance(data, str) and file.file.loader):
+        return None
+    suffix = posixpath.splitext(str(content.get("imagePath")))[1]
+    path = posixpath.splitext(file.path)[0] + (suffix if has_photo_suffix(suffix) else ".jpg")
+    locator = file.file.locator, file.file.size
+    return File(path, _Embedded(file.file.loader), locator, len(data) * 3 // 4, file.file.stamp)
+
+
+def _circle(centre_x: float, centre_y: float, x: float, y: float) -> Ring:
+    radius = math.hypot(x - centre_x, y - centre_y)
+    angles = (2 * math.pi * step / _CIRCLE_POINTS for step in range(_CIRCLE_POINTS))
+    return [
+        part for angle in angles for part in (centre_x + radius * math.cos(angle), centre_y + radius * math.sin(angle))
+    ]
+
+
+def _points(shape: Json) -> Ring:
+    points = shape.get("points")
+    if not isinstance(points, list) or not all(isinstance(point, list) and len(point) == 2 for point in points):
+        return (math.nan,)
+    return as_floats([part for point in points for part in point])
+
+
+def _object(shape: Json, number: int) -> DrawnObject:
+    kind = shape.get("shape_type") or "polygon"
+    ring = _points(shape)
+    if kind == "circle" and len(ring) == 4:
+        ring = _circle(*ring)
+    has_an_area = kind in ("polygon", "circle", "rotation", "oriented_rectangle") and len(ring) >= 2 * LEAST_POINTS
+    label = class_name(shape.get("label") or "") or None
+    return DrawnObject(box_around([ring]), label, number, [ring] if has_an_area else ())
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.points: list[tuple[DrawnObject, str, Ring]] = []  # Each with its object and its name.
+
+    def _objects(self, shapes: Sequence[Json]) -> list[DrawnObject]:
+        """Polygons of one group and label are parts of one object. A point is a keypoint of its group's object."""
+        objects = []
+        groups: dict[str, DrawnObject] = {}
+        numbered = sorted(enumerate(shapes, 1), key=lambda pair: pair[1].get("shape_type") == "point")
+        for number, shape in numbered:
+            one = _object(shape, number)
+            group = shape.get("group_id")
+            whole = None if group is None else groups.setdefault(str(group), one)
+            if whole is None or whole is one or one.flaw() or whole.flaw():
+                objects.append(one)
+            elif shape.get("shape_type") == "point":
+                self.points.append((whole, str(one.label), one.box[:2]))
+            elif one.polygons and whole.polygons and one.label == whole.label:
+                whole.polygons = [*whole.polygons, *one.polygons]
+                whole.box = box_around(whole.polygons)
+            else:
+                objects.append(one)
+        return objects
+
+    def row(self, file: LabelFile) -> Row | None:
+        content = file.as_json()
+        if not isinstance(content, dict) or "shapes" not in content:
+            return None
+        shapes = content["shapes"] or []
+        if not isinstance(shapes, list) or not all(isinstance(shape, dict) for shape in shapes):
+            raise DataError(f'{file.location}: "shapes" is no list of shapes. Save it again in LabelMe.')
+        size = stated_size(content.get("imageWidth"), content.get("imageHeight"))
+        drawing = Drawing(self._objects(shapes), "xyxy", file.path, "shape", size)
+        row = row_of(file, drawing)
+        row.second_name = str(content.get("imagePath") or "")
+        row.picture = _embedded(file, content)
+        return row
+
+    def place_points(self) -> list[str]:
+        """Gives the objects their keypoints, and returns the names of those."""
+        names = sorted({name for _, name, _ in self.points})
+        for one, name, (x, y) in self.points:
+            placed = list(one.keypoints) or [0.0] * (3 * len(names))
+            start = 3 * names.index(name)
+            placed[start : start + 3] = x, y, _VISIBLE
+            one.keypoints = placed
+        return names
+
+
+def _prefer_picture_files(rows: Sequence[Row], offer: Offer) -> None:
+    """Leaves a row its own picture only where the source has none for it."""
+    by_own_name = offer.index.find([Name(row.name) for row in rows])
+    by_second_name = offer.index.find([Name(row.second_name, row.file) for row in rows])
+    claimed = {photo for match in by_own_name for photo in match.photos}
+    for row, first, second in zip(rows, by_own_name, by_second_name, strict=True):
+        if first.photos or not claimed.issuperset(second.photos):
+            row.picture = None
+
+
+def read(offer: Offer) -> Annotations | None:
+    files = offer.of_kind("json")
+    if not any(map(claims, files)):
+        return None
+    reader = _Reader()
+    rows = read_each(reader.row, files)
+    _prefer_picture_files(rows, offer)
+    locations = {row.file for row in rows}
+    found = Annotations(rows, [file for file in files if file.location in locations], is_named_as_pictures=True)
+    found.keypoint_names = reader.place_points()
+    order_by_lists(found, offer)
+    return found

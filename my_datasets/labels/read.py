@@ -1,0 +1,122 @@
+"""Everything that labels the pictures of a build is read here, as rows."""
+
+import dataclasses
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from my_datasets import files
+from my_datasets.conventions.splits import split_called
+from my_datasets.errors import DataError, UsageError
+from my_datasets.example.columns import MAIN_KEYS, PICTURE_TYPES, FieldType
+from my_datasets.example.conditions import column_called, find_column
+from my_datasets.files import as_path
+from my_datasets.globs import as_expression
+from my_datasets.labels import sidecars, table
+from my_datasets.labels.formats import read_annotations
+from my_datasets.labels.label_file import LabelFile, Offer, label_files
+from my_datasets.options import Options
+from my_datasets.sources import archive
+from my_datasets.sources.file import File, Slices
+from my_datasets.sources.listing import Context, Listing
+from my_datasets.sources.rows import Labels, merged_labels
+from my_datasets.sources.survey import LABEL_SUFFIXES, Purpose, Survey, root_of
+
+
+class ReadLabels(NamedTuple):
+    own: list[Labels]  # Those of the sources themselves, which are about each picture before pairs are made.
+    named: list[Labels]  # Those that the options name. Of two that have a column, the later one holds.
+
+    @property
+    def all(self) -> list[Labels]:
+        return [*self.own, *self.named]
+
+
+def _in_sources(listings: Sequence[Listing], given: str) -> list[LabelFile]:
+    """Returns the files of the sources that a path or a glob leads to. It may lead into an archive."""
+    found = [file for listing in listings for file in label_files(listing.others, listing.root)]
+    below = [file for file in found if f"{file.location}/".startswith(f"{given}/")]
+    return below or [file for file in found if as_expression(given).fullmatch(file.location)]
+
+
+def _table_file(listings: Sequence[Listing], given: str) -> LabelFile:
+    if inside := [file for file in _in_sources(listings, given) if file.location == given]:
+        return inside[0]
+    path = as_path(given)
+    if not path.is_file():
+        raise DataError(f"{given}, given as labels, does not exist. Check the path.")
+    return label_files([File(path.name, Slices(path), 0, files.size_of(path))], str(path.parent))[0]
+
+
+def _by_content(file: LabelFile, context: Context) -> list[LabelFile]:
+    """A file that is given alone is known by its content, whatever its name. An archive gives its members."""
+    start = file.data(512)
+    path = as_path(file.location)
+    if archive.is_zip(start) and file.file.suffix != "xlsx":
+        return label_files(archive.list_zip(context.reachable(path), file.location, file.file.stamp), file.location)
+    if archive.is_tar(start):
+        return label_files(archive.list_tar(path, file.location, file.file.stamp, context), file.location)
+    kind = {"{": "json", "[": "json", "<": "xml"}.get(file.head()[:1])
+    is_unknown = file.kind != "yaml" and (kind or file.file.suffix not in LABEL_SUFFIXES)
+    return [file._replace(kind=kind or "csv") if is_unknown else file]
+
+
+def annotation_offer(given: str, offer: Offer, survey: Survey, context: Context) -> Offer:
+    """Returns the files that a value of the option `annotations` leads to, and those nearby."""
+    listing = offer.listings[0]
+    own = label_files(listing.others, listing.root)
+    found = own if given == listing.name else _in_sources([listing], given)
+    surveyed = [file for part in survey if part.purpose is Purpose.ANNOTATIONS for file in part.files]
+    if surveyed and as_path(given) not in listing.containers:
+        # The source's own files stand for those that it holds, so that the manifest says what became of them.
+        twins = {file.location: file for file in own}
+        root = root_of(surveyed[0], posixpath.dirname(given))
+        found = [twins.get(file.location, file) for file in label_files(surveyed, root)]
+    if [file.location for file in found] == [given]:
+        found = _by_content(found[0], context)
+    nearby = [file for part in survey if part.purpose is Purpose.NEARBY for file in label_files(part.files, part.root)]
+    narrowed = dataclasses.replace(offer, name=given, files=found, nearby=[*nearby, *own])
+    vars(narrowed).update(pictures=offer.pictures, index=offer.index)
+    return narrowed
+
+
+def _keys_of_files(found: Sequence[Labels], options: Options) -> dict[str, FieldType]:
+    """Returns the declared keys that name no column, and so may name a file ending or a folder."""
+    known = {key.casefold() for labels in found for key in (*labels.keys(), *labels.used_keys)} | set(MAIN_KEYS)
+    if options.label_column or (options.labels and options.declared.get("label") not in PICTURE_TYPES):
+        known.add("label")
+    return {key: field_type for key, field_type in options.declared.items() if key.casefold() not in known}
+
+
+def _take_splits(found: Sequence[Labels], wanted: str) -> None:
+    key = find_column("split_column", wanted, list(dict.fromkeys(key for labels in found for key in labels.keys())))  # noqa: SIM118
+    for labels in found:
+        for row in labels.rows if column_called(key, labels.keys()) else ():
+            word = str(row.values.get(key) or "").strip() if row.values.get(key) != 0 else "0"
+            row.split = split_called(word)
+            if word and not row.split:
+                raise DataError(f"{row.where}: '{key}' has the split '{word}'. Write train, validation or test there.")
+
+
+def read_labels(listings: Sequence[Listing], survey: Survey, context: Context) -> ReadLabels:
+    options = context.options
+    offer = Offer(listings, options, context.log)
+    contained = [listing.labels for listing in listings if listing.labels]
+    for labels in contained:
+        table.open_nested_cells(labels.rows, options.declared)
+    named = []
+    if options.annotations:
+        named += read_annotations(annotation_offer(options.annotations, offer, survey, context))
+    own = [merged_labels(contained)] if contained else []
+    own += filter(None, [table.read_metadata(offer)])
+    tables = []
+    if options.labels:
+        offer.files = [_table_file(listings, path) for path in options.label_tables]
+        tables.append(table.read_tables(offer))
+    elif options.id_column and not any("id_column" in labels.used_options for labels in named):
+        raise UsageError("id_column needs a table. Give one with --labels.")
+    named += sidecars.read_sidecars(_keys_of_files([*own, *named, *tables], options), offer)
+    found = ReadLabels(own, [*named, *tables])
+    if options.split_column and not any("split_column" in labels.used_options for labels in found.all):
+        _take_splits(found.all, options.split_column)
+    return found

@@ -1,0 +1,122 @@
+"""Lists of classes and of splits lie near the labels. Each speaks for its own folder, and there may be many."""
+
+import functools
+import os
+import posixpath
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from my_datasets.conventions.names import is_class_list
+from my_datasets.conventions.splits import SPLITS, Split, adds_to_other_lists, split_name
+from my_datasets.errors import DataError, first_few
+from my_datasets.labels.annotations import Annotations, class_name
+from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.name_index import NameIndex
+from my_datasets.sources.rows import Labels, Row, Unmentioned
+
+T = TypeVar("T")
+
+_NO_CLASSES = ("__ignore__", "_background_", "__background__", "background")
+_LINES_LOOKED_AT = 20
+
+
+def class_lists(offer: Offer) -> list[LabelFile]:
+    return [file for file in offer.around("txt") if is_class_list(file.name)]
+
+
+def merged(lists: Iterable[Iterable[str]]) -> list[str]:
+    """Merges classes by name, in the order in which they first come."""
+    return list(dict.fromkeys(name for names in lists for name in names))
+
+
+def by_folder(said: Mapping[LabelFile, T]) -> Callable[[str], LabelFile | None]:
+    """Returns a function that finds the side file for a folder: its own or its parents', or else the nearest one."""
+
+    @functools.cache
+    def side_file_for(folder: str) -> LabelFile | None:
+        parts = folder.split("/")
+        above = [file for file in said if f"{folder}/".startswith(f"{file.folder}/")]
+        if above or not said:
+            return max(above, key=lambda file: len(file.folder), default=None)
+        shared = {file: len(os.path.commonprefix([parts, file.folder.split("/")])) for file in said}
+        nearest = [file for file in said if shared[file] == max(shared.values())]
+        if any(said[file] != said[nearest[0]] and file.folder != nearest[0].folder for file in nearest):
+            raise DataError(
+                f"{folder} has no list of classes, and those of {first_few(file.location for file in nearest)} differ. "
+                "Copy the right one into that folder."
+            )
+        return nearest[0]
+
+    return side_file_for
+
+
+def order_by_lists(found: Annotations, offer: Offer) -> None:
+    """Gives the classes the order of the lists nearby, for formats that name the class of each object."""
+    used = {one.label for one in found.objects()} - {None}
+    listed = {}
+    for file in class_lists(offer):
+        names = [name for name in map(class_name, file.lines()) if name in used or name not in _NO_CLASSES]
+        if used.intersection(names):
+            listed[file] = names
+    whole = [file for file, names in listed.items() if used <= set(names)]
+    files = whole[:1] or list(listed)
+    names = merged(listed[file] for file in files)
+    if names and used <= set(names):
+        found.names = names
+        found.read += files
+        offer.log.note(f"The classes are in the order of {files[0].name}. --classes would overrule that.")
+
+
+def _name_in(line: str, index: NameIndex) -> str:
+    """Takes a flag or a second path off the end of a line."""
+    name = line
+    while not index.knows(name) and len(words := name.rsplit(None, 1)) == 2:
+        name = words[0]
+    return name if index.knows(name) else line
+
+
+def listed_rows(file: LabelFile, split: Split, index: NameIndex) -> list[Row]:
+    lines = enumerate(map(str.strip, file.text().splitlines()), 1)
+    return [Row(file.location, number, name=_name_in(line, index), split=split) for number, line in lines if line]
+
+
+def _precedence(file: LabelFile) -> tuple[bool, bool, int]:
+    """A photo in several lists goes by the first. Among the lists of single classes, a held-out one is first."""
+    found = split_name(posixpath.splitext(file.name)[0])
+    assert found
+    is_of_a_class = bool(found.rest) and not found.rest.isdigit()
+    return adds_to_other_lists(file.name), is_of_a_class, SPLITS.index(found.split) * (-1 if is_of_a_class else 1)
+
+
+def split_lists(offer: Offer, taken: Collection[str] = (), task: str = "Main") -> list[LabelFile]:
+    """Finds the lists that name photos, in their precedence. VOC has a folder of them for each `task`."""
+    found = []
+    for file in offer.around("txt"):
+        if file.location not in taken and split_name(posixpath.splitext(file.name)[0]):
+            lines = file.head().splitlines()[:_LINES_LOOKED_AT]
+            if not offer.index.knows(file.own_name) and (not lines or _names_a_photo(file, offer.index)):
+                found.append(file)
+    of_the_task = [file for file in found if file.folder.endswith((f"ImageSets/{task}", "ImageSets"))]
+    return sorted(of_the_task or found, key=_precedence)
+
+
+def _names_a_photo(file: LabelFile, index: NameIndex) -> bool:
+    return any(index.knows(_name_in(line, index)) for line in file.lines())
+
+
+def rows_of_lists(lists: Sequence[LabelFile], index: NameIndex) -> list[Row]:
+    rows = []
+    for file in lists:
+        found = split_name(posixpath.splitext(file.name)[0])
+        rows += listed_rows(file, found.split, index) if found else []
+    return rows
+
+
+def as_split_labels(rows: Sequence[Row], lists: Iterable[LabelFile]) -> Labels:
+    return Labels(
+        title="Names in the lists of splits",
+        rows=list(rows),
+        unmentioned=Unmentioned.IS_HELD_OUT,
+        must_match=False,
+        read={file.location: file.file for file in lists},
+    )

@@ -1,0 +1,228 @@
+"""A table has a row for each photo. It is named by the option `labels`, or lies among the photos as metadata."""
+
+import ast
+import contextlib
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from my_datasets.conventions.names import plainest_label
+from my_datasets.errors import DataError, first_few
+from my_datasets.example.columns import OBJECTS, PICTURE_ENDING, PICTURE_TYPES, FieldType
+from my_datasets.example.conditions import column_called, find_column
+from my_datasets.labels.label_file import LabelFile, Offer, label_files
+from my_datasets.labels.name_index import Name
+from my_datasets.labels.tables import id_column
+from my_datasets.labels.tables.cells import FILE_COLUMN, Table, column_name, parsed
+from my_datasets.labels.tables.read import read_table
+from my_datasets.options import Options, type_flag
+from my_datasets.photos.formats import has_photo_suffix
+from my_datasets.sources.file import File
+from my_datasets.sources.rows import Labels, Row, Unmentioned
+
+_Types = Mapping[str, FieldType]
+
+METADATA_NAMES = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
+
+
+def _as_structure(value: object) -> object:
+    if isinstance(value, str) and value[:1] in ("{", "["):
+        for parse in (json.loads, ast.literal_eval):
+            with contextlib.suppress(ValueError, SyntaxError, TypeError):
+                return parse(value)
+    return value
+
+
+def open_nested_cells(rows: Sequence[Row], declared: Iterable[str]) -> None:
+    """Makes a column of each key in the cells that a declared key, such as objects/bbox, reaches into."""
+    for parent in dict.fromkeys(key.partition("/")[0] for key in declared if "/" in key):
+        for row in (row for row in rows if parent in row.values):
+            value = _as_structure(row.values.pop(parent)) or {}
+            if isinstance(value, list) and all(isinstance(one, dict) for one in value):
+                keys = dict.fromkeys(key for one in value for key in one)
+                value = {key: [one.get(key) for one in value] for key in keys}
+            if not isinstance(value, dict):
+                raise DataError(f"{row.where}: '{parent}' holds no object with keys. Mend it, or check --type.")
+            row.values |= {f"{parent}/{key}": one for key, one in value.items()}
+
+
+def _declared_types(columns: Collection[str], label_keys: Sequence[str], options: Options) -> dict[str, FieldType]:
+    """Returns the declared types by the table's own names. A single label column has the label's type."""
+    found = {}
+    for key, field_type in options.declared.items():
+        spellings = [key, key + PICTURE_ENDING] if field_type in PICTURE_TYPES else [key]
+        if key == "label" and len(label_keys) == 1:
+            spellings = [label_keys[0]]
+        if column := next(filter(None, (column_called(one, columns) for one in spellings)), None):
+            found[column] = field_type
+    return found
+
+
+def _take_names(rows: Sequence[Row], key: str) -> None:
+    for row in rows:
+        cell = row.values.pop(key, None)
+        row.name = "" if cell is None else str(cell)
+
+
+def _rename(rows: Sequence[Row], renamed: Mapping[str, str]) -> None:
+    if any(old != new for old, new in renamed.items()):
+        for row in rows:
+            row.values = {renamed.get(key, key): value for key, value in row.values.items()}
+
+
+def _pictures_named(rows: Sequence[Row], key: str, is_photo: bool, offer: Offer) -> list[list[File | None]]:
+    """Returns the pictures that each row names in a column, with None for a name that fits none."""
+    cells = [parsed(row.values.get(key) or []) for row in rows]
+    lists = [cell if isinstance(cell, list) else [cell] for cell in cells]
+    names = [Name(str(text), row.file) for row, texts in zip(rows, lists, strict=True) for text in texts]
+    found = []
+    for name, match in zip(names, offer.index.find(names, prefers_targets=not is_photo), strict=True):
+        if len(match.photos) > 1:
+            paths = first_few(offer.pictures[number].path for number in match.photos)
+            raise DataError(f"{name.file}: '{name.text}' in '{key}' is ambiguous: it fits {paths}. Add its folder.")
+        found.append(offer.pictures[match.photos[0]] if match.photos and not match.rival else None)
+    remaining = iter(found)
+    return [[next(remaining) for _ in texts] for texts in lists]
+
+
+def _take_pictures(labels: Labels, declared: _Types, offer: Offer) -> None:
+    """Puts files in place of the cells that name further pictures. A column such as mask_file_name needs no type."""
+    rows = labels.rows
+    types = set(declared.values())
+    keys = [key for key in labels.keys() if declared.get(key) in PICTURE_TYPES]  # noqa: SIM118
+    keys += [key for key in labels.keys() if key.endswith(PICTURE_ENDING) and key not in declared]  # noqa: SIM118
+    labels.has_example_in_each_row = FieldType.PHOTO in types and types.isdisjoint([FieldType.TAGS, FieldType.TEXT])
+    matches = offer.index.find([Name(row.name, row.file) for row in rows] if keys else [])
+    with_rows = {offer.pictures[number] for match in matches for number in match.photos}
+    for key in keys:
+        is_photo = declared.get(key) is FieldType.PHOTO
+        found = _pictures_named(rows, key, is_photo, offer)
+        # A missing mask must not fall back on the photo of the same name.
+        found = [[None if file in with_rows and not is_photo else file for file in own] for own in found]
+        if key not in declared and (not any(found) or any(None in own for own in found)):
+            if any(has_photo_suffix(str(row.values.get(key))) for row in rows):
+                offer.log.note(f"'{key}' is stored as text. To store its pictures, add {type_flag(key, 'photo')}.")
+            continue
+        is_list = any(isinstance(parsed(row.values.get(key)), list) for row in rows)
+        for row, own in zip(rows, found, strict=True):
+            if key in declared and (not own or None in own):
+                row.problem = f"{row.where}: '{row.values.get(key) or ''}' in '{key}' names no picture"
+            row.values[key] = list(filter(None, own)) if is_list else next(iter(own), None)
+            labels.taken.update(file for file in own if file and file not in with_rows)
+        _rename(rows, {key: key.removesuffix(PICTURE_ENDING)})
+
+
+def _rows_of(file: LabelFile, key: str | None, offer: Offer, may_lack_a_header: bool) -> Table:
+    table = read_table(file.data(), file.location, key, offer.index.knows if may_lack_a_header else None)
+    open_nested_cells(table.rows, offer.options.declared)
+    offer.log.note(*table.notes)
+    return table
+
+
+def read_metadata(offer: Offer) -> Labels | None:
+    """Reads the tables that need no option. A Parquet file counts only where there is no other."""
+    found = [file for listing in offer.listings for file in label_files(listing.others, listing.root)]
+    files = [file for file in found if file.name.lower() in METADATA_NAMES]
+    files = [file for file in files if file.kind != "parquet"] or files
+    named = (offer.options.annotations, *offer.options.label_tables)
+    tables = {file: _rows_of(file, FILE_COLUMN, offer, False) for file in files if file.location not in named}
+    tables = {file: table for file, table in tables.items() if file.kind != "parquet" or FILE_COLUMN in table.columns}
+    if not tables:
+        return None
+    labels = Labels(
+        title="Rows of the metadata",
+        lack="no row in the metadata",
+        rows=[row for table in tables.values() for row in table.rows],
+        unmentioned=Unmentioned.STAYS,
+        must_match=False,
+        decimal_mark=min(table.decimal_mark for table in tables.values()),
+        read={file.location: file.file.explain("read as metadata") for file in tables},
+    )
+    _take_names(labels.rows, FILE_COLUMN)
+    columns = labels.keys()
+    label_keys = [] if offer.options.labels else offer.options.label_keys(columns)
+    _take_pictures(labels, _declared_types(columns, label_keys, offer.options), offer)
+    return labels
+
+
+def _id_key(table: Table, declared: _Types, label_keys: Collection[str], name: str, offer: Offer) -> str:
+    if offer.options.id_column:
+        return column_name(offer.options.id_column)
+    free = [key for key in table.columns if key not in declared and key not in label_keys]
+    photos = [key for key, field_type in declared.items() if field_type is FieldType.PHOTO]
+    if len(photos) > 1 and not any(has_photo_suffix(str(table.rows[0].values.get(key))) for key in free):
+        return photos[0]
+    free = [key for key in free if not key.endswith(PICTURE_ENDING)] or free
+    return id_column.choose(table, free or photos or table.columns, offer.index, name, offer.log)
+
+
+def _guessed_label_keys(table: Table, columns: Sequence[str], declared: _Types, options: Options) -> list[str]:
+    if plainest := plainest_label(columns):
+        return [plainest]
+    label_type = options.declared.get("label")
+    if label_type in PICTURE_TYPES:
+        return []
+    free = [
+        key
+        for key in columns
+        if not options.goes_by(key) and declared.get(key) not in (*PICTURE_TYPES, FieldType.BOX)
+        if not key.startswith(f"{OBJECTS}/") and not key.endswith(PICTURE_ENDING)
+    ]
+    if table.has_header:
+        free = [key for key in free if not id_column.is_index(key)] or free
+    elif label_type in (FieldType.NUMBER, FieldType.TAGS):
+        return free
+    return free if len(free) == 1 else []
+
+
+def _read_named(file: LabelFile, offer: Offer) -> Labels:
+    """Reads one table. A single label column is called `label` from here on."""
+    options = offer.options
+    name = file.location
+    table = _rows_of(file, column_name(options.id_column) if options.id_column else None, offer, True)
+    if not table.rows:
+        raise DataError(f"{name} has a header and no rows. Give a table with a row for each photo.")
+    headers = table.columns
+    stated = [find_column("label_column", column_name(key), headers) for key in options.label_keys(headers)]
+    declared = _declared_types(headers, stated, options)
+    id_key = _id_key(table, declared, stated, name, offer)
+    _take_names(table.rows, id_key)
+    others = [key for key in headers if key != id_key]
+    label_keys = stated or _guessed_label_keys(table, others, declared, options)
+    if label_keys not in ([], ["label"]) and not stated:
+        offer.log.note(f"The labels are the column {first_few(map(repr, label_keys))} of {name}.")
+    elif others and not (label_keys or declared) and options.declared.get("label") not in PICTURE_TYPES:
+        offer.log.note(
+            f"No column of {name} is plainly the label. Name one with --label-column: {first_few(others, 8)}."
+        )
+    labels = Labels(rows=table.rows, decimal_mark=table.decimal_mark, used_keys=headers)
+    declared = _declared_types(others, label_keys, options)
+    renamed = {"label": "source_label"} if label_keys and "label" not in label_keys else {}
+    if len(label_keys) == 1:
+        renamed[label_keys[0]] = "label"
+        labels.types = {"label": declared[label_keys[0]]} if label_keys[0] in declared else {}
+    else:
+        labels.label_keys = label_keys
+    _rename(labels.rows, renamed)
+    _take_pictures(labels, {renamed.get(key, key): field_type for key, field_type in declared.items()}, offer)
+    return labels
+
+
+def read_tables(offer: Offer) -> Labels:
+    """Reads the tables that the option `labels` names, as one."""
+    tables = [_read_named(file, offer) for file in offer.files]
+    names = first_few((file.location for file in offer.files), 3)
+    return Labels(
+        title=f"Rows of {names}",
+        lack=f"no row in {names}",
+        rows=[row for table in tables for row in table.rows],
+        types={key: field_type for table in tables for key, field_type in table.types.items()},
+        unmentioned=Unmentioned.STAYS,
+        has_example_in_each_row=any(table.has_example_in_each_row for table in tables),
+        splits_by_file=True,
+        label_keys=list(dict.fromkeys(key for table in tables for key in table.label_keys)),
+        used_keys={key for table in tables for key in table.used_keys} - {"label"},
+        used_options=("id_column", "label_column"),
+        taken={file for table in tables for file in table.taken},
+        decimal_mark=min(table.decimal_mark for table in tables),
+        read={file.location: file.file.explain("read as labels") for file in offer.files},
+    )

@@ -1,0 +1,145 @@
+"""YOLO has a text file for each picture, with a line for each box, polygon or pose, in fractions of the picture."""
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+
+from my_datasets.conventions.names import is_class_list
+from my_datasets.conventions.splits import split_name
+from my_datasets.errors import DataError, first_few
+from my_datasets.example.drawing import Drawing, DrawnObject
+from my_datasets.example.polygons import LEAST_POINTS, extent_of
+from my_datasets.labels import side_files, yolo_setup
+from my_datasets.labels.annotations import Annotations, as_floats, row_of
+from my_datasets.labels.label_file import LabelFile, Offer, read_each
+from my_datasets.labels.yolo_setup import MOST_CLASSES, Setup
+from my_datasets.sources.rows import Row, Unmentioned
+
+_LINE = re.compile(r"(#.*\s+)*\d+(\.0*)?([ \t,]+([-+]?[\d.]+(e[-+]?\d+)?|nan)){4}", re.IGNORECASE)
+_DOCUMENT = re.compile(r"(readme|licen[cs]e|requirements|notes)\b", re.IGNORECASE)
+_VISIBLE = 2
+_FILES_LOOKED_AT = 20
+
+
+def claims(file: LabelFile) -> bool:
+    if file.kind == "yaml":
+        return yolo_setup.is_data_yaml(file)
+    return file.file.suffix == "txt" and _LINE.match(file.head()) is not None
+
+
+def _is_a_label_file(file: LabelFile, offer: Offer) -> bool:
+    """A file that is named as a photo is its label. The content decides only where the name has another meaning."""
+    if file.file.suffix != "txt":
+        return False
+    if not offer.index.knows(file.own_name):
+        return claims(file)
+    has_another_meaning = _DOCUMENT.match(file.name) or is_class_list(file.name) or split_name(file.name)
+    return not has_another_meaning or not file.head() or claims(file)
+
+
+def _object(numbers: Sequence[float], shape: Sequence[int]) -> DrawnObject | str:
+    """Returns the object of one line, or what is wrong with the line."""
+    if len(numbers) == 4:
+        return DrawnObject(numbers)
+    if shape and len(numbers) == 4 + math.prod(shape):
+        points = numbers[4:]
+        if shape[1] == 2:
+            pairs = zip(points[0::2], points[1::2], strict=True)
+            points = [part for x, y in pairs for part in (x, y, _VISIBLE if min(x, y) >= 0 and x + y > 0 else 0)]
+        return DrawnObject(numbers[:4], keypoints=points)
+    if not shape and len(numbers) >= 2 * LEAST_POINTS and len(numbers) % 2 == 0:
+        left, top, right, bottom = extent_of([numbers])
+        return DrawnObject(((left + right) / 2, (top + bottom) / 2, right - left, bottom - top), polygons=[numbers])
+    if len(numbers) == 5:  # The last is a detector's confidence.
+        return DrawnObject(numbers[:4])
+    return (
+        f"it has {len(numbers)} numbers after its class, which make no box, polygon or pose of kpt_shape in data.yaml"
+    )
+
+
+def _parse_line(line: str, setup: Setup) -> DrawnObject | str:
+    words = line.split() if len(line.split()) > 4 else line.split(",")
+    label, *numbers = as_floats([word.rstrip(",") for word in words])
+    if not math.isfinite(label + sum(numbers)):
+        return "it is not all finite numbers"
+    if label % 1 or not 0 <= label < (len(setup.names) or MOST_CLASSES):
+        among = f"the {len(setup.names)} classes of {setup.file_name}" if setup.names else "the numbers of classes"
+        return f"its class {label:g} is not among {among}"
+    found = _object(numbers, setup.point_shape)
+    if isinstance(found, DrawnObject):
+        if min(found.box[2:]) > 2:
+            return "its numbers are pixels, and YOLO's are fractions of the picture"
+        found.label = setup.names[int(label)] if setup.names else int(label)
+    return found
+
+
+def _row(file: LabelFile, setup: Setup) -> Row:
+    drawing = Drawing([], "rel_center_xywh", file.path, "line")
+    row = row_of(file, drawing)
+    for number, line in enumerate(file.text().splitlines(), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        found = _parse_line(line, setup)
+        if isinstance(found, str):
+            row.problem = f"{file.path}, line {number}: {found}"
+            break
+        found.place = number
+        drawing.objects.append(found)
+    return row
+
+
+def _guessed_point_shape(files: Sequence[LabelFile]) -> tuple[int, ...]:
+    """With no data.yaml, a pose shows by its visibilities: every third number after the box is 0, 1 or 2."""
+    lines = [as_floats(line.split())[5:] for file in files[:_FILES_LOOKED_AT] for line in file.lines()]
+    lengths = {len(numbers) for numbers in lines}
+    if len(lengths) != 1 or (length := lengths.pop()) % 3 or not length:
+        return ()
+    visibilities = {visibility for numbers in lines for visibility in numbers[2::3]}
+    return (length // 3, 3) if visibilities <= {0, 1, 2} else ()
+
+
+def _label_files(offer: Offer) -> list[LabelFile]:
+    """A data.yaml that is given alone stands for the labels in the source, or else for those beside it."""
+    is_a_label_file = functools.partial(_is_a_label_file, offer=offer)
+    if offer.of_kind("txt"):
+        return list(filter(is_a_label_file, offer.of_kind("txt")))
+    nearby = list(filter(is_a_label_file, offer.around("txt")))
+    in_source = [file for file in nearby if file.location.startswith(offer.listings[0].root + "/")]
+    return in_source if any(map(claims, in_source)) else nearby
+
+
+def read(offer: Offer) -> Annotations | None:
+    is_given = any(file.location == offer.name for file in offer.of_kind("yaml"))
+    if not is_given and not any(map(claims, offer.of_kind("yaml", "txt"))):
+        return None
+    files = _label_files(offer)
+    setups = yolo_setup.read_setups(offer, {file.location for file in files})
+    if not files:
+        raise DataError(f"No YOLO label files lie near {offer.name} or in the source. Give their folder instead.")
+    side_file_for = side_files.by_folder({file: setup.names for file, setup in setups.items()})
+    wanted = {side_file_for(file.folder) for file in files}
+    used = [file for file in setups if file in wanted]
+    pose = next((setup for setup in setups.values() if setup.point_shape), Setup())
+    shape = pose.point_shape or _guessed_point_shape(files)
+    if shape and not pose.point_shape:
+        offer.log.note(f"The lines were read as poses of {shape[0]} keypoints. kpt_shape in a data.yaml would say so.")
+    if used:
+        offer.log.note(f"The names of the classes are those in {first_few(file.location for file in used)}.")
+    elif not offer.options.classes:
+        offer.log.note("No data.yaml or classes.txt lies nearby, so the numbers are the names. --classes names them.")
+
+    def read_row(file: LabelFile) -> Row:
+        side_file = side_file_for(file.folder)
+        return _row(file, (setups[side_file] if side_file else Setup())._replace(point_shape=shape))
+
+    return Annotations(
+        read_each(read_row, files),
+        [*files, *used],
+        side_files.merged(setups[file].names for file in used),
+        is_named_as_pictures=True,
+        unmentioned=Unmentioned.IS_A_NEGATIVE,
+        splits=[row for file, setup in setups.items() for row in yolo_setup.split_rows(file, setup, offer)],
+        keypoint_names=pose.point_names if len(pose.point_names) == sum(shape[:1]) else (),
+        flips=pose.flips,
+    )

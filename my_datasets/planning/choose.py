@@ -1,0 +1,122 @@
+"""These steps choose the samples that stay, and the split of each."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from my_datasets.errors import DataError
+from my_datasets.example.columns import Columns, class_column, targets_objects
+from my_datasets.example.conditions import matching
+from my_datasets.example.remarks import Event, Remark
+from my_datasets.example.verdicts import Outcome
+from my_datasets.files import as_path, decode_text
+from my_datasets.options import Options
+from my_datasets.planning import copies, splits
+from my_datasets.planning.contents import read_contents
+from my_datasets.planning.copies import Decided, file_of
+from my_datasets.planning.exclude_list import ExcludeList, FileIndex, Ruling, SourceFile, without_comment
+from my_datasets.planning.folds import give_folds
+from my_datasets.planning.sample import Mapper, Sample
+from my_datasets.sources.listing import Log
+from my_datasets.spec import Kind
+
+
+def choose(
+    samples: list[Sample],
+    columns: Columns,
+    kind: Kind,
+    sources: Mapping[str, str],
+    options: Options,
+    mapper: Mapper,
+    log: Log,
+) -> list[Sample]:
+    """`sources` gives each source's location by its letter."""
+    if "label" not in columns and not targets_objects(columns):
+        columns = {"label": class_column(()), **columns}  # Class folders may choose the sides.
+    splits.require_applicable(samples, options)
+    decided = Decided()
+    if options.exclude:
+        samples, decided = _without_excluded(samples, options.exclude, sources, log)
+    if samples and (options.where or options.a_where or options.b_where):
+        samples = _by_conditions(samples, columns, options, log)
+    if not (samples and options.goes_by_content):
+        return samples
+    is_cut = kind is Kind.PAIRED and not samples[0].has_side_b
+    contents = read_contents(samples, columns, options, mapper)
+    samples, contents = copies.drop_unwanted(samples, contents, columns, options, is_cut, decided, log)
+    if samples and decided.excluded and (options.drop_duplicates or options.drop_similar):
+        of_excluded = read_contents(decided.excluded, columns, options, mapper, are_excluded=True)
+        copies.note_copies_let_in(samples, contents.followed_by(of_excluded), columns, options, decided, log)
+    if samples:
+        splits.split_off(samples, contents, columns, options, log)
+    if samples and options.folds:
+        give_folds(samples, contents, columns, options, log)
+    return samples
+
+
+def _files_of(sample: Sample) -> list[SourceFile]:
+    return [SourceFile(file.source, file.path) for file in sample.files() if file.path]
+
+
+def _without_excluded(
+    samples: Sequence[Sample], location: str, sources: Mapping[str, str], log: Log
+) -> tuple[list[Sample], Decided]:
+    """A listed file that was to be skipped counts as excluded too."""
+    files = [file for sample in samples for file in _files_of(sample)]
+    files += [SourceFile(verdict.source, verdict.path) for verdict in log.verdicts]
+    list_file = as_path(location)
+    listed = ExcludeList(decode_text(list_file.read_bytes(), location)[0], FileIndex(files, sources, location))
+
+    def reason(ruling: Ruling) -> Remark:
+        return Event.EXCLUDED.remark(ruling.line_number, list_file.name)
+
+    for number, verdict in enumerate(log.verdicts):
+        ruling = listed.ruling_on([SourceFile(verdict.source, verdict.path)])
+        if ruling and ruling.drops and verdict.outcome is Outcome.SKIPPED:
+            log.verdicts[number] = verdict._replace(outcome=Outcome.IGNORED, remarks=(reason(ruling),))
+    remaining = []
+    kept = set()
+    excluded = []
+    for sample in samples:
+        ruling = listed.ruling_on(_files_of(sample))
+        if ruling and ruling.drops:
+            log.verdicts += sample.left_out(reason(ruling))
+            excluded.append(sample)
+            continue
+        remaining.append(sample)
+        if ruling:
+            kept.add(file_of(sample))
+    log.count(f"Excluded by {location}", [sample.name for sample in excluded])
+    idle = [number for number, meaning in listed.meanings.items() if not meaning.files]
+    lines = [f"{without_comment(listed.lines[number - 1])} (line {number})" for number in idle]
+    log.count(f"Lines of {location} that match nothing", lines)
+    return remaining, Decided(kept, excluded)
+
+
+def _by_conditions(samples: Sequence[Sample], columns: Columns, options: Options, log: Log) -> list[Sample]:
+    """Samples with no side get theirs from a_where and b_where."""
+    given = {"": ("where", options.where), "A": ("a_where", options.a_where), "B": ("b_where", options.b_where)}
+    said = {side: f"{option} {' '.join(conditions)}" for side, (option, conditions) in given.items()}
+    fits = {side: np.ones(len(samples), bool) for side in given}
+    for side, (option, conditions) in given.items():
+        if conditions:
+            fits[side] = matching(option, conditions, columns, lambda key: [one.value(key) for one in samples])
+    is_kept = []
+    for row, sample in enumerate(samples):
+        failed = [said[side] for side in ("", sample.side) if not fits[side][row]]
+        if not failed and not sample.side and options.a_where:
+            sides = [side for side in "AB" if fits[side][row]]
+            if len(sides) == 2:
+                raise DataError(
+                    f"{sample.name} matches both {said['A']} and {said['B']}. Choose values that exclude each other."
+                )
+            sample.side = "".join(sides)
+            failed = [] if sides else [f"{said['A']} or {said['B']}"]
+        if failed:
+            log.verdicts += sample.left_out(f"does not match {failed[0]}")
+        is_kept.append(not failed)
+    if not all(is_kept):
+        used = ", ".join(said[side] for side, (_, conditions) in given.items() if conditions)
+        log.note(f"Left out by {used}: {is_kept.count(False):,}.")
+    return list(itertools.compress(samples, is_kept))

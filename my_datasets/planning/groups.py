@@ -1,0 +1,83 @@
+"""The groups of examples that must share a split."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from my_datasets.example.columns import OBJECT_LABEL, Columns
+from my_datasets.example.conditions import find_column
+from my_datasets.photos import similar
+from my_datasets.planning.contents import Contents
+from my_datasets.planning.sample import Sample, label_of
+
+
+class Group(NamedTuple):
+    position: float  # From 0 to 1, by which the fractions split.
+    rows: list[int]
+    is_linked: bool  # Copies joined what would otherwise have had several positions.
+
+
+def _as_numbers(hashes: np.ndarray, start: int) -> np.ndarray:
+    """Eight bytes of each hash, from 0 to 1."""
+    numbers: np.ndarray = np.ascontiguousarray(hashes[:, start : start + 8]).view(">u8").ravel() / 2.0**64
+    return numbers
+
+
+def positions_of(hashes: np.ndarray) -> np.ndarray:
+    return _as_numbers(hashes, 0)
+
+
+def _hashes_by_value(samples: Sequence[Sample], contents: Contents, group_by: str, columns: Columns) -> np.ndarray:
+    """The hash of each sample's folder or cell. An sample with an empty cell keeps that of its photo."""
+    by_folder = group_by == "folder" and group_by not in columns
+    key = None if by_folder else find_column("group_by", group_by, columns)
+    hashes = contents.hashes[:, :32].copy()
+    for row, sample in enumerate(samples):
+        if key is None:
+            value: object = sample.file.folder + "/"
+        else:
+            value = label_of(sample, columns) if key in ("label", OBJECT_LABEL) else sample.value(key)
+        if value not in (None, ""):
+            hashes[row] = np.frombuffer(hashlib.sha256(str(value).encode()).digest(), np.uint8)
+    return hashes
+
+
+def _linked(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """A number for each row, shared by rows that agree in either numbering, directly or through other rows."""
+    from scipy import sparse
+
+    count = len(one)
+    graph = sparse.coo_array((np.ones(count, bool), (one, count + other)), shape=(2 * count, 2 * count))
+    numbers: np.ndarray = sparse.csgraph.connected_components(graph, directed=False)[1]
+    return numbers[one]
+
+
+def groups_of(samples: Sequence[Sample], contents: Contents, group_by: str | None, columns: Columns) -> list[Group]:
+    """Identical files always share a group. Photos that cannot be read are in none."""
+    sound = np.flatnonzero(contents.is_sound)
+    if not sound.size:
+        return []
+    distinct, numbers = contents.take(sound.tolist()).identical(with_side_b=False)
+    hashes = contents.hashes[sound]
+    if group_by == "similar" and group_by not in columns:
+        numbers = similar.NearCopies(contents.signatures[sound[distinct]]).groups()[numbers]
+    elif group_by:
+        hashes = _hashes_by_value(samples, contents, group_by, columns)[sound]
+        _, by_value = np.unique(positions_of(hashes), return_inverse=True)
+        numbers = _linked(numbers, by_value)
+
+    # A group takes the position of one member. Other bytes of the hash pick that member, so that the position is as
+    # evenly spread for a large group as for a single photo.
+    positions = positions_of(hashes).tolist()
+    members = defaultdict(list)
+    for index in np.argsort(_as_numbers(hashes, 8), kind="stable").tolist():
+        members[numbers[index]].append(index)
+
+    groups = []
+    for indexes in members.values():
+        is_linked = len({positions[index] for index in indexes}) > 1
+        groups.append(Group(positions[indexes[0]], sorted(sound[indexes].tolist()), is_linked))
+    return sorted(groups)

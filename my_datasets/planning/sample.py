@@ -1,0 +1,86 @@
+"""A `Sample` is a future example. Each step of planning takes the samples, and changes or drops some."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar, cast
+
+from my_datasets.conventions.splits import Split
+from my_datasets.example.columns import OBJECT_BOX, OBJECT_LABEL, OBJECTS, SIDE_B, Columns
+from my_datasets.example.drawing import Drawing
+from my_datasets.example.remarks import Remark
+from my_datasets.example.verdicts import Outcome, Verdict
+from my_datasets.sources.file import File
+from my_datasets.sources.rows import Row, by_name, files_in
+
+R = TypeVar("R")
+
+# Samples share their mappings, so that a million plain ones stay small. A step replaces one, and never changes it.
+NOTHING: Mapping[str, Any] = {}
+
+
+@dataclass(slots=True, eq=False)
+class Sample:
+    file: File  # The main picture, which gives the example its name.
+    split: Split | None = None  # It has none until the source, or the lack of any splits in it, gives it one.
+    side: str = ""  # A or B, in an unpaired dataset and until pairs are made.
+    values: Mapping[str, object] = field(default_factory=lambda: NOTHING)
+    pictures: Mapping[str, object] = field(default_factory=lambda: NOTHING)  # Each further `File`, or lists of them.
+    rows: Mapping[str, Sequence[Row]] = field(default_factory=lambda: NOTHING)  # For each key, until it has a type.
+    number: int = 0  # It tells apart the examples of a photo that is in several.
+
+    @property
+    def name(self) -> str:
+        return self.file.path
+
+    @property
+    def key(self) -> str:
+        key = self.file.path.replace("\\", "%5C")  # TFDS takes a backslash in a key for a slash.
+        return f"{key}#{self.number}" if self.number else key
+
+    @property
+    def stored_split(self) -> str:
+        return f"{self.split}{self.side}"
+
+    @property
+    def has_side_b(self) -> bool:
+        return SIDE_B in self.pictures
+
+    def further_files(self) -> list[tuple[str, File]]:
+        return [(key, file) for key, value in self.pictures.items() for file in files_in(value)]
+
+    def files(self) -> list[File]:
+        return [self.file, *(file for _, file in self.further_files())] if self.pictures else [self.file]
+
+    def value(self, key: str) -> object:
+        """Returns the value of a column. That of a column of objects is a list."""
+        drawing = self.values.get(OBJECT_BOX)
+        if key in self.values or not isinstance(drawing, Drawing) or not key.startswith(f"{OBJECTS}/"):
+            return self.values.get(key)
+        return [getattr(one, key.removeprefix(f"{OBJECTS}/")) for one in drawing.objects]
+
+    def left_out(self, reason: Remark | str, outcome: Outcome = Outcome.IGNORED) -> list[Verdict]:
+        """Returns a line of the manifest for each of its files."""
+        return [
+            file.verdict(outcome, reason, part_of="" if file is self.file else self.name)
+            for file in self.files()
+            if file.path
+        ]
+
+
+def label_of(sample: Sample, columns: Columns) -> Hashable:
+    """Returns the sample's label. Where objects are the target, their classes stand for it, as tags."""
+    if "label" in columns:
+        label = sample.values.get("label")
+        return tuple(label) if isinstance(label, list) else cast(Hashable, label)
+    classes = cast(list[object], by_name(sample.value(OBJECT_LABEL) or [], columns[OBJECT_LABEL].names))
+    return tuple(sorted(set(map(str, classes))))
+
+
+def weigh(sample: Sample) -> int:
+    return sum(file.size for file in sample.files()) if sample.pictures else sample.file.size
+
+
+class Mapper(Protocol):
+    """It runs a function that can be pickled over samples, on threads or on Beam, and gives the results in order."""
+
+    def __call__(self, function: Callable[[Sample], R], samples: Sequence[Sample], label: str) -> Iterator[R]: ...

@@ -1,0 +1,209 @@
+"""Each sample gets its split here: the source's own, or one that is split off train."""
+
+import bisect
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+from my_datasets.conventions.splits import SPLITS, Split
+from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.example.columns import Columns, FieldType
+from my_datasets.options import Options
+from my_datasets.planning.contents import Contents
+from my_datasets.planning.groups import Group, groups_of, positions_of
+from my_datasets.planning.sample import Sample, label_of
+from my_datasets.sources.listing import Log
+
+_MOST_SHARE_OFF = 0.1
+_MOST_QUANTILES = 10
+
+
+def in_the_sources_splits(samples: Sequence[Sample], of_folders: Collection[Split | None], log: Log) -> list[Sample]:
+    """Leaves out the photos that are in none of their source's splits.
+
+    A source with no splits is all train. So is the rest of one whose only splits are held-out folders.
+    """
+    splits_of_source = defaultdict(set)
+    for sample in samples:
+        splits_of_source[sample.file.source].add(sample.split)
+    for source, splits in splits_of_source.items():
+        if None not in splits or Split.TRAIN in splits:
+            continue
+        unplaced = [sample for sample in samples if sample.split is None and sample.file.source == source]
+        held_out = first_few(sorted(filter(None, splits)))
+        if not splits.issubset([None, *of_folders]):
+            raise DataError(
+                f"The source puts some photos into {held_out} and none into train, and {unplaced[0].name} is in no "
+                "split. List the photos to train on too, as in a train.txt, or write train in the split's column."
+            )
+        if held_out:
+            log.note(f"The source has no train folder, so the photos outside {held_out} are train.")
+        for sample in unplaced:
+            sample.split = Split.TRAIN
+    left_out = [sample for sample in samples if sample.split not in SPLITS]
+    for sample in left_out:
+        log.verdicts += sample.left_out("in none of the source's splits")
+    log.count("Photos in none of the source's splits were left out", [sample.name for sample in left_out])
+    return [sample for sample in samples if sample.split in SPLITS]
+
+
+def _fractions(options: Options) -> dict[Split, float]:
+    given = {Split.TEST: options.test_fraction, Split.VALIDATION: options.validation_fraction}
+    return {split: fraction for split, fraction in given.items() if fraction}
+
+
+def require_applicable(samples: Sequence[Sample], options: Options) -> None:
+    splits = {sample.split for sample in samples}
+    for split in _fractions(options).keys() & splits:
+        own = (
+            f"'{options.split_column}' makes a {split} split"
+            if options.split_column
+            else f"The source has its own {split} folder"
+        )
+        raise UsageError(f"{own}, so {split}_fraction cannot apply. Drop one of the two.")
+    if not (_fractions(options) or options.folds) and (options.stratify or (options.group_by and len(splits) == 1)):
+        option = "stratify" if options.stratify else "group_by"
+        raise UsageError(f"{option} has nothing to split. Give test_fraction or validation_fraction too, or folds.")
+
+
+def _split_at(position: float, options: Options) -> Split:
+    # The fractions take opposite ends of the range, so that changing one leaves the other's photos alone.
+    if position < options.test_fraction:
+        return Split.TEST
+    return Split.VALIDATION if position >= 1 - options.validation_fraction else Split.TRAIN
+
+
+def _by_position(groups: Sequence[Group], options: Options) -> list[Split]:
+    """A split for each group. Copies can chain a great part of a set into one group, which must not swamp a split."""
+    total = sum(len(group.rows) for group in groups)
+    fractions = _fractions(options)
+    splits = []
+    for group in groups:
+        split = _split_at(group.position, options)
+        is_too_large = len(group.rows) > 2 * fractions.get(split, 1) * total
+        splits.append(Split.TRAIN if group.is_linked and is_too_large else split)
+    return splits
+
+
+def strata_of(samples: Sequence[Sample], columns: Columns, least_share: float) -> Sequence[Hashable]:
+    """What stands for each sample's class: its rarest tag, or the quantile of its number."""
+    label = columns.get("label")
+    labels: list[Any] = [label_of(sample, columns) for sample in samples]
+    if label and label.type in (FieldType.CLASS, FieldType.PLAIN):
+        return labels
+    if label is None or label.type is FieldType.TAGS:
+        counts = Counter(tag for tags in labels for tag in tags or ())
+        return [min(tags or (), key=lambda tag: (counts[tag], tag), default=None) for tags in labels]
+    if label.type is not FieldType.NUMBER or label.shape:
+        holds = "is a vector of numbers" if label.type is FieldType.NUMBER else f"has the type {label.type}"
+        raise UsageError(f"stratify spreads classes, tags or single numbers, and the label {holds}. Leave it out.")
+    known = sorted(number for number in labels if number is not None and not math.isnan(number))
+    count = min(max(int(len(known) * least_share), 1), _MOST_QUANTILES)
+    edges = [known[len(known) * step // count] for step in range(1, count)]
+    return [None if number is None else bisect.bisect(edges, number) for number in labels]
+
+
+def _stratified(
+    samples: Sequence[Sample], groups: Sequence[Group], fractions: Mapping[Split, float], columns: Columns
+) -> list[Split]:
+    """A split for each group. The rarest class chooses first."""
+    strata = strata_of(samples, columns, min(fractions.values()))
+    sizes_by_class: dict[Hashable, Counter[int]] = defaultdict(Counter)
+    for number, group in enumerate(groups):
+        for row in group.rows:
+            sizes_by_class[samples[row].side, strata[row]][number] += 1
+
+    splits: dict[int, Split] = {}
+    for label in sorted(sizes_by_class, key=lambda label: (len(sizes_by_class[label]), str(label))):
+        _spread_class(sizes_by_class[label], fractions, splits)
+    return [splits[number] for number in range(len(groups))]
+
+
+def _spread_class(sizes: Mapping[int, int], fractions: Mapping[Split, float], splits: dict[int, Split]) -> None:
+    """Adds to `splits` the groups that hold a class. `sizes` says how many of the class each holds."""
+    for done, (split, fraction) in enumerate(fractions.items(), 1):
+        free = [group for group in sizes if group not in splits]
+        if split != Split.TEST:
+            free.reverse()
+
+        # Each split that is still to come keeps a group, if the class has enough of them.
+        present = {splits.get(group) for group in sizes}
+        still_empty = sum(later not in present for later in [*list(fractions)[done:], Split.TRAIN])
+        has_enough = len(sizes) > len(fractions)
+        spare = len(free) - still_empty if has_enough else min(len(free) - 1, 1)
+
+        held = sum(size for group, size in sizes.items() if splits.get(group) == split)
+        wanted = fraction * sum(sizes.values())
+        for group in free:
+            if spare > 0 and held + sizes[group] / 2 < wanted:
+                splits[group] = split
+                held += sizes[group]
+                spare -= 1
+        if not held and spare > 0:
+            smallest = min(free, key=sizes.__getitem__)
+            splits[smallest] = split
+
+    for group in sizes:
+        splits.setdefault(group, Split.TRAIN)
+
+
+def _one_by_one(samples: Sequence[Sample], contents: Contents, options: Options) -> None:
+    for sample, position, is_sound in zip(samples, positions_of(contents.hashes), contents.is_sound, strict=True):
+        if is_sound and sample.split is Split.TRAIN:
+            sample.split = _split_at(position, options)
+
+
+def _in_groups(samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, log: Log) -> None:
+    free = []
+    settled = []
+    for group in groups_of(samples, contents, options.group_by, columns):
+        earliest = next(split for split in SPLITS if any(samples[row].split is split for row in group.rows))
+        if earliest == Split.TRAIN:
+            free.append(group)
+        else:
+            settled.append((group, earliest))
+    if options.stratify and _fractions(options):
+        splits = _stratified(samples, free, _fractions(options), columns)
+    else:
+        splits = _by_position(free, options)
+
+    moved = []
+    for group, split in [*zip(free, splits, strict=True), *settled]:
+        for row in group.rows:
+            sample = samples[row]
+            if sample.split is Split.TRAIN:
+                sample.split = split
+            elif options.group_by and sample.split is not split:
+                sample.split = split
+                moved.append(sample.name)
+    log.count("Photos moved out of the source's own split, to stay with their group", moved)
+
+
+def _share_notes(from_train: Sequence[Sample], after: Sequence[Sample], options: Options) -> Iterator[str]:
+    counts = Counter(sample.split for sample in from_train)
+    total = counts.total()
+    for split, fraction in _fractions(options).items():
+        if not any(sample.split == split for sample in after):
+            yield f"No photo fell into the {split} split. Raise {split}_fraction, or add photos."
+            continue
+        allowed = min(fraction / 2, _MOST_SHARE_OFF) * total
+        if abs(counts[split] - fraction * total) > max(allowed, 1):
+            cause = "There are few groups, or large ones." if options.group_by else "There are few different photos."
+            advice = "" if options.stratify else " --stratify comes nearer."
+            yield (
+                f"The {split} split has {counts[split] / total:.0%} of the photos ({counts[split]:,} of {total:,}), "
+                f"far from the {fraction:.0%} that {split}_fraction asks for. {cause}{advice}"
+            )
+
+
+def split_off(samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, log: Log) -> None:
+    """Moves the asked shares out of train, and keeps each group within one split."""
+    from_train = [sample for sample in samples if sample.split is Split.TRAIN]
+    if options.group_by or options.stratify:
+        _in_groups(samples, contents, columns, options, log)
+    else:
+        _one_by_one(samples, contents, options)
+    if options.group_by and from_train and not any(sample.split is Split.TRAIN for sample in samples):
+        raise DataError(f"group_by {options.group_by} leaves nothing in train. Group more finely, or add --stratify.")
+    log.note(*_share_notes(from_train, samples, options))

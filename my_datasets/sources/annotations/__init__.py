@@ -1,1 +1,0 @@
-"""Objects as labelling tools write them, with a file for each format."""

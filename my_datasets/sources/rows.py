@@ -1,0 +1,136 @@
+"""A `Row` is what one label file says of one picture. Tables, annotations, sidecars and containers all give rows."""
+
+import dataclasses
+import functools
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from my_datasets.conventions.splits import Split
+from my_datasets.errors import DataError
+from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.sources.file import File
+
+_WIDENING = ((Storage.INT, Storage.FLOAT, Storage.DOUBLE), (Storage.TEXT, Storage.BYTES))
+
+
+class Cell(str):
+    """This is text from a table, whose type is not known until its whole column has been seen."""
+
+    __slots__ = ()
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    file: str  # The location of the label file.
+    line: int = 0  # It is 0 where the whole file is about one picture.
+    values: dict[str, object] = field(default_factory=dict)  # A further picture is a `File`, or lists of them.
+    name: str = ""  # Of the picture, as it is written. A file that is named as its picture has its own location.
+    second_name: str = ""  # It is tried where `name` fits no photo.
+    picture: File | None = None  # This takes the place of a name, where the file holds the picture itself.
+    split: Split | None = None
+    problem: str = ""  # Why the picture must be skipped.
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}, line {self.line}" if self.line else self.file
+
+
+class Unmentioned(Enum):
+    """These are the things that can become of a photo that no row names."""
+
+    STAYS = auto()  # Its values are missing.
+    STAYS_UNSAID = auto()
+    IS_A_NEGATIVE = auto()  # It has no objects, if its split has any labels.
+    IS_LEFT_OUT = auto()
+    IS_SKIPPED = auto()
+    IS_HELD_OUT = auto()  # A folder does not put it into train, where a list picks train from that folder.
+
+
+@dataclass
+class Labels:
+    """These are the rows of one table, one set of annotations, one kind of sidecar or one container."""
+
+    title: str = "Rows"  # What the summary calls the rows.
+    lack: str = "no row"  # What it says that a photo without one has.
+    rows: list[Row] = field(default_factory=list)
+    columns: dict[str, Column] = field(default_factory=dict)  # For the keys whose values are typed already.
+    types: dict[str, FieldType] = field(default_factory=dict)  # How the format itself would read other keys.
+    unmentioned: Unmentioned = Unmentioned.STAYS_UNSAID
+    must_match: bool = True  # It is an error if no row names a photo.
+    is_named_as_pictures: bool = False  # Each file is about the picture of its own name...
+    photo_ending: str = ""  # ...but for this ending of the photos' names, such as _leftImg8bit.
+    has_example_in_each_row: bool = False  # This holds even where two rows name the same pictures.
+    splits_by_file: bool = False  # Files such as train.csv and val.csv give their rows a split.
+    is_typed: bool = False  # The columns are those of a built dataset, so nothing is left to guess.
+    label_keys: Sequence[str] = ()  # The columns that make the label, unless it is one that is called `label`.
+    listed_splits: Collection[Split | None] = ()  # Those that lists of splits give.
+    used_keys: Collection[str] = ()  # Keys of the option `types` that the reader has acted on, and are no columns.
+    used_options: Collection[str] = ()  # Other options that it has acted on.
+    taken: set[File] = field(default_factory=set)  # Pictures of the source that are part of another's example.
+    added: list[File] = field(default_factory=list)  # Pictures that lie only inside the label files.
+    decimal_mark: str = "."
+    read: dict[str, File] = field(default_factory=dict)  # The label files, by their locations.
+
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys([*(key for row in self.rows for key in row.values), *self.columns]))
+
+    def picture_keys(self) -> list[str]:
+        holding = (
+            key
+            for row in self.rows
+            for key, value in row.values.items()
+            if isinstance(value, File | list) and any(files_in(value))
+        )
+        return list(dict.fromkeys([*holding, *(key for key, column in self.columns.items() if column.is_picture)]))
+
+    def drop(self, keys: Collection[str]) -> None:
+        self.columns = {key: column for key, column in self.columns.items() if key not in keys}
+        for row in self.rows:
+            row.values = {key: value for key, value in row.values.items() if key not in keys}
+
+
+def _widened(key: str, one: Column, other: Column) -> Column:
+    if one == other:
+        return one
+    storages = {one.storage, other.storage}
+    family = next((family for family in _WIDENING if storages <= set(family)), None)
+    if one.depth != other.depth or family is None:
+        raise DataError(f"'{key}' has one type in one source, and another in the other. Rename it in one of them.")
+    return dataclasses.replace(one, storage=max(storages, key=family.index))
+
+
+def merged_labels(parts: Sequence[Labels]) -> Labels:
+    """Makes one of the labels that several sources give. Classes are merged by name."""
+    merged = dataclasses.replace(parts[0], rows=[row for part in parts for row in part.rows], columns={})
+    merged.is_typed = all(part.is_typed for part in parts)
+    merged.used_keys = {key for part in parts for key in part.used_keys}
+    for key in dict.fromkeys(key for part in parts for key in part.columns):
+        having = [part for part in parts if key in part.columns]
+        columns = [part.columns[key] for part in having]
+        if len({column.names for column in columns}) > 1 and columns[0].storage is Storage.LABEL:
+            for part, column in zip(having, columns, strict=True):
+                for row in (row for row in part.rows if key in row.values):
+                    row.values[key] = by_name(row.values[key], column.names)
+            names = tuple(dict.fromkeys(name for column in columns for name in column.names))
+            columns = [dataclasses.replace(column, names=names) for column in columns]
+        merged.columns[key] = functools.reduce(functools.partial(_widened, key), columns)
+    return merged
+
+
+def by_name(value: object, names: Sequence[str]) -> object:
+    """Returns a class, or a list of them, with names in place of numbers."""
+    if isinstance(value, list):
+        return [by_name(one, names) for one in value]
+    if isinstance(value, int) and names and value < len(names):
+        return names[value] if value >= 0 else None
+    return value
+
+
+def files_in(value: object) -> Iterator[File]:
+    """Yields the pictures of a value, at any depth of lists."""
+    if isinstance(value, File):
+        yield value
+    elif isinstance(value, list) and value and isinstance(value[0], File | list):
+        for one in value:
+            yield from files_in(one)

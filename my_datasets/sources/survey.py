@@ -1,0 +1,171 @@
+"""A survey lists every file that a build may read, and opens none of them.
+
+The fingerprint is made from it, and planning is given no other way to a folder's files. So whatever a build reads,
+or would read if it appeared, counts when the build asks whether anything has changed.
+"""
+
+import contextlib
+import hashlib
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from my_datasets.conventions.names import is_class_list, is_role_folder
+from my_datasets.conventions.splits import split_in
+from my_datasets.errors import DataError, Refused
+from my_datasets.files import Json, Location, Remote, as_path, is_url
+from my_datasets.globs import Glob
+from my_datasets.options import paths_in
+from my_datasets.sources import bucket, folder
+from my_datasets.sources.file import File
+from my_datasets.spec import IN_MEMORY, Source, array_digest, source_name
+from my_datasets.stored.dataset import children
+
+LABEL_SUFFIXES = ("json", "xml", "yaml", "yml", "txt", "csv", "tsv", "xlsx", "pbtxt", "names", "labels")
+
+_MOST_LEVELS_UP = 2
+
+
+class Purpose(Enum):
+    SOURCE = auto()
+    ANNOTATIONS = auto()
+    NEARBY = auto()  # Lists of classes and of splits that lie beside or above the annotations.
+    OTHER = auto()
+
+
+class Surveyed(NamedTuple):
+    purpose: Purpose
+    files: Iterable[File]
+    root: str = ""  # Of nearby files: the folder that their paths are below.
+
+
+Survey = Sequence[Surveyed]
+
+
+def is_there(source: Source) -> bool:
+    if isinstance(source, np.ndarray) or is_url(source):
+        return True
+    if source == IN_MEMORY:
+        return False
+    path = as_path(source)
+    try:
+        return path.exists() or bool(Glob.of(path).files())
+    except OSError:
+        return False
+
+
+def files_of(source: Source, data_dir: Location, target: Location | None = None) -> Iterator[File]:
+    """Lists the files of one source. One that reaches into `target`, which the build replaces, is refused."""
+    if isinstance(source, np.ndarray):
+        yield File(IN_MEMORY, size=source.nbytes, stamp=int(array_digest(source), 16))
+    elif is_url(source):
+        yield File(source)  # Its checksum stands for its content.
+    elif not is_there(source):
+        raise DataError(f"{source} does not exist. Check the path.")
+    elif isinstance(path := as_path(source), Remote):
+        yield from bucket.walk(path, data_dir)
+    elif path.is_dir():
+        yield from folder.walk(path, data_dir, target)
+    else:
+        matches = [path] if path.exists() else Glob.of(path).files()
+        yield from folder.single_files([Path(str(one)) for one in matches], target)
+
+
+def location(file: File) -> Location | None:
+    """Returns where a file is, unless it lies inside another."""
+    if isinstance(file.loader, folder.FolderLoader):
+        return Path(file.loader.prefix, str(file.locator))
+    return bucket.location(file)
+
+
+def root_of(file: File, fallback: str) -> str:
+    """Returns the folder that a surveyed file's path is below."""
+    whole = location(file)
+    return str(whole).rsplit("/", file.path.count("/") + 1)[0] if whole else fallback
+
+
+def is_packed(path: str, sources: Sequence[Source]) -> bool:
+    """Says whether a path leads into a source that is an archive or a URL, whose own stamp stands for it."""
+    names = [name for name in map(source_name, sources) if path.startswith(f"{name}/")]
+    return any(is_url(name) or as_path(name).is_file() for name in names)
+
+
+def survey(
+    sources: Sequence[Source], options: Json, data_dir: Location, target: Location | None = None
+) -> Iterator[Surveyed]:
+    """Yields the sources, then what the options name, and last what lies nearby. Files are listed as they are taken."""
+    for source in sources:
+        yield Surveyed(Purpose.SOURCE, files_of(source, data_dir, target))
+    if root := options.get("root"):
+        yield Surveyed(Purpose.OTHER, files_of(root, data_dir, target))
+    annotations = options.get("annotations")
+    if annotations and annotations not in map(source_name, sources) and not is_packed(annotations, sources):
+        yield Surveyed(Purpose.ANNOTATIONS, _annotation_files(annotations, data_dir, target))
+    for option in ("labels", "exclude", "mask_classes"):
+        for path in paths_in(options).get(option, ()):
+            if not is_packed(path, sources):
+                yield Surveyed(Purpose.OTHER, [_by_content(option, path)])
+    if annotations and not is_url(annotations) and not is_packed(annotations, sources):
+        yield from _nearby(as_path(annotations), data_dir)
+
+
+def taken(parts: Iterable[Surveyed]) -> Survey:
+    return [part._replace(files=list(part.files)) for part in parts]
+
+
+def _by_content(option: str, path: str) -> File:
+    try:
+        return File(hashlib.sha256(as_path(path).read_bytes()).hexdigest())
+    except OSError as error:
+        cause = error.strerror or "it does not exist"
+        raise DataError(f"{path}, given as {option}, cannot be read: {cause}. Check the path.") from error
+
+
+def _annotation_files(given: str, data_dir: Location, target: Location | None) -> Iterator[File]:
+    if not is_there(given):
+        raise DataError(f"{given}, given as annotations, does not exist. Check the path.")
+    is_one_file = as_path(given).is_file()
+    return (file for file in files_of(given, data_dir, target) if is_one_file or file.suffix in LABEL_SUFFIXES)
+
+
+def _is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def _is_side_file(name: str) -> bool:
+    is_split_list = name.endswith(".txt") and split_in(name, trusts_weak_words=True) is not None
+    return is_split_list or is_class_list(name) or _is_yaml(name) or name.endswith(".pbtxt")
+
+
+def _side_files(parent: Location, data_dir: Location, with_labels: bool) -> Iterator[File]:
+    """Lists those of one folder. A data.yaml also stands for the folders of labels beside it."""
+    for path in children(parent):
+        if _is_side_file(path.name):
+            yield from files_of(str(path), data_dir)
+            continue
+        is_wanted = path.name == "ImageSets" or (with_labels and path.name == "labels")
+        below = path.name if is_wanted else f"{path.name}/labels"
+        if is_wanted or (with_labels and "." not in path.name and (parent / below).is_dir()):
+            for file in files_of(str(parent / below), data_dir):
+                file.path = posixpath.join(below, file.path)
+                yield file
+
+
+def _nearby(given: Location, data_dir: Location) -> Iterator[Surveyed]:
+    """Looks beside a file or a glob, and above a folder such as labels/train/."""
+    parents = [] if given.is_dir() else [given.parent if given.exists() else Glob.of(given).base]
+    inner = parents[0] if parents else given
+    for _ in range(_MOST_LEVELS_UP):
+        if is_role_folder(inner.name) or split_in(inner.name, trusts_weak_words=True):
+            inner = inner.parent
+            parents.append(inner)
+    for parent in parents:
+        with contextlib.suppress(PermissionError, Refused):  # The user gave us no access to that folder.
+            with_labels = parent == given.parent and _is_yaml(given.name)
+            found = [file for file in _side_files(parent, data_dir, with_labels) if file.suffix in LABEL_SUFFIXES]
+            if found:
+                yield Surveyed(Purpose.NEARBY, found, str(parent))
