@@ -49,7 +49,7 @@ def _evidence(examples: Sequence[Example]) -> dict[str, Evidence]:
 
 def _retyped(example: Example, columns: Columns) -> Example:
     pictures = example.pictures().items()
-    return example.having({at: picture_of(columns[at[0]], one.content, one.origin) for at, one in pictures})
+    return example.with_leaves({at: picture_of(columns[at[0]], one.content, one.origin) for at, one in pictures})
 
 
 def _schema(columns: Columns, options: Options, source: SourceSide | None) -> Schema:

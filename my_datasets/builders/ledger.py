@@ -11,8 +11,9 @@ from my_datasets.building.checking import is_skipped
 from my_datasets.building.writing import Written, past_the_cap
 from my_datasets.example.columns import Column, Columns, nested
 from my_datasets.example.example import Example
-from my_datasets.example.fields import Box, Content, Field, Origin
+from my_datasets.example.fields import Content, Field, Origin
 from my_datasets.example.remarks import Event, as_remark
+from my_datasets.example.shapes import Box
 from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.planning.plan import Plan
 from my_datasets.planning.sample import Sample
@@ -98,7 +99,7 @@ class Ledger:
             if count < min(handed.pictures, len(handed.verdicts)):
                 first = first._replace(outcome=Outcome.CONVERTED).remarked(Event.REPLACED.remark())
             verdicts += [first, *others]
-        return example.having(checked)._replace(verdicts=tuple(verdicts))
+        return example.with_leaves(checked)._replace(verdicts=tuple(verdicts))
 
     def manifest(self, plan: Plan, written: Written, cap: int | None) -> Iterator[Verdict]:
         """One line for each listed file, and those of the builder's own pictures."""

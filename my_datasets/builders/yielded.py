@@ -189,4 +189,4 @@ def with_own_lines(example: Example, columns: Columns) -> Example:
         named_pictures[address] = picture.holding(
             picture.content, picture.origin._replace(path=path, key=str(example.key))
         )
-    return example.having(named_pictures)
+    return example.with_leaves(named_pictures)

@@ -2,13 +2,15 @@
 
 import functools
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from my_datasets.errors import DataError
 from my_datasets.example.columns import Column, Columns
-from my_datasets.example.example import Address, Example, has_left
-from my_datasets.example.fields import CannotFollow, Origin, Photo, Picture, Plain
-from my_datasets.example.remarks import Event, as_remark
+from my_datasets.example.example import Address, Example
+from my_datasets.example.fields import CannotFollow, Field, Origin, Picture, Plain
+from my_datasets.example.objects import Objects
+from my_datasets.example.remarks import Event, Remark, as_remark
+from my_datasets.example.shapes import Box
 from my_datasets.example.transform import NO_TURN, Transform
 from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.options import if_no_positions
@@ -32,8 +34,11 @@ def is_skipped(checked: Example) -> bool:
 
 def check(example: Example, schema: Schema, split: str) -> Example:
     """The example as it is stored, with a verdict on each of its files. If one is skipped, all are."""
-    example = settled(example, schema)
-    return _kept_as_it_is(example, schema, split) or _checked_in_full(example, schema, split)
+    if not schema.box_keys:
+        return _kept_as_it_is(example, schema, split) or _checked_in_full(example, schema, split)
+    example = settled(example.with_objects(schema.columns), schema)
+    checked = _kept_as_it_is(example, schema, split) or _checked_in_full(example, schema, split)
+    return checked if is_skipped(checked) else _with_losses(checked, example, schema).in_columns(schema.columns)
 
 
 def _kept_as_it_is(example: Example, schema: Schema, split: str) -> Example | None:
@@ -42,13 +47,11 @@ def _kept_as_it_is(example: Example, schema: Schema, split: str) -> Example | No
     if key is None or example.verdicts:
         return None
     photo = example.fields[key]
-    if not isinstance(photo, Photo) or not isinstance(photo.content, bytes) or photo.origin.problem:
+    if not isinstance(photo, Picture) or not isinstance(photo.content, bytes) or photo.origin.problem:
         return None
     if not jpeg.is_plain_and_sound(photo.content, reads_the_scan=schema.options.check == "full"):
         return None
-    path, source, size, remarks, example_key = photo.origin[:5]
-    sha256 = hashlib.sha256(photo.content).hexdigest()
-    verdict = Verdict(path, Outcome.KEPT, remarks, split, sha256, source, "", example_key, size, key)
+    verdict = _verdict(photo.origin, Outcome.KEPT, (), split, hashlib.sha256(photo.content).hexdigest(), key)
     return Example(example.name, example.fields, example.key, (verdict,))
 
 
@@ -91,7 +94,7 @@ def _checked_in_full(example: Example, schema: Schema, split: str) -> Example:
         stored[address] = picture.holding(data, Origin(applied=picture.transforms[-1], orientation=orientation))
 
     verdicts = _verdicts(example, results, split)
-    return _without_lost_objects(moved.having(stored)._replace(verdicts=verdicts), schema.columns)
+    return moved.with_leaves(stored)._replace(verdicts=verdicts)
 
 
 def _following(example: Example, transforms: Mapping[Address, Transform], schema: Schema) -> Example:
@@ -124,22 +127,41 @@ def _can_lose_objects(box_key: str, example: Example, columns: Columns) -> bool:
     return not any(isinstance(field, Plain) and isinstance(field.value, Encoded) for field in own)
 
 
-def _without_lost_objects(example: Example, columns: Columns) -> Example:
-    lost = [
-        key
-        for (key, _), leaf in example.leaves().items()
-        if has_left(leaf) and columns[key].object_box in (key, "")  # An object's second box stays, with no size.
-    ]
-    if not lost or is_skipped(example):
-        return example
-    for key in lost:
-        if not _can_lose_objects(key, example, columns):
+def _box_count(field: Field) -> int:
+    if isinstance(field, list):
+        return sum(map(_box_count, field))
+    return len(field.boxes) if isinstance(field, Objects) else isinstance(field, Box) and not field.has_left
+
+
+def _with_losses(checked: Example, before: Example, schema: Schema) -> Example:
+    """Remarks on the objects that the crop has taken, and skips an example whose features cannot do without them."""
+    keys = [key for key in schema.box_keys if schema.columns[key].object_box in (key, "")]
+    lost = {key: _box_count(before.fields[key]) - _box_count(checked.fields[key]) for key in keys}
+    if not any(lost.values()):
+        return checked
+    for key in keys:
+        if lost[key] and not _can_lose_objects(key, checked, schema.columns):
             cause = Event.CAUSE.remark(f"a box of '{key}' lies outside the crop, and the feature cannot do without it")
-            skipped = tuple(verdict._replace(outcome=Outcome.SKIPPED).remarked(cause) for verdict in example.verdicts)
-            return example._replace(verdicts=skipped)
-    first, *others = example.verdicts
-    verdicts = (first.remarked(Event.OBJECTS_CROPPED.remark(len(lost))), *others)
-    return example.without_lost_objects(columns)._replace(verdicts=verdicts)
+            skipped = tuple(verdict._replace(outcome=Outcome.SKIPPED).remarked(cause) for verdict in checked.verdicts)
+            return checked._replace(verdicts=skipped)
+    first, *others = checked.verdicts
+    return checked._replace(verdicts=(first.remarked(Event.OBJECTS_CROPPED.remark(sum(lost.values()))), *others))
+
+
+def _verdict(
+    origin: Origin, outcome: Outcome, remarks: Sequence[Remark], split: str, sha256: str | None, feature: str
+) -> Verdict:
+    return Verdict(
+        path=origin.path,
+        outcome=outcome,
+        remarks=(*origin.remarks, *remarks),
+        split=split,
+        sha256=sha256,
+        source=origin.source,
+        key=origin.key,
+        size=origin.size,
+        feature=feature,
+    )
 
 
 def _own_verdict(key: str, picture: Picture, result: Prepared | BadPhoto, split: str, part_of: str) -> Verdict:
@@ -151,10 +173,7 @@ def _own_verdict(key: str, picture: Picture, result: Prepared | BadPhoto, split:
         outcome = Outcome.KEPT if result.data is picture.content else Outcome.CONVERTED
         remarks = list(result.remarks)
     sha256 = None if origin.problem else content_hash(picture.content)
-    remarks = [*origin.remarks, *remarks]
-    return Verdict(
-        origin.path, outcome, tuple(remarks), split, sha256, origin.source, part_of, origin.key, origin.size, key
-    )
+    return _verdict(origin, outcome, remarks, split, sha256, key)._replace(part_of=part_of)
 
 
 def _with_pathless(first: Verdict, other: Verdict) -> Verdict:

@@ -1,12 +1,14 @@
 """An example: a name and typed fields."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from my_datasets.example.columns import Columns
-from my_datasets.example.fields import Box, CannotFollow, Field, Leaf, Picture, Plain
+from my_datasets.example.fields import CannotFollow, Field, Leaf, Picture, Plain
+from my_datasets.example.objects import Objects
+from my_datasets.example.shapes import Box
 from my_datasets.example.transform import Transform
 from my_datasets.example.verdicts import Verdict
 
@@ -33,15 +35,15 @@ class Example(NamedTuple):
     def pictures(self) -> dict[Address, Picture]:
         return {address: leaf for address, leaf in self.leaves().items() if isinstance(leaf, Picture)}
 
-    def having(self, leaves: Mapping[Address, Leaf]) -> "Example":
-        """With these leaves in place of its own."""
+    def with_leaves(self, leaves: Mapping[Address, Leaf]) -> "Example":
+        """Returns the example with these leaves in place of its own."""
         fields = dict(self.fields)
         for key in {key for key, _ in leaves}:
             fields[key] = _replaced(fields[key], key, (), leaves)
         return Example(self.name, fields, self.key, self.verdicts)
 
     def follow(self, transforms: Mapping[Address, Transform]) -> "Example":
-        """Each leaf follows its own transform. A box that leaves the window stays until `without_lost_objects`."""
+        """Each leaf follows its own transform."""
         fields = dict(self.fields)
         for (key, index), transform in transforms.items():
             try:
@@ -50,21 +52,74 @@ class Example(NamedTuple):
                 raise CannotFollow(transform, key) from error
         return Example(self.name, fields, self.key, self.verdicts)
 
-    def without_lost_objects(self, columns: Columns) -> "Example":
-        """A box that has left the window goes, and takes its label and all else that is its own along."""
+    def with_objects(self, columns: Columns) -> "Example":
+        """Gathers each list of boxes, and the columns that go with it, into `Objects`."""
         fields = dict(self.fields)
-        for key, field in self.fields.items():
-            if columns[key].object_box:
-                boxes = self.fields[columns[key].object_box]
-                if isinstance(field, list):
-                    fields[key] = cast(Field, _remaining(field, boxes))
-                elif isinstance(field, Plain) and any(map(has_left, _flat(boxes))):
-                    fields[key] = Plain(_remaining(field.value, boxes))
+        for key in [key for key in fields if columns[key].object_box == key]:
+            lies_on = columns[key].lies_on
+            parts = {
+                other: field.value if isinstance(field, Plain) else field
+                for other, field in fields.items()
+                if other != key and columns[other].object_box == key and _fits(field, fields[key])
+                if type(field) is Plain or (columns[other].is_drawn and columns[other].lies_on == lies_on)
+            }
+            shape_keys = {other for other in parts if isinstance(fields[other], list)}
+            fields = {other: field for other, field in fields.items() if other not in parts}
+            fields[key] = _gathered(fields[key], parts, shape_keys)
+        return Example(self.name, fields, self.key, self.verdicts)
+
+    def in_columns(self, columns: Columns) -> "Example":
+        """Undoes `with_objects`. What was not gathered, such as a picture of each object, loses the same rows."""
+        fields = dict(self.fields)
+        for key, column in columns.items():
+            objects = self.fields.get(column.object_box)
+            if objects is None:
+                continue
+            if key == column.object_box or key not in fields:
+                part = _part(objects, "" if key == column.object_box else key)
+                fields[key] = cast(Field, part) if column.is_drawn else Plain(part)
+            elif isinstance(field := fields[key], list):
+                fields[key] = cast(Field, _remaining(field, objects))
         return Example(self.name, fields, self.key, self.verdicts)
 
 
-def has_left(leaf: Field) -> bool:
-    return isinstance(leaf, Box) and leaf.has_left
+def _fits(part: object, boxes: Field) -> bool:
+    """Says whether a field has one entry for each box. A list of another length does not go with these boxes."""
+    rows = part.value if isinstance(part, Plain) else part
+    if isinstance(boxes, Objects):  # It holds a drawing.
+        return isinstance(rows, list)
+    if not isinstance(boxes, list):
+        return True
+    return isinstance(rows, list | np.ndarray) and len(rows) == len(boxes) and all(map(_fits, rows, boxes))
+
+
+def _gathered(boxes: Field, parts: Mapping[str, Any], shape_keys: Collection[str]) -> Field:
+    if isinstance(boxes, list) and any(isinstance(one, list) for one in boxes):
+        inner = ({key: own[row] for key, own in parts.items()} for row in range(len(boxes)))
+        return [_gathered(one, own, shape_keys) for one, own in zip(boxes, inner, strict=True)]
+    shapes = {key: own for key, own in parts.items() if key in shape_keys}
+    values = {key: own for key, own in parts.items() if key not in shape_keys}
+    if isinstance(boxes, Objects):
+        return Objects((), values=values, drawing=boxes.drawing)
+    return Objects(cast(list[Box], boxes), shapes, values)
+
+
+def _part(objects: Field, key: str) -> object:
+    """Returns one column of the objects, or with no key their boxes."""
+    if isinstance(objects, list):
+        return [_part(one, key) for one in objects]
+    assert isinstance(objects, Objects)
+    if key in objects.values:
+        return objects.values[key]
+    return list(objects.shapes.get(key, ()) if key else objects.boxes)
+
+
+def _remaining(rows: object, objects: Field) -> object:
+    if isinstance(rows, list) and isinstance(objects, list) and len(rows) == len(objects):
+        return list(map(_remaining, rows, objects))
+    if isinstance(rows, list) and isinstance(objects, Objects) and objects.rows is not None:
+        return [rows[row] for row in objects.rows if row < len(rows)]
+    return rows
 
 
 def anchor_of(address: Address, columns: Columns, pictures: Collection[Address]) -> Address | None:
@@ -88,10 +143,6 @@ def _leaves_of(field: Field, key: str, index: Index) -> Iterator[tuple[Address, 
         yield (key, index), field
 
 
-def _flat(field: Field) -> list[Leaf]:
-    return [leaf for _, leaf in _leaves_of(field, "", ())]
-
-
 def _followed(field: Field, index: Index, transform: Transform) -> Field:
     if not isinstance(field, list):
         return field.follow(transform)
@@ -104,13 +155,3 @@ def _replaced(field: Field, key: str, index: Index, leaves: Mapping[Address, Lea
     if isinstance(field, list):
         return [_replaced(one, key, (*index, number), leaves) for number, one in enumerate(field)]
     return leaves.get((key, index), field)
-
-
-def _remaining(rows: object, boxes: Field) -> object:
-    """The rows whose boxes are still there. A list of another length does not go with these boxes."""
-    if not isinstance(boxes, list) or not isinstance(rows, list | np.ndarray) or len(rows) != len(boxes):
-        return rows
-    kept = [number for number, box in enumerate(boxes) if not has_left(box)]
-    if isinstance(rows, np.ndarray) and not any(isinstance(box, list) for box in boxes):
-        return rows[kept]
-    return [_remaining(rows[number], boxes[number]) for number in kept]

@@ -7,7 +7,7 @@ from typing import Any
 
 from my_datasets.example.columns import OBJECT_BOX
 from my_datasets.example.drawing import Drawing, DrawnObject
-from my_datasets.example.fields import NO_POINT
+from my_datasets.example.shapes import NO_POINT
 from my_datasets.labels.annotations import Annotations, as_floats, class_name, drawing_in
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.sources.listing import Listing

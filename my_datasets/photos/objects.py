@@ -10,8 +10,10 @@ from my_datasets.example.box_formats import Corners, to_corners
 from my_datasets.example.columns import Column, FieldType
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.example import Example
-from my_datasets.example.fields import NO_POINT, ROUNDING, Box, Field, Keypoints, Picture, Plain, Polygons
+from my_datasets.example.fields import Picture
+from my_datasets.example.objects import Objects
 from my_datasets.example.remarks import Event, Remark
+from my_datasets.example.shapes import NO_POINT, ROUNDING, Box, DrawnShape, Keypoints, Polygons
 from my_datasets.example.transform import NO_TURN, Size
 from my_datasets.photos import decode
 from my_datasets.photos.alignment import lies_as_stored, same_aspect
@@ -116,20 +118,18 @@ def _polygons(one: DrawnObject, units: Size) -> Polygons:
     return Polygons(polygons.rings_as_text(filter(None, rings)))
 
 
-def _fields(
-    key: str, drawing: Drawing, boxes: Sequence[Corners | None], size: Size, schema: Schema
-) -> dict[str, Field]:
-    fields: dict[str, Field] = {key: [Box(box or (0, 0, 0, 0), has_left=box is None) for box in boxes]}
+def _shapes(key: str, drawing: Drawing, size: Size, schema: Schema) -> dict[str, Sequence[DrawnShape]]:
+    shapes: dict[str, Sequence[DrawnShape]] = {}
     units = _units(drawing, size)
     for other, column in schema.columns.items():
         if column.object_box == key and column.type is FieldType.KEYPOINTS:
-            fields[other] = [_keypoints(one, units, _slack(size), column) for one in drawing.objects]
+            shapes[other] = [_keypoints(one, units, _slack(size), column) for one in drawing.objects]
         elif column.object_box == key and column.type is FieldType.POLYGONS:
-            fields[other] = [_polygons(one, units) for one in drawing.objects]
-    return fields
+            shapes[other] = [_polygons(one, units) for one in drawing.objects]
+    return shapes
 
 
-def _settled_column(example: Example, key: str, drawing: Drawing, schema: Schema) -> Example:
+def _settled_column(example: Example, key: str, drawn: Objects, drawing: Drawing, schema: Schema) -> Example:
     column = schema.columns[key]
     picture = cast(Picture, example.fields[column.lies_on])
     try:
@@ -137,25 +137,24 @@ def _settled_column(example: Example, key: str, drawing: Drawing, schema: Schema
     except BadPhoto:
         return example  # It fails again when it is checked, and is reported then.
     frame = _frame(drawing, header, schema)
-    boxes, repairs = repaired(drawing, frame.size)
-    fields = {**example.fields, **_fields(key, drawing, boxes, frame.size, schema)}
-
-    origin = picture.origin
-    remarks = (*origin.remarks, *frame.remarks, *repairs)
-    origin = origin._replace(remarks=remarks, is_drawn_on_stored=frame.is_stored)
-    if not column.is_list:
-        fields[key] = Box(boxes[0] or (0, 0, 0, 0))
-        if boxes[0] is None:
-            origin = origin._replace(problem=f"'{key}' cannot do without its box")
+    corners, repairs = repaired(drawing, frame.size)
+    boxes = [Box(one or (0, 0, 0, 0), has_left=one is None) for one in corners]
+    remarks = (*picture.origin.remarks, *frame.remarks, *repairs)
+    origin = picture.origin._replace(remarks=remarks, is_drawn_on_stored=frame.is_stored)
+    fields = dict(example.fields)
+    if column.is_list:
+        fields[key] = Objects(boxes, _shapes(key, drawing, frame.size, schema), drawn.values).without_lost()
+    else:
+        fields[key] = boxes[0]
+        origin = origin._replace(problem=f"'{key}' cannot do without its box") if boxes[0].has_left else origin
     fields[column.lies_on] = picture.holding(picture.content, origin)
-    example = example._replace(fields=fields)
-    return example.without_lost_objects(schema.columns) if None in boxes else example
+    return example._replace(fields=fields)
 
 
 def settled(example: Example, schema: Schema) -> Example:
-    """With boxes, keypoints and polygons in place of each `Drawing`. What was done is in its picture's remarks."""
+    """Puts boxes and shapes in place of each `Drawing`. What was done is in its picture's remarks."""
     for key in schema.box_keys:
         field = example.fields.get(key)
-        if isinstance(field, Plain) and isinstance(field.value, Drawing):
-            example = _settled_column(example, key, field.value, schema)
+        if isinstance(field, Objects) and field.drawing:
+            example = _settled_column(example, key, field, field.drawing, schema)
     return example

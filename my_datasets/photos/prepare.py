@@ -9,7 +9,7 @@ from PIL import Image
 from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import DataError
 from my_datasets.example.columns import Column, FieldType, Storage
-from my_datasets.example.fields import Content, Photo, Picture
+from my_datasets.example.fields import Content, Picture
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.transform import NO_TURN
 from my_datasets.options import Options
@@ -41,7 +41,7 @@ def prepare(content: Content, options: Options) -> Prepared:
     """For a photo with nothing beside it."""
     header = decode.header(content)
     transform = geometry.fitting(header.size, header.orientation, options, AS_JPEG.shape)
-    return prepare_picture(Photo(content).follow(transform), header, options, AS_JPEG)
+    return prepare_picture(Picture(content, nearest=False).follow(transform), header, options, AS_JPEG)
 
 
 def prepare_picture(picture: Picture, header: decode.Header, options: Options, column: Column) -> Prepared:

@@ -10,8 +10,8 @@ import numpy as np
 from my_datasets.arguments import Shape
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import Storage, nested
-from my_datasets.example.example import has_left
-from my_datasets.example.fields import Box, Field, Picture
+from my_datasets.example.fields import Field, Picture
+from my_datasets.example.shapes import Box
 from my_datasets.photos import encode
 from my_datasets.reading import caching, pixels, transforming
 from my_datasets.reading.buffers import Buffers
@@ -28,7 +28,7 @@ def _given(field: Field) -> object:
     """A box that has left the window, and is in no list from which it could go, becomes padding."""
     if isinstance(field, list):
         return list(map(_given, field))
-    return _NO_BOX if has_left(field) and isinstance(field, Box) else field.value
+    return _NO_BOX if isinstance(field, Box) and field.has_left else field.value
 
 
 def _rendered(field: Field, form: PictureForm) -> object:

@@ -8,7 +8,9 @@ import numpy as np
 
 from my_datasets.errors import warn
 from my_datasets.example.example import Address, Example, anchor_of
-from my_datasets.example.fields import Box, Keypoints, Picture, Plain
+from my_datasets.example.fields import Picture, Plain
+from my_datasets.example.objects import Objects
+from my_datasets.example.shapes import Box, Keypoints
 from my_datasets.example.transform import Size, Transform, Window
 from my_datasets.parallel import ordered_map
 from my_datasets.reading import caching, pixels
@@ -41,9 +43,9 @@ def _in_box_format(example: Example, box_format: str, applied: Mapping[Address, 
     converted = {
         address: leaf.given_as(box_format, applied[address].result)
         for address, leaf in example.leaves().items()
-        if isinstance(leaf, Box | Keypoints) and address in applied
+        if isinstance(leaf, Objects | Box | Keypoints) and address in applied
     }
-    return example.having(converted)
+    return example.with_leaves(converted)
 
 
 class ExampleLoader:
@@ -69,6 +71,7 @@ class ExampleLoader:
         example = self._encoded.get(position)
         if example is None:
             example = self._reader.example(int(self._subset.rows[position]), self._moving)
+            example = example.with_objects(self._subset.columns) if self._drawn_keys else example
             for (key, _), picture in example.pictures().items():
                 picture.nearest = self._subset.pictures[key].nearest
             if self._cache and self._cache != "decoded":
@@ -135,7 +138,7 @@ class ExampleLoader:
                 array = kept
                 start += caching.bytes_of(array.shape, array.dtype.name)
             decoded[address] = picture.holding(array)
-        return example.having(decoded)
+        return example.with_leaves(decoded)
 
     def _warn_of_scaling(self, position: int, scalings: Mapping[Address, Transform]) -> None:
         for (key, _), scaling in scalings.items():
@@ -171,4 +174,4 @@ class ExampleLoader:
         example = example.follow(transforms)
         if self._subset.box_format:
             example = _in_box_format(example, self._subset.box_format, transforms)
-        return example.without_lost_objects(self._subset.columns) if self._drawn_keys else example
+        return example.in_columns(self._subset.columns) if self._drawn_keys else example

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, point_in, to_corners
 from my_datasets.example.columns import Column, FieldType, Storage
-from my_datasets.example.fields import ROUNDING
+from my_datasets.example.shapes import ROUNDING
 from my_datasets.example.transform import Size, Transform
 from my_datasets.reading.cropping import Cropping, is_flipped
 from my_datasets.reading.forms import PictureForm
