@@ -25,12 +25,17 @@ from my_datasets.example.columns import (
     MAIN_KEYS,
     OBJECT_BOX,
     OBJECT_LABEL,
+    BoxColumn,
+    ClassColumn,
     Column,
     FieldType,
+    NumberColumn,
+    PlainColumn,
     Role,
     Storage,
-    class_column,
-    object_column,
+    TagsColumn,
+    TextColumn,
+    of_objects,
 )
 from my_datasets.files import Json, Location, as_path, is_url
 from my_datasets.options import Options, with_paths
@@ -126,13 +131,13 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
             kind = Kind.PAIRED
         else:
             kind = spec.kind or (Kind.UNPAIRED if len(spec.sources) == 2 or options.a_where else Kind.PHOTOS)
-        columns = main_columns(kind, options) | {FILENAME: Column(Storage.TEXT)}
+        columns = main_columns(kind, options) | {FILENAME: PlainColumn(storage=Storage.TEXT)}
         if kind == "unpaired":
-            columns["label"] = class_column(SIDES)
+            columns["label"] = ClassColumn(names=SIDES)
         elif options.annotations:
             names = tuple(options.classes or ["unknown until built"])
-            columns[OBJECT_BOX] = object_column(Storage.BBOX, FieldType.BOX).but(shape=(4,))
-            columns[OBJECT_LABEL] = object_column(Storage.LABEL, FieldType.CLASS).but(names=names, role=Role.TARGET)
+            columns[OBJECT_BOX] = of_objects(BoxColumn())
+            columns[OBJECT_LABEL] = of_objects(ClassColumn(names=names, role=Role.TARGET))
         elif kind == "photos":
             columns["label"] = _label_before_a_build(options)
         return columns
@@ -235,13 +240,13 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
 
 
 def _label_before_a_build(options: Options) -> Column:
-    classes = class_column(options.classes or ["unknown until built"])
+    classes = ClassColumn(names=options.classes or ("unknown until built",))
     if len(keys := options.label_keys(())) > 1 and options.declared.get("label") is not FieldType.TAGS:
-        return Column(Storage.FLOAT, FieldType.NUMBER, names=keys, shape=(len(keys),))
+        return NumberColumn(storage=Storage.FLOAT, names=keys, shape=(len(keys),))
     by_type = {
-        FieldType.TAGS: classes.but(type=FieldType.TAGS, depth=1),
-        FieldType.NUMBER: Column(Storage.FLOAT, FieldType.NUMBER),
-        FieldType.TEXT: Column(Storage.TEXT, FieldType.TEXT),
+        FieldType.TAGS: TagsColumn(names=classes.names),
+        FieldType.NUMBER: NumberColumn(storage=Storage.FLOAT),
+        FieldType.TEXT: TextColumn(),
     }
     return by_type.get(options.declared.get("label", FieldType.CLASS), classes)
 

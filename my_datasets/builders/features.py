@@ -1,6 +1,7 @@
 """Our columns as TFDS's features, and a builder's own features as columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import tensorflow_datasets as tfds
 from google.protobuf import json_format
@@ -10,7 +11,18 @@ from my_datasets.builders.tfds_compat import TfdsFeature
 from my_datasets.conventions.evidence import Evidence
 from my_datasets.conventions.features import Declared, linked, with_types
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import Column, Columns, FieldType, Storage
+from my_datasets.example.columns import (
+    ClassColumn,
+    Column,
+    Columns,
+    FieldType,
+    MaskColumn,
+    PhotoColumn,
+    PictureColumn,
+    Storage,
+    lying_on,
+    picture_columns,
+)
 from my_datasets.files import Json
 from my_datasets.options import Options
 from my_datasets.planning.classes import ClassNumbers
@@ -52,44 +64,45 @@ def untyped_columns(features: TfdsFeature, into_datasets: bool = False) -> dict[
     leaves = dict(innermost_features(features))
     columns = {key: described[key] for key in [*leaves, *described] if key in described}
     for key, column in columns.items():
-        if column.storage is Storage.LABEL:
-            columns[key] = column.but(names=tuple(leaves[key].names) if leaves[key].num_classes else ())
+        if isinstance(column, ClassColumn):
+            columns[key] = replace(column, names=tuple(leaves[key].names) if leaves[key].num_classes else ())
         elif (
             column.storage is Storage.IMAGE
             and type(leaves[key]).encode_example is not tfds.features.Image.encode_example
         ):
             own = stored.left_to_tfds(_as_json(leaves[key]))
-            columns[key] = own.but(depth=column.depth, lengths=column.lengths, parents=column.parents)
+            columns[key] = replace(own, depth=column.depth, lengths=column.lengths, parents=column.parents)
     return columns
 
 
-def _under_options(key: str, column: Column, options: Options) -> Column:
+def _under_options(key: str, column: PictureColumn, options: Options) -> Column:
     if options.size and any(side not in (None, options.size) for side in column.shape[:2]):
         raise UsageError(
             f"size {options.size} contradicts the shape {column.shape} of the feature '{key}'. Drop one of them."
         )
-    if column.type is FieldType.MASK and options.mask_classes:
-        return with_mask_classes(column, options).but(dtype=column.dtype)
-    if column.type is not FieldType.PHOTO:
+    if isinstance(column, MaskColumn) and options.mask_classes:
+        return replace(with_mask_classes(column, options), dtype=column.dtype)
+    if not isinstance(column, PhotoColumn):
         return column
     if options.lossless is True and column.encoding != "jpeg":
-        column = column.but(lossless=True, encoding="png")
-    return column.but(value_range=options.value_range)
+        column = replace(column, lossless=True, encoding="png")
+    return replace(column, value_range=options.value_range)
 
 
 def _fitted(key: str, planned: Column, declared: Column) -> Column:
     """The feature gives the form, and the plan still says what the field is."""
     if planned.storage is not Storage.IMAGE:
         return planned
+    assert isinstance(planned, PictureColumn) and isinstance(declared, PictureColumn)
     if planned.type is FieldType.PHOTO and not planned.lossless:
-        return declared.but(value_range=planned.value_range)
+        return replace(declared, value_range=planned.value_range)
     if declared.encoding == "jpeg" or (planned.type is FieldType.VALUES and declared.dtype != planned.dtype):
         what = "lossless" if planned.lossless else planned.type
         raise UsageError(
             f"The feature '{key}' of _info cannot hold pictures of the type {what}. "
             f"Declare it with encoding_format='png' and dtype=np.{planned.dtype}."
         )
-    return planned.but(shape=declared.shape, dtype=declared.dtype)
+    return replace(planned, shape=declared.shape, dtype=declared.dtype)
 
 
 def declared_columns(
@@ -97,19 +110,17 @@ def declared_columns(
 ) -> Declared:
     """The typed columns of a builder's own `_info`. `planned` are those of its source, if it lists one."""
     columns, notes = with_types(untyped_columns(features, into_datasets=True), seen)
-    for key, column in columns.items():
-        if column.storage is Storage.IMAGE:
-            columns[key] = _under_options(key, column, options)
+    columns |= {key: _under_options(key, column, options) for key, column in picture_columns(columns).items()}
     columns = linked(columns)
     for key, column in planned.items():
         if key not in columns or columns[key].storage is not column.storage:
             continue
         if column.storage is Storage.LABEL:  # The feature gives the names.
             is_alike = columns[key].depth == column.depth
-            columns[key] = columns[key].but(type=column.type, role=column.role) if is_alike else columns[key]
+            columns[key] = replace(columns[key].as_kind(type(column)), role=column.role) if is_alike else columns[key]
         else:
             lies_on = column.lies_on if column.lies_on in columns else columns[key].lies_on
-            columns[key] = _fitted(key, column, columns[key]).but(lies_on=lies_on)
+            columns[key] = lying_on(_fitted(key, column, columns[key]), lies_on)
     return Declared(columns, notes)
 
 
@@ -118,10 +129,10 @@ def published_columns(features: TfdsFeature, written: Columns) -> dict[str, Colu
     columns = {}
     for key, column in untyped_columns(features).items():
         typed = written.get(key, column)
-        if column.storage is Storage.LABEL:
-            typed = typed.but(names=column.names)
+        if isinstance(typed, ClassColumn):
+            typed = replace(typed, names=column.names)
         columns[key] = typed
-    return {key: one if one.lies_on in columns else one.but(lies_on="") for key, one in columns.items()}
+    return {key: one if one.lies_on in columns else lying_on(one, "") for key, one in columns.items()}
 
 
 def encoder(key: str, leaf: TfdsFeature, column: Column) -> Encoder:

@@ -3,13 +3,14 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from my_datasets.building.checking import is_skipped
 from my_datasets.building.writing import Written, past_the_cap
-from my_datasets.example.columns import Column, Columns, nested
+from my_datasets.example.columns import Column, Columns, lying_on, nested, without_mask_values
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Content, Field, Origin
 from my_datasets.example.remarks import Event, as_remark
@@ -39,7 +40,7 @@ def _digest(content: Content) -> tuple[int, int] | None:
 
 
 def _form(column: Column) -> Column:
-    return column.but(lies_on="", object_box="", parents=(), depth=0, lengths=(), mask_values=())
+    return replace(lying_on(without_mask_values(column), ""), object_box="", parents=(), depth=0, lengths=())
 
 
 def _as_yielded(field: Field) -> object:

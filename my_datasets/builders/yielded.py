@@ -143,7 +143,7 @@ class YieldedExamples:
         column = self.columns[key]
         if column.storage is Storage.BYTES and isinstance(value, bytes) and not value:
             return Plain(value)
-        if column.dtype == "float32":
+        if column.is_float_picture:
             value = self._leaves[key].encode_example(value)
 
         path = self._shown(os.fspath(value)) if isinstance(value, str | os.PathLike) else ""
@@ -183,7 +183,7 @@ def with_own_lines(example: Example, columns: Columns) -> Example:
     named_pictures = {}
     for address, picture in pictures.items():
         path = picture.origin.path
-        is_encoded_by_tfds = columns[address[0]].dtype == "float32"  # It never was a file.
+        is_encoded_by_tfds = columns[address[0]].is_float_picture  # It never was a file.
         if not (path or example.verdicts or is_encoded_by_tfds):
             path = f"{example.name} ({address[0]})" if len(pictures) > 1 else example.name
         named_pictures[address] = picture.holding(

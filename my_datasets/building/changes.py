@@ -74,8 +74,9 @@ def _columns(old: Mapping[str, Column], new: Mapping[str, Column]) -> Iterator[C
         before = old[key]
         after = new[key]
         for name in ("storage", "type", "dtype", "value_range"):
-            if getattr(before, name) != getattr(after, name):
-                yield Change(f"The {name} of '{key}' was {getattr(before, name)}, and is now {getattr(after, name)}.")
+            old_value, new_value = (getattr(column, name, None) for column in (before, after))
+            if old_value != new_value:
+                yield Change(f"The {name} of '{key}' was {old_value}, and is now {new_value}.")
         was, now = ({name: number for number, name in enumerate(one.names)} for one in (before, after))
         for what, these, others in (("added", now, was), ("removed", was, now)):
             if names := [f"{name} ({number})" for name, number in these.items() if name not in others]:

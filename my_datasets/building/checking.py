@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Column, Columns
+from my_datasets.example.columns import Column, Columns, PositionsColumn
 from my_datasets.example.example import Address, Example
 from my_datasets.example.fields import CannotFollow, Field, Origin, Picture, Plain
 from my_datasets.example.objects import Objects
@@ -85,7 +85,7 @@ def _checked_in_full(example: Example, schema: Schema, split: str) -> Example:
             continue
         header = headers[address]
         try:
-            data, remarks = prepare_picture(picture, header, schema.options, schema.columns[address[0]])
+            data, remarks = prepare_picture(picture, header, schema.options, schema.pictures[address[0]])
         except BadPhoto as error:
             results[address] = error
             continue
@@ -112,7 +112,8 @@ def _refusal(name: str, key: str, transform: Transform, column: Column) -> str:
             "wrong. Build without --orientation upright."
         )
     if transform.crops:
-        more = " and --size, and resize picture and positions together in training" if column.in_pixels else ""
+        in_pixels = isinstance(column, PositionsColumn) and column.in_pixels
+        more = " and --size, and resize picture and positions together in training" if in_pixels else ""
         return f"Cropping {name} would make the positions in '{key}' wrong. Build without --fit crop{more}."
     return (
         f"Resizing {name} would make the positions in '{key}' wrong, since they are in pixels. "

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.conventions.names import Hint, describes_positions, hints_in, is_coordinate, position_keys
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import Column, FieldType, PictureColumn, Storage
 
 _MOST_IDS, _MOST_LEVELS = 32, 64
 
@@ -81,7 +81,7 @@ def of_pictures(name: str, samples: Sequence[np.ndarray], is_jpeg: bool = False)
     )
 
 
-def of_feature(name: str, column: Column, seen: Evidence | None = None) -> Evidence:
+def of_feature(name: str, column: PictureColumn, seen: Evidence | None = None) -> Evidence:
     """For a declared `Image`. `seen` is from its first pictures, where there are any to look at."""
     seen = seen or Evidence()
     return Evidence(

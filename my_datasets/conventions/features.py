@@ -3,13 +3,25 @@
 import itertools
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from my_datasets.conventions import evidence
 from my_datasets.conventions.evidence import Evidence
 from my_datasets.conventions.guesses import guess_type
 from my_datasets.conventions.names import Hint, hints_in, position_keys, words_of
-from my_datasets.example.columns import Column, Columns, FieldType, Parent, Storage
+from my_datasets.example.columns import (
+    Column,
+    Columns,
+    FieldType,
+    Parent,
+    PictureColumn,
+    PlainColumn,
+    PositionsColumn,
+    Storage,
+    lying_on,
+    picture_columns,
+)
 
 _NUMERIC = (Storage.INT, Storage.FLOAT, Storage.DOUBLE)
 
@@ -26,11 +38,9 @@ def with_types(columns: Columns, seen: Mapping[str, Evidence]) -> Declared:
     typed = dict(columns)
     notes = []
     for key, column in columns.items():
-        if column.storage is Storage.IMAGE:
+        if isinstance(column, PictureColumn):
             guess = guess_type(evidence.of_feature(column.path(key)[-1], column, seen.get(key)))
-            is_plain_photo = guess.type is FieldType.PHOTO and not guess.lossless
-            encoding = column.encoding if is_plain_photo else "png"
-            typed[key] = column.but(type=guess.type, lossless=guess.lossless, encoding=encoding)
+            typed[key] = guess.applied_to(column)
             if guess.because and guess.type is not FieldType.VALUES:
                 what = "a mask" if guess.type is FieldType.MASK else "a colour-coded mask"
                 notes.append(
@@ -41,12 +51,13 @@ def with_types(columns: Columns, seen: Mapping[str, Evidence]) -> Declared:
             in_pixels = evidence.is_named_as_positions(key, column, named)
             is_a_map = len(column.shape) > 1 and bool(hints_in(key) & {Hint.MASK, Hint.MEASUREMENT})
             guess = guess_type(Evidence(has_positions=in_pixels or is_a_map))
-            typed[key] = column.but(type=guess.type, in_pixels=in_pixels)
+            if guess.type is FieldType.POSITIONS:
+                typed[key] = replace(column.as_kind(PositionsColumn), in_pixels=in_pixels)
     return Declared(typed, notes)
 
 
 def _holds_numbers(column: Column) -> bool:
-    if column.storage is Storage.TFDS:
+    if isinstance(column, PlainColumn) and column.storage is Storage.TFDS:
         return "tensor" in json.loads(column.feature)
     return column.storage in _NUMERIC
 
@@ -56,7 +67,7 @@ def linked(columns: Columns) -> dict[str, Column]:
     found = {}
     for key, column in columns.items():
         anchor = _anchor(key, columns) if column.has_geometry else ""
-        found[key] = column.but(lies_on=anchor, object_box=_object_box(key, columns))
+        found[key] = replace(lying_on(column, anchor), object_box=_object_box(key, columns))
     return found
 
 
@@ -70,7 +81,7 @@ def _anchor(key: str, columns: Columns) -> str:
         return "image_a" if key == "image_b" else ""
 
     photos = [other for other in pictures if columns[other].type is FieldType.PHOTO]
-    plain_photos = [other for other in photos if not columns[other].lossless]
+    plain_photos = [other for other in photos if not picture_columns(columns)[other].lossless]
     candidates = plain_photos or photos or pictures[:1]
     if key in candidates or not candidates:
         return ""

@@ -1,11 +1,12 @@
 """The table of guesses: the first row that fits a column's evidence gives its type. No row goes by a name alone."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from my_datasets.conventions.evidence import Evidence
 from my_datasets.conventions.names import Hint
-from my_datasets.example.columns import FieldType
+from my_datasets.example.columns import PICTURE_COLUMNS, FieldType, PhotoColumn, PictureColumn
 
 
 class Guess(NamedTuple):
@@ -13,6 +14,13 @@ class Guess(NamedTuple):
     because: str  # For the summary.
     fits: Callable[[Evidence], bool]
     lossless: bool = False
+
+    def applied_to(self, column: PictureColumn) -> PictureColumn:
+        """Returns the column with this type. Only a plain photo may be stored in a lossy format."""
+        if self.type is FieldType.PHOTO and not self.lossless:
+            return column.as_kind(PhotoColumn)
+        exact = replace(column.as_kind(PICTURE_COLUMNS[self.type]), encoding="png")
+        return replace(exact, lossless=True) if isinstance(exact, PhotoColumn) else exact
 
 
 def _is_named_as_mask(seen: Evidence) -> bool:

@@ -1,10 +1,11 @@
 """What each field of a dataset means and how it is stored. It is decided once, in planning, and kept with the data."""
 
+import builtins
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import ClassVar, NamedTuple, TypeAlias, TypeVar, cast
 
 from my_datasets.example.box_formats import STOCK_FORMAT
 
@@ -77,31 +78,29 @@ class Parent(NamedTuple):
     depth: int = 0  # How many sequences lie directly around it.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Column:
-    """One innermost feature. Its key joins its parents' names and its own with slashes, as a record does."""
+    """This is one innermost feature. Its key joins its parents' names and its own with slashes, as a record does."""
+
+    type: ClassVar[FieldType]
 
     storage: Storage
-    type: FieldType = FieldType.PLAIN
-    depth: int = 0  # How many sequences lie around it, with those of its parents.
-    lengths: tuple[int | None, ...] = ()  # Of those sequences, if any of them is fixed.
-    parents: tuple[Parent, ...] = ()
-    names: tuple[str, ...] = ()  # Of the classes, of the numbers in a vector, or of keypoints.
     shape: tuple[int | None, ...] = ()
+    depth: int = 0  # How many sequences lie around it, with those of its parents.
+    lengths: tuple[int | None, ...] = ()  # Those of the sequences, if any of them is fixed.
+    parents: tuple[Parent, ...] = ()
     role: Role = Role.NONE
-
-    encoding: str = ""  # jpeg or png. Left open, a picture stays lossy or lossless as it came.
-    lossless: bool = False  # A photo whose 8-bit values must not change.
-    dtype: str = "uint8"  # Of a picture as it is stored.
-    value_range: tuple[float, float] | None = None  # What the least and the greatest level stand for.
-    mask_values: tuple[MaskValue, ...] = ()  # Only while a build has yet to turn them into ids.
-
-    box_format: str = STOCK_FORMAT
-    flips: tuple[int, ...] = ()  # For each keypoint, the one that takes its place in a mirror.
-    in_pixels: bool = False  # Of positions. The others are fractions of the picture.
-    lies_on: str = ""  # The picture whose geometry it shares.
     object_box: str = ""  # In a list of objects, the box with which each of them leaves a crop.
-    feature: str = ""  # Where the storage is TFDS's: the JSON of the innermost feature.
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Classes, the numbers of a vector, the ids of a mask and keypoints may have names."""
+        return ()
+
+    @property
+    def lies_on(self) -> str:
+        """This is the picture whose geometry it shares, if any."""
+        return ""
 
     @property
     def is_list(self) -> bool:
@@ -131,26 +130,155 @@ class Column:
     def is_drawn(self) -> bool:
         return self.type in DRAWN_TYPES
 
+    @property
+    def is_float_picture(self) -> bool:
+        """TFDS stores such a picture with the four bytes of each float as four channels."""
+        return isinstance(self, PictureColumn) and self.dtype == "float32"
+
     def path(self, key: str) -> list[str]:
         """The names that lead to it from the top of an example."""
         names = [parent.name for parent in self.parents if parent.name]
         return [*names, key.removeprefix("".join(f"{name}/" for name in names))]
 
-    def but(self, **changes: object) -> "Column":
-        return dataclasses.replace(self, **changes)  # type: ignore[arg-type]
+    def as_kind(self, kind: "builtins.type[C]") -> "C":
+        """Returns a column of another kind, with all that the two kinds have in common."""
+        own = vars(self)
+        return kind(**{field.name: own[field.name] for field in dataclasses.fields(kind) if field.name in own})
 
+
+C = TypeVar("C", bound=Column)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlainColumn(Column):
+    type = FieldType.PLAIN
+    feature: str = ""  # Where the storage is TFDS's: the JSON of the innermost feature.
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextColumn(Column):
+    type = FieldType.TEXT
+    storage: Storage = Storage.TEXT
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamedColumn(Column):
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberColumn(NamedColumn):
+    type = FieldType.NUMBER
+    storage: Storage = Storage.FLOAT
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassColumn(NamedColumn):
+    type = FieldType.CLASS
+    storage: Storage = Storage.LABEL
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagsColumn(ClassColumn):
+    type = FieldType.TAGS
+    depth: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlacedColumn(Column):
+    """Its values have a place in a picture, and so must follow that picture."""
+
+    lies_on: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PictureColumn(PlacedColumn):
+    storage: Storage = Storage.IMAGE
+    shape: tuple[int | None, ...] = (None, None, None)
+    encoding: str = ""  # jpeg or png. Left open, a picture stays lossy or lossless as it came.
+    dtype: str = "uint8"  # As it is stored.
+    value_range: tuple[float, float] | None = None  # What the least and the greatest level stand for.
+
+    @property
+    def lossless(self) -> bool:
+        """A lossless photo is one whose 8-bit values must not change."""
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhotoColumn(PictureColumn):
+    type = FieldType.PHOTO
+    lossless: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaskColumn(PictureColumn, NamedColumn):
+    type = FieldType.MASK
+    mask_values: tuple[MaskValue, ...] = ()  # It has these only while a build has yet to turn them into ids.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValuesColumn(PictureColumn):
+    type = FieldType.VALUES
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoxColumn(PlacedColumn):
+    type = FieldType.BOX
+    storage: Storage = Storage.BBOX
+    shape: tuple[int | None, ...] = (4,)
+    box_format: str = STOCK_FORMAT
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeypointsColumn(PlacedColumn, NamedColumn):
+    type = FieldType.KEYPOINTS
+    storage: Storage = Storage.FLOAT
+    flips: tuple[int, ...] = ()  # For each keypoint, the one that takes its place in a mirror.
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolygonsColumn(PlacedColumn):
+    type = FieldType.POLYGONS
+    storage: Storage = Storage.TEXT
+
+
+@dataclass(frozen=True, kw_only=True)
+class PositionsColumn(PlacedColumn, PlainColumn):
+    type = FieldType.POSITIONS
+    in_pixels: bool = False  # Otherwise they are fractions of the picture.
+
+
+PICTURE_COLUMNS: dict[FieldType, type[PictureColumn]] = {
+    one.type: one for one in (PhotoColumn, MaskColumn, ValuesColumn)
+}
+_VALUE_COLUMNS = (PlainColumn, TextColumn, NumberColumn, ClassColumn, TagsColumn)
+_DRAWN_COLUMNS = (BoxColumn, KeypointsColumn, PolygonsColumn, PositionsColumn)
+COLUMNS: dict[FieldType, type[Column]] = {
+    **PICTURE_COLUMNS,
+    **{one.type: one for one in (*_VALUE_COLUMNS, *_DRAWN_COLUMNS)},
+}
 
 Columns = Mapping[str, Column]
 SupervisedKeys: TypeAlias = "str | Sequence[SupervisedKeys] | Mapping[str, SupervisedKeys]"
 
 
-def class_column(names: Sequence[str]) -> Column:
-    return Column(Storage.LABEL, FieldType.CLASS, names=tuple(names))
+def lying_on(column: C, picture: str) -> C:
+    """Returns the column as it is, unless it has a place in a picture."""
+    return cast(C, dataclasses.replace(column, lies_on=picture)) if isinstance(column, PlacedColumn) else column
 
 
-def object_column(storage: Storage, field_type: FieldType = FieldType.PLAIN, **more: Any) -> Column:
-    """Returns a column that has a value for each object."""
-    return Column(storage, field_type, depth=1, parents=(Parent(OBJECTS, 1),), object_box=OBJECT_BOX, **more)
+def without_mask_values(column: C) -> C:
+    return cast(C, dataclasses.replace(column, mask_values=())) if isinstance(column, MaskColumn) else column
+
+
+def of_objects(column: C) -> C:
+    """Returns a column that has such a value for each object."""
+    return dataclasses.replace(column, depth=1, parents=(Parent(OBJECTS, 1),), object_box=OBJECT_BOX)
+
+
+def picture_columns(columns: Columns) -> dict[str, PictureColumn]:
+    return {key: column for key, column in columns.items() if isinstance(column, PictureColumn)}
 
 
 def targets_objects(columns: Columns) -> bool:

@@ -52,10 +52,16 @@ class Example(NamedTuple):
                 raise CannotFollow(transform, key) from error
         return Example(self.name, fields, self.key, self.verdicts)
 
-    def with_objects(self, columns: Columns) -> "Example":
-        """Gathers each list of boxes, and the columns that go with it, into `Objects`."""
+    def with_objects(self, columns: Columns, is_after_moving: bool = False) -> "Example":
+        """Gathers each list of boxes, and the columns that go with it, into `Objects`.
+
+        Boxes that each lie on a picture of their own follow their own transforms, and are gathered after moving.
+        """
         fields = dict(self.fields)
         for key in [key for key in fields if columns[key].object_box == key]:
+            anchor = columns.get(columns[key].lies_on)
+            if is_after_moving != (anchor is not None and anchor.depth >= columns[key].depth):
+                continue
             lies_on = columns[key].lies_on
             parts = {
                 other: field.value if isinstance(field, Plain) else field
@@ -70,9 +76,10 @@ class Example(NamedTuple):
 
     def in_columns(self, columns: Columns) -> "Example":
         """Undoes `with_objects`. What was not gathered, such as a picture of each object, loses the same rows."""
-        fields = dict(self.fields)
+        gathered = self.with_objects(columns, is_after_moving=True).fields
+        fields = dict(gathered)
         for key, column in columns.items():
-            objects = self.fields.get(column.object_box)
+            objects = gathered.get(column.object_box)
             if objects is None:
                 continue
             if key == column.object_box or key not in fields:
@@ -101,7 +108,7 @@ def _gathered(boxes: Field, parts: Mapping[str, Any], shape_keys: Collection[str
     values = {key: own for key, own in parts.items() if key not in shape_keys}
     if isinstance(boxes, Objects):
         return Objects((), values=values, drawing=boxes.drawing)
-    return Objects(cast(list[Box], boxes), shapes, values)
+    return Objects(cast(list[Box], boxes), shapes, values).without_lost()
 
 
 def _part(objects: Field, key: str) -> object:

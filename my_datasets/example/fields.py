@@ -7,7 +7,14 @@ from typing import NamedTuple, Self, TypeAlias, cast
 import numpy as np
 from PIL import Image
 
-from my_datasets.example.columns import Column, FieldType
+from my_datasets.example.columns import (
+    BoxColumn,
+    Column,
+    KeypointsColumn,
+    PhotoColumn,
+    PolygonsColumn,
+    PositionsColumn,
+)
 from my_datasets.example.drawing import Drawing
 from my_datasets.example.objects import Objects
 from my_datasets.example.remarks import Remark
@@ -103,12 +110,13 @@ Field: TypeAlias = "Leaf | list[Field]"  # Pictures and boxes in a sequence are 
 
 
 def picture_of(column: Column, content: Content, origin: Origin = _UNKNOWN) -> Picture:
-    return Picture(content, origin, nearest=column.lossless or column.type is not FieldType.PHOTO)
+    is_smooth = isinstance(column, PhotoColumn) and not column.lossless
+    return Picture(content, origin, nearest=not is_smooth)
 
 
 def field_of(column: Column, value: object, depth: int | None = None) -> Field:
     """A value as it is stored, with its type."""
-    if column.type is FieldType.POSITIONS:
+    if isinstance(column, PositionsColumn):
         return Positions(value, column.in_pixels)
     if isinstance(value, Drawing):
         return Objects((), drawing=value)
@@ -117,11 +125,11 @@ def field_of(column: Column, value: object, depth: int | None = None) -> Field:
     depth = column.depth if depth is None else depth
     if depth:
         return [field_of(column, one, depth - 1) for one in cast(Iterable[object], value)]
-    if column.type is FieldType.BOX:
+    if isinstance(column, BoxColumn):
         return Box(cast(Sequence[float], value), column.box_format)
-    if column.type is FieldType.KEYPOINTS:
+    if isinstance(column, KeypointsColumn):
         return Keypoints(cast(Sequence[Sequence[float]], value), column.flips)
-    if column.type is FieldType.POLYGONS:
+    if isinstance(column, PolygonsColumn):
         return Polygons(cast(bytes, value))
     is_missing = isinstance(value, bytes) and not value
     return Plain(value) if is_missing else picture_of(column, cast(Content, value))

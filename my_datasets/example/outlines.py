@@ -1,10 +1,10 @@
 """The objects of a stored example, for whoever draws or exports them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from my_datasets.example.box_formats import Corners, to_corners
-from my_datasets.example.columns import OBJECT_BOX, Columns, FieldType, Storage
+from my_datasets.example.columns import OBJECT_BOX, BoxColumn, Columns, FieldType, Storage
 from my_datasets.example.polygons import Ring, rings_in
 from my_datasets.example.transform import Size
 
@@ -56,7 +56,7 @@ def outlines_in(values: Mapping[str, Any], columns: Columns, size: Size) -> list
     keys = object_keys(columns)
     if not keys:
         return []
-    boxes = columns[keys["corners"]]
+    boxes = cast(BoxColumn, columns[keys["corners"]])
     names = columns[keys["label"]].names if "label" in keys else ()
     lists = {name: values[key] if boxes.is_list else [values[key]] for name, key in keys.items()}
     outlines = []

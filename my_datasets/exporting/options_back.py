@@ -2,7 +2,16 @@
 
 import shlex
 
-from my_datasets.example.columns import IGNORE_ID, OBJECT_BOX, Column, Columns, FieldType, Storage, counted_key
+from my_datasets.example.columns import (
+    IGNORE_ID,
+    OBJECT_BOX,
+    Column,
+    Columns,
+    FieldType,
+    PlainColumn,
+    Storage,
+    counted_key,
+)
 from my_datasets.example.outlines import box_key
 from my_datasets.files import Json
 from my_datasets.options import Options, as_flags
@@ -39,7 +48,7 @@ def options_back(stored: Stored, columns: Columns, with_objects: bool) -> Json:
         options["types"].append(f"{OBJECT_BOX}=xywh")
     options["mask_classes"] = _mask_classes(columns)
 
-    label = columns.get("label", Column(Storage.TEXT))
+    label = columns.get("label", PlainColumn(storage=Storage.TEXT))
     counted = columns.get(counted_key(columns) or "")
     if label.type is FieldType.NUMBER:
         options["label_column"] = list(label.names)

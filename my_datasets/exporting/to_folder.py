@@ -20,6 +20,7 @@ from my_datasets.example.columns import (
     Columns,
     FieldType,
     Storage,
+    ValuesColumn,
     counted_key,
 )
 from my_datasets.example.fields import Content
@@ -67,7 +68,7 @@ def exported_columns(stored: Stored, keeps_objects: bool = False) -> dict[str, C
 
 
 def _fits_a_table(column: Column) -> bool:
-    if column.is_nested or column.storage in (Storage.TFDS, Storage.BBOX) or column.dtype == "float32":
+    if column.is_nested or column.storage in (Storage.TFDS, Storage.BBOX) or column.is_float_picture:
         return False
     return column.is_picture or not (column.shape and column.is_list)
 
@@ -90,7 +91,7 @@ def _as_cells(key: str, value: object, column: Column, keeps_order: bool) -> Jso
 
 def _as_file(data: bytes, column: Column) -> bytes:
     """Scaled measurements go out in their own units."""
-    if column.type == FieldType.VALUES and column.value_range and data:
+    if isinstance(column, ValuesColumn) and column.value_range and data:
         return encode.array_to_file(values.from_levels(decode.to_array(data), column.value_range))
     return data
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from my_datasets.example.columns import FieldType, Storage
+from my_datasets.example.columns import FieldType, Storage, ValuesColumn
 from my_datasets.exporting.to_folder import exported_columns
 from my_datasets.files import Json
 from my_datasets.photos import decode
@@ -29,8 +29,8 @@ def from_dataset(stored: Stored) -> Json:
             elif key in image_keys:
                 picture = decode.to_array(value)
                 value = np.broadcast_to(picture, (*picture.shape[:2], columns[key].shape[2] or picture.shape[2]))
-                if columns[key].type == FieldType.VALUES and columns[key].value_range:
-                    value = from_levels(value, columns[key].value_range)
+                if isinstance(column := columns[key], ValuesColumn) and column.value_range:
+                    value = from_levels(value, column.value_range)
             values[key].append(
                 np.array(value)
                 if isinstance(value, list) and columns[key].storage is not Storage.BYTES and not columns[key].is_picture

@@ -15,11 +15,15 @@ from my_datasets.example.columns import (
     OBJECT_LABEL,
     OBJECT_POLYGONS,
     OBJECTS,
+    BoxColumn,
+    ClassColumn,
     Column,
-    FieldType,
+    KeypointsColumn,
+    PlainColumn,
+    PolygonsColumn,
     Role,
     Storage,
-    object_column,
+    of_objects,
 )
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import Ring, extent_of
@@ -89,23 +93,21 @@ def is_set(flag: object) -> bool:
 
 
 def _columns(found: Annotations) -> dict[str, Column]:
-    columns = {
-        OBJECT_BOX: object_column(Storage.BBOX, FieldType.BOX, shape=(4,)),
-        OBJECT_LABEL: object_column(Storage.LABEL, FieldType.CLASS, names=tuple(found.names), role=Role.TARGET),
+    columns: dict[str, Column] = {
+        OBJECT_BOX: BoxColumn(),
+        OBJECT_LABEL: ClassColumn(names=tuple(found.names), role=Role.TARGET),
     }
     for flag in sorted(found.flags):
-        columns[f"{OBJECTS}/{flag}"] = object_column(Storage.BOOL)
+        columns[f"{OBJECTS}/{flag}"] = PlainColumn(storage=Storage.BOOL)
     counts = Counter(len(one.keypoints) // 3 for one in found.objects() if len(one.keypoints) >= 3)
     if counts:
         names = tuple(found.keypoint_names)
         shape = len(names) or counts.most_common(1)[0][0], 3
         flips = tuple(found.flips) or flips_of(names)
-        columns[OBJECT_KEYPOINTS] = object_column(
-            Storage.FLOAT, FieldType.KEYPOINTS, shape=shape, names=names, flips=flips
-        )
+        columns[OBJECT_KEYPOINTS] = KeypointsColumn(shape=shape, names=names, flips=flips)
     if any(one.polygons for one in found.objects()):
-        columns[OBJECT_POLYGONS] = object_column(Storage.TEXT, FieldType.POLYGONS)
-    return columns
+        columns[OBJECT_POLYGONS] = PolygonsColumn()
+    return {key: of_objects(column) for key, column in columns.items()}
 
 
 def _problem(drawing: Drawing, point_count: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from my_datasets.errors import DataError, first_few
-from my_datasets.example.columns import OBJECT_KEYPOINTS
+from my_datasets.example.columns import KeypointsColumn
 from my_datasets.example.remarks import Event
 from my_datasets.labels import box_table, coco, detection_records, labelme, side_files, voc, yolo
 from my_datasets.labels.annotations import Annotations, as_labels
@@ -53,7 +53,7 @@ def _with_splits(found: Annotations, format_name: str, offer: Offer) -> list[Lab
     files = first_few((file.path for file in found.read), 3)
     origin = f", from {files}" if files else ""
     offer.log.note(f"The annotations were read as {format_name}{origin}. The counts of the classes are of objects.")
-    if OBJECT_KEYPOINTS in labels.columns and not labels.columns[OBJECT_KEYPOINTS].flips:
+    if any(isinstance(column, KeypointsColumn) and not column.flips for column in labels.columns.values()):
         offer.log.note("No keypoints are named as left and right, and there is no flip_idx, so a flip swaps none.")
     if not split_rows:
         return [labels]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from my_datasets.example.columns import Column, Storage
+from my_datasets.example.columns import PictureColumn, Storage
 from my_datasets.example.fields import Picture
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.transform import NO_TURN, Transform, swaps_axes
@@ -26,7 +26,7 @@ class Target(NamedTuple):
 
     picture: Picture
     options: Options
-    column: Column
+    column: PictureColumn
 
     @property
     def fit(self) -> Transform:

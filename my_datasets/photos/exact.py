@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from my_datasets.arguments import Range
-from my_datasets.example.columns import Column, FieldType
+from my_datasets.example.columns import FieldType, MaskColumn, PictureColumn
 from my_datasets.example.fields import Content, Picture
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.resampling import moved_array
@@ -51,13 +51,16 @@ def _require_ids(pixels: np.ndarray) -> None:
         )
 
 
-def to_stored(picture: Picture, orientation: int, options: Options, column: Column) -> tuple[bytes, list[Remark]]:
+def to_stored(
+    picture: Picture, orientation: int, options: Options, column: PictureColumn
+) -> tuple[bytes, list[Remark]]:
     """The PNG to store, and what was done."""
     if column.dtype == "float32":
         return _floats_to_stored(picture)
     content = picture.content
     *cuts, fit = picture.transforms
-    if column.mask_values:
+    is_mapped = isinstance(column, MaskColumn) and bool(column.mask_values)
+    if isinstance(column, MaskColumn) and is_mapped:
         pixels, remarks = _mapped(content, cuts, column)
     else:
         pixels, remarks = _as_levels(read(content, column.type, cuts), column)
@@ -70,7 +73,7 @@ def to_stored(picture: Picture, orientation: int, options: Options, column: Colu
         if not (remarks or options.strip_exif) and _is_stored_form(content, pixels.itemsize, channels):
             return content, []
         is_lossy = formats.identify(content).name in ("JPEG", "HEIC", "AVIF")
-        if column.type is FieldType.MASK and is_lossy and not column.mask_values:
+        if column.type is FieldType.MASK and is_lossy and not is_mapped:
             remarks.append(Event.LOSSY_IDS.remark())
 
     pixels = picture.holding(pixels).follow(fit).moved(pixels)
@@ -80,7 +83,7 @@ def to_stored(picture: Picture, orientation: int, options: Options, column: Colu
     return encode.array_to_png(np.ascontiguousarray(pixels)), [stored_as, *remarks]
 
 
-def _mapped(content: Content, cuts: Sequence[Transform], column: Column) -> tuple[np.ndarray, list[Remark]]:
+def _mapped(content: Content, cuts: Sequence[Transform], column: MaskColumn) -> tuple[np.ndarray, list[Remark]]:
     ids, inexact = mask_classes.to_ids(content, column.mask_values, cuts)
     remarks = [Event.MAPPED.remark()]
     if inexact:
@@ -97,7 +100,7 @@ def _floats_to_stored(picture: Picture) -> tuple[bytes, list[Remark]]:
     return encode.array_to_png(np.ascontiguousarray(pixels)), remarks
 
 
-def _as_levels(pixels: np.ndarray, column: Column) -> tuple[np.ndarray, list[Remark]]:
+def _as_levels(pixels: np.ndarray, column: PictureColumn) -> tuple[np.ndarray, list[Remark]]:
     if column.value_range:
         return values.to_levels(pixels, column.value_range, np.uint16), _scaling_remarks(pixels, column.value_range)
     levels = np.nan_to_num(pixels).astype(column.dtype)

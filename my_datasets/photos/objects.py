@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 from my_datasets.example import polygons
 from my_datasets.example.box_formats import Corners, to_corners
-from my_datasets.example.columns import Column, FieldType
+from my_datasets.example.columns import KeypointsColumn, PolygonsColumn
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Picture
@@ -100,7 +100,7 @@ def _frame(drawing: Drawing, header: Header, schema: Schema) -> _Frame:
     return _Frame(stated if was_resized else size, is_stored, remarks)
 
 
-def _keypoints(one: DrawnObject, units: Size, slack: float, column: Column) -> Keypoints:
+def _keypoints(one: DrawnObject, units: Size, slack: float, column: KeypointsColumn) -> Keypoints:
     points = []
     for x, y, visibility in zip(one.keypoints[0::3], one.keypoints[1::3], one.keypoints[2::3], strict=True):
         y /= units.height
@@ -122,9 +122,9 @@ def _shapes(key: str, drawing: Drawing, size: Size, schema: Schema) -> dict[str,
     shapes: dict[str, Sequence[DrawnShape]] = {}
     units = _units(drawing, size)
     for other, column in schema.columns.items():
-        if column.object_box == key and column.type is FieldType.KEYPOINTS:
+        if column.object_box == key and isinstance(column, KeypointsColumn):
             shapes[other] = [_keypoints(one, units, _slack(size), column) for one in drawing.objects]
-        elif column.object_box == key and column.type is FieldType.POLYGONS:
+        elif column.object_box == key and isinstance(column, PolygonsColumn):
             shapes[other] = [_polygons(one, units) for one in drawing.objects]
     return shapes
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import PhotoColumn, PictureColumn
 from my_datasets.example.fields import Content, Picture
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.transform import NO_TURN
@@ -31,7 +31,7 @@ from my_datasets.photos import (
 from my_datasets.photos.converting import Prepared, SourceImage, Target
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
 
-AS_JPEG = Column(Storage.IMAGE, FieldType.PHOTO, shape=(None, None, 3), encoding="jpeg")
+AS_JPEG = PhotoColumn(shape=(None, None, 3), encoding="jpeg")
 _PNG_MODES = {1: ("1", "L"), 2: ("LA",), 3: ("1", "L", "P", "RGB"), 4: ("RGBA",), None: ("L", "LA", "RGB", "RGBA")}
 _BYTES_A_PIXEL = 16  # A conversion holds about four copies at once.
 _PQ_AND_HLG, _WIDE_PRIMARIES = (16, 18), (9, 11, 12)  # As an AVIF or HEIC numbers them.
@@ -44,7 +44,7 @@ def prepare(content: Content, options: Options) -> Prepared:
     return prepare_picture(Picture(content, nearest=False).follow(transform), header, options, AS_JPEG)
 
 
-def prepare_picture(picture: Picture, header: decode.Header, options: Options, column: Column) -> Prepared:
+def prepare_picture(picture: Picture, header: decode.Header, options: Options, column: PictureColumn) -> Prepared:
     """What to store in `column`, after the picture's transforms. Raises BadPhoto."""
     content = picture.content
     target = Target(picture, options, column)

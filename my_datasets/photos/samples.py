@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from my_datasets.conventions import evidence
 from my_datasets.conventions.evidence import Evidence
 from my_datasets.conventions.guesses import guess_type
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import PhotoColumn, PictureColumn, Storage
 from my_datasets.example.fields import Content
 from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
@@ -27,15 +27,6 @@ def looks_painted(content: Content) -> bool:
     return not is_jpeg and evidence.looks_painted(decode.to_array(content, indexes=True))
 
 
-def bytes_column(evidence: Evidence, is_list: bool) -> Column:
+def bytes_column(evidence: Evidence, is_list: bool) -> PictureColumn:
     """A picture beside the main one, stored as the bytes of a PNG, or of the JPEG that it is."""
-    guess = guess_type(evidence)
-    is_plain_photo = guess.type is FieldType.PHOTO and not guess.lossless
-    return Column(
-        Storage.BYTES,
-        guess.type,
-        depth=int(is_list),
-        shape=(None, None, None),
-        encoding="" if is_plain_photo else "png",
-        lossless=guess.lossless,
-    )
+    return guess_type(evidence).applied_to(PhotoColumn(storage=Storage.BYTES, depth=int(is_list)))

@@ -5,7 +5,7 @@ import functools
 from dataclasses import dataclass
 from enum import Enum
 
-from my_datasets.example.columns import Columns, FieldType
+from my_datasets.example.columns import Columns, FieldType, PhotoColumn, PictureColumn, picture_columns
 from my_datasets.options import Options
 
 
@@ -33,8 +33,12 @@ class Schema:
         if len(keys) != 1 or self.options.size or self.options.grey or self.options.strip_exif:
             return None
         column = self.columns[keys[0]]
-        takes_any = column.type is FieldType.PHOTO and column.shape == (None, None, 3) and not column.lossless
+        takes_any = isinstance(column, PhotoColumn) and column.shape == (None, None, 3) and not column.lossless
         return keys[0] if takes_any else None
+
+    @functools.cached_property
+    def pictures(self) -> dict[str, PictureColumn]:
+        return picture_columns(self.columns)
 
     @functools.cached_property
     def box_keys(self) -> list[str]:

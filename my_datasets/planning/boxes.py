@@ -10,6 +10,7 @@ from my_datasets.example.columns import (
     OBJECT_BOX,
     OBJECT_LABEL,
     OBJECTS,
+    ClassColumn,
     Column,
     Columns,
     FieldType,
@@ -48,13 +49,12 @@ def _tie_to_boxes(key: str, samples: Sequence[Sample], columns: dict[str, Column
     siblings = _siblings(key, samples, columns) if columns[key].is_list else []
     for other in siblings:
         columns[other] = replace(columns[other], object_box=key, parents=(Parent(parent, 1),) if parent else ())
-    columns[key] = replace(columns[key], storage=Storage.BBOX, shape=(4,))
     label = plainest_label([other.removeprefix(f"{OBJECTS}/") for other in siblings], is_in_a_container=True)
     if parent != OBJECTS or label is None:
         return None
     role = Role.NONE if "label" in columns else Role.TARGET
     classes = columns.pop(f"{OBJECTS}/{label}")
-    columns[OBJECT_LABEL] = replace(classes, storage=Storage.LABEL, type=FieldType.CLASS, role=role)
+    columns[OBJECT_LABEL] = replace(classes.as_kind(ClassColumn), storage=Storage.LABEL, role=role)
     return f"{OBJECTS}/{label}"
 
 
@@ -98,6 +98,6 @@ def with_objects(samples: list[Sample], columns: dict[str, Column], options: Opt
         _complete_annotations(samples, bool(columns[OBJECT_LABEL].names), log)
     for key, column in list(columns.items()):
         box_format = options.box_format_of(key)
-        if box_format and column.storage is not Storage.BBOX:
+        if box_format and not (column.lies_on or column.object_box):  # Those of a built dataset are settled.
             samples = _with_drawings(samples, key, box_format, columns, log)
     return samples

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Columns, class_column, targets_objects
+from my_datasets.example.columns import ClassColumn, Columns, targets_objects
 from my_datasets.example.conditions import matching
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.verdicts import Outcome
@@ -33,7 +33,7 @@ def choose(
 ) -> list[Sample]:
     """`sources` gives each source's location by its letter."""
     if "label" not in columns and not targets_objects(columns):
-        columns = {"label": class_column(()), **columns}  # Class folders may choose the sides.
+        columns = {"label": ClassColumn(), **columns}  # Class folders may choose the sides.
     splits.require_applicable(samples, options)
     decided = Decided()
     if options.exclude:

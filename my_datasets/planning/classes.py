@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from my_datasets.conventions.labels import doubt_about
 from my_datasets.conventions.names import distinct_names
 from my_datasets.errors import DataError, UsageError, first_few
-from my_datasets.example.columns import Column, Columns, FieldType, Storage, class_column, target_key
+from my_datasets.example.columns import ClassColumn, Column, Columns, FieldType, PlainColumn, Storage, target_key
 from my_datasets.options import Options
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.listing import Log
@@ -79,11 +79,11 @@ def _numbered_folders_note(names: Sequence[str]) -> str | None:
 def _with_sides_as_labels(samples: Sequence[Sample], columns: Columns, log: Log) -> dict[str, Column]:
     """The label of an unpaired dataset is the side, so the source's own is kept under another name."""
     own = columns.get("label")
-    changed = {**columns, "label": class_column(SIDES)}
+    changed = {**columns, "label": ClassColumn(names=SIDES)}
     if own and own.names != SIDES:
         log.note("The source's own 'label' is stored as 'source_label'.")
         is_text = any(isinstance(sample.values.get("label"), str) for sample in samples)
-        plain = Column(Storage.TEXT if is_text else Storage.INT)
+        plain = PlainColumn(storage=Storage.TEXT if is_text else Storage.INT)
         changed["source_label"] = plain if own.type is FieldType.CLASS else own
     shared = {side: {"label": side} for side in SIDES}
     for sample in samples:
@@ -113,7 +113,7 @@ def number_classes(
         raise UsageError(f"classes orders the labels, and this {kind} dataset has no classes of its own. Leave it out.")
     numbers = {}
     for key, column in changed.items():
-        if column.storage is Storage.LABEL:
+        if isinstance(column, ClassColumn):
             found = classes_of(labels_in(samples, key), column.names, options.classes if key == ordered else ())
             changed[key] = replace(column, names=found.names)
             numbers[key] = found.numbers

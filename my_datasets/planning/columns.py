@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 
 from my_datasets.conventions.labels import LabelEvidence, guess_label
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import ClassColumn, Column, FieldType, PlainColumn, Storage, TagsColumn
 from my_datasets.example.drawing import Drawing
 from my_datasets.labels.tables import numbers, values
 from my_datasets.labels.tables.cells import as_list
@@ -75,11 +75,11 @@ def retyped(cells: Cells, known: Column, field_type: FieldType | None) -> Cells 
     """Returns the column where its values can stay as they are, and otherwise the cells as a table would hold them."""
     is_numbered = known.storage in (Storage.INT, Storage.LABEL) and known.type is not FieldType.NUMBER
     if is_numbered and field_type is (FieldType.TAGS if known.is_list else FieldType.CLASS):
-        return replace(known, storage=Storage.LABEL, type=cast(FieldType, field_type))
+        return replace(known.as_kind(TagsColumn if known.is_list else ClassColumn), storage=Storage.LABEL)
     are_names = known.storage is Storage.LABEL and any(isinstance(value, str) for value in cells.raw.values)
     if field_type is FieldType.PLAIN and not are_names:
         storage = {Storage.BBOX: Storage.FLOAT, Storage.LABEL: Storage.INT}.get(known.storage, known.storage)
-        return Column(storage, depth=known.depth, lengths=known.lengths, parents=known.parents, shape=known.shape)
+        return replace(known.as_kind(PlainColumn), storage=storage, object_box="")
 
     def as_written(value: object) -> object:
         value = by_name(value, known.names) if known.storage is Storage.LABEL else value

@@ -9,7 +9,17 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from my_datasets.arguments import Shape
-from my_datasets.example.columns import FILENAME, SIDE_A, SIDE_B, Column, Columns, FieldType, Storage
+from my_datasets.example.columns import (
+    FILENAME,
+    SIDE_A,
+    SIDE_B,
+    Column,
+    Columns,
+    FieldType,
+    PictureColumn,
+    Storage,
+    picture_columns,
+)
 from my_datasets.example.drawing import Drawing
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Field, Origin, Picture, Plain, field_of, picture_of
@@ -39,6 +49,10 @@ class ExampleMaker:
     @functools.cached_property
     def _main_key(self) -> str:
         return next(iter(self.columns))
+
+    @functools.cached_property
+    def pictures(self) -> dict[str, PictureColumn]:
+        return picture_columns(self.columns)
 
     def slots(self, sample: Sample) -> list[Slot]:
         further = [Slot(key, file) for key, file in sample.further_files()]

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError, UsageError, first_few
-from my_datasets.example.columns import Column, Columns, Storage
+from my_datasets.example.columns import Columns, PlainColumn, Storage
 from my_datasets.options import Options
 from my_datasets.planning.contents import Contents
 from my_datasets.planning.groups import Group, groups_of
@@ -14,7 +14,7 @@ from my_datasets.planning.splits import strata_of
 from my_datasets.sources.listing import Log
 
 FOLD = "fold"
-FOLD_COLUMN = Column(Storage.INT)
+FOLD_COLUMN = PlainColumn(storage=Storage.INT)
 _NO_FOLD = -1
 
 

@@ -15,12 +15,17 @@ from my_datasets.example.columns import (
     PICTURE_ENDING,
     PICTURE_TYPES,
     SIDE_B,
+    ClassColumn,
     Column,
     Columns,
     FieldType,
+    NumberColumn,
+    PlainColumn,
+    PositionsColumn,
     Role,
     Storage,
-    class_column,
+    TagsColumn,
+    lying_on,
     targets_objects,
 )
 from my_datasets.example.conditions import column_called, find_column
@@ -55,7 +60,7 @@ def infer(
     samples = pictures.with_all_pictures(samples, columns, log)
     samples = boxes.with_objects(samples, columns, options, log)
     if kind is Kind.PHOTOS and "label" not in columns and not targets_objects(columns):
-        columns = {"label": class_column(()), **columns}
+        columns = {"label": ClassColumn(), **columns}
     is_typed = bool(found) and all(labels.is_typed for labels in found)
     if not is_typed:
         columns |= _positions(columns, samples, inference.declared)
@@ -63,10 +68,10 @@ def infer(
     main_key = next(iter(main))
     for key, column in columns.items():
         if column.has_geometry and (column.lies_on == "image" or not (column.lies_on or is_typed)):
-            columns[key] = replace(column, lies_on=main_key)
+            columns[key] = lying_on(column, main_key)
     if kind is Kind.PAIRED and not all(sample.has_side_b for sample in samples):
         _refuse_positions_in_halves(columns)
-    return samples, {**main, FILENAME: Column(Storage.TEXT), **columns}
+    return samples, {**main, FILENAME: PlainColumn(storage=Storage.TEXT), **columns}
 
 
 class _Inference:
@@ -238,9 +243,7 @@ def _vector(
     vectors = [[cast(float, part.values.get(number, math.nan)) for part in parts] for number in range(len(samples))]
     if field_type is not FieldType.TAGS:
         storage = Storage.DOUBLE if any(part.column.storage is Storage.DOUBLE for part in parts) else Storage.FLOAT
-        return Inferred(
-            Column(storage, FieldType.NUMBER, names=tuple(keys), shape=(len(keys),)), dict(enumerate(vectors))
-        )
+        return Inferred(NumberColumn(storage=storage, names=tuple(keys), shape=(len(keys),)), dict(enumerate(vectors)))
     for sample, vector in zip(samples, vectors, strict=True):
         for key, number in zip(keys, vector, strict=True):
             if number not in (0, 1, -1) and not math.isnan(number):
@@ -249,13 +252,13 @@ def _vector(
                     "Give --type label=number."
                 )
     tags = [[index for index, number in enumerate(vector) if number == 1] for vector in vectors]
-    return Inferred(Column(Storage.LABEL, FieldType.TAGS, depth=1, names=tuple(keys)), dict(enumerate(tags)))
+    return Inferred(TagsColumn(names=tuple(keys)), dict(enumerate(tags)))
 
 
 def _positions(columns: Columns, samples: Sequence[Sample], declared: Collection[str]) -> dict[str, Column]:
     """Returns the plain columns that hold boxes, polygons or points in a layout of their own."""
     named = position_keys(columns)
-    found = {}
+    found: dict[str, Column] = {}
     for key, column in columns.items():
         is_named = evidence.is_named_as_positions(key, column, named)
         if key in declared or column.type is not FieldType.PLAIN or not (is_named or column.storage is Storage.TEXT):
@@ -263,7 +266,7 @@ def _positions(columns: Columns, samples: Sequence[Sample], declared: Collection
         values = (sample.values.get(key) for sample in samples)
         largest = max((abs(one) for value in values for one in evidence.positions_in(value, is_named)), default=None)
         if largest is not None:
-            found[key] = replace(column, type=FieldType.POSITIONS, in_pixels=largest > _MOST_FRACTION)
+            found[key] = replace(column.as_kind(PositionsColumn), in_pixels=largest > _MOST_FRACTION)
     return found
 
 

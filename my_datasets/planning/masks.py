@@ -4,12 +4,13 @@ import contextlib
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from my_datasets.arguments import levels_as_text, parse_levels
 from my_datasets.errors import DataError, UsageError
-from my_datasets.example.columns import IGNORE_ID, Column, Columns, FieldType, MaskValue
+from my_datasets.example.columns import IGNORE_ID, Column, Columns, FieldType, MaskColumn, MaskValue
 from my_datasets.example.fields import Content
 from my_datasets.labels import mask_key
 from my_datasets.options import Options
@@ -22,7 +23,7 @@ from my_datasets.sources.listing import Log
 _MASKS_LOOKED_AT, _MOST_COLOURS = 32, 64
 
 
-def with_mask_classes(column: Column, options: Options) -> Column:
+def with_mask_classes(column: MaskColumn, options: Options) -> MaskColumn:
     """A name may come twice, to give one class two values."""
     stated = options.mask_classes
     if isinstance(stated, str):
@@ -42,7 +43,9 @@ def with_mask_classes(column: Column, options: Options) -> Column:
         raise DataError(
             f"mask_classes has {len(names)} classes, so {IGNORE_ID} cannot be ignore. Give it another name."
         )
-    return column.but(names=tuple(names), mask_values=tuple(values), dtype="uint8" if len(names) <= 256 else "uint16")
+    return replace(
+        column, names=tuple(names), mask_values=tuple(values), dtype="uint8" if len(names) <= 256 else "uint16"
+    )
 
 
 def require_masks(columns: Columns) -> None:
@@ -55,7 +58,9 @@ def require_masks(columns: Columns) -> None:
 
 def _mapped_columns(columns: Columns, options: Options) -> dict[str, Column]:
     require_masks(columns)
-    return {key: with_mask_classes(column, options) for key, column in columns.items() if column.type is FieldType.MASK}
+    return {
+        key: with_mask_classes(column, options) for key, column in columns.items() if isinstance(column, MaskColumn)
+    }
 
 
 def _samples(samples: Sequence[Sample], maker: ExampleMaker) -> dict[str, list[Content]]:

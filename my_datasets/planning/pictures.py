@@ -7,7 +7,18 @@ from dataclasses import replace
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.evidence import Evidence
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import SIDE_A, SIDE_B, Column, Columns, FieldType, Storage
+from my_datasets.example.columns import (
+    PICTURE_COLUMNS,
+    SIDE_A,
+    SIDE_B,
+    Column,
+    Columns,
+    FieldType,
+    MaskColumn,
+    PhotoColumn,
+    PictureColumn,
+    ValuesColumn,
+)
 from my_datasets.example.verdicts import Outcome
 from my_datasets.options import Options
 from my_datasets.photos.limits import BadPhoto
@@ -36,29 +47,22 @@ def _require_fitting_options(kind: Kind, options: Options) -> None:
         )
 
 
-def _image_column(stated: FieldType | None, known: Column | None, options: Options, side: str = "") -> Column:
+def _image_column(stated: FieldType | None, known: Column | None, options: Options, side: str = "") -> PictureColumn:
     """Makes the column of an `Image` feature. A stated type overrules what is known of the pictures."""
     field_type = stated or (known.type if known else FieldType.PHOTO)
-    if known is None or known.type is not field_type:
-        known = Column(Storage.IMAGE, field_type, shape=(None, None, None))
-    is_photo = field_type is FieldType.PHOTO
-    lossless = is_photo and (known.lossless or options.lossless in (True, side))
-    is_grey = options.grey or known.shape[2] == 1 or not is_photo
+    if not isinstance(known, PictureColumn) or known.type is not field_type:
+        known = PICTURE_COLUMNS[field_type]()
     side_length = None if options.fit == "shorter" else options.size
-    column = Column(
-        Storage.IMAGE,
-        field_type,
-        shape=(side_length, side_length, 1 if is_grey else 3),
-        encoding="jpeg" if is_photo and not lossless else "png",
-        lossless=lossless,
-        names=known.names,
-        dtype="uint16" if field_type is FieldType.VALUES else "uint8",
-    )
-    if field_type is FieldType.VALUES and known.dtype == "float32":
-        return replace(column, dtype=known.dtype)
-    if field_type is FieldType.VALUES and not options.value_range:
-        return replace(column, value_range=known.value_range)
-    return column
+    shape = side_length, side_length, 1
+    if field_type is FieldType.MASK:
+        return MaskColumn(shape=shape, encoding="png", names=known.names)
+    if field_type is FieldType.VALUES:
+        dtype = "float32" if known.dtype == "float32" else "uint16"
+        value_range = None if options.value_range else known.value_range
+        return ValuesColumn(shape=shape, encoding="png", dtype=dtype, value_range=value_range)
+    lossless = known.lossless or options.lossless in (True, side)
+    channels = 1 if options.grey or known.shape[2] == 1 else 3
+    return PhotoColumn(shape=(*shape[:2], channels), encoding="png" if lossless else "jpeg", lossless=lossless)
 
 
 def main_columns(

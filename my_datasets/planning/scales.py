@@ -5,6 +5,7 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from my_datasets.arguments import Range
 from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import FieldType, MaskColumn, PictureColumn, Storage
 from my_datasets.example.transform import NO_TURN
 from my_datasets.options import Options
 from my_datasets.photos import decode, exact, geometry, memory
@@ -41,9 +42,9 @@ class _Extent(NamedTuple):
         )
 
 
-def _needs_measuring(slot: Slot, column: Column, options: Options) -> bool:
+def _needs_measuring(slot: Slot, column: PictureColumn, options: Options) -> bool:
     if column.is_exact:
-        return column.dtype != "float32" and not column.mask_values
+        return column.dtype != "float32" and not (isinstance(column, MaskColumn) and column.mask_values)
     if not slot.file.path or slot.file.suffix in _AT_MOST_8_BITS:
         return False
     # Without a range, 16 bits run from 0 to 65535, and only TIFF holds floats.
@@ -51,7 +52,7 @@ def _needs_measuring(slot: Slot, column: Column, options: Options) -> bool:
     return may_hold_floats or bool(options.photo_range)
 
 
-def _extent(slot: Slot, column: Column, options: Options) -> _Extent | None:
+def _extent(slot: Slot, column: PictureColumn, options: Options) -> _Extent | None:
     content = slot.file.read()
     header = decode.header(content)
     if not header.is_deep and column.type is not FieldType.VALUES:
@@ -73,7 +74,7 @@ def _extent(slot: Slot, column: Column, options: Options) -> _Extent | None:
 def _measure(sample: Sample, maker: ExampleMaker, options: Options) -> list[tuple[str, _Extent]]:
     found = []
     for slot in maker.slots(sample):
-        column = maker.columns[slot.key]
+        column = maker.pictures[slot.key]
         if _needs_measuring(slot, column, options):
             with contextlib.suppress(BadPhoto):  # It fails again when it is checked, and is reported then.
                 if extent := _extent(slot, column, options):
@@ -90,7 +91,7 @@ def _photo_range(key: str, extent: _Extent, options: Options) -> Range:
     return decide_range(dtype, extent.low, extent.high, f"'{key}', over all its TIFF files,")
 
 
-def _range_of_values(column: Column, extent: _Extent, options: Options) -> Range | None:
+def _range_of_values(column: PictureColumn, extent: _Extent, options: Options) -> Range | None:
     """None where the values are their own levels."""
     stated = column.value_range or (options.value_range if column.storage is Storage.IMAGE else None)
     if stated:
@@ -104,15 +105,15 @@ def _range_of_values(column: Column, extent: _Extent, options: Options) -> Range
     return low, high if high > low else low + 1
 
 
-def _scaled(key: str, column: Column, extent: _Extent, options: Options) -> Column:
+def _scaled(key: str, column: PictureColumn, extent: _Extent, options: Options) -> PictureColumn:
     if extent.low > extent.high:  # No value was finite.
         extent = extent._replace(low=0, high=1)
     if column.type is FieldType.MASK:
-        return column.but(dtype="uint16" if extent.high > 255 else "uint8")
+        return replace(column, dtype="uint16" if extent.high > 255 else "uint8")
     if column.type is FieldType.PHOTO:
-        return column.but(value_range=_photo_range(key, extent, options))
+        return replace(column, value_range=_photo_range(key, extent, options))
     shape = (*column.shape[:2], extent.channels if column.shape[2] else None)
-    return column.but(dtype="uint16", shape=shape, value_range=_range_of_values(column, extent, options))
+    return replace(column, dtype="uint16", shape=shape, value_range=_range_of_values(column, extent, options))
 
 
 def _doubtful(samples: Sequence[Sample], maker: ExampleMaker, options: Options) -> list[Sample]:
@@ -121,7 +122,7 @@ def _doubtful(samples: Sequence[Sample], maker: ExampleMaker, options: Options) 
     for sample in samples:
         is_plain_photo = not has_exact and not sample.pictures and sample.file.suffix in _AT_MOST_8_BITS
         if not is_plain_photo and any(
-            _needs_measuring(one, maker.columns[one.key], options) for one in maker.slots(sample)
+            _needs_measuring(one, maker.pictures[one.key], options) for one in maker.slots(sample)
         ):
             found.append(sample)
     return found
@@ -129,7 +130,7 @@ def _doubtful(samples: Sequence[Sample], maker: ExampleMaker, options: Options) 
 
 def measure_scales(
     samples: Sequence[Sample], maker: ExampleMaker, options: Options, is_scaled: bool, mapper: Mapper, log: Log
-) -> dict[str, Column]:
+) -> dict[str, PictureColumn]:
     """Returns the columns that change. `is_scaled` says that a source has applied value_range to its own arrays."""
     extents: dict[str, _Extent] = defaultdict(_Extent)
     if doubtful := _doubtful(samples, maker, options):
@@ -137,7 +138,7 @@ def measure_scales(
             for key, extent in found:
                 extents[key] = extents[key].joined(extent)
 
-    columns = {key: _scaled(key, maker.columns[key], extent, options) for key, extent in extents.items()}
+    columns = {key: _scaled(key, maker.pictures[key], extent, options) for key, extent in extents.items()}
     if options.value_range and not is_scaled and not any(column.value_range for column in columns.values()):
         raise UsageError(
             "value_range has nothing to apply to: it scales arrays, measurements and pictures of more than 8 bits, "

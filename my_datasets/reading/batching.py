@@ -14,11 +14,12 @@ from my_datasets.example.columns import (
     OBJECTS,
     Column,
     Columns,
-    FieldType,
+    PositionsColumn,
     Storage,
     SupervisedKeys,
     counted_key,
     nested,
+    picture_columns,
     targets_objects,
 )
 from my_datasets.example.conditions import Conditions
@@ -126,9 +127,9 @@ def batches(
 
     pictures = {
         key: PictureForm.of(column, channels, nearest, ends).normalized(normalization)
-        for key, column in columns.items()
+        for key, column in picture_columns(columns).items()
         # A picture that is stored as bytes still fits one that has only been scaled, so it is left as it is.
-        if column.storage is Storage.IMAGE or (column.is_picture and not cropping.only_scales)
+        if column.storage is Storage.IMAGE or not cropping.only_scales
     }
     if cropping.takes_patches:
         for key, factor in factors_of(dataset, rows, list(pictures)).items():
@@ -227,7 +228,7 @@ def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str
 
 def _check_positions(dataset: Opened, columns: Columns, cropping: Cropping) -> None:
     """Positions in a layout that we do not know are given as they are stored."""
-    positions = {key: column for key, column in columns.items() if column.type is FieldType.POSITIONS}
+    positions = {key: column for key, column in columns.items() if isinstance(column, PositionsColumn)}
     if positions and any(cropping.used_draws) and dataset.records is not None:
         raise UsageError(
             f"augment would move the pictures of {dataset.name}, and not '{next(iter(positions))}', which marks places "

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 from my_datasets.arguments import height_and_width, require, require_count
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import FILENAME
+from my_datasets.example.columns import FILENAME, picture_columns
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.reading import opening
@@ -94,7 +94,7 @@ def cyclegan_batches(
     subsets = []
     for number, own_split in enumerate(splits.values()):
         pictures = {
-            side.key: PictureForm.of(dataset.columns[side.key], channels[side], nearest, ends)
+            side.key: PictureForm.of(picture_columns(dataset.columns)[side.key], channels[side], nearest, ends)
             for side in (a, b)
             if side.subset == number
         }

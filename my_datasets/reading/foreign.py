@@ -1,12 +1,13 @@
 """Datasets that we did not build, which only TFDS can read."""
 
+from dataclasses import replace
 from typing import Any
 
 import tensorflow_datasets as tfds
 
 from my_datasets.builders import features, tfds_compat
 from my_datasets.conventions.features import linked, with_types
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import Column, PhotoColumn, picture_columns
 from my_datasets.files import PathLike, as_path, is_remote
 from my_datasets.registry import lookup
 
@@ -23,10 +24,9 @@ def open_builder(name: str, data_dir: PathLike | None) -> tuple[Any, dict[str, C
     tfds_compat.prepare_as_load_does(builder)
     untyped = features.untyped_columns(builder.info.features)
     columns = linked(with_types(untyped, {}).columns)
-    for key, column in columns.items():
-        if (
-            column.storage is Storage.IMAGE
-        ):  # Other builders do not hold their pictures to the format that they declare.
-            is_png_photo = column.type is FieldType.PHOTO and column.encoding == "png"
-            columns[key] = column.but(encoding="", lossless=is_png_photo)
+    # Other builders do not hold their pictures to the format that they declare.
+    for key, column in picture_columns(columns).items():
+        if isinstance(column, PhotoColumn):
+            column = replace(column, lossless=column.encoding == "png")
+        columns[key] = replace(column, encoding="")
     return builder, columns

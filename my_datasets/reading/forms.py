@@ -6,7 +6,7 @@ import numpy as np
 
 from my_datasets.arguments import Range, parse_range
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import Column, FieldType, PictureColumn, Storage
 from my_datasets.reading.cropping import Cropping
 from my_datasets.reading.normalizing import Normalization
 
@@ -39,13 +39,13 @@ def ends_of(value_range: object) -> Range | None:
     return parse_range(value_range)
 
 
-def stored_channels(column: Column) -> int | None:
+def stored_channels(column: PictureColumn) -> int | None:
     """TFDS stores the four bytes of a float as four channels."""
     return 4 if column.dtype == "float32" else column.shape[2]
 
 
 class PictureForm(NamedTuple):
-    column: Column
+    column: PictureColumn
     channels: int | None  # Decoded. None for a picture that is stored as bytes, which keeps its own.
     nearest: bool
     ends: Range | None  # The floats for a photo's black and white, or None for uint8.
@@ -53,7 +53,7 @@ class PictureForm(NamedTuple):
     factor: float = 1  # In patches, its scale against the smallest picture of its example.
 
     @classmethod
-    def of(cls, column: Column, channels: int | None, nearest: bool | None, ends: Range | None) -> "PictureForm":
+    def of(cls, column: PictureColumn, channels: int | None, nearest: bool | None, ends: Range | None) -> "PictureForm":
         must_be_nearest = column.type is FieldType.MASK or column.dtype == "float32"
         if nearest is None or must_be_nearest:
             nearest = column.lossless or column.is_exact

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from my_datasets.arguments import Range
-from my_datasets.example.columns import Column, FieldType
+from my_datasets.example.columns import FieldType, PictureColumn
 from my_datasets.example.fields import Picture
 from my_datasets.example.transform import Size, Transform
 from my_datasets.photos import decode as decoding
@@ -56,7 +56,7 @@ def _share_of_rows(transforms: Sequence[Transform]) -> float:
     return (last.window.top + last.window.height) / last.source.height
 
 
-def in_units(pixels: np.ndarray, column: Column) -> np.ndarray:
+def in_units(pixels: np.ndarray, column: PictureColumn) -> np.ndarray:
     """Ids as int32, and measurements as float32 in their own units. A photo stays as it is."""
     if column.dtype == "float32":
         return np.ascontiguousarray(pixels).view(np.float32)

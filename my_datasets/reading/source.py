@@ -4,12 +4,13 @@ import functools
 import hashlib
 import operator
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import Column, Storage, nested, target_key
+from my_datasets.example.columns import PictureColumn, Storage, nested, target_key
 from my_datasets.example.conditions import Conditions
 from my_datasets.files import PathLike
 from my_datasets.reading import opening, pixels
@@ -31,7 +32,7 @@ def _stacked(pictures: object) -> object:
     return np.array(parts) if is_uniform else parts
 
 
-def _decoded(value: object, column: Column) -> object:
+def _decoded(value: object, column: PictureColumn) -> object:
     if isinstance(value, list):
         return [_decoded(one, column) for one in value]
     return pixels.in_units(pixels.decode(cast(bytes, value), stored_channels(column)), column)
@@ -74,7 +75,7 @@ class DataSource:
         example = self._reader.values(row)
         for key, value in example.items():
             column = columns[key]
-            if column.storage is Storage.IMAGE:
+            if isinstance(column, PictureColumn) and column.storage is Storage.IMAGE:
                 example[key] = _stacked(_decoded(value, column))
             elif column.storage is not Storage.TFDS:
                 example[key] = as_numpy(value, column)
@@ -90,7 +91,7 @@ class DataSource:
         key = target_key(columns)
         if key is None or columns[key].is_picture:
             raise NoTargets(f"{self._stored.record.reference} has no label but pictures, so it has no targets.")
-        column = columns[key].but(object_box="")  # Objects are not padded.
+        column = replace(columns[key], object_box="")  # Objects are not padded.
         return cast(np.ndarray, collated(list(values_of(self._records, self._rows, key)), column))
 
 

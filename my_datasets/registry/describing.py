@@ -3,7 +3,7 @@
 import shlex
 
 from my_datasets.errors import first_few, human_size, printable
-from my_datasets.example.columns import Column, Storage
+from my_datasets.example.columns import Column, PictureColumn, Storage
 from my_datasets.files import Json
 from my_datasets.options import as_flags
 from my_datasets.stored.dataset import Stored, built_versions
@@ -31,9 +31,9 @@ def _feature(column: Column) -> Json:
         "type": str(column.type),
         "stored_as": stored_as,
         "shape": list(column.shape),
-        "encoding": column.encoding or None,
+        "encoding": (column.encoding or None) if isinstance(column, PictureColumn) else None,
         "names": list(column.names),
-        "value_range": column.value_range,
+        "value_range": column.value_range if isinstance(column, PictureColumn) else None,
     }
 
 

@@ -1,13 +1,14 @@
 """The objects in an example or a batch, for each of its pictures."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 
 from my_datasets.errors import warn
 from my_datasets.example.box_formats import STOCK_FORMAT, point_from, to_corners
 from my_datasets.example.captions import caption_of
-from my_datasets.example.columns import Columns, FieldType
+from my_datasets.example.columns import BoxColumn, Columns, FieldType
 from my_datasets.example.outlines import Outline, object_keys
 from my_datasets.example.polygons import rings_in
 from my_datasets.example.transform import Size
@@ -74,7 +75,7 @@ def outlines_of(
     if any(boxes.size % 4 or boxes.dtype.kind not in "iuf" for boxes in rows["corners"]):
         return [[] for _ in sizes]
     if columns:
-        box_format = columns[keys["corners"]].box_format
+        box_format = cast(BoxColumn, columns[keys["corners"]]).box_format
         names = columns[keys["label"]].names if "label" in keys else ()
     elif box_format is None and any(boxes.max(initial=0) > _MOST_FRACTION for boxes in rows["corners"]):
         warn('These boxes are in pixels, and were not drawn. Give their format, as in box_format="xyxy".')

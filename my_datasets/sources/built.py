@@ -10,7 +10,7 @@ import numpy as np
 
 from my_datasets.arguments import Range
 from my_datasets.errors import DataError
-from my_datasets.example.columns import FILENAME, SIDE_A, SIDE_B, Column, FieldType, Storage
+from my_datasets.example.columns import FILENAME, SIDE_A, SIDE_B, Column, FieldType, Storage, ValuesColumn, lying_on
 from my_datasets.files import Location
 from my_datasets.photos import decode
 from my_datasets.progress import with_progress
@@ -70,7 +70,7 @@ def _carried(column: Column, main_keys: Collection[str]) -> Column:
     """Frees a column from its size, which the new build may change, and from the old name of its photo."""
     if column.is_picture:
         column = dataclasses.replace(column, shape=(None, None, column.shape[2]))
-    return dataclasses.replace(column, lies_on="image") if column.lies_on in main_keys else column
+    return lying_on(column, "image") if column.lies_on in main_keys else column
 
 
 def _payloads(stored: Stored, shard: Shard, damage: list[Damage] | None) -> Iterator[bytes]:
@@ -109,7 +109,7 @@ def list_built(stored: Stored, shards: Sequence[Shard], name: str, stamp: int, c
                 stated = row.values.pop(FILENAME, None) or f"{shard.path.name.partition('.')[0]}-{number:06d}"
                 examples.append(Contained(str(stated), folders[shard.split], row))
     for key, column in stored.columns.items():
-        if column.type is FieldType.VALUES and column.value_range:
+        if isinstance(column, ValuesColumn) and column.value_range:
             for file in (file for example in examples for file in files_in(example.row.values[key])):
                 file.loader = _UnitsLoader(cast(Loader, file.loader), column.value_range)
     columns = {key: _carried(column, keys) for key, column in stored.columns.items() if key != FILENAME}

@@ -14,7 +14,7 @@ from my_datasets.conventions.evidence import Evidence
 from my_datasets.conventions.guesses import unlikeness_to_a_photo
 from my_datasets.conventions.splits import SPLITS, Split, split_and_side, split_in, splits_in
 from my_datasets.errors import DataError, first_few
-from my_datasets.example.columns import SIDE_A, SIDE_B, Column, FieldType, Storage
+from my_datasets.example.columns import PICTURE_COLUMNS, SIDE_A, SIDE_B, Column, FieldType
 from my_datasets.example.fields import Content
 from my_datasets.example.verdicts import Outcome
 from my_datasets.photos.samples import evidence_of
@@ -134,7 +134,7 @@ def _main_column(key: str, known: Column | None, context: Context) -> Column | N
     declared = context.options.declared.get(key)
     if declared is None or (known and known.type is declared):
         return known
-    return Column(Storage.IMAGE, declared, shape=(None, None, None))
+    return PICTURE_COLUMNS[declared]()
 
 
 def as_listing(

@@ -9,7 +9,7 @@ import numpy as np
 
 from my_datasets.conventions.names import plainest_label
 from my_datasets.conventions.splits import split_name
-from my_datasets.example.columns import FILENAME, Column, FieldType, Storage, class_column
+from my_datasets.example.columns import FILENAME, ClassColumn, Column, FieldType, TagsColumn
 from my_datasets.example.verdicts import Outcome
 from my_datasets.sources import arrays as stacks
 from my_datasets.sources.archive import ZipMembers
@@ -82,8 +82,8 @@ def _hot_column(labels: Sequence[np.ndarray], declared: FieldType | None) -> Col
         return None
     names = tuple(map(str, range(labels[0].shape[1])))
     if declared is not FieldType.TAGS and all((array.sum(axis=1) == 1).all() for array in labels):
-        return class_column(names)
-    return Column(Storage.LABEL, FieldType.TAGS, depth=1, names=names)
+        return ClassColumn(names=names)
+    return TagsColumn(names=names)
 
 
 def _values(array: np.ndarray, hot: Column | None) -> list[object]:

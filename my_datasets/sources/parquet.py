@@ -11,7 +11,7 @@ import pyarrow.parquet
 
 from my_datasets.conventions.names import plainest_label
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Column, FieldType, Storage, class_column
+from my_datasets.example.columns import ClassColumn, Column, TagsColumn
 from my_datasets.files import Json, Location
 from my_datasets.photos import formats
 from my_datasets.progress import with_progress
@@ -31,7 +31,7 @@ def _classes_in(feature: object, key: str, is_list: bool = False) -> Iterator[tu
             yield from _classes_in(one, key, True)
     elif isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
         names = tuple(map(str, feature.get("names") or ()))
-        yield key, Column(Storage.LABEL, FieldType.TAGS, depth=1, names=names) if is_list else class_column(names)
+        yield key, TagsColumn(names=names) if is_list else ClassColumn(names=names)
     elif isinstance(feature, dict) and "_type" in feature:
         yield from _classes_in(feature.get("feature"), key, True)
     elif isinstance(feature, dict):

@@ -8,7 +8,7 @@ import numpy as np
 
 from my_datasets.conventions.names import plainest_label
 from my_datasets.errors import DataError, first_few
-from my_datasets.example.columns import FILENAME, Column, FieldType, Storage, class_column
+from my_datasets.example.columns import FILENAME, ClassColumn, Column, FieldType, PlainColumn, Storage
 from my_datasets.example.fields import Content
 from my_datasets.files import Json
 from my_datasets.photos import values
@@ -48,7 +48,7 @@ def _frames(value: Any) -> list[Content]:
 def _column(field: schema.RecordField) -> Column:
     if field.content not in (schema.NUMBERS, schema.RAW):
         is_text = field.content in (schema.TEXT, schema.EMPTY, schema.PATHS)
-        return Column(Storage.TEXT if is_text else Storage.BYTES, depth=int(field.is_list))
+        return PlainColumn(storage=Storage.TEXT if is_text else Storage.BYTES, depth=int(field.is_list))
     if field.dtype == "float64":
         storage = Storage.DOUBLE
     elif field.type == "float" or np.dtype(field.dtype or int).kind == "f":
@@ -56,7 +56,7 @@ def _column(field: schema.RecordField) -> Column:
     else:
         storage = Storage.INT
     is_list = field.is_list or bool(field.wrappers) or field.content == schema.RAW
-    return Column(storage, depth=int(is_list))
+    return PlainColumn(storage=storage, depth=int(is_list))
 
 
 class RecordKeys:
@@ -167,12 +167,12 @@ class RecordKeys:
         return items if column.is_list else next(iter(items), None)
 
     def columns(self, rows: Sequence[Row]) -> dict[str, Column]:
-        columns = self._columns | self.partners
+        columns = {**self._columns, **self.partners}
         if len(self.main) == 2 and self.main[1] != "image_b":
             columns[self.main[1]] = self._side_b_column()
         if self._label_key:
             is_numbered = columns[self._label_key].storage is Storage.INT
-            columns["label"] = class_column(self._class_names(self._label_key, rows) if is_numbered else ())
+            columns["label"] = ClassColumn(names=tuple(self._class_names(self._label_key, rows)) if is_numbered else ())
         return columns
 
     def _class_names(self, key: str, rows: Sequence[Row]) -> list[str]:

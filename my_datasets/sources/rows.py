@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import ClassColumn, Column, FieldType, Storage
 from my_datasets.sources.file import File
 
 _WIDENING = ((Storage.INT, Storage.FLOAT, Storage.DOUBLE), (Storage.TEXT, Storage.BYTES))
@@ -108,12 +108,13 @@ def merged_labels(parts: Sequence[Labels]) -> Labels:
     for key in dict.fromkeys(key for part in parts for key in part.columns):
         having = [part for part in parts if key in part.columns]
         columns = [part.columns[key] for part in having]
-        if len({column.names for column in columns}) > 1 and columns[0].storage is Storage.LABEL:
+        classes = [column for column in columns if isinstance(column, ClassColumn)]
+        if len(classes) == len(columns) and len({column.names for column in columns}) > 1:
             for part, column in zip(having, columns, strict=True):
                 for row in (row for row in part.rows if key in row.values):
                     row.values[key] = by_name(row.values[key], column.names)
             names = tuple(dict.fromkeys(name for column in columns for name in column.names))
-            columns = [dataclasses.replace(column, names=names) for column in columns]
+            columns = [dataclasses.replace(column, names=names) for column in classes]
         merged.columns[key] = functools.reduce(functools.partial(_widened, key), columns)
     return merged
 

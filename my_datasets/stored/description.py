@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.example.columns import Columns, FieldType, Storage, SupervisedKeys
+from my_datasets.example.columns import Columns, FieldType, Storage, SupervisedKeys, ValuesColumn
 from my_datasets.files import Json
 from my_datasets.spec import Spec
 from my_datasets.stored import features
@@ -36,7 +36,7 @@ def metadata(columns: Columns) -> Json:
     ranges = {
         key: list(column.value_range)
         for key, column in columns.items()
-        if column.type is FieldType.VALUES and column.value_range
+        if isinstance(column, ValuesColumn) and column.value_range
     }
     names = {
         key: list(column.names)

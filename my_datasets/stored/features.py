@@ -5,18 +5,24 @@ Only stock features are used: a class of ours would be named in the file, and th
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from my_datasets.example.box_formats import STOCK_FORMAT
 from my_datasets.example.columns import (
     OBJECTS,
+    BoxColumn,
+    ClassColumn,
     Column,
     Columns,
     FieldType,
+    MaskColumn,
     Parent,
+    PhotoColumn,
+    PictureColumn,
+    PlainColumn,
     Role,
     Storage,
     SupervisedKeys,
-    class_column,
     targets_objects,
 )
 from my_datasets.files import Json
@@ -46,16 +52,16 @@ def _shape_json(shape: Sequence[int | None]) -> Json:
 
 
 def _innermost_json(column: Column) -> Json:
-    if column.storage is Storage.TFDS:
+    if isinstance(column, PlainColumn) and column.storage is Storage.TFDS:
         return dict(json.loads(column.feature))
-    if column.storage is Storage.IMAGE:
+    if isinstance(column, PictureColumn) and column.storage is Storage.IMAGE:
         image: Json = {"dtype": column.dtype, "shape": _shape_json(column.shape)}
         if column.encoding:
             image["encodingFormat"] = column.encoding
         if column.type is FieldType.MASK:
             image["useColormap"] = True
         return _stock("image_feature.Image", image=image)
-    if column.storage is Storage.BBOX:
+    if isinstance(column, BoxColumn):
         box = {"bboxFormat": column.box_format.upper(), "dtype": "float32", "shape": _shape_json([4])}
         return _stock(_BBOX, boundingBox=box)
     if column.storage is Storage.LABEL:
@@ -117,10 +123,8 @@ def _shape_of(content: Json) -> tuple[int | None, ...]:
 
 
 def _image_column(image: Json, shape: tuple[int | None, ...]) -> Column:
-    field_type = FieldType.MASK if image.get("useColormap") else FieldType.PHOTO
-    return Column(
-        Storage.IMAGE, field_type, shape=shape, encoding=image.get("encodingFormat", ""), dtype=image["dtype"]
-    )
+    kind = MaskColumn if image.get("useColormap") else PhotoColumn
+    return kind(shape=shape, encoding=image.get("encodingFormat", ""), dtype=image["dtype"])
 
 
 def _innermost_column(feature: Json) -> Column:
@@ -129,11 +133,12 @@ def _innermost_column(feature: Json) -> Column:
         return _image_column(feature["image"], _shape_of(feature["image"]))
     if class_name == _BBOX:
         box_format = feature.get("boundingBox", {}).get("bboxFormat") or STOCK_FORMAT
-        return Column(Storage.BBOX, FieldType.BOX, shape=(4,), box_format=box_format.lower())
+        return BoxColumn(box_format=box_format.lower())
     if class_name == _LABEL:
-        return class_column([str(number) for number in range(int(feature["classLabel"].get("numClasses", 0)))])
+        count = int(feature["classLabel"].get("numClasses", 0))
+        return ClassColumn(names=tuple(map(str, range(count))))
     if class_name == _TEXT and not feature["text"]:
-        return Column(Storage.TEXT)
+        return PlainColumn(storage=Storage.TEXT)
 
     tensor = feature.get("tensor", {})
     shape = _shape_of(tensor)
@@ -141,12 +146,12 @@ def _innermost_column(feature: Json) -> Column:
         for storage, form in _TENSORS.items():
             may_have_a_shape = form[1] == "none" and storage is not Storage.BYTES and all(shape)
             if (tensor["dtype"], tensor.get("encoding")) == form and (not shape or may_have_a_shape):
-                return Column(storage, shape=shape)
+                return PlainColumn(storage=storage, shape=shape)
     return left_to_tfds(feature, shape)
 
 
 def left_to_tfds(feature: Json, shape: tuple[int | None, ...] = ()) -> Column:
-    return Column(Storage.TFDS, shape=shape, feature=json.dumps(feature, sort_keys=True))
+    return PlainColumn(storage=Storage.TFDS, shape=shape, feature=json.dumps(feature, sort_keys=True))
 
 
 def columns_of(features: Json, into_datasets: bool = False) -> dict[str, Column]:
@@ -177,7 +182,7 @@ def columns_of(features: Json, into_datasets: bool = False) -> dict[str, Column]
         else:
             column = _innermost_column(feature)
         key = "/".join([*(parent.name for parent in parents if parent.name), name])
-        columns[key] = column.but(depth=len(lengths), lengths=lengths if any(lengths) else (), parents=parents)
+        columns[key] = replace(column, depth=len(lengths), lengths=lengths if any(lengths) else (), parents=parents)
 
     columns: dict[str, Column] = {}
     walk(features, "", (), ())

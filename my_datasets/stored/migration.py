@@ -4,14 +4,15 @@ import contextlib
 import json
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from my_datasets.arguments import parse_range
 from my_datasets.conventions.features import linked, with_types
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import ClassColumn, Column, FieldType, PositionsColumn, Storage, lying_on
 from my_datasets.example.remarks import Event
 from my_datasets.files import Json
 from my_datasets.stored import features
-from my_datasets.stored.record import BuildRecord
+from my_datasets.stored.record import BuildRecord, column_from_json
 
 _SENTENCES = {Event.EXCLUDED: "excluded by line ", Event.LEFT_OUT: Event.LEFT_OUT.value}
 _COPY = re.compile(r"(near copy|exact duplicate) of (?P<path>.*?)( in side (?P<side>[AB]))?(; a conflict, .*)?$")
@@ -29,26 +30,17 @@ def _column(old: Json) -> Column:
         field_type = FieldType.PHOTO
     else:
         field_type = FieldType(picture or "plain")
-    return Column(
-        storage,
-        field_type,
-        depth=int(old["is_list"]),
-        names=tuple(old["names"]),
-        shape=tuple(old["shape"]),
-        encoding=old["encoding"],
-        lossless=picture == "lossless",
-        dtype=old.get("dtype", "uint8"),
-        value_range=parse_range(old.get("value_range")),
-    )
+    changed = {"storage": storage, "type": field_type, "depth": int(old["is_list"]), "lossless": picture == "lossless"}
+    return column_from_json(old | changed | {"value_range": parse_range(old.get("value_range"))})
 
 
 def _declared(read: Callable[[str], bytes]) -> dict[str, Column]:
     columns = with_types(features.columns_of(json.loads(read("features.json"))), {}).columns
     for key, column in columns.items():
-        if column.storage is Storage.LABEL:
+        if isinstance(column, ClassColumn):
             with contextlib.suppress(FileNotFoundError):
                 names = read(features.names_file(key, column)).decode().split("\n")
-                columns[key] = column.but(names=tuple(filter(None, names)))
+                columns[key] = replace(column, names=tuple(filter(None, names)))
     return columns
 
 
@@ -60,11 +52,11 @@ def columns_of(stored: Mapping[str, Json], record: BuildRecord, read: Callable[[
 
     for key, unit in record.marks.items():
         if key in columns and columns[key].type is not FieldType.BOX:
-            columns[key] = columns[key].but(type=FieldType.POSITIONS, in_pixels=unit == "pixels")
+            columns[key] = replace(columns[key].as_kind(PositionsColumn), in_pixels=unit == "pixels")
     if record.code:
         return linked(columns)
     first = "image" if "image" in columns else "image_a"
-    return {key: one.but(lies_on=first) if one.has_geometry and key != first else one for key, one in columns.items()}
+    return {key: one if key == first else lying_on(one, first) for key, one in columns.items()}
 
 
 def with_events(row: Json) -> Json:

@@ -5,7 +5,18 @@ import json
 from dataclasses import dataclass, field
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Column, Columns, FieldType, Parent, Role, Storage, SupervisedKeys
+from my_datasets.example.box_formats import STOCK_FORMAT
+from my_datasets.example.columns import (
+    COLUMNS,
+    Column,
+    Columns,
+    FieldType,
+    Parent,
+    Role,
+    Storage,
+    SupervisedKeys,
+    without_mask_values,
+)
 from my_datasets.files import Json, Location
 
 FORMAT_VERSION = 4
@@ -14,6 +25,7 @@ INDEX_NAME, REUSE_NAME = "record_sizes.bin", "reuse.jsonl"
 LOCK_NAME, STAGING, RETIRED = ".my_datasets.lock", ".building-", ".replaced-"  # Beside a dataset's versions.
 TAG = r"b([0-9]{10})x[0-9a-f]{12}"  # Of a build in a bucket, with the time at which it began.
 OWN_KIND = "custom"  # Of a dataset whose builder has no source that we list.
+_UNSTATED = {"dtype": "uint8", "box_format": STOCK_FORMAT}
 
 
 @dataclass(frozen=True)
@@ -80,20 +92,19 @@ class BuildRecord:
 
 
 def columns_as_json(columns: Columns) -> dict[str, Json]:
-    """Without the attributes that have their default."""
-    defaults = dataclasses.asdict(Column(Storage.TEXT))
-    del defaults["storage"], defaults["type"]
+    """Leaves out the attributes that are empty, and the usual dtype and box format."""
     described = {}
     for key, column in columns.items():
-        attributes = vars(column.but(mask_values=()))
-        described[key] = {name: value for name, value in attributes.items() if defaults.get(name) != value}
+        attributes = vars(without_mask_values(column))
+        stated = {name: value for name, value in attributes.items() if value and value != _UNSTATED.get(name)}
+        described[key] = {"type": column.type, **stated}
     return described
 
 
 def column_from_json(content: Json) -> Column:
+    kind = COLUMNS[FieldType(content["type"])]
     values: Json = {name: tuple(value) if isinstance(value, list) else value for name, value in content.items()}
     values["storage"] = Storage(content["storage"])
-    values["type"] = FieldType(content["type"])
     values["role"] = Role(content.get("role", ""))
     values["parents"] = tuple(Parent(*parent) for parent in content.get("parents", ()))
-    return Column(**values)
+    return kind(**{one.name: values[one.name] for one in dataclasses.fields(kind) if one.name in values})

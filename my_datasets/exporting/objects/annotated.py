@@ -4,10 +4,10 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import FILENAME
+from my_datasets.example.columns import FILENAME, KeypointsColumn
 from my_datasets.example.outlines import Outline, object_keys, outlines_in
 from my_datasets.example.transform import Size
 from my_datasets.exporting.to_folder import safe_file_name
@@ -44,7 +44,7 @@ class AnnotatedSet:
             raise UsageError(
                 f"{stored.record.reference} has no boxes. Leave out --format, or build it with --annotations."
             )
-        self.keypoints = columns[self.keys["keypoints"]] if "keypoints" in self.keys else None
+        self.keypoints = cast(KeypointsColumn, columns[self.keys["keypoints"]]) if "keypoints" in self.keys else None
         self.names = list(columns[self.keys["label"]].names) if "label" in self.keys else []
         self.splits = list(stored.record.splits)
         self.counts: Counter[str] = Counter()  # Of the objects that have each attribute.

@@ -7,7 +7,16 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple, cast
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import (
+    BoxColumn,
+    ClassColumn,
+    Column,
+    NumberColumn,
+    PlainColumn,
+    Storage,
+    TagsColumn,
+    TextColumn,
+)
 from my_datasets.labels.tables import numbers
 from my_datasets.labels.tables.cells import as_list, as_text, parsed
 from my_datasets.labels.tables.numbers import WHOLE, Convention
@@ -121,7 +130,7 @@ def as_plain(raw: RawColumn) -> TypedColumn:
             converted.append(list(map(convert, value)))
         else:
             converted.append(None if value is None else convert(value))
-    return TypedColumn(Column(storage, depth=int(is_list)), converted, notes)
+    return TypedColumn(PlainColumn(storage=storage, depth=int(is_list)), converted, notes)
 
 
 def _as_class_values(values: Sequence[object]) -> tuple[list[object], list[str]]:
@@ -151,7 +160,7 @@ def as_classes(raw: RawColumn) -> TypedColumn:
             raise raw.refusal(index, f"is a list, and a class is one value. Give {type_flag(raw.key, 'tags')}.")
         values.append(listed[0] if isinstance(listed, list) and listed else value)
     values, notes = _as_class_values(values)
-    return TypedColumn(Column(Storage.LABEL, FieldType.CLASS), values, notes)
+    return TypedColumn(ClassColumn(), values, notes)
 
 
 def _separator(cells: Sequence[str], whole_tags: Collection[str], has_row_for_each: bool) -> str | None:
@@ -183,7 +192,7 @@ def as_tags(raw: RawColumn, whole_tags: Collection[str], has_row_for_each: bool)
         notes.append(f"The tags in '{raw.key}' are separated by {separator!r}.{hint}")
     rest = iter(flat)
     values = [[next(rest) for _ in tags] for tags in tags_of_cells]
-    return TypedColumn(Column(Storage.LABEL, FieldType.TAGS, depth=1), values, notes)
+    return TypedColumn(TagsColumn(), values, notes)
 
 
 def _as_vectors(raw: RawColumn, lists: Sequence[list[object] | None]) -> TypedColumn:
@@ -201,7 +210,7 @@ def _as_vectors(raw: RawColumn, lists: Sequence[list[object] | None]) -> TypedCo
             )
         vectors.append([math.nan if one is None else float(cast(float, one)) for one in listed] or None)
     storage = numbers.float_storage(number for vector in vectors for number in vector or ())
-    return TypedColumn(Column(storage, FieldType.NUMBER, shape=(length,)), vectors)
+    return TypedColumn(NumberColumn(storage=storage, shape=(length,)), vectors)
 
 
 def as_numbers(raw: RawColumn) -> TypedColumn:
@@ -225,7 +234,7 @@ def as_numbers(raw: RawColumn) -> TypedColumn:
     notes = _convention_notes(raw.key, list(known.values()), mark, raw.convention)
     notes += _missing_notes(raw.key, written.values(), texts.values())
     storage = numbers.float_storage(number for number in found if number is not None)
-    return TypedColumn(Column(storage, FieldType.NUMBER), found, notes)
+    return TypedColumn(NumberColumn(storage=storage), found, notes)
 
 
 def _number_refusal(raw: RawColumn, texts: dict[int, str]) -> DataError:
@@ -250,9 +259,9 @@ def as_texts(raw: RawColumn) -> TypedColumn:
     are_lists = all(listed is not None and all(isinstance(one, str) for one in listed) for listed in lists)
     if lists and are_lists:
         values = [list(map(as_text, listed or ())) for listed in lists]
-        return TypedColumn(Column(Storage.TEXT, FieldType.TEXT, depth=1), values)
+        return TypedColumn(TextColumn(depth=1), values)
     values = [list(map(as_text, value)) if isinstance(value, list) else [as_text(value)] for value in raw.values]
-    return TypedColumn(Column(Storage.TEXT, FieldType.TEXT), values)
+    return TypedColumn(TextColumn(), values)
 
 
 def as_boxes(raw: RawColumn) -> TypedColumn:
@@ -270,4 +279,4 @@ def as_boxes(raw: RawColumn) -> TypedColumn:
         except (TypeError, ValueError) as error:
             raise raw.refusal(index, "is no box of four numbers, and no list of such boxes. Mend it.") from error
         is_list |= is_nested or len(boxes) != 1
-    return TypedColumn(Column(Storage.FLOAT, FieldType.BOX, depth=int(is_list)), values)
+    return TypedColumn(BoxColumn(depth=int(is_list)), values)

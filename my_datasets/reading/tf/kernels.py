@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import tensorflow as tf
 
 from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, point_in, to_corners
-from my_datasets.example.columns import Column, FieldType, Storage
+from my_datasets.example.columns import BoxColumn, FieldType, KeypointsColumn, PolygonsColumn, Storage
 from my_datasets.example.shapes import ROUNDING
 from my_datasets.example.transform import Size, Transform
 from my_datasets.reading.cropping import Cropping, is_flipped
@@ -174,7 +174,7 @@ class _Movement(NamedTuple):
 
 
 def _moved_boxes(
-    boxes: tf.Tensor, column: Column, movement: _Movement, box_format: str | None
+    boxes: tf.Tensor, column: BoxColumn, movement: _Movement, box_format: str | None
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The boxes, with -1 for those that have left the window, and which of them are still in it."""
     numbers = tf.unstack(tf.cast(boxes, tf.float64), 4, axis=1)
@@ -191,7 +191,9 @@ def _moved_boxes(
     return tf.where(is_inside[:, tf.newaxis], tf.cast(tf.stack(given, axis=1), tf.float32), -1.0), is_inside
 
 
-def _moved_keypoints(points: tf.Tensor, column: Column, movement: _Movement, box_format: str | None) -> tf.Tensor:
+def _moved_keypoints(
+    points: tf.Tensor, column: KeypointsColumn, movement: _Movement, box_format: str | None
+) -> tf.Tensor:
     # With the objects along the last axis, where the sizes have theirs.
     y, x, visibility = tf.unstack(tf.transpose(tf.cast(points, tf.float64)), 3)
     y, x = movement.moved(y, x)
@@ -222,10 +224,11 @@ def _moved_drawing(
     movement = _Movement(cropping, _anchor_sizes(key, subset, example), draws)
     flat = _flat(example[key], column.depth)
     shaped = functools.partial(_shaped_like, value=example[key], depth=column.depth)
-    if column.type is FieldType.KEYPOINTS:
+    if isinstance(column, KeypointsColumn):
         return shaped(_moved_keypoints(flat, column, movement, subset.box_format)), None
-    if column.type is FieldType.POLYGONS:
+    if isinstance(column, PolygonsColumn):
         return shaped(_moved_polygons(flat, movement)), None
+    assert isinstance(column, BoxColumn)
     boxes, is_inside = _moved_boxes(flat, column, movement, subset.box_format)
     return shaped(boxes), shaped(is_inside)
 
