@@ -46,8 +46,6 @@ def read_and_check(file):
     from my_datasets.files import as_path
     from my_datasets.options import Options
     from my_datasets.photos.objects import repaired
-    from my_datasets.sources.annotations import finding, formats
-    from my_datasets.sources.entry import Context, Listing
 
     gc.set_threshold(100_000)  # As the command does.
     surveyed = list(finding.survey(file, as_path(WORK)))

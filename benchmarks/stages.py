@@ -12,7 +12,7 @@ import simplejpeg
 import workloads
 from run import table
 
-from my_datasets.example.resampling import resized
+from my_datasets.example.resample import resized
 from my_datasets.example.transform import Size
 from my_datasets.options import Options
 from my_datasets.photos.prepare import prepare

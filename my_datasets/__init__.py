@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from my_datasets.builders.kinds import PairedBuilder, PhotosBuilder, UnpairedBuilder
     from my_datasets.building.report import BuildReport
     from my_datasets.errors import DataError, DatasetWarning, UsageError
-    from my_datasets.reading.batching import batches
+    from my_datasets.reading.batches import batches
     from my_datasets.reading.cyclegan import cyclegan_batches
     from my_datasets.reading.names import class_names
     from my_datasets.reading.source import source
-    from my_datasets.reading.tf.decoding import decode_images, exact_decoders
+    from my_datasets.reading.tf.decoders import decode_images, exact_decoders
     from my_datasets.registry.lookup import register
     from my_datasets.rescue.reader import read_records
-    from my_datasets.showing.saving import save_images
+    from my_datasets.showing.save import save_images
     from my_datasets.showing.show import show
 
 __version__ = "1.2.0"
@@ -58,11 +58,11 @@ _HOMES = {
     "builders.kinds": ("PairedBuilder", "PhotosBuilder", "UnpairedBuilder"),
     "building.report": ("BuildReport",),
     "errors": ("DataError", "DatasetWarning", "UsageError"),
-    "reading.batching": ("batches",),
+    "reading.batches": ("batches",),
     "reading.cyclegan": ("cyclegan_batches",),
     "reading.names": ("class_names",),
-    "reading.tf.decoding": ("decode_images", "exact_decoders"),
-    "showing.saving": ("save_images",),
+    "reading.tf.decoders": ("decode_images", "exact_decoders"),
+    "showing.save": ("save_images",),
     "showing.show": ("show",),
     "reading.source": ("source",),
     "rescue.reader": ("read_records",),

@@ -15,8 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from my_datasets.errors import DataError, MissingClient, StorageError, UsageError
-from my_datasets.storage_errors import s3_code, storage_error
+from my_datasets.errors import DataError, MissingClient, StorageError, UsageError, s3_code, storage_error
 
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # An object, as the json module gives it.

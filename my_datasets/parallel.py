@@ -1,4 +1,4 @@
-"""An ordered map over threads.
+"""Long work runs as an ordered map over threads, with a progress bar.
 
 Reading, hashing and decoding all release the GIL. Unlike processes, threads need no `__main__` guard, work in
 notebooks and in daemonic workers, and share one copy of the libraries.
@@ -7,6 +7,8 @@ notebooks and in daemonic workers, and share one copy of the libraries.
 import contextlib
 import math
 import os
+import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -68,3 +70,19 @@ def ordered_map(
             yield from pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+_QUIET_SECONDS = 1
+
+
+def with_progress(items: Iterable[T], label: str, total: int | None, unit: str = "photos") -> Iterator[T]:
+    """Shows a bar on stderr once the work has lasted a second. Short work does not even import it."""
+    remaining = iter(items)
+    deadline = time.monotonic() + _QUIET_SECONDS
+    for done, item in enumerate(remaining, 1):
+        yield item
+        if time.monotonic() > deadline:
+            from tqdm import tqdm
+
+            interval = 0.1 if sys.stderr.isatty() else 5  # A log file keeps every update.
+            yield from tqdm(remaining, label, total, leave=False, unit=f" {unit}", initial=done, mininterval=interval)

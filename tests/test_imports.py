@@ -23,6 +23,7 @@ LAYERS = [
     {"sources"},
     {"rescue"},
     {"stored"},
+    {"copies"},
     {"photos"},
     {"conventions"},
     {"spec"},
@@ -30,8 +31,7 @@ LAYERS = [
     {"example"},
     {"arguments"},
     {"globs"},
-    {"files", "parallel", "progress"},
-    {"storage_errors"},
+    {"files", "parallel"},
     {"errors", "after_import"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

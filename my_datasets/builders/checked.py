@@ -14,13 +14,13 @@ import tensorflow_datasets as tfds
 
 from my_datasets.builders import downloads, folders, tfds_compat
 from my_datasets.builders.config import Config
-from my_datasets.builders.generating import Generated, SourceSide, write_generated
+from my_datasets.builders.generators import Generated, SourceSide, write_generated
 from my_datasets.builders.tfds_compat import DownloadConfig, DownloadManager
-from my_datasets.building import build, choice, freshness, publishing, staging
+from my_datasets.building import build, choice, freshness, on_disk, publish
 from my_datasets.building.build import Build
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Output, Request, Run
-from my_datasets.building.writing import KeyOrder
+from my_datasets.building.writer import KeyOrder
 from my_datasets.errors import UsageError, say, warn
 from my_datasets.example.columns import Columns
 from my_datasets.files import PathLike, as_path, is_remote
@@ -85,7 +85,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
     def info(self) -> tfds.core.DatasetInfo:
         # TFDS caches this for good, but a rebuild changes the splits, and may change the classes.
         if self._current_info is None:
-            staging.recover(as_path(self.data_dir))
+            on_disk.recover(as_path(self.data_dir))
             self._current_info = self._info()
             if not isinstance(self._current_info, tfds.core.DatasetInfo):
                 raise UsageError(f"_info of {type(self).__name__} must return a tfds.core.DatasetInfo.")
@@ -245,7 +245,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
                 with self._with_data_dir(str(under_way.folder)):
                     report = self._write_and_publish(under_way, manager, config)
                 if default := self.get_default_builder_config():
-                    publishing.set_default_config(request.data_dir / self.name, default.name)
+                    publish.set_default_config(request.data_dir / self.name, default.name)
         finally:
             self._forget_info()
             if (self.data_path / INFO_NAME).exists():

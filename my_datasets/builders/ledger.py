@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from my_datasets.building.checking import is_skipped
-from my_datasets.building.writing import Written, past_the_cap
+from my_datasets.building.check import is_skipped
+from my_datasets.building.writer import Written, past_the_cap
 from my_datasets.example.columns import Column, Columns, lying_on, nested, without_mask_values
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Content, Field, Origin

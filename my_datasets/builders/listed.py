@@ -5,10 +5,10 @@ import functools
 from collections.abc import Iterator
 
 from my_datasets.builders import features as tfds_features
-from my_datasets.builders.generating import SourceSide
+from my_datasets.builders.generators import SourceSide
 from my_datasets.builders.ledger import Ledger
 from my_datasets.builders.tfds_compat import TfdsFeature
-from my_datasets.building.checking import check
+from my_datasets.building.check import check
 from my_datasets.building.engine import Engine
 from my_datasets.example.columns import Storage, lying_on
 from my_datasets.example.example import Example

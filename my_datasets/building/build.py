@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.building import beam_options, changes, choice, freshness, publishing, reuse, summary
+from my_datasets.building import beam_options, changes, choice, freshness, publish, reuse, summary
 from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Request
 from my_datasets.building.summary import Account
-from my_datasets.building.writing import Writer, Written
+from my_datasets.building.writer import Writer, Written
 from my_datasets.errors import DataError, StorageError
 from my_datasets.example.columns import FieldType
 from my_datasets.example.verdicts import Verdict
@@ -153,7 +153,7 @@ class Build:
         if self.previous and self.previous.path != self.request.target:
             found = changes.of_new_version(self.previous, found)
         report = BuildReport.of(Stored(self.request.target, record), draft, written.reused, found)
-        publishing.publish(self.engine.draft, self.request.target, record)
+        publish.publish(self.engine.draft, self.request.target, record)
         return report
 
     def _describe(self, written: Written, described: Description) -> None:
@@ -218,13 +218,13 @@ def opened(request: Request) -> Iterator[Build | BuildReport]:
         if isinstance(source, str | Path) and not is_url(source):  # Before the lock puts a file there.
             _refuse_own_folder(str(source), request)
     try:
-        with publishing.held(request.target) as previous:
+        with publish.held(request.target) as previous:
             previous = previous or _followed(request)
             decided = _decide(request, previous)
             if isinstance(decided, BuildReport):
                 yield decided
                 return
-            with publishing.drafted(request.target) as draft:
+            with publish.drafted(request.target) as draft:
                 engine = Engine(request.run, draft)
                 if engine.on_beam:
                     beam_options.checked(request.run)  # Refuses bad ones before any work is done.

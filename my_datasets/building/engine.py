@@ -9,8 +9,8 @@ from my_datasets import files, parallel
 from my_datasets.building import beam
 from my_datasets.building.request import Draft, Run
 from my_datasets.files import Location, Remote
+from my_datasets.parallel import with_progress
 from my_datasets.planning.sample import Sample, weigh
-from my_datasets.progress import with_progress
 from my_datasets.sources import bucket
 
 T = TypeVar("T")

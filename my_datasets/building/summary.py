@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.building.recording import Counted
-from my_datasets.building.writing import WrittenSplit
+from my_datasets.building.parts import Counted
+from my_datasets.building.writer import WrittenSplit
 from my_datasets.errors import DataError, first_few, printable
 from my_datasets.example.columns import Columns, counted_key, targets_objects
 from my_datasets.example.remarks import Event, as_sentence

@@ -8,7 +8,7 @@ import warnings
 
 import click
 
-from my_datasets.cli import add, build, export, inspect, listing, remove, report, verify
+from my_datasets.cli import add, build, export, inspect, list_command, remove, report, verify
 from my_datasets.errors import DataError, UsageError, say
 
 
@@ -26,7 +26,7 @@ def app() -> None:
 for _command in (
     build.build,
     add.add,
-    listing.list_datasets,
+    list_command.list_datasets,
     remove.remove,
     inspect.inspect,
     export.export,

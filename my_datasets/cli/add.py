@@ -25,7 +25,7 @@ _entry = functools.partial(click.option, cls=JobOption, job="The entry")
 def add(name: str, options: Json, force: bool, as_json: bool, **keys: str | None) -> None:
     """Add a dataset to my_datasets.toml, so that tfds.load finds it by name."""
     from my_datasets.options import paths_in
-    from my_datasets.registry import editing, entries, lookup
+    from my_datasets.registry import edit, entries, lookup
     from my_datasets.sources.survey import is_packed, is_there
 
     file = entries.find_file() or Path.cwd() / entries.FILE_NAME
@@ -36,6 +36,6 @@ def add(name: str, options: Json, force: bool, as_json: bool, **keys: str | None
     for one in [*spec.sources, *named_files]:
         if not is_there(one) and not (isinstance(one, str) and is_packed(str(as_path(one)), spec.sources)):
             raise DataError(f"{one} does not exist, so '{name}' was not added to {file}. Check the path.")
-    editing.add(file, name, values, replace=force)
+    edit.add(file, name, values, replace=force)
     text = f'Added {name} to {file}. Build it with `my-datasets build {name}`, or with tfds.load("{name}").'
     shared.print_result(as_json, {"name": name, "registry": str(file)}, text)

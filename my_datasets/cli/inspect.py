@@ -17,7 +17,7 @@ def inspect(path: str, options: Json, data_dir: str | None, as_json: bool) -> No
     PATH is a file, a glob in quotes, a folder or a TFDS directory.
     """
     from my_datasets.options import Options
-    from my_datasets.registry import describing, lookup
+    from my_datasets.registry import facts, lookup
     from my_datasets.rescue import inspection
 
     if _is_a_name(path, data_dir):
@@ -25,8 +25,8 @@ def inspect(path: str, options: Json, data_dir: str | None, as_json: bool) -> No
             raise UsageError(
                 f"--{next(iter(options))} is for TFRecord files, and {path} is a built dataset. Leave it out."
             )
-        described = describing.describe(lookup.built(path, data_dir))
-        shared.print_result(as_json, described, describing.as_text(described))
+        described = facts.describe(lookup.built(path, data_dir))
+        shared.print_result(as_json, described, facts.as_text(described))
     else:
         result = inspection.inspect(path, Options().updated(options))
         shared.print_result(as_json, result, _as_text(result))
@@ -35,12 +35,12 @@ def inspect(path: str, options: Json, data_dir: str | None, as_json: bool) -> No
 def _is_a_name(text: str, data_dir: str | None) -> bool:
     """Records at such a path come first. A folder of photos often has the name of its dataset."""
     from my_datasets.registry import lookup
-    from my_datasets.rescue import locating
+    from my_datasets.rescue import record_files
 
     if not lookup.is_built_name(text, data_dir):
         return not as_path(text).exists() and lookup.is_registered(text)
     try:
-        return not locating.find(text)
+        return not record_files.find(text)
     except DataError:
         return True
 

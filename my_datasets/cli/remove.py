@@ -20,7 +20,7 @@ def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) ->
 
     NAME:VERSION deletes the built data of that version, and leaves the entry and the other versions.
     """
-    from my_datasets.registry import editing, entries, lookup
+    from my_datasets.registry import edit, entries, lookup
     from my_datasets.stored.dataset import builds_of
     from my_datasets.stored.versions import Reference
 
@@ -44,7 +44,7 @@ def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) ->
         raise DataError(f"There is no entry '{name}' in {file or 'any registry file'}. {advice}")
     lines = []
     if file and name in listed:
-        editing.remove(file, name)
+        edit.remove(file, name)
         lines.append(f"Removed {name} from {file}.")
     deleted = builds_of(root / name) if delete_data and is_built else []
     if deleted:
@@ -56,10 +56,10 @@ def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) ->
 
 
 def _delete(folder: "Location", versions: list["Location"]) -> list[str]:
-    from my_datasets.building import publishing
+    from my_datasets.building import publish
     from my_datasets.review import cache
 
-    publishing.delete_builds(folder, versions)
+    publish.delete_builds(folder, versions)
     for path in versions:
         cache.forget(path)
     lines = [f"Deleted {path}." for path in versions]

@@ -9,7 +9,7 @@ from my_datasets.cli.help import Command
 from my_datasets.errors import UsageError, say
 
 if TYPE_CHECKING:
-    from my_datasets.review.reviewing import Review
+    from my_datasets.review.review import Review
 
 
 @click.command(
@@ -41,7 +41,7 @@ def report(
 ) -> None:
     """Show a built dataset in a browser, with its copies and its odd photos."""
     from my_datasets.registry import lookup
-    from my_datasets.review.reviewing import Review
+    from my_datasets.review.review import Review
 
     stored = lookup.built(name, data_dir)
     if port is not None and not serve:

@@ -18,7 +18,7 @@ from my_datasets.example.columns import (
 from my_datasets.example.drawing import Drawing
 from my_datasets.example.objects import Objects
 from my_datasets.example.remarks import Remark
-from my_datasets.example.resampling import moved_array, moved_image
+from my_datasets.example.resample import moved_array, moved_image
 from my_datasets.example.shapes import Box, DrawnShape, Keypoints, Polygons
 from my_datasets.example.transform import NO_TURN, Transform
 

@@ -29,11 +29,11 @@ from my_datasets.example.remarks import as_sentence
 from my_datasets.files import Json
 from my_datasets.labels.tables.cells import FILE_COLUMN, to_cell
 from my_datasets.options import Options
+from my_datasets.parallel import with_progress
 from my_datasets.photos import decode, encode, formats, metadata, values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning import layouts
-from my_datasets.progress import with_progress
-from my_datasets.rescue import locating
+from my_datasets.rescue import record_files
 from my_datasets.sources import tfrecords
 from my_datasets.sources.file import unique_name
 from my_datasets.sources.listing import Context, Log
@@ -130,7 +130,7 @@ def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
 
 
 def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exported]:
-    paths = locating.find(location)
+    paths = record_files.find(location)
     base = posixpath.commonpath([str(path.parent) for path in paths])
     folders = {path: posixpath.relpath(str(path.parent), base).removeprefix(".") for path in paths}
     context = Context(options, Log(), lambda: scratch / "spool", Path, lambda file: file)

@@ -11,9 +11,8 @@ from my_datasets.errors import DataError, human_size
 from my_datasets.files import REQUESTS_AT_ONCE, Json, decode_text
 from my_datasets.labels.name_index import NameIndex
 from my_datasets.options import Options
-from my_datasets.parallel import ordered_map
+from my_datasets.parallel import ordered_map, with_progress
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.progress import with_progress
 from my_datasets.sources import bucket
 from my_datasets.sources.file import File, is_clutter
 from my_datasets.sources.listing import Listing, Log

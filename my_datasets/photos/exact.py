@@ -9,7 +9,7 @@ from my_datasets.arguments import Range
 from my_datasets.example.columns import FieldType, MaskColumn, PictureColumn
 from my_datasets.example.fields import Content, Picture
 from my_datasets.example.remarks import Event, Remark
-from my_datasets.example.resampling import moved_array
+from my_datasets.example.resample import moved_array
 from my_datasets.example.transform import NO_TURN, Transform
 from my_datasets.options import Options
 from my_datasets.photos import decode, encode, formats, geometry, mask_classes, png, values

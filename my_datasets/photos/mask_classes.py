@@ -10,7 +10,7 @@ from my_datasets.arguments import levels_as_text
 from my_datasets.errors import first_few
 from my_datasets.example.columns import MaskValue
 from my_datasets.example.fields import Content
-from my_datasets.example.resampling import moved_array
+from my_datasets.example.resample import moved_array
 from my_datasets.example.transform import Transform
 from my_datasets.photos import decode, formats
 from my_datasets.photos.limits import BadPhoto

@@ -2,7 +2,7 @@
 
 import struct
 
-from my_datasets.example.resampling import turned_array
+from my_datasets.example.resample import turned_array
 from my_datasets.photos import decode, encode, exif, formats, jpeg
 
 _PNG_TEXT = (b"eXIf", b"tEXt", b"zTXt", b"iTXt")

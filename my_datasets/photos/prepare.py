@@ -15,7 +15,7 @@ from my_datasets.example.transform import NO_TURN
 from my_datasets.options import Options
 from my_datasets.photos import (
     colour,
-    converting,
+    convert,
     decode,
     encode,
     exact,
@@ -28,7 +28,7 @@ from my_datasets.photos import (
     tiff,
     values,
 )
-from my_datasets.photos.converting import Prepared, SourceImage, Target
+from my_datasets.photos.convert import Prepared, SourceImage, Target
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
 
 AS_JPEG = PhotoColumn(shape=(None, None, 3), encoding="jpeg")
@@ -58,7 +58,7 @@ def prepare_picture(picture: Picture, header: decode.Header, options: Options, c
                 prepared = Prepared(*exact.to_stored(picture, header.orientation, options, column))
             else:
                 opened = _open_other(content, header, target)
-                prepared = opened if isinstance(opened, Prepared) else converting.convert(opened, target)
+                prepared = opened if isinstance(opened, Prepared) else convert.convert(opened, target)
         pages = len(tiff.page_numbers(content)) if isinstance(content, bytes) else 1
         return Prepared(prepared.data, [*prepared.remarks, Event.FIRST_PAGE.remark(pages)]) if pages > 1 else prepared
 
@@ -94,9 +94,7 @@ def _prepare_jpeg(data: bytes, orientation: int, target: Target) -> Prepared:
             remarks.append(Event.ODD_SAMPLING.remark())
             image = formats.open_picture(data)
             shrink = 1
-        return converting.convert(
-            SourceImage(image, remarks, "JPEG", orientation, header.profile, shrink, data), target
-        )
+        return convert.convert(SourceImage(image, remarks, "JPEG", orientation, header.profile, shrink, data), target)
 
 
 def _decode_jpeg(data: bytes, header: jpeg.JpegHeader, shrink: int) -> tuple[Image.Image, bytes]:
@@ -155,7 +153,7 @@ def _open_other(content: Content, header: decode.Header, target: Target) -> Prep
         if name in ("AVIF", "HEIC"):
             remarks += _unheeded_boxes(content, name, image)
 
-    is_blurred = target.column.encoding == "jpeg" and name not in converting.LOSSY_FORMATS and not header.is_deep
+    is_blurred = target.column.encoding == "jpeg" and name not in convert.LOSSY_FORMATS and not header.is_deep
     if is_blurred and len(image.getcolors(32) or ()) > 1:
         remarks.append(Event.LIKE_A_MASK.remark())
     return SourceImage(image, remarks, name, header.orientation, image.info.get("icc_profile") or b"")

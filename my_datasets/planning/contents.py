@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.copies import signatures
 from my_datasets.errors import Refused
 from my_datasets.example.columns import SIDE_B, Columns, FieldType, Role
 from my_datasets.example.fields import Content
 from my_datasets.options import Options
-from my_datasets.photos import decode, signatures
+from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
 from my_datasets.planning.sample import Mapper, Sample

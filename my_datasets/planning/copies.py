@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.conventions.splits import SPLITS
+from my_datasets.copies import signatures, similar
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import SIDE_B, Columns
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.options import Options
-from my_datasets.photos import signatures, similar
 from my_datasets.planning.contents import Contents
 from my_datasets.planning.exclude_list import SourceFile
 from my_datasets.planning.sample import Sample, label_of, weigh

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.copies import similar
 from my_datasets.example.columns import OBJECT_LABEL, Columns
 from my_datasets.example.conditions import find_column
-from my_datasets.photos import similar
 from my_datasets.planning.contents import Contents
 from my_datasets.planning.sample import Sample, label_of
 

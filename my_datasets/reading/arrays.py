@@ -14,9 +14,9 @@ from my_datasets.errors import UsageError
 from my_datasets.example.columns import Columns, Storage
 from my_datasets.files import Json
 from my_datasets.reading import states
-from my_datasets.reading.filling import BatchLoader
+from my_datasets.reading.batch_loader import BatchLoader
 from my_datasets.reading.pipeline import Batch, Pipeline
-from my_datasets.reading.sampling import draws, order
+from my_datasets.reading.sampler import draws, order
 from my_datasets.stored.dataset import decoded_text
 
 _NO_DATA_LOADER = (

@@ -11,14 +11,14 @@ from my_datasets.errors import UsageError
 from my_datasets.example.columns import FILENAME, picture_columns
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
-from my_datasets.reading import opening
-from my_datasets.reading.cropping import Cropping, Scaling
+from my_datasets.reading import opened
 from my_datasets.reading.factors import warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of
 from my_datasets.reading.frameworks import as_batches
+from my_datasets.reading.geometry import Cropping, Scaling
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset
-from my_datasets.reading.sampling import InputContext, Sampling, Share
+from my_datasets.reading.sampler import InputContext, Sampling, Share
 
 _LOAD_SIDE = 286
 _SCALINGS = {
@@ -86,7 +86,7 @@ def cyclegan_batches(
     channels = {a: input_nc, b: output_nc} if direction == "AtoB" else {b: input_nc, a: output_nc}
     rows = [dataset.rows(one)[:limit] for one in splits.values()]
     names = [name for one, own in zip(splits.values(), rows, strict=True) for name in dataset.splits_in(one, own)]
-    training = opening.is_training(names)
+    training = opened.is_training(names)
     cropping = _cropping(preprocess, load_size, crop_size, training)
     cropping = dataclasses.replace(cropping, is_random=training, flips=training and not no_flip)
     sampling = _sampling(list(map(len, rows)), settings, training, serial_batches, f"'{split}' of {name}")
@@ -179,7 +179,7 @@ def _side_splits(dataset: Opened, split: str) -> dict[str, str]:
                 f"Give the split without its domain: 'train' reads trainA and trainB, and '{split}' is one of them."
             )
         if stage not in stages:
-            raise opening.no_such_split(dataset.name, split, dataset.splits)
+            raise opened.no_such_split(dataset.name, split, dataset.splits)
     by_side = {
         side: "+".join(
             stage + side + bracket + rest for stage, bracket, rest in terms if stage + side in dataset.splits

@@ -3,7 +3,7 @@
 from my_datasets.errors import UsageError, first_few, suggest
 from my_datasets.example.columns import FieldType
 from my_datasets.files import PathLike
-from my_datasets.reading import opening
+from my_datasets.reading import opened
 from my_datasets.reading.opened import Opened
 
 _HOW_TO_NAME = {
@@ -14,7 +14,7 @@ _HOW_TO_NAME = {
 
 def class_names(name: str, feature: str = "label", *, data_dir: PathLike | None = None) -> list[str]:
     """The names of a feature's classes, tags or mask ids, by their numbers; or of the numbers in a vector."""
-    records = opening.open_records(name, data_dir)
+    records = opened.open_records(name, data_dir)
     columns = records.stored.columns if records is not None else Opened.named(name, data_dir, "tf").columns
     named = [key for key, column in columns.items() if column.names]
     others = f"These features have names: {first_few(named, 8)}." if named else ""

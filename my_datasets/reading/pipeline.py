@@ -11,11 +11,10 @@ from my_datasets import files, parallel
 from my_datasets.arguments import require, require_count
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import Columns
-from my_datasets.reading.cropping import Cropping
 from my_datasets.reading.forms import PictureForm
-from my_datasets.reading.opened import Opened
-from my_datasets.reading.opening import SplitName
-from my_datasets.reading.sampling import Sampling, Share
+from my_datasets.reading.geometry import Cropping
+from my_datasets.reading.opened import Opened, SplitName
+from my_datasets.reading.sampler import Sampling, Share
 
 _PICTURES_A_TASK = 16
 

@@ -13,8 +13,7 @@ from my_datasets.example.fields import Picture
 from my_datasets.example.transform import Size, Transform
 from my_datasets.photos import decode as decoding
 from my_datasets.photos import encode, jpeg, values
-from my_datasets.reading.forms import PictureForm
-from my_datasets.reading.normalizing import Normalization
+from my_datasets.reading.forms import Normalization, PictureForm
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 

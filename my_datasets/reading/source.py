@@ -13,13 +13,13 @@ from my_datasets.errors import UsageError
 from my_datasets.example.columns import PictureColumn, Storage, nested, target_key
 from my_datasets.example.conditions import Conditions
 from my_datasets.files import PathLike
-from my_datasets.reading import opening, pixels
-from my_datasets.reading.choosing import chosen_rows, values_of
-from my_datasets.reading.collating import as_numpy, collated
+from my_datasets.reading import opened, pixels
+from my_datasets.reading.choice import chosen_rows, values_of
+from my_datasets.reading.collate import as_numpy, collated
 from my_datasets.reading.examples import ExampleReader, name_of
 from my_datasets.reading.forms import stored_channels
 from my_datasets.reading.pipeline import UserTransform
-from my_datasets.reading.transforming import transformed
+from my_datasets.reading.user_transform import transformed
 from my_datasets.stored.access import RecordReader
 
 
@@ -111,6 +111,6 @@ def source(
         transform: a function that is given each example's dict. What it returns takes the example's place.
         where: conditions on columns, such as "fold!=0".
     """
-    records = opening.require_records(name, data_dir)
-    rows = opening.rows_of(records, opening.with_both_sides(split, records.stored.record.splits))
+    records = opened.require_records(name, data_dir)
+    rows = opened.rows_of(records, opened.with_both_sides(split, records.stored.record.splits))
     return DataSource(records, chosen_rows(records, rows, where, f"'{split}' of {name}"), str(split), transform)

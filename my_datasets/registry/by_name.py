@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from my_datasets.building import choice, staging
+from my_datasets.building import choice, on_disk
 from my_datasets.building.build import build_dataset
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Output, Request, Run
@@ -106,7 +106,7 @@ def prepared(name: str, data_dir: PathLike | None) -> tuple[Stored, Spec | None]
         if reference.version and not coded and (definition or builds_of(root / reference.name)):
             raise not_built(reference, root)
         return None
-    staging.recover(root / definition.folder)
+    on_disk.recover(root / definition.folder)
     stored = Stored.at(root / definition.folder)
     may_be_stock_data = stored is None and coded and (root / definition.folder).exists()
     if may_be_stock_data and coded(data_dir=root, config=reference.config).is_prepared():

@@ -15,10 +15,10 @@ from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import DataError, StorageError, UsageError, warn
 from my_datasets.files import Json, Location, PathLike, as_path
 from my_datasets.options import Options
+from my_datasets.parallel import with_progress
 from my_datasets.photos import decode, values
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.progress import with_progress
-from my_datasets.rescue import locating, rows, schema
+from my_datasets.rescue import record_files, rows, schema
 from my_datasets.rescue.census import Census
 from my_datasets.rescue.schema import RecordField
 from my_datasets.stored import framing, protos
@@ -211,7 +211,7 @@ def _read_under(root: Location, stored: str) -> bytes:
 def open_records(path: PathLike, options: Options, whole: bool) -> Records:
     if options.root and not as_path(options.root).is_dir():
         raise DataError(f"The root {options.root} is not a folder. Check the path.")
-    records = Records(locating.find(path), options, whole)
+    records = Records(record_files.find(path), options, whole)
     if options.shape and not any(
         field.content == schema.ENCODED or (field.raw and field.raw.origin == "given")
         for field in records.schema.values()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from my_datasets.photos import similar
+from my_datasets.copies import similar
 from my_datasets.review import tables
 from my_datasets.review.layout import PictureLayout
 

@@ -12,8 +12,8 @@ from my_datasets.review.cache import ReportCache
 from my_datasets.review.layout import PictureLayout
 from my_datasets.review.objects import ClassOfObjects, object_classes
 from my_datasets.review.quality import Fault
+from my_datasets.review.survey import tabulate
 from my_datasets.review.tables import Tables
-from my_datasets.review.tabulating import tabulate
 from my_datasets.stored.dataset import Stored
 
 TINY_SIDE = 64

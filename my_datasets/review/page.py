@@ -12,7 +12,7 @@ from my_datasets.errors import UsageError
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, Location, read_range
 from my_datasets.planning.exclude_list import Decision, SourceFile
-from my_datasets.review import charts, embedding, tiles
+from my_datasets.review import charts, thumbnails, tiles
 from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import FLAGS, Duplicates, Findings
 from my_datasets.review.inputs import InputFiles
@@ -145,7 +145,7 @@ def render(findings: Findings, inputs: InputFiles, decisions: Decisions, command
     judged |= {example for flag, sheet in flagged.items() if FLAGS[flag].is_a_fault for example in sheet.shown}
     judged |= set(decisions.proposed) if everyone else set()
     shown = judged | {example for sheet in (*sheets, *everyone, *flagged.values()) for example in sheet.shown}
-    embedded = embedding.embed(findings, inputs, shown, judged)
+    embedded = thumbnails.embed(findings, inputs, shown, judged)
 
     # The page has no script element, and its policy lets this one handler run.
     script = "\n".join((tiles.WEB_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)

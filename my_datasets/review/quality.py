@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from my_datasets.photos.signatures import DECODED_SIDE, halved
+from my_datasets.copies.signatures import DECODED_SIDE, halved
 
 LEAST_SIDE = DECODED_SIDE  # Blur is judged at about the size that models train on.
 _THUMBNAIL_SIDE = 64  # Enough to judge the colours by.

@@ -7,16 +7,15 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from my_datasets.building import uploading
+from my_datasets.building import in_bucket
 from my_datasets.errors import DataError, StorageError, warn
 from my_datasets.example.columns import FILENAME, Column, Storage
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Plain, field_of
 from my_datasets.files import Remote
-from my_datasets.parallel import ordered_map
+from my_datasets.parallel import ordered_map, with_progress
 from my_datasets.photos import decode, formats, jpeg, png
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
-from my_datasets.progress import with_progress
 from my_datasets.stored import framing, protos, serializing
 from my_datasets.stored.dataset import Shard, Stored
 from my_datasets.stored.formats import file_hash
@@ -62,7 +61,7 @@ def _check_descriptions(stored: Stored) -> Iterator[Problem]:
         del checks["features.json"]
     if "label.labels.txt" in stored.description_names():
         checks["label.labels.txt"] = lambda text: tuple(filter(None, text.split("\n"))) == columns["label"].names
-    is_for_tfds = not (isinstance(stored.path, Remote) and record.tag) or uploading.is_copied_for_tfds(stored)
+    is_for_tfds = not (isinstance(stored.path, Remote) and record.tag) or in_bucket.is_copied_for_tfds(stored)
     if not is_for_tfds:
         warn(f"A build of {stored.path} stopped before stock TFDS could load it. Build it again to finish that.")
     if INDEX_NAME in record.files and not stored.is_converted_copy:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from my_datasets.arguments import BOX_FORMATS, parse_range, require, require_count
 from my_datasets.example.columns import Columns
 from my_datasets.files import PathLike
-from my_datasets.reading.normalizing import normalization_of
+from my_datasets.reading.forms import normalization_of
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.source import DataSource
 from my_datasets.showing import grid

@@ -20,7 +20,7 @@ from my_datasets.errors import DataError, human_size
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location, size_of
-from my_datasets.progress import with_progress
+from my_datasets.parallel import with_progress
 from my_datasets.sources.file import File, Slices, named, unreadable
 from my_datasets.sources.listing import Context
 

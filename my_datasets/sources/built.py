@@ -12,8 +12,8 @@ from my_datasets.arguments import Range
 from my_datasets.errors import DataError
 from my_datasets.example.columns import FILENAME, SIDE_A, SIDE_B, Column, FieldType, Storage, ValuesColumn, lying_on
 from my_datasets.files import Location
+from my_datasets.parallel import with_progress
 from my_datasets.photos import decode
-from my_datasets.progress import with_progress
 from my_datasets.sources import container
 from my_datasets.sources.container import Contained, Spool
 from my_datasets.sources.file import Loader

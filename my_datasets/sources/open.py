@@ -11,7 +11,7 @@ from my_datasets.files import Location, as_path, is_url
 from my_datasets.globs import Glob
 from my_datasets.photos import formats
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.rescue import locating
+from my_datasets.rescue import record_files
 from my_datasets.sources import folder
 from my_datasets.sources.file import TEXT_SUFFIXES, File, is_clutter, triage
 from my_datasets.sources.listing import Context, Listing
@@ -63,7 +63,7 @@ def _open_file(path: Location, name: str, file: File, context: Context) -> Listi
         members = archive.list_zip(context.reachable(path), name, file.stamp)
         is_npz = members and all(member.suffix == "npy" and "/" not in member.path for member in members)
         listing = npz.list_npz(members, name, context) if is_npz else Listing(name, *triage(members))
-    elif locating.holds_records(path):
+    elif record_files.holds_records(path):
         listing = _open_records({path: file}, name, context) or Listing(name, [])
     elif archive.is_tar(head):
         members = archive.list_tar(path, name, file.stamp, context)
@@ -112,7 +112,7 @@ def _open_records(candidates: Containers, name: str, context: Context) -> Listin
     from my_datasets.sources import built, tfrecords
 
     dataset = built.find(candidates)
-    paths = [shard.path for shard in dataset[1]] if dataset else list(filter(locating.holds_records, candidates))
+    paths = [shard.path for shard in dataset[1]] if dataset else list(filter(record_files.holds_records, candidates))
     if not paths:
         return None
     stamp = hash(tuple(candidates[path].stamp for path in paths))

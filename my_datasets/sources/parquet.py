@@ -13,8 +13,8 @@ from my_datasets.conventions.names import plainest_label
 from my_datasets.errors import DataError
 from my_datasets.example.columns import ClassColumn, Column, TagsColumn
 from my_datasets.files import Json, Location
+from my_datasets.parallel import with_progress
 from my_datasets.photos import formats
-from my_datasets.progress import with_progress
 from my_datasets.sources import container
 from my_datasets.sources.container import Contained, Spool
 from my_datasets.sources.listing import Context, Listing

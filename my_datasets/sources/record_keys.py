@@ -14,7 +14,7 @@ from my_datasets.files import Json
 from my_datasets.photos import values
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.samples import bytes_column, evidence_of
-from my_datasets.rescue import findings, locating, schema
+from my_datasets.rescue import findings, record_files, schema
 from my_datasets.rescue.reader import ParsedRecord, Records
 from my_datasets.sources import container
 from my_datasets.sources.file import named
@@ -177,7 +177,7 @@ class RecordKeys:
 
     def _class_names(self, key: str, rows: Sequence[Row]) -> list[str]:
         """Names numbered labels from TFDS's label file, or from a text feature."""
-        names = dict(enumerate(locating.tfds_label_names(self._records.files[0], key)))
+        names = dict(enumerate(record_files.tfds_label_names(self._records.files[0], key)))
         if not names and (text_key := _text_key(self._records, _CLASS_TEXT)):
             for row in rows:
                 number = row.values.get("label")

@@ -12,9 +12,9 @@ from my_datasets.errors import first_few
 from my_datasets.example.fields import Content
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location
+from my_datasets.parallel import with_progress
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.progress import with_progress
-from my_datasets.rescue import findings, locating
+from my_datasets.rescue import findings, record_files
 from my_datasets.rescue.reader import ParsedRecord, Records
 from my_datasets.sources import container
 from my_datasets.sources.container import Contained, Spool
@@ -58,7 +58,7 @@ def _with_splits(folders: Mapping[Location, str]) -> dict[Location, str]:
     found = {}
     for path, folder in folders.items():
         own = by_name[path.name] if names_are_splits and not split_in(folder) else None
-        found[path] = posixpath.join(folder, locating.tfds_split(path) or own or "").rstrip("/")
+        found[path] = posixpath.join(folder, record_files.tfds_split(path) or own or "").rstrip("/")
     return found
 
 

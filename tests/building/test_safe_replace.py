@@ -56,9 +56,9 @@ def test_a_stopped_build_leaves_the_old_dataset_and_the_next_one_tidies_up(stop,
 KILLED_AT_STEP = """
 import os, signal, sys
 from my_datasets.api import build
-from my_datasets.building import staging
+from my_datasets.building import on_disk
 if sys.argv[2] == "two renames":
-    staging._exchange = lambda *folders: False
+    on_disk._exchange = lambda *folders: False
 steps = [int(sys.argv[1])]
 def audit(event, arguments):
     if event in ("os.rename", "os.remove", "os.rmdir", "os.mkdir") or (event == "open" and "w" in str(arguments[1])):

@@ -13,7 +13,7 @@ from tensorflow_datasets.core.utils import shard_utils
 from tensorflow_datasets.proto import tf_example_generated_pb2
 
 import my_datasets
-from my_datasets.building import checking
+from my_datasets.building import check
 from my_datasets.registry import lookup
 from my_datasets.stored import order
 from my_datasets.stored.dataset import Stored
@@ -105,8 +105,8 @@ def test_a_rebuild_converts_only_what_changed_and_equals_a_clean_build(forty, mo
     build("x", forty, size=20, num_shards=2)
     save("in/new/1.jpg", scene(100))
     save("in/a/2.jpg", scene(101))
-    prepared, prepare = [], checking.align
-    monkeypatch.setattr(checking, "align", lambda *arguments: prepared.append(1) or prepare(*arguments))
+    prepared, prepare = [], check.align
+    monkeypatch.setattr(check, "align", lambda *arguments: prepared.append(1) or prepare(*arguments))
     again = build("x", forty, size=20, num_shards=2)
     assert (again.reused, len(prepared)) == (42, 3)
     clean = build("x", forty, size=20, num_shards=2, data_dir="clean")

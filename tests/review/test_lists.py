@@ -98,12 +98,12 @@ def test_every_odd_name_is_dropped_alone_by_the_line_that_is_written(cli):
 
 
 def test_measurements_are_kept_and_only_new_photos_are_measured(flawed, cli, monkeypatch, data_dir):
-    from my_datasets.review import measuring
+    from my_datasets.review import measures
 
     first = cli("report", "x", "--json").json
     measured = []
-    measure = measuring.measure
-    monkeypatch.setattr(measuring, "measure", lambda data, *rest: measured.append(data) or measure(data, *rest))
+    measure = measures.measure
+    monkeypatch.setattr(measures, "measure", lambda data, *rest: measured.append(data) or measure(data, *rest))
     before = sorted(data_dir.rglob("*"))
     assert cli("report", "x", "--json").json == first
     assert not measured and sorted(data_dir.rglob("*")) == before
@@ -133,11 +133,11 @@ def test_a_cache_that_is_damaged_or_cannot_be_written_costs_only_time(flawed, cl
 
 
 def test_processes_measure_as_threads_do(flawed, cli, monkeypatch):
-    from my_datasets.review import measuring
+    from my_datasets.review import measures
 
     on_threads = cli("report", "x", "--json").json
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("empty").absolute()))
-    monkeypatch.setattr(measuring, "_LEAST_FOR_PROCESSES", 1)
+    monkeypatch.setattr(measures, "_LEAST_FOR_PROCESSES", 1)
     assert cli("report", "x", "--json").json == on_threads
 
 

@@ -11,8 +11,8 @@ from my_datasets.example.columns import FILENAME, KeypointsColumn
 from my_datasets.example.outlines import Outline, object_keys, outlines_in
 from my_datasets.example.transform import Size
 from my_datasets.exporting.to_folder import safe_file_name
+from my_datasets.parallel import with_progress
 from my_datasets.photos import decode, metadata
-from my_datasets.progress import with_progress
 from my_datasets.sources.file import unique_name
 from my_datasets.stored.dataset import Stored
 

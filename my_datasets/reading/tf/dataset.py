@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import tensorflow as tf
 
 from my_datasets.errors import UsageError
-from my_datasets.reading.cropping import Scaling
+from my_datasets.reading.geometry import Scaling
 from my_datasets.reading.pipeline import Pipeline
 from my_datasets.reading.tf import with_ops, with_python
 from my_datasets.reading.tf.steps import Epoch, Seeds

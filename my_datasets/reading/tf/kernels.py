@@ -9,10 +9,10 @@ from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, point_in
 from my_datasets.example.columns import BoxColumn, FieldType, KeypointsColumn, PolygonsColumn, Storage
 from my_datasets.example.shapes import ROUNDING
 from my_datasets.example.transform import Size, Transform
-from my_datasets.reading.cropping import Cropping, is_flipped
 from my_datasets.reading.forms import PictureForm
+from my_datasets.reading.geometry import Cropping, is_flipped
 from my_datasets.reading.pipeline import Batch, Subset
-from my_datasets.reading.tf import decoding
+from my_datasets.reading.tf import decoders
 from my_datasets.reading.tf.polygons import moved_polygons
 
 Tensors: TypeAlias = "tf.Tensor | tf.RaggedTensor"
@@ -47,7 +47,7 @@ def _is_plain_picture(key: str, subset: Subset) -> bool:
 
 def _decoded(data: tf.Tensor, form: PictureForm) -> tf.Tensor:
     is_deep = form.loaded_dtype == "uint16"
-    return decoding.decode(data, form.channels or 0, dtype="uint16" if is_deep else "uint8")
+    return decoders.decode(data, form.channels or 0, dtype="uint16" if is_deep else "uint8")
 
 
 def _size_of(data: tf.Tensor, form: PictureForm) -> tf.Tensor:
@@ -73,13 +73,13 @@ def _scaled(data: tf.Tensor, form: PictureForm, cropping: Cropping, shape: tf.Te
         # The op's ratio must be a constant, so there is a branch for each.
         shrunk = -(-stored[:2] // tf.constant(_RATIOS[1:])[:, tf.newaxis])
         choice = tf.reduce_sum(tf.cast(tf.reduce_all(shrunk >= wanted, axis=1), tf.int32))
-        branches = [functools.partial(decoding.decode, data, form.channels or 0, ratio) for ratio in _RATIOS]
+        branches = [functools.partial(decoders.decode, data, form.channels or 0, ratio) for ratio in _RATIOS]
         image = tf.switch_case(choice, branches)
     else:
         image = _decoded(data, form)
         wanted = wanted_for(tf.shape(image))
     is_sized = tf.reduce_all(tf.shape(image)[:2] == wanted)
-    return tf.cond(is_sized, lambda: image, lambda: decoding.resize(image, wanted, form.nearest))
+    return tf.cond(is_sized, lambda: image, lambda: decoders.resize(image, wanted, form.nearest))
 
 
 def _moving_keys(subset: Subset) -> list[str]:
@@ -109,7 +109,7 @@ def _cropped(image: tf.Tensor, form: PictureForm, cropping: Cropping, draws: tf.
         left, top, width, height = (tf.cast(length, tf.int32) for length in window)
         image = tf.slice(image, [top, left, 0], [height, width, form.channels or -1])
         if cropping.zooms:
-            image = decoding.resize(image, cropping.output_shape, form.nearest)
+            image = decoders.resize(image, cropping.output_shape, form.nearest)
     flipped_axes = tf.range(1, 1 + tf.cast(is_flipped(draws), tf.int32))  # Axis 1, or none.
     return tf.ensure_shape(tf.reverse(image, flipped_axes), [*cropping.output_shape, form.channels])
 

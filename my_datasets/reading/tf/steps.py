@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from my_datasets.reading.cropping import DRAWS, NO_DRAW
+from my_datasets.reading.geometry import DRAWS, NO_DRAW
 from my_datasets.reading.pipeline import Pipeline
-from my_datasets.reading.sampling import Sampling
+from my_datasets.reading.sampler import Sampling
 
 
 class Seeds(NamedTuple):

@@ -10,11 +10,11 @@ import tensorflow as tf
 from my_datasets import parallel
 from my_datasets.errors import human_size, say
 from my_datasets.example.columns import Storage
-from my_datasets.reading.cropping import MIXED_SIZES
 from my_datasets.reading.forms import padding_of
+from my_datasets.reading.geometry import MIXED_SIZES
 from my_datasets.reading.pipeline import Batch, Pipeline, Subset
 from my_datasets.reading.tf import kernels, streams
-from my_datasets.reading.tf.decoding import require_same_size
+from my_datasets.reading.tf.decoders import require_same_size
 from my_datasets.reading.tf.kernels import Tensors
 from my_datasets.reading.tf.steps import Epoch, Seeds, draws_of, in_batches, steps_of
 

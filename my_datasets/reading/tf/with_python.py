@@ -7,9 +7,9 @@ import numpy as np
 import tensorflow as tf
 
 from my_datasets.example.columns import Column, FieldType, Storage
-from my_datasets.reading.cropping import DRAWS, NO_DRAW
-from my_datasets.reading.filling import BatchLoader
+from my_datasets.reading.batch_loader import BatchLoader
 from my_datasets.reading.forms import dtype_of
+from my_datasets.reading.geometry import DRAWS, NO_DRAW
 from my_datasets.reading.pipeline import Batch, Pipeline
 from my_datasets.reading.tf import shutdown
 from my_datasets.reading.tf.steps import Epoch, Seeds, draws_of, in_batches, steps_of

@@ -12,8 +12,8 @@ from my_datasets.builders.ledger import Ledger
 from my_datasets.builders.tfds_compat import TfdsFeature
 from my_datasets.builders.yielded import YieldedExamples, with_own_lines
 from my_datasets.building.build import Build
-from my_datasets.building.recording import Recorder
-from my_datasets.building.writing import KeyOrder, Written
+from my_datasets.building.parts import Recorder
+from my_datasets.building.writer import KeyOrder, Written
 from my_datasets.conventions.evidence import Evidence
 from my_datasets.example.columns import Columns, lying_on, without_mask_values
 from my_datasets.example.example import Example

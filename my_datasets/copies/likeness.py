@@ -7,7 +7,7 @@ import functools
 
 import numpy as np
 
-from my_datasets.photos.signatures import SIDE, colours_of, grey_of, sampling
+from my_datasets.copies.signatures import SIDE, colours_of, grey_of, sampling
 
 _MOST_SCALING, _MOST_SHIFT = 0.13, 0.045
 _MOST_UNEXPLAINED, _MOST_FINE_UNEXPLAINED, _MOST_LOCAL, _MOST_TINT = 0.2, 0.42, 1.0, 2.3

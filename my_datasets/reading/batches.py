@@ -26,15 +26,14 @@ from my_datasets.example.conditions import Conditions
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.options import if_no_positions
-from my_datasets.reading import choosing, opening
-from my_datasets.reading.cropping import Cropping, Scaling
+from my_datasets.reading import choice, opened
 from my_datasets.reading.factors import factors_of, warn_of_a_lost_factor
-from my_datasets.reading.forms import PictureForm, ends_of
+from my_datasets.reading.forms import PictureForm, ends_of, normalization_of
 from my_datasets.reading.frameworks import as_batches
-from my_datasets.reading.normalizing import normalization_of
+from my_datasets.reading.geometry import Cropping, Scaling
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset, UserTransform
-from my_datasets.reading.sampling import InputContext, Sampling, Share
+from my_datasets.reading.sampler import InputContext, Sampling, Share
 
 _CROP_MARGIN, _ZOOM_MARGIN = 286 / 256, 1.5
 _KERAS_NAMES = {OBJECT_BOX: "boxes", OBJECT_LABEL: "labels", OBJECT_KEYPOINTS: "keypoints"}
@@ -111,19 +110,19 @@ def batches(
     columns = _wanted_columns(dataset.columns, None if transform else keys)
     _check_positions(dataset, _wanted_columns(dataset.columns, keys), cropping)
 
-    split = opening.with_both_sides(split, dataset.splits)
+    split = opened.with_both_sides(split, dataset.splits)
     what = f"'{split}' of {name}"
-    rows = choosing.chosen_rows(dataset.records, dataset.rows(split), where, what)
+    rows = choice.chosen_rows(dataset.records, dataset.rows(split), where, what)
     splits = dataset.splits_in(split, rows)
     if shuffle is None:
-        shuffle = balance or opening.is_training(splits)
+        shuffle = balance or opened.is_training(splits)
     if balance and not shuffle:
         raise UsageError("balance draws examples at random, so it cannot go with shuffle=False. Leave one out.")
     if not balance and keys and counted_key(columns) in _names_in(keys):
-        choosing.warn_of_missing_labels(dataset, rows, splits, what)
+        choice.warn_of_missing_labels(dataset, rows, splits, what)
     sampling = _sampling(len(rows), settings, shuffle, drop_remainder, what)
     if balance:
-        sampling = dataclasses.replace(sampling, classes=choosing.classes_to_balance(dataset, rows))
+        sampling = dataclasses.replace(sampling, classes=choice.classes_to_balance(dataset, rows))
 
     pictures = {
         key: PictureForm.of(column, channels, nearest, ends).normalized(normalization)

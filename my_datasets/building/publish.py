@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from my_datasets import files
-from my_datasets.building import staging, uploading
+from my_datasets.building import in_bucket, on_disk
 from my_datasets.building.request import Draft
 from my_datasets.files import Location, Remote
 from my_datasets.stored.dataset import Stored, children
@@ -17,24 +17,24 @@ from my_datasets.stored.record import INFO_NAME, LOCK_NAME, RECORD_NAME, BuildRe
 @contextlib.contextmanager
 def held(target: Location) -> Iterator[Stored | None]:
     """The dataset at `target`, with whatever a stopped build left undone finished."""
-    with staging.locked(target.parent) if isinstance(target, Path) else contextlib.nullcontext():
+    with on_disk.locked(target.parent) if isinstance(target, Path) else contextlib.nullcontext():
         stored = Stored.at(target)
-        if stored and isinstance(target, Remote) and not uploading.is_copied_for_tfds(stored):
-            stored = uploading.copy_for_tfds(target)
+        if stored and isinstance(target, Remote) and not in_bucket.is_copied_for_tfds(stored):
+            stored = in_bucket.copy_for_tfds(target)
         yield stored
 
 
 def drafted(target: Location) -> contextlib.AbstractContextManager[Draft]:
-    return staging.drafted(target) if isinstance(target, Path) else uploading.drafted(target)
+    return on_disk.drafted(target) if isinstance(target, Path) else in_bucket.drafted(target)
 
 
 def publish(draft: Draft, target: Location, record: BuildRecord) -> None:
     if isinstance(target, Remote):
-        uploading.publish(draft, target, record)
+        in_bucket.publish(draft, target, record)
         return
     (draft.folder / RECORD_NAME).write_bytes(record.as_bytes())
     previous = Stored.at(target)
-    staging.swap_in(draft.folder, target, previous.own_names() if previous else ())
+    on_disk.swap_in(draft.folder, target, previous.own_names() if previous else ())
 
 
 def set_default_config(folder: Location, name: str) -> None:
@@ -53,7 +53,7 @@ def delete_builds(folder: Location, versions: Sequence[Location]) -> None:
                 for name in [INFO_NAME, *stored.own_names() - {RECORD_NAME}]:
                     (path / name).unlink(missing_ok=True)
                 if isinstance(path, Remote):
-                    uploading.delete(stored)
+                    in_bucket.delete(stored)
                 (path / RECORD_NAME).unlink()
                 _remove_if_empty(path)
         _remove_if_empty(path.parent)

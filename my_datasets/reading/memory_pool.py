@@ -1,8 +1,10 @@
-"""Pictures kept between epochs, at the size that they are loaded at."""
+"""Readers keep memory: the decoded pictures between epochs, and that of batches once nothing refers to it."""
 
 import math
 import os
 import tempfile
+import weakref
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +12,30 @@ import psutil
 
 from my_datasets.errors import DataError, human_size, say
 from my_datasets.photos import memory
+
+_ALIGNMENT = 64  # TensorFlow copies an array that begins elsewhere.
+_MOST_KEPT = 16
+
+
+class Buffers:
+    """Safe on threads."""
+
+    def __init__(self) -> None:
+        self._free: deque[np.ndarray] = deque(maxlen=_MOST_KEPT)
+
+    def empty(self, shape: Sequence[int], dtype: str) -> np.ndarray:
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        try:
+            memory = self._free.pop()
+        except IndexError:
+            memory = np.empty(0, np.uint8)
+        if len(memory) != size + _ALIGNMENT:
+            memory = np.empty(size + _ALIGNMENT, np.uint8)
+        start = -memory.__array_interface__["data"][0] % _ALIGNMENT
+        # Made through a memoryview, it is the base of every view and tensor, and so outlives them all.
+        lent = np.frombuffer(memory.data[start : start + size], dtype)
+        weakref.finalize(lent, self._free.append, memory)
+        return lent.reshape(shape)
 
 
 def allocate(name: str, size: int) -> np.ndarray:

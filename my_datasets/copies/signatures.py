@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from my_datasets.example.fields import Content
-from my_datasets.example.resampling import turned_array
+from my_datasets.example.resample import turned_array
 from my_datasets.photos import decode, encode, values
 
 SIDE, _COLOUR_SIDE = 32, 4

@@ -4,8 +4,8 @@ import hashlib
 
 import numpy as np
 
+from my_datasets.copies import likeness
 from my_datasets.parallel import ordered_map
-from my_datasets.photos import likeness
 
 VERDICTS = np.dtype([("pair", "u8"), ("are_copies", "?")])  # In the order of the pairs' hashes.
 

@@ -11,22 +11,20 @@ import numpy as np
 
 from my_datasets import files
 from my_datasets.building import beam, reuse, shards
-from my_datasets.building.checking import check
+from my_datasets.building.check import check
 from my_datasets.building.engine import Engine
-from my_datasets.building.parts import Receipt, SplitParts, write_part
-from my_datasets.building.recording import Counted, Recorded, Recorder
+from my_datasets.building.parts import Counted, Receipt, Recorded, Recorder, SplitParts, write_part
 from my_datasets.building.request import Output
 from my_datasets.building.shards import ShardFile, ShardTask
 from my_datasets.errors import DataError
 from my_datasets.example.example import Example, Key
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location
-from my_datasets.parallel import ordered_map
+from my_datasets.parallel import ordered_map, with_progress
 from my_datasets.photos.schema import Schema
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.plan import Plan
 from my_datasets.planning.sample import Sample, weigh
-from my_datasets.progress import with_progress
 from my_datasets.stored import formats, framing, order
 from my_datasets.stored.manifest import Verdicts
 

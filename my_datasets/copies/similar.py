@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from my_datasets.photos.judging import Judge
-from my_datasets.photos.signatures import SIDE, grey_of, sampling
+from my_datasets.copies.judge import Judge
+from my_datasets.copies.signatures import SIDE, grey_of, sampling
 
 _WAVES, _NEIGHBOURS, _MOST_DISTANCE = 5, 3, 0.42
 _VIEWS = ((0.025, 0.025), (0, 0), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.

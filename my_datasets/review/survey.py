@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.copies import judge, signatures
 from my_datasets.errors import DataError
 from my_datasets.example.captions import mask_id_name
 from my_datasets.example.columns import FieldType
 from my_datasets.example.outlines import box_key, outlines_in
 from my_datasets.example.transform import Size
 from my_datasets.files import Json
-from my_datasets.photos import judging, signatures
-from my_datasets.progress import with_progress
-from my_datasets.review import cells, copies, measuring, tables
+from my_datasets.parallel import with_progress
+from my_datasets.review import cells, copies, measures, tables
 from my_datasets.review.layout import PictureLayout
-from my_datasets.review.measuring import Measurement, Unmeasured
+from my_datasets.review.measures import Measurement, Unmeasured
 from my_datasets.review.tables import Comparisons, Tables
 from my_datasets.stored.dataset import Stored
 
@@ -41,7 +41,7 @@ class _Known:
 
     def __init__(self, earlier: tuple[Tables, Comparisons] | None) -> None:
         self._rows: dict[bytes, int] = {}
-        self.verdicts = np.zeros(0, judging.VERDICTS)
+        self.verdicts = np.zeros(0, judge.VERDICTS)
         if earlier:
             measured, comparisons = earlier
             self._measures = measured.measures
@@ -77,7 +77,7 @@ class _Tabulator:
         self._cells = array("i")
         self._objects: list[np.ndarray] = []
         self._mask_ids: list[tuple[int, int, int]] = []
-        self._measures = np.zeros(len(layout.examples), measuring.MEASURES)
+        self._measures = np.zeros(len(layout.examples), measures.MEASURES)
         self.signatures = np.zeros((len(layout.examples), signatures.SIGNATURE_BYTES), np.uint8)
 
     def add(self, example: int, values: Json, measurements: Iterable[Measurement]) -> None:
@@ -146,7 +146,7 @@ def _task(read: _Read, types: Mapping[str, FieldType], known: _Known) -> _Task:
     measured = []
     new = []
     for key, field_type in types.items():
-        digest = measuring.digest_of(read.values[key], field_type)
+        digest = measures.digest_of(read.values[key], field_type)
         measured.append(known.get(digest))
         if measured[-1] is None:
             new.append(Unmeasured(read.values[key], field_type, digest))
@@ -159,7 +159,7 @@ def tabulate(
     known = _Known(earlier)
     types = {key: stored.columns[key].type for key in layout.keys}
     tasks, to_measure = itertools.tee(_task(read, types, known) for read in _read(stored, layout.example_count))
-    results = measuring.measure_all((task.new for task in to_measure), len(layout.examples) - known.count)
+    results = measures.measure_all((task.new for task in to_measure), len(layout.examples) - known.count)
 
     tabulator = _Tabulator(stored, layout)
     for task, result in with_progress(zip(tasks, results, strict=True), "measure", layout.example_count):

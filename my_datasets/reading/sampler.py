@@ -9,7 +9,7 @@ import numpy as np
 
 from my_datasets.arguments import require_count
 from my_datasets.errors import DataError, UsageError
-from my_datasets.reading.cropping import DRAWS, NO_DRAW
+from my_datasets.reading.geometry import DRAWS, NO_DRAW
 
 
 class InputContext(Protocol):

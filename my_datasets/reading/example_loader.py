@@ -13,9 +13,9 @@ from my_datasets.example.objects import Objects
 from my_datasets.example.shapes import Box, Keypoints
 from my_datasets.example.transform import Size, Transform, Window
 from my_datasets.parallel import ordered_map
-from my_datasets.reading import caching, pixels
-from my_datasets.reading.cropping import PYTHON, Scaling
+from my_datasets.reading import memory_pool, pixels
 from my_datasets.reading.examples import ExampleReader, name_of
+from my_datasets.reading.geometry import PYTHON, Scaling
 from my_datasets.reading.pipeline import Pipeline, Subset
 
 
@@ -106,7 +106,7 @@ class ExampleLoader:
         form = self._subset.pictures.get(key)
         if form is None or form.channels is None:
             return 0
-        return caching.bytes_of((*size, form.channels), form.loaded_dtype)
+        return memory_pool.bytes_of((*size, form.channels), form.loaded_dtype)
 
     def cache_sizes(self) -> np.ndarray:
         """The bytes that each example takes in the cache."""
@@ -136,7 +136,7 @@ class ExampleLoader:
                 kept = self._memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
                 kept[...] = array
                 array = kept
-                start += caching.bytes_of(array.shape, array.dtype.name)
+                start += memory_pool.bytes_of(array.shape, array.dtype.name)
             decoded[address] = picture.holding(array)
         return example.with_leaves(decoded)
 

@@ -8,7 +8,7 @@ import numpy as np
 from my_datasets.arguments import Shape
 from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import Column, Columns, FieldType, Storage
-from my_datasets.reading.collating import collated, padded
+from my_datasets.reading.collate import collated, padded
 from my_datasets.reading.forms import PictureForm, dtype_of
 from my_datasets.reading.pipeline import UserTransform
 

@@ -12,9 +12,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from my_datasets.copies import signatures
 from my_datasets.example.columns import FieldType
 from my_datasets.parallel import ordered_map, usable_cores
-from my_datasets.photos import decode, exif, formats, jpeg, signatures
+from my_datasets.photos import decode, exif, formats, jpeg
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.review import previews, quality
 

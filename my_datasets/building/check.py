@@ -16,7 +16,7 @@ from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.options import if_no_positions
 from my_datasets.photos import decode, jpeg
 from my_datasets.photos.alignment import align
-from my_datasets.photos.converting import Prepared
+from my_datasets.photos.convert import Prepared
 from my_datasets.photos.decode import Header
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.objects import settled

@@ -13,12 +13,12 @@ from my_datasets.example.columns import Storage, nested
 from my_datasets.example.fields import Field, Picture
 from my_datasets.example.shapes import Box
 from my_datasets.photos import encode
-from my_datasets.reading import caching, pixels, transforming
-from my_datasets.reading.buffers import Buffers
-from my_datasets.reading.collating import as_numpy, collated, padded
-from my_datasets.reading.cropping import MIXED_SIZES
+from my_datasets.reading import memory_pool, pixels, user_transform
+from my_datasets.reading.collate import as_numpy, collated, padded
+from my_datasets.reading.example_loader import ExampleLoader
 from my_datasets.reading.forms import PictureForm
-from my_datasets.reading.loading import ExampleLoader
+from my_datasets.reading.geometry import MIXED_SIZES
+from my_datasets.reading.memory_pool import Buffers
 from my_datasets.reading.pipeline import Batch, Pipeline, Subset, UserTransform
 
 _NO_BOX = (-1.0,) * 4
@@ -72,12 +72,12 @@ class _BatchFiller:
                 values[key] = _copied(value)
             elif columns[key].storage is not Storage.TFDS:
                 values[key] = as_numpy(value, columns[key])
-        result = transforming.transformed(transform, nested(values, columns), name)
-        values = transforming.flat_result(result, columns, name)
+        result = user_transform.transformed(transform, nested(values, columns), name)
+        values = user_transform.flat_result(result, columns, name)
         for key in self._single_keys & values.keys():
             form = self._subset.pictures[key]
-            values[key] = array = transforming.as_pixels(values[key])
-            if fault := transforming.fault_of_pixels(array, form, form.sides(self._cropping)):
+            values[key] = array = user_transform.as_pixels(values[key])
+            if fault := user_transform.fault_of_pixels(array, form, form.sides(self._cropping)):
                 raise UsageError(f"transform gave '{key}' of {name()} {fault}")
         return values
 
@@ -117,7 +117,7 @@ class _BatchFiller:
         if form and not form.is_encoded:
             return self._sequences(values, form)
         if self._transform:
-            return transforming.stacked(values, key, self._subset.columns.get(key))
+            return user_transform.stacked(values, key, self._subset.columns.get(key))
         return collated(values, self._subset.columns[key])
 
     def _sequences(self, values: list[object], form: PictureForm) -> np.ndarray:
@@ -142,7 +142,7 @@ class BatchLoader:
 
     def _share_out_the_cache(self, name: str) -> None:
         sizes = [filler.loader.cache_sizes() for filler in self._fillers]
-        memory = caching.allocate(name, max(int(sum(map(np.sum, sizes))), 1))
+        memory = memory_pool.allocate(name, max(int(sum(map(np.sum, sizes))), 1))
         taken = 0
         for filler, own in zip(self._fillers, sizes, strict=True):
             filler.loader.use_cache(memory, taken + np.cumsum(own) - own)

@@ -1,0 +1,1 @@
+"""This package finds identical files and near copies, for the build and the report alike."""
