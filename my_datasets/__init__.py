@@ -1,4 +1,4 @@
-"""Your own photos as TensorFlow datasets.
+"""This package turns your own photos into TensorFlow datasets.
 
 Importing this imports neither TFDS nor TensorFlow. Its builders are registered whenever TFDS is imported.
 """

@@ -1,4 +1,4 @@
-"""`my_datasets.build`."""
+"""This file defines `my_datasets.build`."""
 
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Output, Run

@@ -1,4 +1,4 @@
-"""Checking and parsing what users pass as arguments, flags and registry keys."""
+"""This file checks and parses what users pass as arguments, flags and registry keys."""
 
 import contextlib
 import math
@@ -49,7 +49,7 @@ def _parse_shape(value: str | Iterable[int]) -> Shape:
 
 
 def parse_shapes(value: object) -> tuple[Shape, ...]:
-    """One shape or several, each written as `(28, 28)` or `"28x28"`."""
+    """Parses one shape or several, each written as `(28, 28)` or `"28x28"`."""
     if value is None:
         return ()
     if isinstance(value, Iterable):
@@ -62,7 +62,7 @@ def parse_shapes(value: object) -> tuple[Shape, ...]:
 
 
 def parse_range(value: object) -> Range | None:
-    """The values of black and white, written as `(-1, 1)` or `"-1,1"`."""
+    """Parses the values of black and white, written as `(-1, 1)` or `"-1,1"`."""
     if value is None:
         return None
     ends = re.split(r",|\.\.|(?<=\d)-", value, maxsplit=1) if isinstance(value, str) else value
@@ -98,7 +98,7 @@ def parse_classes(value: object) -> tuple[str, ...]:
 
 
 def _assignments(value: object) -> list[str] | None:
-    """`key=value` texts, from a mapping, from a list of them, or from one text with commas between them."""
+    """Makes `key=value` texts from a mapping, from a list of them, or from one text with commas between them."""
     if isinstance(value, Mapping):
         return [f"{key}={one}" for key, one in value.items()]
     if isinstance(value, str):
@@ -107,7 +107,7 @@ def _assignments(value: object) -> list[str] | None:
 
 
 def parse_types(value: object) -> tuple[str, ...]:
-    """As `key=type` texts."""
+    """Returns the declared types as `key=type` texts."""
     listed = _assignments(value or ())
     if listed is None or not all(one.rpartition("=")[0].strip() for one in listed):
         raise UsageError(f"types must be KEY=TYPE, such as --type label=number, not {value!r}.")
@@ -140,7 +140,7 @@ def parse_label_column(value: object) -> str | tuple[str, ...] | None:
 
 
 def parse_levels(text: str) -> tuple[int, ...] | None:
-    """A grey level such as `255`, or a colour such as `#c00000` or `(192, 0, 0)`."""
+    """Parses a grey level such as `255`, or a colour such as `#c00000` or `(192, 0, 0)`."""
     text = text.strip()
     if re.fullmatch(r"#[0-9a-f]{6}", text, re.IGNORECASE):
         return tuple(bytes.fromhex(text[1:]))
@@ -162,7 +162,7 @@ def levels_as_text(levels: Sequence[int]) -> str:
 
 
 def parse_mask_classes(value: object) -> tuple[str, ...] | str:
-    """As `name=value` texts, or as the path of a table."""
+    """Returns the classes as `name=value` texts, or else the path of their table."""
     if value is None or is_path("mask_classes", value):
         return () if value is None else str(as_path(cast(PathLike, value)))
     if isinstance(value, Mapping):
@@ -181,7 +181,7 @@ def parse_mask_classes(value: object) -> tuple[str, ...] | str:
 
 
 def is_path(option: str, value: object) -> bool:
-    """Whether this value of an option names a file or a folder."""
+    """Says whether this value of an option names a file or a folder."""
     if option == "mask_classes" and isinstance(value, str):
         return value.lower().endswith((".csv", ".txt", ".xlsx")) or ("=" not in value and bool(value))
     return option in ("root", "labels", "annotations", "exclude", "mask_classes") and isinstance(

@@ -1,4 +1,4 @@
-"""What the user is told when something is wrong: the file, the cause and the fix."""
+"""An error tells the user the file, the cause and the fix."""
 
 import difflib
 import sys
@@ -47,7 +47,7 @@ def say(message: str) -> None:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known word, or else all of them."""
+    """Returns a sentence that offers the closest known word, or else all of them."""
     choices = sorted(known)
     if close := difflib.get_close_matches(word.lower(), choices, n=1):
         return f"Did you mean '{close[0]}'?"
@@ -66,7 +66,7 @@ def printable(text: str) -> str:
 
 
 def counted(what: str, names: Sequence[str], advice: str = "") -> str:
-    """A sentence for the summary, with how many there are and the first few."""
+    """Returns a sentence for the summary, with how many there are and the first few."""
     return f"{what} ({len(names):,}): {first_few(names)}. {advice}".rstrip()
 
 

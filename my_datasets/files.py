@@ -1,4 +1,7 @@
-"""The one layer over files. A local one is a `Path`, and one in a bucket is a `Remote`, which has the same methods."""
+"""This is the one layer over files.
+
+A local one is a `Path`, and one in a bucket is a `Remote`, which has the same methods.
+"""
 
 import contextlib
 import functools
@@ -26,7 +29,7 @@ _VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "updated", "mtime
 
 
 class Listed(NamedTuple):
-    """An object, as the listing of its bucket gives it."""
+    """This is an object, as the listing of its bucket gives it."""
 
     path: str  # Below the folder that was listed.
     size: int
@@ -35,7 +38,7 @@ class Listed(NamedTuple):
 
 @functools.cache
 def _file_system(protocol: str, process: int) -> Any:
-    """One for each process, since a client does not survive a fork."""
+    """Returns the client of this process, since a client does not survive a fork."""
     import fsspec
 
     try:
@@ -50,7 +53,7 @@ def _file_system(protocol: str, process: int) -> Any:
 
 @dataclass(frozen=True, order=True)
 class Remote:
-    """An object in a bucket, or the prefix of some. An object appears whole or not at all."""
+    """This is an object in a bucket, or the prefix of some. An object appears whole or not at all."""
 
     url: str
 
@@ -113,7 +116,10 @@ class Remote:
         return [self / posixpath.basename(name) for name in dict.fromkeys(names) if name != own]
 
     def walk(self) -> list[Listed]:
-        """Every object below this prefix, in order, with one request for each thousand. Folder markers are left out."""
+        """Returns every object below this prefix, in order, with one request for each thousand.
+
+        Folder markers are left out.
+        """
         with contextlib.suppress(FileNotFoundError), self._client() as client:
             prefix = client._strip_protocol(self.url).rstrip("/") + "/"
             found = sorted(
@@ -147,7 +153,7 @@ class Remote:
             client.put_file(os.fspath(path), self.url)
 
     def open(self, mode: str = "rb") -> IO[bytes]:
-        """For reading. `writing` writes."""
+        """Opens the object for reading. `writing` writes."""
         return io.BufferedReader(_Ranges(self), 1 << 18)
 
     def unlink(self, missing_ok: bool = True) -> None:
@@ -210,7 +216,7 @@ def is_remote(location: PathLike | Remote) -> bool:
 
 
 def as_path(location: PathLike | Remote) -> Location:
-    """An absolute location."""
+    """Returns an absolute location."""
     if is_remote(location):
         return Remote(str(location).rstrip("/"))
     text = os.fspath(location) if isinstance(location, os.PathLike) else str(location)
@@ -224,7 +230,7 @@ def size_of(file: Location) -> int:
 
 
 def sizes_of(folder: Location, names: Collection[str]) -> dict[str, int]:
-    """The sizes of those of the named files that are there."""
+    """Returns the sizes of those of the named files that are there."""
     if isinstance(folder, Remote):
         return {one.path: one.size for one in folder.walk()}
     return {name: (folder / name).stat().st_size for name in names if (folder / name).is_file()}
@@ -244,7 +250,7 @@ def read_range(file: Location, offset: int, size: int) -> bytes:
 
 @contextlib.contextmanager
 def writing(file: Location) -> Iterator[Path]:
-    """A local path to write to. It becomes `file` in one step, once it is whole."""
+    """Yields a local path to write to. It becomes `file` in one step, once it is whole."""
     beside = None if isinstance(file, Remote) else file.parent
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=beside) as folder:
         yield (draft := Path(folder, file.name))
@@ -271,7 +277,7 @@ def remove_tree(folder: Location) -> None:
 
 
 def decode_text(data: bytes, name: str) -> tuple[str, str]:
-    """The text of a file that a person saved, and its encoding."""
+    """Returns the text of a file that a person saved, and its encoding."""
     from bs4.dammit import UnicodeDammit
 
     if not data:  # The library would log that it could not decode it.
@@ -284,7 +290,7 @@ def decode_text(data: bytes, name: str) -> tuple[str, str]:
 
 
 def bundled(relative: str) -> Path:
-    """A file that lies inside the package in a wheel, and beside it in a checkout."""
+    """Returns a file that lies inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parent
     in_wheel = package / "bundled"
     return (in_wheel if in_wheel.is_dir() else package.parent) / relative

@@ -1,4 +1,4 @@
-"""The options of a build."""
+"""These are the options of a build."""
 
 import dataclasses
 import functools
@@ -35,7 +35,7 @@ PATH_OPTIONS = ("root", "labels", "annotations", "exclude")
 
 @dataclass(frozen=True)
 class Options:
-    """How sources become examples. docs/building.md explains each option."""
+    """The options say how sources become examples. docs/building.md explains each option."""
 
     size: int | None = None
     fit: str = "shorter"
@@ -155,7 +155,7 @@ class Options:
         return column.casefold() in (name.casefold() for name in names if name)
 
     def box_format_of(self, key: str) -> str | None:
-        """The format that `types` gives a column of boxes."""
+        """Returns the format that `types` gives a column of boxes."""
         for one in self.types:
             own_key, _, name = one.rpartition("=")
             if own_key.casefold() == key.casefold() and name in BOX_FORMATS:
@@ -163,7 +163,7 @@ class Options:
         return None
 
     def label_keys(self, columns: Collection[str]) -> tuple[str, ...]:
-        """`label_column`, in which commas separate names unless they are part of one."""
+        """Returns the names in `label_column`, in which commas separate them unless they are part of one."""
         stated = self.label_column or ()
         if not isinstance(stated, str):
             return stated
@@ -186,7 +186,7 @@ class Options:
         return dataclasses.replace(self, **changes)
 
     def chosen(self) -> Json:
-        """The options that differ from their defaults, as JSON values."""
+        """Returns the options that differ from their defaults, as JSON values."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         changed = {name: value for name, value in values.items() if value != getattr(Options, name)}
         return dict(json.loads(json.dumps(changed)))
@@ -210,18 +210,18 @@ def with_paths(options: Mapping[str, object], changed: Callable[[str], str]) -> 
 
 
 def type_flag(key: str, field_type: str) -> str:
-    """Advice that works when it is pasted."""
+    """Returns a --type flag that works when it is pasted."""
     return "--type " + shlex.quote(f"{key}={field_type}")
 
 
 def if_no_positions(columns: Columns) -> str:
-    """A sentence to follow a refusal, since positions are a guess."""
+    """Returns a sentence to follow a refusal, since positions are a guess."""
     flags = [type_flag(key, "plain") for key, column in columns.items() if column.type is FieldType.POSITIONS]
     return f" If these are no positions, build with {' '.join(flags)}" if flags else ""
 
 
 def as_flags(name: str, value: Any) -> list[str]:
-    """An option as it is typed on the command line."""
+    """Returns an option as it is typed on the command line."""
     flag = "--type" if name == "types" else "--" + name.replace("_", "-")
     if name == "lossless" and isinstance(value, str):
         return ["--lossless-side", value]

@@ -20,7 +20,7 @@ R = TypeVar("R")
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, under CPU affinity and a container's quota."""
+    """Returns the cores that this process may use, under CPU affinity and a container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with contextlib.suppress(OSError, ValueError):
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()

@@ -1,4 +1,4 @@
-"""The frozen, picklable description of one dataset."""
+"""A `Spec` is the frozen, picklable description of one dataset."""
 
 import dataclasses
 import hashlib
@@ -37,7 +37,7 @@ def as_kind(value: str | None) -> Kind | None:
 
 
 def as_source(value: object) -> Source:
-    """A URL, an absolute path or an array."""
+    """Returns a URL, an absolute path or an array."""
     if is_url(value):
         return str(value)
     if isinstance(value, str | os.PathLike):
@@ -111,12 +111,12 @@ class Spec:
 
     @property
     def sample(self) -> Path | None:
-        """What to build from while the user has given no photos."""
+        """Returns what to build from while the user has given no photos."""
         return bundled("dummy_data/cat_photos") if self.name == "cat_photos" else None
 
     @property
     def folder(self) -> str:
-        """Where it is built, below the data folder."""
+        """Returns the folder that it is built in, below the data folder."""
         return "/".join(filter(None, [self.name, self.config, self.version]))
 
     @property

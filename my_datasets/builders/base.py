@@ -1,4 +1,4 @@
-"""The base of the builders that list a source."""
+"""This file holds the base of the builders that list a source."""
 
 import contextlib
 import dataclasses
@@ -59,7 +59,7 @@ class _Planned(NamedTuple):
 
 
 class SourceBuilder(CheckedBuilder, skip_registration=True):
-    """Builds from `SOURCE`, from `SOURCE_A` and `SOURCE_B`, or else from TFDS's manual folder."""
+    """This builder builds from `SOURCE`, from `SOURCE_A` and `SOURCE_B`, or else from TFDS's manual folder."""
 
     VERSION = tfds.core.Version("1.0.0")
     MANUAL_DOWNLOAD_INSTRUCTIONS: Any = (

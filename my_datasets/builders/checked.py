@@ -1,4 +1,4 @@
-"""`my_datasets.CheckedBuilder`, the base of every builder of ours."""
+"""`my_datasets.CheckedBuilder` is the base of every builder of ours."""
 
 import dataclasses
 import functools
@@ -48,12 +48,12 @@ _HOOKS = ("_info", "_split_generators", "_generate_examples", "_post_download_an
 
 
 def can_open(data_dir: PathLike | None) -> bool:
-    """Whether TFDS itself can."""
+    """Says whether TFDS itself can open this data folder."""
     return not data_dir or not is_remote(data_dir) or str(data_dir).startswith("gs://")
 
 
 class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
-    """A `GeneratorBasedBuilder` that checks each picture, writes a manifest, and replaces its data safely."""
+    """This is a `GeneratorBasedBuilder` that checks each picture, writes a manifest, and replaces its data safely."""
 
     OPTIONS: ClassVar[Mapping[str, object]] = {}
 
@@ -101,7 +101,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
 
     @classmethod
     def _spec(cls) -> Spec:
-        """What the class says of its dataset, whatever the config."""
+        """Returns what the class says of its dataset, whatever the config."""
         return Spec(
             cls.name,
             options=Options().updated(cls.OPTIONS),
@@ -116,7 +116,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
 
     @classmethod
     def _overrides(cls, *names: str) -> bool:
-        """Whether any of these methods is the user's own."""
+        """Says whether any of these methods is the user's own."""
         owners = (getattr(getattr(cls, name), "__module__", "") for name in names)
         return any(not owner.startswith((__package__, tfds.core.__name__)) for owner in owners)
 
@@ -184,7 +184,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
                 os.chmod(self.data_dir, mode)
 
     def _build_with(self, output: Output, run: Run, **changes: Any) -> BuildReport:
-        """For `my_datasets.build`, which may change the request."""
+        """Builds for `my_datasets.build`, which may change the request."""
         config = tfds.download.DownloadConfig()
         manager = self._new_download_manager(None, config)
         request = self._request(manager, run, output)
@@ -286,7 +286,10 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         return write_generated(generators, self.info.features, under_way, key_order, source)
 
     def _description(self, columns: Columns, manager: DownloadManager) -> Description:
-        """All that `_info` says, as TFDS would write it. Features and metadata may bring any files of their own."""
+        """Returns all that `_info` says, as TFDS would write it.
+
+        Features and metadata may bring any files of their own.
+        """
         self.info.download_size = manager.downloaded_size
         if self.info.as_proto.module_name.startswith("my_datasets."):  # As the command line writes it.
             self.info.as_proto.module_name = "my_datasets"

@@ -1,4 +1,4 @@
-"""`my_datasets.Config`."""
+"""This file defines `my_datasets.Config`."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from my_datasets.options import Options
 
 
 class Config(BuilderConfig):
-    """A `BuilderConfig` that also takes build options, as in `Config(name="px128", size=128)`."""
+    """This is a `BuilderConfig` that also takes build options, as in `Config(name="px128", size=128)`."""
 
     options: Mapping[str, object] = {}
 

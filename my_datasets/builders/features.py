@@ -1,4 +1,4 @@
-"""Our columns as TFDS's features, and a builder's own features as columns."""
+"""This file turns our columns into TFDS's features, and a builder's own features into columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -44,7 +44,7 @@ def as_features(columns: Columns) -> TfdsFeature:
 
 
 def innermost_features(feature: TfdsFeature, key: str = "") -> Iterator[tuple[str, TfdsFeature]]:
-    """Each with the key of its column."""
+    """Yields each innermost feature with the key of its column."""
     while type(feature) in SEQUENCES:
         feature = feature.feature
     if type(feature) is tfds.features.FeaturesDict:
@@ -59,7 +59,7 @@ def _as_json(feature: TfdsFeature) -> Json:
 
 
 def untyped_columns(features: TfdsFeature, into_datasets: bool = False) -> dict[str, Column]:
-    """In the order in which they are declared, with the names of their classes."""
+    """Returns the columns in the order in which they are declared, with the names of their classes."""
     described = stored.columns_of(_as_json(features), into_datasets)
     leaves = dict(innermost_features(features))
     columns = {key: described[key] for key in [*leaves, *described] if key in described}
@@ -108,7 +108,7 @@ def _fitted(key: str, planned: Column, declared: Column) -> Column:
 def declared_columns(
     features: TfdsFeature, options: Options, planned: Columns, seen: Mapping[str, Evidence]
 ) -> Declared:
-    """The typed columns of a builder's own `_info`. `planned` are those of its source, if it lists one."""
+    """Returns the typed columns of a builder's own `_info`. `planned` are those of its source, if it lists one."""
     columns, notes = with_types(untyped_columns(features, into_datasets=True), seen)
     columns |= {key: _under_options(key, column, options) for key, column in picture_columns(columns).items()}
     columns = linked(columns)
@@ -136,7 +136,7 @@ def published_columns(features: TfdsFeature, written: Columns) -> dict[str, Colu
 
 
 def encoder(key: str, leaf: TfdsFeature, column: Column) -> Encoder:
-    """TFDS's own encoding of one column."""
+    """Returns TFDS's own encoding of one column."""
     for length in reversed(column.lengths or (None,) * column.depth):
         leaf = tfds.features.Sequence(leaf, length)
     as_message = tfds_compat.example_maker(tfds.features.FeaturesDict({key: leaf}))
@@ -144,7 +144,7 @@ def encoder(key: str, leaf: TfdsFeature, column: Column) -> Encoder:
 
 
 def class_numbers(given: ClassNumbers, planned: Sequence[str], declared: Column) -> ClassNumbers:
-    """What each of the source's labels becomes in a feature of a builder's own `_info`."""
+    """Returns what each of the source's labels becomes in a feature of a builder's own `_info`."""
     numbers = {label: number for label, number in given.items() if isinstance(number, int)}
     names = {label: planned[number] for label, number in numbers.items() if number >= 0}
     if declared.storage is Storage.TEXT:

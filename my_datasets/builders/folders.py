@@ -1,4 +1,4 @@
-"""A builder's dataset folder: README.md, CITATIONS.bib, TAGS.txt and checksums.tsv."""
+"""A builder's dataset folder holds its README.md, CITATIONS.bib, TAGS.txt and checksums.tsv."""
 
 import inspect
 from pathlib import Path
@@ -24,7 +24,10 @@ def _users_classes(builder_class: type) -> list[tuple[Any, Path]]:
 
 
 def dataset_folder(builder_class: type) -> Path | None:
-    """That of the class or of one that it extends. A script's folder is none: its README.md is about something else."""
+    """Returns the dataset folder of the class, or of one that it extends.
+
+    A script's folder is none: its README.md is about something else.
+    """
     for one, file in _users_classes(builder_class):
         has_files = any((file.parent / name).exists() for name in ("CITATIONS.bib", "TAGS.txt"))
         if has_files or file.stem.endswith("_dataset_builder") or file.parent.name == one.name:
@@ -33,7 +36,7 @@ def dataset_folder(builder_class: type) -> Path | None:
 
 
 def metadata_folder(builder_class: type) -> Path:
-    """Where `dataset_info_from_configs` looks."""
+    """Returns the folder in which `dataset_info_from_configs` looks."""
     describing = [file.parent for one, file in _users_classes(builder_class) if "_info" in vars(one)]
     return dataset_folder(builder_class) or next(iter(describing), _PACKAGE)
 
@@ -49,7 +52,7 @@ def own_checksums(builder_class: type) -> Path | None:
 
 
 def inherited_checksums(builder_class: type) -> list[Path]:
-    """Those of the builders that it extends, the nearest last."""
+    """Returns the checksum files of the builders that it extends, the nearest last."""
     return [
         file.with_name("checksums.tsv")
         if issubclass(one, StockBuilder)

@@ -1,4 +1,4 @@
-"""The examples of a builder's own generators, on the way that all examples take."""
+"""The examples of a builder's own generators join the way that all examples take."""
 
 import dataclasses
 import functools
@@ -33,7 +33,7 @@ class Generated(NamedTuple):
 
 
 class SourceSide(NamedTuple):
-    """What a builder that lists a source brings to its own generators."""
+    """This is what a builder that lists a source brings to its own generators."""
 
     schema: Schema  # Under which the listed files are checked.
     ledger: Ledger

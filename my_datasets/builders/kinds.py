@@ -1,4 +1,4 @@
-"""The three kinds of dataset, and builder classes made from specs."""
+"""This file defines the three kinds of dataset, and makes builder classes from specs."""
 
 import functools
 import types
@@ -11,19 +11,19 @@ from my_datasets.spec import Kind, Spec
 
 
 class PhotosBuilder(SourceBuilder, skip_registration=True):
-    """Photos with a label from their class folder, in `train`, `validation` and `test`."""
+    """This builder stores photos with a label from their class folder, in `train`, `validation` and `test`."""
 
     KIND = Kind.PHOTOS
 
 
 class UnpairedBuilder(SourceBuilder, skip_registration=True):
-    """Two sides for CycleGAN, in `trainA`, `trainB`, `testA` and `testB`."""
+    """This builder stores two sides for CycleGAN, in `trainA`, `trainB`, `testA` and `testB`."""
 
     KIND = Kind.UNPAIRED
 
 
 class PairedBuilder(SourceBuilder, skip_registration=True):
-    """Pairs of `image_a` and `image_b` for pix2pix, in `train`, `validation` and `test`."""
+    """This builder stores pairs of `image_a` and `image_b` for pix2pix, in `train`, `validation` and `test`."""
 
     KIND = Kind.PAIRED
 

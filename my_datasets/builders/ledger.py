@@ -1,4 +1,4 @@
-"""Which listed file each example came from, after a subclass has dropped, renamed, changed or doubled some."""
+"""The ledger knows which listed file each example came from, after a subclass has dropped, changed or doubled some."""
 
 import itertools
 from collections import Counter, defaultdict
@@ -21,14 +21,14 @@ from my_datasets.planning.sample import Sample
 
 
 class _Handed(NamedTuple):
-    """A checked example that a subclass was given."""
+    """This is a checked example that a subclass was given."""
 
     verdicts: tuple[Verdict, ...]
     pictures: int  # How many it had.
 
 
 class _Known(NamedTuple):
-    """One of its pictures."""
+    """This is one picture of an example that was handed out."""
 
     example: _Handed
     origin: Origin
@@ -67,7 +67,7 @@ class Ledger:
         return not self._examples
 
     def hand_out(self, sample: Sample, checked: Example) -> dict[str, object] | None:
-        """The example as a generator yields it, or None if it was skipped."""
+        """Returns the example as a generator yields it, or None if it was skipped."""
         if is_skipped(checked):
             self._skipped[sample.stored_split, sample.key] = checked.verdicts
             return None
@@ -81,7 +81,10 @@ class Ledger:
         return nested({key: _as_yielded(field) for key, field in checked.fields.items()}, self._columns)
 
     def recognised(self, example: Example, split: str, columns: Columns) -> Example:
-        """With the verdicts on the files that it came from. Pictures that come back unchanged are not checked again."""
+        """Returns the example with the verdicts on the files that it came from.
+
+        Pictures that come back unchanged are not checked again.
+        """
         sources: dict[_Handed, int] = Counter()  # With how many of its pictures are here.
         checked = {}
         for address, picture in example.pictures().items():
@@ -103,7 +106,7 @@ class Ledger:
         return example.with_leaves(checked)._replace(verdicts=tuple(verdicts))
 
     def manifest(self, plan: Plan, written: Written, cap: int | None) -> Iterator[Verdict]:
-        """One line for each listed file, and those of the builder's own pictures."""
+        """Yields one line for each listed file, and those of the builder's own pictures."""
         arrived = {_file(verdict) for verdict in written.verdicts if not verdict.key}
         written.verdicts.add(plan.log.verdicts)
         for split, samples in plan.splits.items():

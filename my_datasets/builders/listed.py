@@ -1,4 +1,4 @@
-"""The listed files of a source, checked and handed to a subclass's own generator."""
+"""The listed files of a source are checked, and handed to a subclass's own generator."""
 
 import dataclasses
 import functools
@@ -24,7 +24,7 @@ def _check_sample(maker: ExampleMaker, schema: Schema, sample: Sample) -> Exampl
 
 
 def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schema]:
-    """With the pictures and the label numbers that a builder's own `_info` asks for."""
+    """Returns a maker with the pictures and the label numbers that a builder's own `_info` asks for."""
     maker = plan.maker
     schema = plan.schema
     declared = tfds_features.declared_columns(features, schema.options, schema.columns, {}).columns

@@ -1,4 +1,4 @@
-"""Every private TFDS name that the package uses. Check each one when the bound on TFDS moves."""
+"""This file holds every private TFDS name that the package uses. Check each one when the bound on TFDS moves."""
 
 import contextlib
 import importlib
@@ -31,7 +31,7 @@ _BYPASSED = ("_download_and_prepare", "_generate_splits", "_example_writer", "_p
 
 
 class StockBuilder(GeneratorBasedBuilder, skip_registration=True):
-    """TFDS's builder, with the private parts that ours need under names of our own."""
+    """This is TFDS's builder, with the private parts that ours need under names of our own."""
 
     @classmethod
     def _checksum_files(cls) -> list[Path]:
@@ -46,7 +46,7 @@ class StockBuilder(GeneratorBasedBuilder, skip_registration=True):
     @classproperty
     @classmethod
     def url_infos(cls) -> Json | None:
-        """Not cached as in TFDS, since a first download adds to the file."""
+        """Reads the checksums anew each time, since a first download adds to the file."""
         found = [checksums.load(file) for file in cls._checksum_files() if file.exists()]
         return url_infos({url: one for known in found for url, one in known.items()}) if found else None
 
@@ -82,7 +82,7 @@ def stock_checksums_file(builder_class: Any) -> Any:
 
 
 def bypassed_methods(builder_class: type) -> list[str]:
-    """The overrides that our own writer would never call."""
+    """Returns the overrides that our own writer would never call."""
     after_ours = builder_class.__mro__[builder_class.__mro__.index(StockBuilder) + 1 :]
     stock = set(GeneratorBasedBuilder.__mro__)
     found = [name for name in _BYPASSED if getattr(builder_class, name) is not getattr(GeneratorBasedBuilder, name)]
@@ -92,12 +92,12 @@ def bypassed_methods(builder_class: type) -> list[str]:
 
 
 def registered_class(name: str) -> Any:
-    """A builder class that has been imported already."""
+    """Returns a builder class that has been imported already."""
     return registered._DATASET_REGISTRY.get(name)
 
 
 def data_dirs() -> list[str]:
-    """The default data folder, and then those of `tfds.core.add_data_dir`."""
+    """Returns the default data folder, and then those of `tfds.core.add_data_dir`."""
     return [str(constants.DATA_DIR), *map(str, file_utils.list_data_dirs())]
 
 
@@ -114,12 +114,12 @@ def _caller(module: str, function: str) -> FrameType | None:
 
 
 def called_by_load() -> bool:
-    """Whether `tfds.load` or `tfds.data_source` is asking. They call the same methods as `tfds build` does."""
+    """Says whether `tfds.load` or `tfds.data_source` is asking. They call the same methods as `tfds build` does."""
     return _caller(_load.__name__, _load._download_and_prepare_builder.__name__) is not None
 
 
 def called_to_overwrite() -> bool:
-    """Whether `tfds build --overwrite` is asking, which deletes a prepared dataset before the builder runs."""
+    """Says whether `tfds build --overwrite` is asking, which deletes a prepared dataset before the builder runs."""
     frame = _caller("tensorflow_datasets.scripts.cli.build", "_make_builder")
     return frame is not None and bool(frame.f_locals["overwrite"]) and not frame.f_locals["fail_if_exists"]
 
@@ -135,7 +135,7 @@ def example_maker(features: TfdsFeature) -> Callable[[Any], Any]:
 
 
 def rows_of_sequence(feature: TfdsFeature, value: object) -> list[object]:
-    """The elements of a sequence, in any of the forms that its feature takes."""
+    """Returns the elements of a sequence, in any of the forms that its feature takes."""
     if isinstance(feature, Video) and not isinstance(value, list | tuple | np.ndarray):
         return list(feature.encode_example(value))  # A whole video, which TFDS cuts into frames.
     is_iterated = isinstance(feature, Dataset) and not isinstance(value, dict)

@@ -1,4 +1,7 @@
-"""What a builder's own code yields, as an `Example`. It is read at once, so the generator may close or refill it."""
+"""What a builder's own code yields becomes an `Example` here.
+
+It is read at once, so the generator may close or refill it.
+"""
 
 import copy
 import functools
@@ -51,7 +54,7 @@ def _read(value: object) -> Content:
 
 
 def _flattened(feature: TfdsFeature, value: object, key: str = "") -> dict[str, object]:
-    """The value of each column, in lists as deep as its sequences."""
+    """Returns the value of each column, in lists as deep as its sequences."""
     if isinstance(value, Encoded):
         return {key: value}
     if type(feature) in tfds_features.SEQUENCES:

@@ -1,1 +1,1 @@
-"""From a plan to a published dataset: check, write, publish. No TFDS, no TensorFlow."""
+"""This package takes a plan to a published dataset: it checks, writes and publishes. No TFDS, no TensorFlow."""

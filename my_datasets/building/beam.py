@@ -1,4 +1,4 @@
-"""Running tasks on Beam.
+"""This file runs tasks on Beam.
 
 Tasks and their results travel as files in a folder that all workers share, since runners limit the size of a job's
 graph. The pipeline itself carries only their names.
@@ -41,7 +41,7 @@ def list_in_worker(function: Callable[[Sample], R], samples: Sequence[Sample]) -
 
 
 def run_task(location: str) -> str:
-    """Safe to run twice, as runners do when a worker dies: a result appears whole or not at all."""
+    """Runs one task, whose result appears whole or not at all, since a runner may run it twice."""
     try:
         function, argument = pickle.loads(as_path(f"{location}.task").read_bytes())
     except FileNotFoundError as error:
@@ -107,7 +107,7 @@ def _run_pipeline(locations: Sequence[str], run: Run) -> None:
 
 
 def run_tasks(function: Callable[[T], R], arguments: Iterable[T], folder: Location, run: Run) -> Iterator[R]:
-    """One pipeline. The results come in order, and are read one at a time."""
+    """Runs the tasks as one pipeline. The results come in order, and are read one at a time."""
     split = files.random_name()
     locations = []
     for number, argument in enumerate(arguments):

@@ -1,4 +1,4 @@
-"""Beam's options and runner, from any of the forms in which users give them."""
+"""This file makes Beam's options and runner from any of the forms in which users give them."""
 
 import contextlib
 import io
@@ -56,7 +56,7 @@ def _prepare_for_dask(options: Any) -> None:
 
 
 def checked(run: Run) -> tuple[Any, Any]:
-    """The options and the runner, as a `beam.Pipeline` takes them."""
+    """Returns the options and the runner, as a `beam.Pipeline` takes them."""
     try:
         from apache_beam.options.pipeline_options import StandardOptions
     except ImportError as error:

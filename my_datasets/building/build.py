@@ -1,4 +1,4 @@
-"""One build from start to finish.
+"""This file takes one build from start to finish.
 
 Whoever builds opens a `Build`, asks it for a plan, has it write examples, describes them, and has it publish.
 """
@@ -37,7 +37,10 @@ from my_datasets.stored.record import INDEX_NAME, INFO_NAME, OWN_KIND, BuildReco
 
 
 class Inputs(NamedTuple):
-    """What a build is made from, under the names that its record has for them. If none differs, nothing is built."""
+    """This is what a build is made from, under the names that its record has for them.
+
+    If none differs, nothing is built.
+    """
 
     sources: list[str]
     stated_kind: str | None
@@ -245,7 +248,7 @@ def opened(request: Request) -> Iterator[Build | BuildReport]:
 
 
 def _followed(request: Request) -> Stored | None:
-    """The version that a new one is compared with, and whose source and options it repeats if it is given none."""
+    """Returns the version that a new one is compared with, and whose source it repeats if it is given none."""
     with contextlib.suppress(DataError):  # One that does not open is no reason not to build another.
         return predecessor_of(request.target)
     return None

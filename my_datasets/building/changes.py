@@ -1,4 +1,4 @@
-"""How a rebuild differs from the dataset that it replaces."""
+"""This file says how a rebuild differs from the dataset that it replaces."""
 
 import contextlib
 import heapq
@@ -95,7 +95,7 @@ def _stored_rows(rows: Iterable[Json], is_new: bool) -> Iterator[tuple[tuple[str
 
 
 def _moves(was: Collection[str], now: Collection[str]) -> Iterator[tuple[str, str]]:
-    """From the splits that one file was in and is in: each split that changed, with how."""
+    """Yields each split that one file came into or left, with how it changed."""
     gone = sorted(set(was) - set(now))
     come = sorted(set(now) - set(was))
     for before, after in itertools.zip_longest(gone, come):

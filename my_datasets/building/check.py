@@ -33,7 +33,7 @@ def is_skipped(checked: Example) -> bool:
 
 
 def check(example: Example, schema: Schema, split: str) -> Example:
-    """The example as it is stored, with a verdict on each of its files. If one is skipped, all are."""
+    """Returns the example as it is stored, with a verdict on each of its files. If one is skipped, all are."""
     if not schema.box_keys:
         return _kept_as_it_is(example, schema, split) or _checked_in_full(example, schema, split)
     example = settled(example.with_objects(schema.columns), schema)
@@ -42,7 +42,7 @@ def check(example: Example, schema: Schema, split: str) -> Example:
 
 
 def _kept_as_it_is(example: Example, schema: Schema, split: str) -> Example | None:
-    """The short way for most examples: one sound JPEG, with no other picture, which no option changes."""
+    """Takes the short way for most examples: one sound JPEG, with no other picture, which no option changes."""
     key = schema.lone_photo
     if key is None or example.verdicts:
         return None
@@ -178,7 +178,7 @@ def _own_verdict(key: str, picture: Picture, result: Prepared | BadPhoto, split:
 
 
 def _with_pathless(first: Verdict, other: Verdict) -> Verdict:
-    """A picture that is no file of its own is told of in its example's first line."""
+    """Adds the remarks on pictures that are no files of their own to the example's first line."""
     new = [remark._replace(feature=other.feature) for remark in other.remarks if remark not in first.remarks]
     outcome = Outcome.CONVERTED if other.outcome == Outcome.CONVERTED else first.outcome
     return first._replace(outcome=outcome).remarked(*new)

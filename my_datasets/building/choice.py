@@ -1,4 +1,4 @@
-"""What a dataset is built from."""
+"""This file chooses what a dataset is built from."""
 
 import contextlib
 import dataclasses
@@ -23,7 +23,7 @@ def has_photos(folder: Location, data_dir: Location) -> bool:
 
 
 def choose(request: Request, previous: Stored | None) -> Spec | None:
-    """The spec to build. None where the last build must stay, as its source is gone.
+    """Returns the spec to build. None where the last build must stay, as its source is gone.
 
     In order: the spec's own sources, a given manual folder, the default one, the last build's, and the sample.
     """

@@ -1,4 +1,4 @@
-"""Where a build's work runs: on threads, or on Beam."""
+"""An `Engine` runs a build's work on threads or on Beam."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -36,7 +36,7 @@ class Engine:
         return with_progress(results, label, len(samples))
 
     def tasks(self, function: Callable[[T], R], arguments: Iterable[T]) -> Iterator[R]:
-        """A Beam task for each argument."""
+        """Runs a Beam task for each argument."""
         return beam.run_tasks(function, arguments, self.draft.shared, self.run)
 
     def map(self, function: Callable[[Sample], R], samples: Sequence[Sample], label: str) -> Iterator[R]:
@@ -46,7 +46,7 @@ class Engine:
         return (result for chunk in results for result in chunk)
 
     def reachable(self, file: Location) -> Location:
-        """The file, or a copy of it, where whatever runs the checks can read pieces of it cheaply."""
+        """Returns the file, or a copy of it, where whatever runs the checks can read pieces of it cheaply."""
         folder = self.draft.shared if self.on_beam else self.draft.scratch
         if isinstance(file, Remote) == isinstance(folder, Remote) or (self.on_beam and isinstance(file, Remote)):
             return file

@@ -1,4 +1,4 @@
-"""Whether a built dataset still stands for its source, and what to tell someone who loads it."""
+"""This file says whether a built dataset still stands for its source, and what to tell someone who loads it."""
 
 import contextlib
 import dataclasses
@@ -31,7 +31,7 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprints(surveyed: Iterable[Surveyed]) -> Iterator[Fingerprint]:
-    """Running digests, so that a look that is cut short still tells something."""
+    """Yields running digests, so that a look that is cut short still tells something."""
     exact = hashlib.sha256()
     portable = hashlib.sha256()
 
@@ -63,7 +63,7 @@ def sources_are_there(record: BuildRecord) -> bool:
 
 
 def _differs(now: Iterator[str], recorded: Sequence[str], stop: threading.Event | None) -> bool | None:
-    """None where the files cannot be read."""
+    """Says whether the fingerprints differ, or returns None where the files cannot be read."""
     with contextlib.suppress(DataError, OSError):
         for digest in [*recorded, None]:
             if stop and stop.is_set():
@@ -116,7 +116,7 @@ def _staleness_at_a_glance(stored: Stored, definition: Spec | None) -> str:
 
 
 def _repeated_arguments(record: BuildRecord, definition: Spec | None) -> Json:
-    """What the build was given beyond its definition, as arguments of `my_datasets.build`."""
+    """Returns what the build was given beyond its definition, as arguments of `my_datasets.build`."""
     defined = definition or Spec(record.name)
     has_own_sources = bool(defined.sources)
     is_edited = has_own_sources and defined.digest() != record.definition
@@ -135,7 +135,7 @@ def _repeated_arguments(record: BuildRecord, definition: Spec | None) -> Json:
 
 
 def rebuild_command(stored: Stored, definition: Spec | None, **more: object) -> str:
-    """The command that builds the dataset as it was built, but for any cap."""
+    """Returns the command that builds the dataset as it was built, but for any cap."""
     record = stored.record
     arguments = _repeated_arguments(record, definition)
     for name in ("num_shards", "max_shard_size"):

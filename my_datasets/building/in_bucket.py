@@ -1,4 +1,4 @@
-"""Replacing a dataset in a bucket, which has neither locks nor a rename.
+"""This file replaces a dataset in a bucket, which has neither locks nor a rename.
 
 All that a build uploads has its tag in the name. One request, the upload of my_datasets.json, then makes it the
 dataset. Only after that are the files with fixed names copied for stock TFDS, and the old build deleted.
@@ -94,7 +94,7 @@ def _is_abandoned(name: str) -> bool:
 
 
 def _uploaded_by(tags: Collection[str], names: Collection[str]) -> set[str]:
-    """The tagged files of these builds, and the copies of them that have fixed names."""
+    """Returns the tagged files of these builds, and the copies of them that have fixed names."""
     tagged = {name for name in names if _tag_of(name) in tags}
     copies = {name.partition("/")[2] for name in tagged} - {_PUBLISHED}
     return tagged | (copies & set(names))
@@ -133,7 +133,7 @@ def copy_for_tfds(target: Remote) -> Stored | None:
 
 
 def delete(stored: Stored) -> None:
-    """What any build has uploaded there."""
+    """Deletes what any build has uploaded there."""
     target = Remote(str(stored.path))
     names = [one.path for one in target.walk()]
     tags = set(map(_tag_of, names)) - {""}

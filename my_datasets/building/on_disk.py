@@ -1,4 +1,4 @@
-"""Replacing a dataset on a disk so that, at every moment, the old one or the new one is whole."""
+"""This file replaces a dataset on a disk so that, at every moment, the old one or the new one is whole."""
 
 import contextlib
 import ctypes

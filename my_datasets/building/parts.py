@@ -21,7 +21,7 @@ Counted = int | tuple[int, ...] | None  # The class or the classes of an example
 
 
 class Recorded(NamedTuple):
-    """An example on its way to a shard."""
+    """This is an example on its way to a shard."""
 
     framed: bytes  # Empty if it is skipped.
     verdicts: Sequence[Verdict]
@@ -56,7 +56,7 @@ class Part(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """A record without its bytes."""
+    """This is a record without its bytes."""
 
     recorded: Recorded
     size: int
@@ -81,7 +81,7 @@ def write_part(
 
 
 class SplitParts:
-    """One split's records, in the order in which they came."""
+    """These are one split's records, in the order in which they came."""
 
     def __init__(self, split: str, scratch: Path, verdicts: Verdicts, index: ReuseIndex | None = None) -> None:
         self.split = split

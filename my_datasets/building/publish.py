@@ -1,4 +1,4 @@
-"""Putting a finished build in place, and deleting one, on a disk or in a bucket."""
+"""This file puts a finished build in place, and deletes one, on a disk or in a bucket."""
 
 import contextlib
 import json
@@ -16,7 +16,7 @@ from my_datasets.stored.record import INFO_NAME, LOCK_NAME, RECORD_NAME, BuildRe
 
 @contextlib.contextmanager
 def held(target: Location) -> Iterator[Stored | None]:
-    """The dataset at `target`, with whatever a stopped build left undone finished."""
+    """Locks the dataset at `target`, finishes what a stopped build left undone, and yields the dataset."""
     with on_disk.locked(target.parent) if isinstance(target, Path) else contextlib.nullcontext():
         stored = Stored.at(target)
         if stored and isinstance(target, Remote) and not in_bucket.is_copied_for_tfds(stored):

@@ -1,4 +1,4 @@
-"""What a build did."""
+"""A `BuildReport` says what a build did."""
 
 import html
 import itertools
@@ -25,7 +25,7 @@ def _class_line(counts: Mapping[str, int]) -> str:
 
 @dataclass(frozen=True, repr=False)
 class BuildReport:
-    """The result of `my_datasets.build`. `kept`, `converted`, `skipped` and `ignored` count input files."""
+    """This is the result of `my_datasets.build`. `kept`, `converted`, `skipped` and `ignored` count input files."""
 
     name: str
     kind: str

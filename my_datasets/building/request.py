@@ -1,4 +1,4 @@
-"""What a build is asked to do."""
+"""A `Request` says what a build is asked to do."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -77,7 +77,7 @@ class Request:
 
 
 class Draft(NamedTuple):
-    """Where a build writes until it is published."""
+    """This is where a build writes until it is published."""
 
     folder: Path  # For all of the dataset but its shards.
     scratch: Path

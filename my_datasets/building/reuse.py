@@ -1,4 +1,4 @@
-"""Converted pictures of the previous build, taken over where their files have not changed.
+"""The previous build's converted pictures are taken over where their files have not changed.
 
 The index is a cache: whatever is missing from it or fails its checks is simply converted again.
 """
@@ -34,7 +34,7 @@ _OF_SOURCES = ("value_range", "axes", "shape", "dtype", "root", "salvage")
 
 
 def recipe(schema: Schema, sources: Sequence[str]) -> str:
-    """All that a picture's bytes depend on, beside its file."""
+    """Returns all that a picture's bytes depend on, beside its file."""
     columns = {key: dataclasses.astuple(column) for key, column in schema.columns.items() if column.has_geometry}
     options = [getattr(schema.options, name) for name in (*_OF_PICTURES, *_OF_SOURCES)]
     versions = [_PHOTO_CODE_REVISION, PIL.__version__, simplejpeg.__version__]
@@ -84,7 +84,7 @@ class Earlier:
                     self._lines = {json.loads(line)["identity"]: line for line in lines}
 
     def take(self, sample: Sample, maker: ExampleMaker) -> Example | None:
-        """The sample as a checked example, with the pictures that the previous build stored."""
+        """Returns the sample as a checked example, with the pictures that the previous build stored."""
         line = self._lines.pop(_identity(sample), None) if self._lines else None
         if line is None:
             return None
@@ -100,7 +100,7 @@ class Earlier:
 
 
 class ReuseIndex(contextlib.ExitStack):
-    """The index of the build under way. It has no file until something is converted."""
+    """This is the index of the build under way. It has no file until something is converted."""
 
     def __init__(self, folder: Path, recipe: str) -> None:
         super().__init__()

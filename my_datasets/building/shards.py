@@ -1,4 +1,4 @@
-"""Shards with TFDS's names and cuts, put together from stretches of parts in constant memory, and without TensorFlow.
+"""Shards with TFDS's names and cuts are put together from parts, in constant memory and without TensorFlow.
 
 Where a part is a whole shard already, which is the usual case, it is renamed.
 """
@@ -20,7 +20,7 @@ _BLOCK = 8 << 20
 
 
 class Stretch(NamedTuple):
-    """Records that follow one another in a part."""
+    """These are records that follow one another in a part."""
 
     file: Location
     start: int
@@ -40,7 +40,7 @@ class ShardFile(NamedTuple):
 
 
 def stretches_of(parts: Sequence[Part], sizes: np.ndarray, shards: Iterable[np.ndarray]) -> Iterator[list[Stretch]]:
-    """Where each shard's records lie. `sizes` and the numbers in `shards` go by the order of arrival."""
+    """Yields where each shard's records lie. `sizes` and the numbers in `shards` go by the order of arrival."""
     first_records = np.cumsum([0, *(part.length for part in parts)])
     offsets = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
     for records in shards:
@@ -75,7 +75,7 @@ def _payloads(stretches: Iterable[Stretch]) -> Iterator[bytes]:
 
 
 def write_shard(task: ShardTask) -> ShardFile:
-    """Safe to run twice, and anywhere: it changes no part, and the shard appears whole or not at all."""
+    """Writes one shard, which appears whole or not at all, so it is safe to run twice and anywhere."""
     with files.writing(task.target) as draft:
         if task.file_format == "tfrecord":
             with draft.open("wb") as file:

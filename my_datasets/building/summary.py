@@ -1,4 +1,4 @@
-"""The manifest, and what the summary says of it."""
+"""This file writes the manifest, and says what the summary takes from it."""
 
 import itertools
 import operator
@@ -21,7 +21,10 @@ NO_LABEL = "(no label)"
 
 
 class _Advice(NamedTuple):
-    """What is said of the pictures with a remark. {side} names their side, and {type} the option for their type."""
+    """This is what is said of the pictures with a remark.
+
+    {side} names their side, and {type} the option for their type.
+    """
 
     what: str
     way_on: str = ""
@@ -105,7 +108,7 @@ class Account(NamedTuple):
 
 
 class _Remarked:
-    """Counts the files with each remark that the summary repeats, by side, and keeps the first names."""
+    """It counts the files with each remark that the summary repeats, by side, and keeps the first names."""
 
     def __init__(self) -> None:
         self._counts: Counter[tuple[Event, str]] = Counter()
@@ -213,7 +216,7 @@ def _by_class(labels: Counter[Counted]) -> Counter[int]:
 
 
 def class_counts(splits: Mapping[str, WrittenSplit], columns: Columns) -> dict[str, dict[str, int]]:
-    """For each split, every class that any split has."""
+    """Returns, for each split, every class that any split has."""
     key = counted_key(columns)
     if key is None or not columns[key].names:
         return {}

@@ -1,4 +1,4 @@
-"""Writing a dataset's splits: examples to records, records to parts, and parts to shards."""
+"""This file writes a dataset's splits: examples to records, records to parts, and parts to shards."""
 
 import functools
 import hashlib
@@ -52,12 +52,12 @@ class Written(NamedTuple):
 
     @property
     def digest(self) -> str:
-        """Of every record, in stored order."""
+        """Returns a digest of every record, in stored order."""
         return hashlib.sha256(b"".join(split.checksums for split in self.splits.values())).hexdigest()
 
 
 class KeyOrder(NamedTuple):
-    """How examples that come with their keys are stored."""
+    """This says how examples that come with their keys are stored."""
 
     shuffled: bool = True
     drop_repeats: bool = False
@@ -68,7 +68,7 @@ def past_the_cap(cap: int | None) -> str:
 
 
 class Writer:
-    """Takes the examples of a plan or of a builder's own code, split after split. `finish` makes the shards."""
+    """It takes the examples of a plan or of a builder's own code, split after split. `finish` makes the shards."""
 
     def __init__(self, name: str, output: Output, engine: Engine) -> None:
         self._name, self._output, self._engine = name, output, engine
@@ -191,7 +191,7 @@ def _require_distinct_keys(split: str, samples: Sequence[Sample]) -> None:
 
 
 def _stored_rows(parts: SplitParts, key_order: KeyOrder) -> np.ndarray:
-    """The numbers that the records came with, in the order in which they are stored."""
+    """Returns the numbers that the records came with, in the order in which they are stored."""
     if not parts.keys:
         return np.arange(len(parts.sizes))
     rows, repeats = order.stored_order(parts.split, parts.keys, len(parts.keys), key_order.shuffled)

@@ -1,1 +1,1 @@
-"""The cat_photos dataset. Copy this folder to start one of your own."""
+"""This is the dataset folder of cat_photos. Copy this folder to start one of your own."""

@@ -1,4 +1,4 @@
-"""The cat_photos builder. Its description is the README.md beside it."""
+"""This is the builder of cat_photos. Its description is the README.md beside it."""
 
 import tensorflow_datasets as tfds
 
@@ -6,7 +6,7 @@ import my_datasets
 
 
 class Builder(my_datasets.PhotosBuilder):
-    """Any folder of photos, with its subfolders as the classes."""
+    """It builds any folder of photos, with its subfolders as the classes."""
 
     VERSION = tfds.core.Version("1.0.0")
     RELEASE_NOTES = {"1.0.0": "First release."}  # noqa: RUF012

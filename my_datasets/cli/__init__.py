@@ -1,4 +1,7 @@
-"""The `my-datasets` command. Each command imports what it needs when it runs, so that all of them start quickly."""
+"""This package is the `my-datasets` command.
+
+Each command imports what it needs when it runs, so that all of them start quickly.
+"""
 
 import atexit
 import gc

@@ -101,7 +101,7 @@ def _export_objects(stored: "Stored", object_format: str, out: str, strip_exif: 
 
 
 def _built_dataset(what: str, data_dir: str | None) -> "Stored | None":
-    """None where `what` is a path to other records."""
+    """Returns the dataset that `what` names, or None where it is a path to other records."""
     from my_datasets.registry import lookup
     from my_datasets.stored.dataset import Stored
 

@@ -1,4 +1,4 @@
-"""How the commands' help is laid out."""
+"""This file lays out the commands' help."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import click
 
 
 class JobOption(click.Option):
-    """An option that is listed under the heading of its job."""
+    """This is an option that is listed under the heading of its job."""
 
     def __init__(self, *args: Any, job: str, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -21,7 +21,7 @@ class Command(click.Command):
         self.examples = examples
 
     def get_short_help_str(self, limit: int = 45) -> str:
-        """The whole first sentence, which click would cut to one line."""
+        """Returns the whole first sentence, which click would cut to one line."""
         return " ".join((self.help or "").partition("\n\n")[0].split())
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -1,4 +1,4 @@
-"""The arguments that several commands share."""
+"""This file holds the arguments that several commands share."""
 
 import functools
 import json

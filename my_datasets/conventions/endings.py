@@ -1,4 +1,4 @@
-"""The endings, such as `_mask`, by which the names of partners differ."""
+"""The names of partners may differ by an ending, such as `_mask`."""
 
 import itertools
 import random
@@ -38,12 +38,12 @@ def _common(stems: Sequence[str]) -> list[str]:
 
 
 def likely_endings(a: Sequence[str], b: Sequence[str]) -> list[tuple[str, str]]:
-    """One for the stems of each side, the shortest first."""
+    """Returns pairs of an ending for the stems of each side, the shortest first."""
     return sorted(itertools.product(_common(a), _common(b)), key=lambda both: len("".join(both)))
 
 
 def best_endings(a: Sequence[str], b: Sequence[str]) -> tuple[str, str]:
-    """Those without which most of the stems are the same."""
+    """Returns the two endings without which most of the stems are the same."""
 
     def matches(endings: tuple[str, str]) -> int:
         own = {stem.removesuffix(endings[0]).casefold() for stem in a}

@@ -1,4 +1,4 @@
-"""The facts about a column that the table of guesses goes by."""
+"""This file holds the facts about a column that the table of guesses goes by."""
 
 import json
 import math
@@ -40,14 +40,14 @@ def _is_flat(rows: np.ndarray) -> bool:
 
 
 def _looks_like_ids(pixels: np.ndarray) -> bool:
-    """Whether it is a few flat regions in one channel."""
+    """Says whether it is a few flat regions in one channel."""
     rows = _sampled_rows(pixels)
     is_grey = (rows == rows[..., :1]).all()
     return bool(rows.dtype.kind in "biu" and is_grey and _is_flat(rows) and len(np.unique(rows)) <= _MOST_IDS)
 
 
 def looks_painted(pixels: np.ndarray) -> bool:
-    """The same in any colours."""
+    """Says whether it is a few flat regions, in any colours."""
     rows = _sampled_rows(pixels)
     return _is_flat(rows) and len(np.unique(rows)) <= _MOST_LEVELS
 
@@ -82,7 +82,7 @@ def of_pictures(name: str, samples: Sequence[np.ndarray], is_jpeg: bool = False)
 
 
 def of_feature(name: str, column: PictureColumn, seen: Evidence | None = None) -> Evidence:
-    """For a declared `Image`. `seen` is from its first pictures, where there are any to look at."""
+    """Returns the evidence on a declared `Image`. `seen` is from its first pictures, where there are any to look at."""
     seen = seen or Evidence()
     return Evidence(
         hints_in(name),
@@ -104,7 +104,7 @@ def is_named_as_positions(key: str, column: Column, named: Collection[str]) -> b
 
 
 def positions_in(value: object, is_position: bool) -> Iterator[float]:
-    """The numbers that lie under a name of positions, at any depth of JSON."""
+    """Yields the numbers that lie under a name of positions, at any depth of JSON."""
     if isinstance(value, str) and value[:1] in ("{", "["):
         try:
             value = json.loads(value)

@@ -1,4 +1,4 @@
-"""Types for the columns of features that somebody else declared, and which picture each lies on."""
+"""This file gives types to features that somebody else declared, and says which picture each lies on."""
 
 import itertools
 import json
@@ -97,7 +97,7 @@ def _anchor(key: str, columns: Columns) -> str:
 
 
 def _sequences(column: Column) -> tuple[Parent, ...]:
-    """Its parents, up to the innermost that is in a sequence of its own."""
+    """Returns its parents, up to the innermost that is in a sequence of its own."""
     in_sequence = [number for number, parent in enumerate(column.parents, 1) if parent.depth]
     return column.parents[: max(in_sequence, default=0)]
 

@@ -1,4 +1,4 @@
-"""The table of guesses: the first row that fits a column's evidence gives its type. No row goes by a name alone."""
+"""In the table of guesses, the first row that fits a column's evidence gives its type. No row goes by a name alone."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -71,7 +71,7 @@ def guess_type(evidence: Evidence) -> Guess:
 
 
 def unlikeness_to_a_photo(key: str, seen: Evidence) -> tuple[bool, ...]:
-    """Least for the main photo among the pictures of a record."""
+    """Returns a key that is least for the main photo among the pictures of a record."""
     guess = guess_type(seen)
     is_plain_photo = guess.type is FieldType.PHOTO and not guess.lossless
     is_named_otherwise = bool({Hint.MASK, Hint.TARGET, Hint.THUMBNAIL}.intersection(seen.hints))

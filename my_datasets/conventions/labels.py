@@ -1,4 +1,4 @@
-"""What a label is where no type was declared, and where classes look like something else."""
+"""This file guesses the type of a label for which none was declared."""
 
 import re
 import statistics
@@ -80,7 +80,7 @@ def _look_like_lists(labels: Collection[str]) -> bool:
 
 
 def doubt_about(labels: Collection[object], class_count: int, photo_count: int) -> str | None:
-    """For the summary, where the distinct `labels` of a column became classes and may be none."""
+    """Returns a note where the distinct `labels` of a column became classes and may be none."""
     names = sorted(label for label in labels if isinstance(label, str))
     is_nearly_unique = len(labels) > 0.8 * photo_count
     if not names:

@@ -1,4 +1,4 @@
-"""How people name features, columns and folders. Only whole words count: `masked` is not `mask`."""
+"""This file knows how people name features, columns and folders. Only whole words count: `masked` is not `mask`."""
 
 import itertools
 import re
@@ -7,7 +7,7 @@ from enum import Enum
 
 
 class Hint(Enum):
-    """What a word in a name hints at. Each value is a pattern for the words."""
+    """This is what a word in a name hints at. Each value is a pattern for the words."""
 
     MASK = r"(bit|seg|gt|inst|instance|semantic)?masks?|trimaps?|seg(s|mentations?|maps?)?|label(maps?|ids?|trainids?)"
     TARGET = r"labels?|(ground)?truths?|gt(s|fine|coarse)?|ann(os?|ots?|otations?)|segments?"
@@ -58,7 +58,7 @@ def hints_in(name: str) -> set[Hint]:
 
 
 def names_a_target(name: str) -> bool:
-    """Whether pictures of this name are more likely what a model should give than what it takes."""
+    """Says whether pictures of this name are more likely what a model should give than what it takes."""
     return bool(hints_in(name) & {Hint.MASK, Hint.TARGET, Hint.MEASUREMENT})
 
 
@@ -77,12 +77,12 @@ def is_coordinate(key: str) -> bool:
 
 
 def describes_positions(key: str) -> bool:
-    """Whether it holds something about positions, as `bbox/label` does, and not the positions themselves."""
+    """Says whether it holds something about positions, as `bbox/label` does, and not the positions themselves."""
     return _NOT_POSITIONS.search(_snake_case(key)) is not None
 
 
 def position_keys(keys: Iterable[str]) -> list[str]:
-    """The keys that are named like positions. A lone x or y is none."""
+    """Returns the keys that are named like positions. A lone x or y is none."""
     keys = list(keys)
     has_coordinates = sum(map(is_coordinate, keys)) > 1
     found = []
@@ -94,7 +94,7 @@ def position_keys(keys: Iterable[str]) -> list[str]:
 
 
 def names_an_id(name: str) -> bool:
-    """Whether a column of this name plainly says which photo a row is about."""
+    """Says whether a column of this name plainly says which photo a row is about."""
     return _ID.fullmatch(name.lower()) is not None
 
 
@@ -113,7 +113,7 @@ def is_class_list(file_name: str) -> bool:
 
 
 def side_hinted(name: str) -> str:
-    """A for a folder that is named like what a model takes, B for one like what it should give, or else nothing."""
+    """Returns A for a name like that of a model's input, B for one like that of its output, or else nothing."""
     words = words_of(name)
     if name.lower() in ("x", "y"):
         return "A" if name.lower() == "x" else "B"
@@ -126,7 +126,10 @@ _LEFT_AND_RIGHT = {"left": "right", "right": "left", "l": "r", "r": "l"}
 
 
 def flips_of(names: Sequence[str]) -> tuple[int, ...]:
-    """For each keypoint, the number of the one that has its name on the other side. Empty if none has a side."""
+    """Returns, for each keypoint, the number of the one that has its name on the other side.
+
+    Empty if none has a side.
+    """
     spelt = [
         tuple(re.findall(r"[^\W\d_]+|\d+", _snake_case(re.sub(r"^([LR])(?=[A-Z])", r"\1_", name)))) for name in names
     ]

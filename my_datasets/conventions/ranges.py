@@ -1,4 +1,4 @@
-"""Which values stand for black and white, where nothing says."""
+"""This file decides which values stand for black and white, where nothing says."""
 
 import math
 
@@ -12,7 +12,7 @@ _OVERSHOOT = 0.2  # Of the range. Bicubic resizing and untrained networks both g
 
 
 def decide_range(dtype: np.dtype, low: float, high: float, what: str, lossless: bool = False) -> Range:
-    """The values of black and white in an array whose values run from `low` to `high`."""
+    """Returns the values of black and white in an array whose values run from `low` to `high`."""
     if math.isnan(low):
         raise DataError(
             f"{what} holds NaN or infinite values. Mend them, or pass value_range (--value-range 0,1): "
@@ -47,7 +47,10 @@ def decide_range(dtype: np.dtype, low: float, high: float, what: str, lossless: 
 
 
 def shown_range(dtype: np.dtype, low: float, high: float) -> Range:
-    """The same for a batch that is only looked at. It is never an error, and allows for some overshoot."""
+    """Returns the values of black and white in a batch that is only looked at.
+
+    It is never an error, and allows for some overshoot.
+    """
     if dtype == np.uint8:
         return 0, 255
     for black, white in ((0, 1), (-1, 1), (0, 255)):

@@ -1,4 +1,4 @@
-"""Comparing many pairs of signatures, on all cores and never twice."""
+"""This file compares many pairs of signatures, on all cores and never twice."""
 
 import hashlib
 
@@ -35,7 +35,7 @@ class Judge:
         self._known_pairs = np.ascontiguousarray(self._known["pair"])
 
     def verdicts(self) -> np.ndarray:
-        """Those that were asked for."""
+        """Returns the verdicts that were asked for."""
         return _merged(self._given)
 
     def are_copies(self, pairs: np.ndarray, are_mirrored: bool) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Whether one picture is a copy of another, judged on their signatures.
+"""This file judges by their signatures whether one picture is a copy of another.
 
 One is laid over the other, by a scale and a shift along each axis, and is a copy only if its fine detail agrees too.
 """
@@ -20,7 +20,7 @@ _INNER_SIDE = SIDE - 2 * _BORDER
 
 @functools.cache
 def _blur() -> np.ndarray:
-    """The rows of the inner pixels."""
+    """Returns the rows of the blurring matrix for the inner pixels."""
     weights = np.exp(-((np.arange(SIDE)[:, None] - np.arange(SIDE)) ** 2) / (2 * 1.5**2))
     weights[weights < 1e-9] = 0  # Products with denormal floats are many times slower.
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)[_INNER]
@@ -36,12 +36,15 @@ def _centred(rows: np.ndarray) -> np.ndarray:
 
 
 def _spread(centred: np.ndarray) -> np.ndarray:
-    """The standard deviation of each row."""
+    """Returns the standard deviation of each row."""
     return np.asarray(np.sqrt(np.vecdot(centred, centred) / centred.shape[-1]))
 
 
 def _solve(terms: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Least squares with a constant term. `terms` is pairs x terms x pixels, and 0 outside the inner ones."""
+    """Solves by least squares, with a constant term.
+
+    `terms` is pairs x terms x pixels, and 0 outside the inner ones.
+    """
     sums = terms @ np.ones(terms.shape[2], np.float32)
     square = np.vecdot(terms[:, :, None], terms[:, None]).astype(np.float64)
     square -= sums[:, :, None] * sums[:, None] / _INNER_SIDE**2
@@ -50,7 +53,7 @@ def _solve(terms: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 def _further_move(moved: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """One step of Gauss-Newton: the scales and shifts that bring each picture closer to the wanted one."""
+    """Takes one step of Gauss-Newton: the scales and shifts that bring each picture closer to the wanted one."""
     # The pictures are worked on as flat rows, which numpy runs through several times as fast as a window of each.
     flat = moved.reshape(len(moved), -1)
     start, end = _BORDER * SIDE, (SIDE - _BORDER) * SIDE
@@ -65,7 +68,7 @@ def _further_move(moved: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def _term_weights() -> np.ndarray:
-    """Over the inner rows: for the scale and then the shift along each axis, and for the gain."""
+    """Returns weights over the inner rows: for the scale and then the shift along each axis, and for the gain."""
     rows, columns = np.indices((SIDE, SIDE))[:, _INNER].reshape(2, -1) - (SIDE - 1) / 2
     ones = np.ones_like(rows)
     is_inner = np.abs(columns) < _INNER_SIDE / 2
@@ -73,7 +76,7 @@ def _term_weights() -> np.ndarray:
 
 
 def _laid_over(moving: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`moving`, scaled and shifted onto the inner pixels in `fixed`; and whether a small crop explains the move."""
+    """Scales and shifts `moving` onto the inner pixels in `fixed`, and says whether a small crop explains the move."""
     count = len(moving)
     wanted = np.zeros((count, _INNER_SIDE, SIDE), np.float32)
     wanted[:, :, _INNER] = fixed.reshape(count, _INNER_SIDE, _INNER_SIDE)
@@ -90,7 +93,7 @@ def _laid_over(moving: np.ndarray, fixed: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _tint_apart(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """How far the colours differ, beyond what brightening does to them all and a crop does to strong ones."""
+    """Returns how far the colours differ, beyond what brightening does to them all and a crop does to strong ones."""
     one = one.reshape(len(one), -1)
     other = other.reshape(len(other), -1)
     gain = np.clip((one * other).sum(axis=1) / ((one * one).sum(axis=1) + 1e-3), 0.75, 1.3)
@@ -135,7 +138,7 @@ def _agree_in_detail(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
 
 
 def are_copies(first: np.ndarray, second: np.ndarray, is_mirrored: bool) -> np.ndarray:
-    """For each pair of signatures."""
+    """Says for each pair of signatures whether they are copies."""
     step = -1 if is_mirrored else 1
     agree = _agree_in_colour(colours_of(first), colours_of(second)[:, :, ::step])
     rows = np.flatnonzero(agree)  # Colour costs far less to compare.

@@ -1,4 +1,4 @@
-"""A picture's signature: the tiny copy of it by which near copies are found."""
+"""A picture's signature is the tiny copy of it by which near copies are found."""
 
 import functools
 
@@ -17,7 +17,7 @@ _STEPS_A_PIXEL = 128  # How finely one picture is placed over another.
 
 
 def halved(pixels: np.ndarray) -> np.ndarray:
-    """Without an odd last row or column. Of all factors, OpenCV is quick only at this one."""
+    """Halves a picture, without an odd last row or column. Of all factors, OpenCV is quick only at this one."""
     import cv2
 
     height, width = (side // 2 for side in pixels.shape[:2])
@@ -25,7 +25,7 @@ def halved(pixels: np.ndarray) -> np.ndarray:
 
 
 def signature(pixels: np.ndarray) -> np.ndarray:
-    """A tiny copy of an RGB picture: its brightness, then its two colour differences."""
+    """Returns a tiny copy of an RGB picture: its brightness, then its two colour differences."""
     # Where Pillow would begin by halving the picture, OpenCV gives the same pixels in a fifth of the time.
     if all(side // (SIDE * _REDUCING_GAP) == 2 and side % 2 == 0 for side in pixels.shape[:2]):
         pixels = halved(pixels)
@@ -60,7 +60,7 @@ def is_colour(one: np.ndarray) -> bool:
 
 @functools.cache
 def _cubic_weights() -> np.ndarray:
-    """A row for each step along an axis: the weights of the pixels that interpolate there."""
+    """Returns a row for each step along an axis: the weights of the pixels that interpolate there."""
     places = np.arange((SIDE - 1) * _STEPS_A_PIXEL + 1) / _STEPS_A_PIXEL
     apart = np.minimum(np.abs(places[:, None] - np.arange(SIDE)), 2)
     weights = np.where(apart < 1, (1.5 * apart - 2.5) * apart**2 + 1, ((2.5 - 0.5 * apart) * apart - 4) * apart + 2)
@@ -69,7 +69,7 @@ def _cubic_weights() -> np.ndarray:
 
 
 def sampling(scale: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """For each scale and shift, the matrix that resamples one axis about its middle."""
+    """Returns, for each scale and shift, the matrix that resamples one axis about its middle."""
     middle = (SIDE - 1) / 2
     places = np.clip((np.arange(SIDE) - middle) * scale[:, None] + shift[:, None] * SIDE + middle, 0, SIDE - 1)
     return _cubic_weights().take(np.rint(places * _STEPS_A_PIXEL).astype(int), axis=0)

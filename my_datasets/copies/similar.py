@@ -1,4 +1,6 @@
-"""Near copies: resized, recompressed, mirrored, slightly cropped, brightened or grey. No loop goes over all pairs.
+"""This file finds near copies: resized, recompressed, mirrored, slightly cropped, brightened or grey.
+
+No loop goes over all pairs.
 
 A k-d tree over the broadest waves of the signatures gives each picture a few candidates, and their `likeness` decides.
 """
@@ -21,12 +23,12 @@ _PICTURES_A_PAIR, _LEAST_ROUND = 8, 256  # A round compares a pair for every eig
 
 
 def _in_parts(signatures: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """Their grey pictures, which take four times the memory."""
+    """Yields the signatures' grey pictures in parts, since those take four times the memory."""
     return (grey_of(signatures[part]) for part in np.array_split(rows, len(rows) // 2000 + 1))
 
 
 def _describe(signatures: np.ndarray, rows: np.ndarray, cut: tuple[float, float] = (0, 0)) -> np.ndarray:
-    """The broadest waves of the picture, whatever its brightness and contrast."""
+    """Returns the broadest waves of the picture, whatever its brightness and contrast."""
     places = (np.arange(SIDE) + 0.5) / SIDE
     waves = np.cos(np.pi * np.arange(_WAVES)[:, None] * places) * (1 + 0.2 * np.arange(_WAVES)[:, None])
     axis = (waves @ sampling(np.array([1 - sum(cut)]), np.array([(cut[0] - cut[1]) / 2]))[0]).astype(np.float32)
@@ -37,7 +39,7 @@ def _describe(signatures: np.ndarray, rows: np.ndarray, cut: tuple[float, float]
 
 
 def _close_pairs(tree: Any, views: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """Each of the rows, which `views` describe, with those that lie close to it, closest first.
+    """Returns each of the rows, which `views` describe, with those that lie close to it, closest first.
 
     A pair is one number.
     """
@@ -93,7 +95,7 @@ def _graph(pairs: Sequence[np.ndarray], count: int) -> Any:
 
 
 class NearCopies:
-    """Which pictures are copies of which. Two with the same number in `examples` are not compared."""
+    """It knows which pictures are copies of which. Two with the same number in `examples` are not compared."""
 
     def __init__(
         self, signatures: np.ndarray, examples: np.ndarray | None = None, known: np.ndarray | None = None
@@ -138,11 +140,14 @@ class NearCopies:
         return self._judge.verdicts()
 
     def groups(self) -> np.ndarray:
-        """A number for each picture, shared along any chain of copies. The ends of a chain need not be alike."""
+        """Returns a number for each picture, shared along any chain of copies.
+
+        The ends of a chain need not be alike.
+        """
         return self._chains
 
     def originals(self, best_first: Iterable[int]) -> list[int]:
-        """For each picture, the one to keep in its place: itself, or a better one of which it is a direct copy."""
+        """Returns the picture to keep in each one's place: itself, or a better one of which it is a copy."""
         chains = self._chains.tolist()
         waiting = defaultdict(list)
         for row in reversed(list(best_first)):
@@ -175,7 +180,7 @@ class NearCopies:
             kept.update((copy, row) for row, copy, _ in latest)
 
     def _candidates_of(self, row: int, is_mirrored: bool) -> Iterator[tuple[int, bool]]:
-        """Each with whether it is mirrored against a picture that this row is, or is not, the mirror image of."""
+        """Yields each candidate, with whether it is the mirror image of this row."""
         for are_mirrored, graph in self._near.items():
             for other in graph.indices[graph.indptr[row] : graph.indptr[row + 1]].tolist():
                 yield other, are_mirrored != is_mirrored

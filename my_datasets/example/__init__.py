@@ -1,1 +1,1 @@
-"""An example with typed fields, a transform, and how each type of field follows one."""
+"""This package defines an example with typed fields, a transform, and how each type of field follows one."""

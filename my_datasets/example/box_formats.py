@@ -1,4 +1,7 @@
-"""The ways to write a box as four numbers. With `rel_` in front they are fractions of the picture, and else pixels."""
+"""This file converts between the ways to write a box as four numbers.
+
+With `rel_` in front they are fractions of the picture, and else pixels.
+"""
 
 from collections.abc import Sequence
 
@@ -48,14 +51,14 @@ def from_corners(corners: Corners, box_format: str, size: Size) -> tuple[float, 
 
 
 def point_in(y: float, x: float, box_format: str, size: Size) -> tuple[float, float]:
-    """A point in the axis order and the units of these boxes."""
+    """Returns a point in the axis order and the units of these boxes."""
     units = _units(box_format, size)
     scaled = y * units.height, x * units.width
     return scaled if box_format.endswith("yxyx") else scaled[::-1]
 
 
 def point_from(first: float, second: float, box_format: str, size: Size) -> tuple[float, float]:
-    """The inverse of `point_in`: y and x, in fractions."""
+    """Undoes `point_in`, and returns y and x in fractions."""
     units = _units(box_format, size)
     y, x = (first, second) if box_format.endswith("yxyx") else (second, first)
     return y / units.height, x / units.width

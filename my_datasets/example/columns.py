@@ -1,4 +1,7 @@
-"""What each field of a dataset means and how it is stored. It is decided once, in planning, and kept with the data."""
+"""A column says what a field of a dataset means and how it is stored.
+
+It is decided once, in planning, and kept with the data.
+"""
 
 import builtins
 import dataclasses
@@ -42,7 +45,7 @@ DRAWN_TYPES = (FieldType.BOX, FieldType.KEYPOINTS, FieldType.POLYGONS)
 
 
 class Role(StrEnum):
-    """What `as_supervised` does with a column that was added to the main pictures."""
+    """This says what `as_supervised` does with a column that was added to the main pictures."""
 
     NONE = ""
     INPUT = "input"
@@ -50,14 +53,14 @@ class Role(StrEnum):
 
 
 class MaskValue(NamedTuple):
-    """A grey level or a colour in the source's masks, and the id that it becomes."""
+    """This is a grey level or a colour in the source's masks, and the id that it becomes."""
 
     id: int
     levels: tuple[int, ...]
 
 
 class Storage(StrEnum):
-    """The stock feature that holds a field."""
+    """This is the stock feature that holds a field."""
 
     IMAGE = "image"
     BBOX = "bbox"
@@ -72,7 +75,7 @@ class Storage(StrEnum):
 
 
 class Parent(NamedTuple):
-    """A dict of features that holds a column."""
+    """This is a dict of features that holds a column."""
 
     name: str  # Empty for the top level, which is listed only where it is a sequence.
     depth: int = 0  # How many sequences lie directly around it.
@@ -136,7 +139,7 @@ class Column:
         return isinstance(self, PictureColumn) and self.dtype == "float32"
 
     def path(self, key: str) -> list[str]:
-        """The names that lead to it from the top of an example."""
+        """Returns the names that lead to it from the top of an example."""
         names = [parent.name for parent in self.parents if parent.name]
         return [*names, key.removeprefix("".join(f"{name}/" for name in names))]
 
@@ -286,13 +289,13 @@ def targets_objects(columns: Columns) -> bool:
 
 
 def target_key(columns: Columns) -> str | None:
-    """The column that says what a picture shows."""
+    """Returns the column that says what a picture shows."""
     declared = [key for key, column in columns.items() if column.role is Role.TARGET]
     return next((key for key in (*declared, "label") if key in columns), None)
 
 
 def counted_key(columns: Columns) -> str | None:
-    """The column whose classes the summary counts."""
+    """Returns the column whose classes the summary counts."""
     if targets_objects(columns):
         return OBJECT_LABEL
     for key in (target_key(columns), "label"):
@@ -303,7 +306,7 @@ def counted_key(columns: Columns) -> str | None:
 
 
 def nested(values: Mapping[str, object], columns: Columns) -> dict[str, object]:
-    """The values of columns in dicts within dicts, as the features are declared."""
+    """Returns the values of columns in dicts within dicts, as the features are declared."""
     tree: dict[str, object] = {}
     for key, value in values.items():
         *parents, name = columns[key].path(key) if key in columns and columns[key].parents else [key]

@@ -1,4 +1,4 @@
-"""The objects of one picture as a labelling tool wrote them, before they have been held against the picture."""
+"""A `Drawing` holds the objects of one picture as a labelling tool wrote them, before they are checked."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class DrawnObject:
     is_difficult: bool = False
 
     def flaw(self) -> str:
-        """What no repair can mend, if anything."""
+        """Returns what no repair can mend, if anything."""
         if len(self.box) != 4 or not math.isfinite(sum(self.box)):
             return "its box is not four finite numbers"
         for ring in self.polygons:

@@ -1,4 +1,4 @@
-"""An example: a name and typed fields."""
+"""An example is a name and typed fields."""
 
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple, cast
@@ -130,7 +130,7 @@ def _remaining(rows: object, objects: Field) -> object:
 
 
 def anchor_of(address: Address, columns: Columns, pictures: Collection[Address]) -> Address | None:
-    """The picture that a leaf lies on: in a sequence, the one at its own place, or else the first."""
+    """Returns the picture that a leaf lies on: in a sequence, the one at its own place, or else the first."""
     key, index = address
     anchor = columns[key].lies_on
     if anchor not in columns:

@@ -1,4 +1,4 @@
-"""The types of field. Each says how it follows a transform, and the build and the readers both go by that."""
+"""These are the types of field. Each says how it follows a transform, and the build and the readers both go by that."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ Content = bytes | np.ndarray  # A picture's file, or its pixels.
 
 
 class Origin(NamedTuple):
-    """Where a picture came from."""
+    """This says where a picture came from."""
 
     path: str = ""  # Empty if it has no line of its own in the manifest.
     source: str = ""  # a or b, where there are two.
@@ -65,13 +65,13 @@ class Picture:
         return type(self)(content, origin, (), self.nearest)
 
     def moved(self, pixels: np.ndarray) -> np.ndarray:
-        """Its decoded pixels after its transforms."""
+        """Returns its decoded pixels after its transforms."""
         for transform in self.transforms:
             pixels = moved_array(pixels, transform, self.nearest)
         return pixels
 
     def moved_image(self, image: Image.Image, shrink: int = 1) -> Image.Image:
-        """The same for a picture of Pillow's, which may have been decoded at 1/shrink of its size."""
+        """Moves a picture of Pillow's, which may have been decoded at 1/shrink of its size."""
         for transform in self.transforms:
             image = moved_image(image, transform, self.nearest, shrink)
             shrink = 1
@@ -87,7 +87,7 @@ class CannotFollow(Exception):
 
 @dataclass(slots=True)
 class Plain:
-    """A class, a number, text, or any list of them."""
+    """This is a class, a number, text, or any list of them."""
 
     value: object
 
@@ -115,7 +115,7 @@ def picture_of(column: Column, content: Content, origin: Origin = _UNKNOWN) -> P
 
 
 def field_of(column: Column, value: object, depth: int | None = None) -> Field:
-    """A value as it is stored, with its type."""
+    """Returns a value as it is stored, with its type."""
     if isinstance(column, PositionsColumn):
         return Positions(value, column.in_pixels)
     if isinstance(value, Drawing):

@@ -1,4 +1,4 @@
-"""The objects of a stored example, for whoever draws or exports them."""
+"""This file reads the objects of a stored example, for whoever draws or exports them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
@@ -20,19 +20,19 @@ class Outline(NamedTuple):
 
     @property
     def area(self) -> float:
-        """The share of the picture that its box covers."""
+        """Returns the share of the picture that its box covers."""
         top, left, bottom, right = self.corners
         return abs((bottom - top) * (right - left))
 
 
 def box_key(columns: Columns) -> str | None:
-    """The column of the boxes that a dataset is about."""
+    """Returns the column of the boxes that a dataset is about."""
     keys = [key for key, column in columns.items() if column.type is FieldType.BOX and column.depth < 2]
     return OBJECT_BOX if OBJECT_BOX in keys else next(iter(keys), None)
 
 
 def object_keys(columns: Columns) -> dict[str, str]:
-    """The columns that go with those boxes, by the attribute of an `Outline` that each fills."""
+    """Returns the columns that go with those boxes, by the attribute of an `Outline` that each fills."""
     boxes = box_key(columns)
     if boxes is None:
         return {}

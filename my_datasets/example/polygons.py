@@ -1,4 +1,4 @@
-"""The outlines of one object: rings of points, each a flat list of x and y in fractions of the picture."""
+"""The outlines of one object are rings of points, each a flat list of x and y in fractions of the picture."""
 
 import itertools
 import json
@@ -14,13 +14,13 @@ def rings_in(text: str | bytes) -> list[list[float]]:
 
 
 def rings_as_text(rings: Iterable[Ring]) -> str:
-    """JSON. One template formats a ring three times as fast as the json module does."""
+    """Returns the rings as JSON. One template formats a ring three times as fast as the json module does."""
     texts = ((f",%.{DECIMALS}f" * len(ring) % tuple(ring))[1:] for ring in rings)
     return "[" + ",".join(f"[{text}]" for text in texts) + "]"
 
 
 def extent_of(rings: Iterable[Ring]) -> tuple[float, float, float, float]:
-    """Left, top, right and bottom."""
+    """Returns left, top, right and bottom."""
     numbers = [number for ring in rings for number in ring]
     xs = numbers[0::2]
     ys = numbers[1::2]
@@ -28,7 +28,7 @@ def extent_of(rings: Iterable[Ring]) -> tuple[float, float, float, float]:
 
 
 def _cut(points: list[tuple[float, float]], axis: int, edge: float) -> list[tuple[float, float]]:
-    """What lies on the picture's side of one of its edges: a step of Sutherland and Hodgman's method."""
+    """Returns what lies on the picture's side of one of its edges: a step of Sutherland and Hodgman's method."""
     inwards = -1 if edge else 1
     kept = []
     for before, point in zip(points[-1:] + points[:-1], points, strict=True):
@@ -43,7 +43,7 @@ def _cut(points: list[tuple[float, float]], axis: int, edge: float) -> list[tupl
 
 
 def clipped(ring: Ring) -> Ring:
-    """The part within the picture. It is empty if there is none."""
+    """Returns the part within the picture. It is empty if there is none."""
     if min(ring) >= 0 and max(ring) <= 1:
         return ring
     points = list(zip(ring[0::2], ring[1::2], strict=True))

@@ -1,4 +1,4 @@
-"""What was done to a file, or found in it. A remark becomes a sentence only where it is printed."""
+"""A remark says what was done to a file, or found in it. A remark becomes a sentence only where it is printed."""
 
 from collections.abc import Iterable
 from enum import Enum

@@ -1,4 +1,7 @@
-"""A transform applied to pixels. A build uses Pillow, which resizes best, and the readers OpenCV, which is quicker."""
+"""This file applies a transform to pixels.
+
+A build uses Pillow, which resizes best, and the readers OpenCV, which is quicker.
+"""
 
 import numpy as np
 from PIL import Image
@@ -21,7 +24,7 @@ def turned_image(image: Image.Image, turn: int) -> Image.Image:
 
 
 def turned_array(pixels: np.ndarray, turn: int) -> np.ndarray:
-    """A view."""
+    """Returns a view of the pixels after the turn."""
     if swaps_axes(turn):
         pixels = pixels.swapaxes(0, 1)
     if reverses_rows(turn):
@@ -32,7 +35,7 @@ def turned_array(pixels: np.ndarray, turn: int) -> np.ndarray:
 
 
 def _only_cuts(transform: Transform) -> bool:
-    """Whether the window is of whole pixels, and keeps its size."""
+    """Says whether the window is of whole pixels, and keeps its size."""
     left, top, width, height = transform.window
     return (width, height) == transform.size and left % 1 == top % 1 == 0
 
@@ -80,7 +83,10 @@ def _window_of(pixels: np.ndarray, transform: Transform) -> np.ndarray:
 
 
 def _blur_for(shrinking: float) -> tuple[int, float]:
-    """The taps and the sigma. OpenCV's cubic filter does not widen as Pillow's does; this makes up the difference."""
+    """Returns the taps and the sigma of the blur.
+
+    OpenCV's cubic filter does not widen as Pillow's does; this makes up the difference.
+    """
     sigma = 0.42 * max(shrinking * shrinking - 1, 0.01) ** 0.5
     if shrinking <= 1.25:
         return 1, sigma
@@ -88,7 +94,7 @@ def _blur_for(shrinking: float) -> tuple[int, float]:
 
 
 def resized(pixels: np.ndarray, size: Size) -> np.ndarray:
-    """Close to Pillow's bicubic, in a fifth of its time."""
+    """Resizes much as Pillow's bicubic does, in a fifth of its time."""
     import cv2  # A build of photos never needs it.
 
     height, width = pixels.shape[:2]

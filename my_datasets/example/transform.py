@@ -1,4 +1,4 @@
-"""What happens to the geometry of an example: a window, a scale, and a turn or flip."""
+"""A transform says what happens to the geometry of an example: a window, a scale, and a turn or flip."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ def swaps_axes(turn: int) -> bool:
 
 
 def reverses_rows(turn: int) -> bool:
-    """After any swap of the axes. So is `reverses_columns`."""
+    """Says whether the turn reverses the rows, after any swap of the axes. So is `reverses_columns`."""
     return turn in (3, 4, 7, 8)
 
 
@@ -43,7 +43,7 @@ class Size(NamedTuple):
 
 
 class Window(NamedTuple):
-    """A part of a picture, in its pixels."""
+    """This is a part of a picture, in its pixels."""
 
     left: float
     top: float
@@ -52,7 +52,7 @@ class Window(NamedTuple):
 
 
 class Transform(NamedTuple):
-    """Takes a window of a picture, scales that to a size, and then turns it."""
+    """It takes a window of a picture, scales that to a size, and then turns it."""
 
     source: Size
     window: Window
@@ -61,7 +61,7 @@ class Transform(NamedTuple):
 
     @classmethod
     def scaling(cls, source: Size, size: Size, turn: int = NO_TURN) -> "Transform":
-        """One whose window is the whole picture."""
+        """Returns a transform whose window is the whole picture."""
         return cls(source, Window(0, 0, *source), size, turn)
 
     @property
@@ -81,14 +81,17 @@ class Transform(NamedTuple):
         return self.turn != NO_TURN
 
     def times(self, factor: float) -> "Transform":
-        """The same for a picture of this scene at another scale."""
+        """Returns this transform for a picture of the same scene at another scale."""
         if factor == 1:
             return self
         window = Window(*(length * factor for length in self.window))
         return Transform(self.source.times(factor), window, self.size.times(factor), self.turn)
 
     def moved(self, y: float, x: float) -> tuple[float, float]:
-        """Where a point goes. Both are in fractions of the picture, and leave 0 to 1 if it leaves the window."""
+        """Returns where a point goes.
+
+        Both are in fractions of the picture, and leave 0 to 1 if it leaves the window.
+        """
         source = self.source
         window = self.window
         y = (y - window.top / source.height) / (window.height / source.height)

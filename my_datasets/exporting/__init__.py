@@ -1,1 +1,1 @@
-"""Records or a built dataset, out to a folder of pictures or to an .npz file."""
+"""This package writes records or a built dataset out, to a folder of pictures or to an .npz file."""

@@ -1,4 +1,4 @@
-"""Where an export goes."""
+"""This file prepares the place where an export goes."""
 
 import contextlib
 import tempfile
@@ -13,7 +13,7 @@ from my_datasets.parallel import ordered_map
 
 @contextlib.contextmanager
 def fresh(out: Location) -> Iterator[Path]:
-    """A path to write to, inside a scratch folder. It becomes `out` only once it is whole."""
+    """Yields a path to write to, inside a scratch folder. It becomes `out` only once it is whole."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UsageError(f"{out} exists already, and nothing is ever overwritten. Give a new path or an empty folder.")
     if isinstance(out, Remote):

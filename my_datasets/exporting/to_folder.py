@@ -1,4 +1,4 @@
-"""Picture files and a metadata.csv, laid out so that `build --from` gives the same dataset again."""
+"""This file writes pictures and a metadata.csv, laid out so that `build --from` gives the same dataset again."""
 
 import contextlib
 import csv
@@ -46,7 +46,7 @@ _UNSAFE = re.compile(
 
 
 class Exported(NamedTuple):
-    """One example."""
+    """This is one example as it is exported."""
 
     split: str
     name: str
@@ -57,7 +57,7 @@ class Exported(NamedTuple):
 
 
 def exported_columns(stored: Stored, keeps_objects: bool = False) -> dict[str, Column]:
-    """Those that fit a table. The objects, if they are kept, go beside them."""
+    """Returns the columns that fit a table. The objects, if they are kept, go beside them."""
     fitting = {key: column for key, column in stored.columns.items() if _fits_a_table(column)}
     of_objects = object_keys(stored.columns).values() if keeps_objects else ()
     left_out = [key for key in stored.columns if key not in fitting and key not in of_objects]
@@ -198,7 +198,7 @@ class PictureFolder:
         return path
 
     def save_partners(self, example: Exported, folder: str, table_folder: str = "") -> Json:
-        """The columns that name the other pictures, by their paths from the table."""
+        """Saves the other pictures, and returns the columns that name them by their paths from the table."""
         columns = {}
         for key, value in example.partners.items():
             # Hugging Face takes a folder such as _test_mask for a split.
@@ -213,7 +213,7 @@ class PictureFolder:
 
 
 def own_fields(fields: Mapping[str, object]) -> Json:
-    """Those named as the table's own columns are renamed."""
+    """Returns the example's fields, and renames those that are named as the table's own columns."""
     return {
         f"source_{key}" if re.sub(r"[\s_-]", "", key.lower()) == "filename" else key: value
         for key, value in fields.items()

@@ -1,4 +1,4 @@
-"""A folder that Hugging Face's imagefolder loader reads with every example, split and class."""
+"""This file writes a folder that Hugging Face's imagefolder loader reads with every example, split and class."""
 
 import json
 import math
@@ -30,7 +30,7 @@ _DTYPES = {"double": "float64", "float": "float32"}
 
 
 def _objects(outlines: Sequence[Outline], size: Size, attributes: Iterable[str]) -> Json:
-    """As the Hub's detection sets have them: in pixels, with x before y."""
+    """Returns the objects as the Hub's detection sets have them: in pixels, with x before y."""
 
     def in_pixels(ring: Sequence[float]) -> list[float]:
         return [number * size[index % 2] for index, number in enumerate(ring)]
@@ -47,7 +47,7 @@ def _objects(outlines: Sequence[Outline], size: Size, attributes: Iterable[str])
 
 
 def _plain(value: Any, numbers: Mapping[str, int]) -> Any:
-    """With classes by their numbers."""
+    """Returns a value for the table, with classes by their numbers."""
     if isinstance(value, list):
         return [_plain(one, numbers) for one in value]
     if isinstance(value, bytes):
@@ -58,7 +58,10 @@ def _plain(value: Any, numbers: Mapping[str, int]) -> Any:
 
 
 def _save_pictures(example: Exported, folder: PictureFolder, stage: str, side: str) -> Json:
-    """The columns that name them. The loader gives `file_name` to the first such column, so that comes first."""
+    """Saves the pictures, and returns the columns that name them.
+
+    The loader gives `file_name` to the first such column, so that comes first.
+    """
     columns = {}
     is_pair = len(example.pictures) > 1
     for key, (_, data) in example.pictures.items():
@@ -72,7 +75,7 @@ def _save_pictures(example: Exported, folder: PictureFolder, stage: str, side: s
 
 
 def _is_taken(key: str, pictures: Iterable[str]) -> bool:
-    """Whether the loader would read such a column as pictures, or give its name to some."""
+    """Says whether the loader would read such a column as pictures, or give its name to some."""
     features = {re.sub(r"_?file_names?$", "", column) or "image" for column in pictures}
     return key in features or re.search(r"(^|_)file_names?$", key) is not None
 
@@ -95,7 +98,7 @@ def _feature(arrow_type: Any, key: str, class_names: Mapping[str, Sequence[str]]
 
 
 def _table(rows: Sequence[Json], class_names: Mapping[str, Sequence[str]]) -> Any:
-    """One for all splits, so that their columns have the same types. Its schema holds the classes."""
+    """Makes one table for all splits, so that their columns have the same types. Its schema holds the classes."""
     keys = dict.fromkeys(key for row in rows for key in row)
     table = pyarrow.table({key: _array([row.get(key) for row in rows]) for key in keys})
     features = {field.name: _feature(field.type, field.name, class_names) for field in table.schema}

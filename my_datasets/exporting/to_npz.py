@@ -1,4 +1,4 @@
-"""Arrays in an .npz file that loads without pickle."""
+"""This file writes arrays into an .npz file that loads without pickle."""
 
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
@@ -43,7 +43,7 @@ def from_dataset(stored: Stored) -> Json:
 
 
 def _arrays(key: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
-    """What has no one shape is stored as `key/000000`, `key/000001` and so on, without the missing values."""
+    """Yields what has no one shape is stored as `key/000000`, `key/000001` and so on, without the missing values."""
     if isinstance(value, bytes):
         yield key, np.frombuffer(value, np.uint8)
     elif not isinstance(value, list) or all(isinstance(item, str) for item in value):

@@ -1,4 +1,4 @@
-"""A table with a row for each box."""
+"""This file reads a table with a row for each box."""
 
 import re
 from collections.abc import Iterable, Sequence

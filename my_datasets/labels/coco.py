@@ -1,4 +1,4 @@
-"""COCO JSON: one file, or one for each split."""
+"""COCO JSON has one file, or one for each split."""
 
 import re
 from collections import Counter, defaultdict
@@ -31,7 +31,7 @@ def claims(file: LabelFile) -> bool:
 
 
 class _Parser:
-    """Makes each annotation compact as soon as it is parsed, so that a large file never lies in memory as dicts."""
+    """It makes each annotation compact as soon as it is parsed, so that a large file never lies in memory as dicts."""
 
     def __init__(self) -> None:
         self.objects: dict[object, list[DrawnObject]] = defaultdict(list)  # By the id of their picture.
@@ -88,7 +88,7 @@ def _box_of(rings: Sequence[Ring], keypoints: Sequence[float]) -> Sequence[float
 
 
 class _Sheet(NamedTuple):
-    """One file."""
+    """This is one parsed file."""
 
     file: LabelFile
     images: list[Json]
@@ -107,7 +107,7 @@ def _listed(content: Json, key: str, file: LabelFile) -> list[Json]:
 
 
 def _parse(file: LabelFile) -> _Sheet | None:
-    """None for any other JSON, such as COCO's captions."""
+    """Parses one file, or returns None for any other JSON, such as COCO's captions."""
     parser = _Parser()
     content = file.as_json(parser)
     if not isinstance(content, dict) or not {"images", "annotations"} <= content.keys():
@@ -125,7 +125,7 @@ def _name_of(category: Json) -> str:
 
 
 def _class_names(sheets: Sequence[_Sheet]) -> list[str]:
-    """In the order of their ids, without the parent of them all that Roboflow adds."""
+    """Returns the classes in the order of their ids, without the parent of them all that Roboflow adds."""
     found = []
     for sheet in sheets:
         used = {one.label for objects in sheet.parser.objects.values() for one in objects}

@@ -1,4 +1,4 @@
-"""The file in which a folder export keeps what its table cannot say: the types, and the order of the classes."""
+"""A folder export keeps in one file what its table cannot say: the types, and the order of the classes."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""LabelMe: a JSON file for each picture, which may hold the picture too."""
+"""LabelMe has a JSON file for each picture, which may hold the picture too."""
 
 import base64
 import json
@@ -39,7 +39,7 @@ def claims(file: LabelFile) -> bool:
 
 @dataclass(frozen=True)
 class _Embedded:
-    """Loads the picture that lies inside a file."""
+    """It loads the picture that lies inside a file."""
 
     loader: Loader
 

@@ -1,4 +1,4 @@
-"""A table with a name and a level or a colour for each class of a mask."""
+"""The key of a mask is a table with a name and a level or a colour for each class."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -69,7 +69,7 @@ def _with_names_joined(words: Sequence[str]) -> list[str]:
 
 
 def _colour_header(titles: Sequence[str]) -> _ColourHeader | None:
-    """None unless red, green and blue each have a column."""
+    """Reads a header, and returns None unless red, green and blue each have a column."""
     columns = {title.lstrip("# ").lower(): column for column, title in enumerate(titles)}
     rgb_columns = []
     for letter, word in _CHANNELS:
@@ -81,7 +81,7 @@ def _colour_header(titles: Sequence[str]) -> _ColourHeader | None:
 
 
 def _class_in(cells: Sequence[str], header: _ColourHeader | None) -> NamedLevels | None:
-    """A name, and a level or a colour in one cell or in three."""
+    """Reads a name, and a level or a colour in one cell or in three."""
     names = [cell for cell in cells if cell and _levels_in(cell) is None]
     found = [levels for cell in cells if (levels := _levels_in(cell))]
     if not found or not names:

@@ -1,1 +1,4 @@
-"""Bytes or an array in; a sound, upright, sRGB picture out, or the reason why not. No TFDS, no TensorFlow."""
+"""This package makes bytes or an array into a sound, upright, sRGB picture, or says why it cannot.
+
+No TFDS, no TensorFlow.
+"""

@@ -1,4 +1,4 @@
-"""A transform for each field of an example, so that masks and boxes stay on what they mark."""
+"""This file finds a transform for each field of an example, so that masks and boxes stay on what they mark."""
 
 import math
 from collections import defaultdict
@@ -24,7 +24,7 @@ class Alignment(NamedTuple):
 
 
 class _Scene(NamedTuple):
-    """A picture, and all that lies on it."""
+    """This is a picture, and all that lies on it."""
 
     address: Address
     partners: list[Address]  # Pictures.
@@ -55,7 +55,7 @@ def same_aspect(one: Size, other: Size) -> bool:
 
 
 def lies_as_stored(tagged: Header, partner: Size) -> bool | None:
-    """Whether a partner with no tag was drawn on the stored pixels. None where the sizes cannot show it."""
+    """Says whether a partner with no tag was drawn on the stored pixels. None where the sizes cannot show it."""
     stored = tagged.size
     upright = tagged.size.turned(tagged.orientation)
     as_stored = same_aspect(stored, partner)
@@ -108,7 +108,7 @@ class _SceneAligner:
         return has_company and not (self._has_boxes or has_upright_partner)
 
     def _turn_for(self, is_on_stored: bool) -> int:
-        """What makes something that was drawn this way lie as the picture will."""
+        """Returns the turn that makes something that was drawn this way lie as the picture will."""
         if is_on_stored:
             return self._turn
         return NO_TURN if self._turn != NO_TURN else inverse(self._header.orientation)
@@ -173,7 +173,7 @@ class _SceneAligner:
         return self._fitting(self._scene.address, size, self._turn_for(is_on_stored))
 
     def _guess(self) -> Event | None:
-        """What had to be presumed of the way that its masks or boxes were drawn."""
+        """Returns what had to be presumed of the way that its masks or boxes were drawn."""
         if not self._schema.must_guess_the_pixels or self._origin.half or self._origin.is_checked:
             return None
         if self._header.orientation != NO_TURN:

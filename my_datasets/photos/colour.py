@@ -1,4 +1,4 @@
-"""Any of Pillow's modes and any colour profile, to opaque 8-bit sRGB."""
+"""This file converts any of Pillow's modes and any colour profile to opaque 8-bit sRGB."""
 
 import functools
 import io
@@ -15,7 +15,7 @@ _VISIBLE_MEAN, _VISIBLE_LOCALLY = 4, 12
 
 
 def to_opaque(picture: Image.Image) -> Image.Image:
-    """An 8-bit picture in mode L, RGB or CMYK, with transparency laid over white."""
+    """Returns an 8-bit picture in mode L, RGB or CMYK, with transparency laid over white."""
     grey = picture.mode in ("1", "L", "LA", "La")
     if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")
@@ -27,7 +27,7 @@ def to_opaque(picture: Image.Image) -> Image.Image:
 
 @functools.lru_cache(maxsize=64)
 def transform_to_srgb(profile: bytes, mode: str) -> "ImageCmsTransform | None":
-    """None for a profile that acts as sRGB, or that viewers ignore as unreadable or made for another mode."""
+    """Returns None for a profile that acts as sRGB, or that viewers ignore as unreadable or made for another mode."""
     from PIL import ImageCms
 
     try:
@@ -56,7 +56,7 @@ def changes_visibly(thumbnail: Image.Image, profile: bytes) -> bool:
 
 
 def to_srgb(picture: Image.Image, profile: bytes) -> Image.Image:
-    """A picture in mode L, RGB or CMYK, as L or RGB."""
+    """Converts a picture in mode L, RGB or CMYK to L or RGB."""
     mode = "L" if picture.mode == "L" else "RGB"
     if transform := transform_to_srgb(profile, picture.mode) if profile else None:
         picture = transform.apply(picture)

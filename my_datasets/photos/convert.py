@@ -1,4 +1,4 @@
-"""Encoding a photo anew: opaque, moved by its transforms, in sRGB, and in the format of its column."""
+"""This file encodes a photo anew: opaque, moved by its transforms, in sRGB, and in the format of its column."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class Prepared(NamedTuple):
 
 
 class Target(NamedTuple):
-    """What a picture is to become."""
+    """This says what a picture is to become."""
 
     picture: Picture
     options: Options

@@ -1,4 +1,4 @@
-"""Encoded pictures back to pixels, with every bit of them."""
+"""This file decodes pictures to pixels, with every bit of them."""
 
 import contextlib
 import io
@@ -94,7 +94,7 @@ def deep_pixels(data: bytes) -> np.ndarray:
 
 
 def to_array(content: Content, indexes: bool = False) -> np.ndarray:
-    """Height x width x channels, as stored: grey keeps one channel, alpha stays, and nothing is turned.
+    """Returns height x width x channels, as stored: grey keeps one channel, alpha stays, and nothing is turned.
 
     With `indexes`, a palette picture gives its indexes, and one of a single bit gives 0 and 1.
     """

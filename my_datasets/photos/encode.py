@@ -1,4 +1,4 @@
-"""Pixels to stored bytes."""
+"""This file encodes pixels as the bytes that are stored."""
 
 import functools
 import io
@@ -18,7 +18,7 @@ _HEADER_BYTES = 256  # Without this allowance a tiny file could never meet its b
 
 
 class Original(NamedTuple):
-    """The JPEG that a picture came from."""
+    """This is the JPEG that a picture came from."""
 
     data: bytes
     budget: float  # In bytes.
@@ -31,7 +31,7 @@ def to_png(picture: Image.Image) -> bytes:
 
 
 def array_to_png(pixels: np.ndarray) -> bytes:
-    """Height x width x channels, in 8 or 16 bits."""
+    """Encodes height x width x channels, in 8 or 16 bits."""
     if pixels.dtype == np.uint8 or pixels.shape[2] == 1:
         return to_png(as_picture(pixels))
     import cv2  # Pillow holds 16 bits in one channel only.
@@ -40,7 +40,7 @@ def array_to_png(pixels: np.ndarray) -> bytes:
 
 
 def array_to_file(pixels: np.ndarray) -> bytes:
-    """With every value: a PNG where they fit 16 bits, and otherwise a TIFF of floats."""
+    """Encodes every value: as a PNG where they fit 16 bits, and otherwise as a TIFF of floats."""
     if pixels.shape[2] > 4:
         raise BadPhoto(f"unsupported: a picture of {pixels.shape[2]} channels; export it as .npz")
     if pixels.dtype.kind in "biu" and pixels.min() >= 0 and pixels.max() <= 65535:
@@ -53,7 +53,7 @@ def array_to_file(pixels: np.ndarray) -> bytes:
 
 
 def palette_to_png(picture: Image.Image) -> bytes:
-    """A picture in memory that has no plain array: its palette and transparency are kept."""
+    """Encodes a picture in memory that has no plain array, and keeps its palette and transparency."""
     buffer = io.BytesIO()
     (picture if picture.mode in ("1", "P") else picture.convert("RGB")).save(buffer, "PNG")
     return buffer.getvalue()
@@ -93,7 +93,7 @@ def _best_first(original: Original) -> Iterator[Json]:
 
 @functools.cache
 def _tables(quality: int) -> list[list[int]]:
-    """Given tables in place of a quality, Pillow sets aside twice the buffer for optimising."""
+    """Returns tables for a quality, since with them Pillow sets aside twice the buffer for optimising."""
     example = JpegImagePlugin.JpegImageFile(io.BytesIO(to_jpeg(Image.new("RGB", (8, 8)), quality)))
     return list(example.quantization.values())
 

@@ -1,4 +1,4 @@
-"""Masks and measurements, whose values are kept."""
+"""This file stores masks and measurements, whose values are kept."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -19,7 +19,7 @@ _PLAIN_PNGS = {(0, 1), (2, 3)}  # Colour types, each with its channels.
 
 
 def read(content: Content, field_type: FieldType, cuts: Sequence[Transform] = ()) -> np.ndarray:
-    """The values in one channel, or in three where they are measurements that differ by channel."""
+    """Returns the values in one channel, or in three where they are measurements that differ by channel."""
     pixels = decode.to_array(content, indexes=True)
     for cut in cuts:
         pixels = moved_array(pixels, cut, nearest=True)
@@ -54,7 +54,7 @@ def _require_ids(pixels: np.ndarray) -> None:
 def to_stored(
     picture: Picture, orientation: int, options: Options, column: PictureColumn
 ) -> tuple[bytes, list[Remark]]:
-    """The PNG to store, and what was done."""
+    """Returns the PNG to store, and what was done."""
     if column.dtype == "float32":
         return _floats_to_stored(picture)
     content = picture.content

@@ -1,4 +1,4 @@
-"""The two facts that we need from EXIF.
+"""This file reads the two facts that we need from EXIF.
 
 Pillow's parser raises or warns on blocks that viewers accept, and costs more than checking a small photo.
 """
@@ -10,7 +10,7 @@ _SHORT = 3
 
 
 def _locate(exif: bytes, tag: int, directory: int | None = None) -> tuple[str, int] | None:
-    """The struct format and the offset of a tag's value."""
+    """Returns the struct format and the offset of a tag's value."""
     base = 6 if exif.startswith(b"Exif\0\0") else 0
     order = {b"II": "<", b"MM": ">"}.get(exif[base : base + 2])
     if order is None:
@@ -34,7 +34,7 @@ def _find(exif: bytes, tag: int, directory: int | None = None) -> int | None:
 
 
 def without_rotation(exif: bytes) -> bytes:
-    """The same block, of the same length, saying that the pixels are upright."""
+    """Returns the same block, of the same length, saying that the pixels are upright."""
     edited = bytearray(exif)
     if place := _locate(exif, _ORIENTATION):
         struct.pack_into(place[0], edited, place[1], 1)
@@ -42,7 +42,7 @@ def without_rotation(exif: bytes) -> bytes:
 
 
 def of_orientation(value: int) -> bytes:
-    """A block that holds nothing else."""
+    """Returns a block that holds nothing else."""
     return b"Exif\0\0MM\0*" + struct.pack(">IHHHIH2xI", 8, 1, _ORIENTATION, _SHORT, 1, value, 0)
 
 

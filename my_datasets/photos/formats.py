@@ -1,4 +1,4 @@
-"""The picture formats: how each is recognised and opened. A new format is one more row of FORMATS."""
+"""This table says how each picture format is recognised and opened. A new format is one more row of FORMATS."""
 
 import importlib
 import io
@@ -57,7 +57,7 @@ def sniff(head: bytes) -> Format | None:
 
 
 def describe(head: bytes) -> str | None:
-    """What a file that begins with these bytes is, if it is something well known."""
+    """Says what a file that begins with these bytes is, if it is something well known."""
     if not head:
         return "empty"
     if known := sniff(head):

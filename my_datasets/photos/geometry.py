@@ -1,4 +1,4 @@
-"""The transforms that a build's options ask for."""
+"""This file makes the transforms that a build's options ask for."""
 
 import math
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def stored_size(size: Size, options: Options, shape: tuple[int | None, ...] = ()
 def fitting(
     source: Size, turn: int, options: Options, shape: tuple[int | None, ...], aspect: float | None = None
 ) -> Transform:
-    """From a picture's stored pixels to what is kept of them.
+    """Returns the transform from a picture's stored pixels to what is kept of them.
 
     With `aspect`, it shares the crop of a picture that has that aspect once it is turned.
     """
@@ -75,7 +75,7 @@ def halving(source: Size, turn: int, half: str) -> Transform:
 
 
 def remarks_on(transforms: Sequence[Transform], orientation: int, resizing: Event) -> list[Remark]:
-    """What the manifest says of the transforms of a picture with this rotation tag."""
+    """Returns what the manifest says of the transforms of a picture with this rotation tag."""
     first = transforms[0]
     last = transforms[-1]
     remarks = []

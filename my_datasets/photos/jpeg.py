@@ -1,4 +1,4 @@
-"""JPEG files as bytes: the header, the strict check, and the edits that need no re-encoding."""
+"""This file handles JPEGs as bytes: the header, the strict check, and the edits that need no re-encoding."""
 
 import functools
 import math
@@ -53,7 +53,7 @@ class JpegHeader:
 
     @property
     def coefficient_bytes(self) -> int:
-        """The memory that decoding takes at any scale."""
+        """Returns the memory that decoding takes at any scale."""
         return 2 * self.width * self.height * self.components if self.is_progressive else 0
 
     @property
@@ -67,7 +67,7 @@ class Decoded(NamedTuple):
 
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
-    """The marker, start and end of each part of the first picture, up to its end marker."""
+    """Yields the marker, start and end of each part of the first picture, up to its end marker."""
     position = 2
     size = len(data)
     in_header = True
@@ -101,7 +101,7 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
 
 
 def read_header(data: bytes) -> JpegHeader:
-    """Refuses, before any decoder sees them, the files that decoders crash on or cannot hold."""
+    """Reads the header, and refuses the files that decoders crash on or cannot hold before any sees them."""
     header = JpegHeader()
     profile_parts = []
     setup: list[bytes] = []
@@ -140,7 +140,7 @@ def read_header(data: bytes) -> JpegHeader:
 
 
 def is_plain_and_sound(data: bytes, reads_the_scan: bool) -> bool:
-    """Whether it is a small, ordinary JPEG with no profile and no rotation tag, which passes the check as it is.
+    """Says whether it is a small, ordinary JPEG with no profile and no rotation tag, which passes the check as it is.
 
     It is the short way for most photos, and says no to whatever would need a closer look.
     """
@@ -173,7 +173,7 @@ def _needs_heed(metadata: bytes) -> bool:
 
 @functools.lru_cache(maxsize=64)
 def _plain_header(tables: bytes) -> JpegHeader | None:
-    """The photos of one camera or one export share their tables, so most are not parsed at all."""
+    """Returns the header from a cache where it can, since the photos of one camera or export share their tables."""
     header = read_header(b"\xff\xd8" + tables)
     is_ordinary = header.coding == "huffman" and header.components != 4
     is_small = header.coefficient_bytes <= memory.TRIFLE and max(header.width, header.height) <= _MOST_PLAIN_SIDE
@@ -181,7 +181,7 @@ def _plain_header(tables: bytes) -> JpegHeader | None:
 
 
 def looks_whole(data: bytes, header: JpegHeader) -> bool:
-    """Whether a decoder accepts the tables and an end marker follows the scan. The scan itself is not read."""
+    """Says whether a decoder accepts the tables and an end marker follows the scan. The scan itself is not read."""
     return not header.has_gaps and _is_sound_setup(header.decoder_setup) and data.rfind(_END, header.scan_start) > 0
 
 
@@ -208,7 +208,7 @@ def decode_scaled(data: bytes, header: JpegHeader, colorspace: str, shrink: int 
 
 
 def size_of(data: bytes) -> Size:
-    """For a JPEG that was checked when it was stored. So is `decode_covering`."""
+    """Returns the size of a JPEG that was checked when it was stored. So is `decode_covering`."""
     height, width, *_ = simplejpeg.decode_jpeg_header(data, strict=False)
     return Size(width, height)
 
@@ -245,7 +245,7 @@ def _with_fewer_rows(data: bytes, rows: int) -> bytes | None:
 
 
 def largest_shrink(width: int, height: int, least_width: float, least_height: float) -> int:
-    """The most that a decoder can shrink by while keeping the given size. Other factors than these are slow."""
+    """Returns the most that a decoder can shrink by while keeping the given size. Other factors than these are slow."""
     return next((by for by in (8, 4, 2) if width >= by * least_width and height >= by * least_height), 1)
 
 
@@ -268,7 +268,7 @@ def decode_strictly(data: bytes, header: JpegHeader, colorspace: str, shrink: in
 
 
 def _repairs(data: bytes, header: JpegHeader) -> Iterator[bytes]:
-    """The file without padding, with its end marker, and with the fields that decoders ignore set to their norm."""
+    """Yields the file without padding, with its end marker, and with the fields that decoders ignore reset."""
     parts: list[tuple[int, bytes]] = []
     finished: set[tuple[int, int]] = set()
     for marker, start, end in _segments(data):

@@ -1,4 +1,4 @@
-"""What is refused, and the error that says why."""
+"""This file states what is refused, and the error that says why."""
 
 import contextlib
 import errno

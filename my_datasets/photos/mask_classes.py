@@ -1,4 +1,4 @@
-"""The grey levels or colours of a mask, as the ids of its classes."""
+"""This file turns the grey levels or colours of a mask into the ids of its classes."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ def is_lossy(content: Content) -> bool:
 
 
 def solid(pixels: np.ndarray, among: np.ndarray, is_noisy: bool) -> np.ndarray:
-    """Which of the pixels that are `among` lie in a flat area of them, and not on an edge between two others."""
+    """Says which of the pixels that are `among` lie in a flat area of them, and not on an edge."""
     window = np.ones((5, 5) if is_noisy else (3, 3), np.uint8)
     spread = cv2.morphologyEx(pixels.astype(np.uint16), cv2.MORPH_GRADIENT, window).max(axis=2)
     is_inside = cv2.erode(among.astype(np.uint8), window) > 0
@@ -58,13 +58,13 @@ def as_text(colour: Sequence[int]) -> str:
 
 
 def counts_of(found: np.ndarray) -> Counter[str]:
-    """How many of these pixels have each level or colour."""
+    """Returns how many of these pixels have each level or colour."""
     _, firsts, counts = np.unique(found @ _WEIGHTS, return_index=True, return_counts=True)
     return Counter(dict(zip(map(as_text, found[firsts].tolist()), counts.tolist(), strict=True)))
 
 
 def _exact_classes(pixels: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """The row of `colours` that each pixel has, or -1."""
+    """Returns the row of `colours` that each pixel has, or -1."""
     codes = pixels @ _WEIGHTS
     known = colours @ _WEIGHTS
     order = np.argsort(known)
@@ -80,7 +80,7 @@ def _nearest_classes(found: np.ndarray, colours: np.ndarray) -> np.ndarray:
 
 
 def to_ids(content: Content, mask_values: Sequence[MaskValue], cuts: Sequence[Transform]) -> tuple[np.ndarray, int]:
-    """The ids in one channel, and how many pixels had to take the nearest class."""
+    """Returns the ids in one channel, and how many pixels had to take the nearest class."""
     colours = np.array([np.broadcast_to(value.levels, 3) for value in mask_values], np.int64)
     candidates = [(pixels, _exact_classes(pixels, colours)) for pixels in readings(content, cuts)]
     if any(len(value.levels) == 3 for value in mask_values):

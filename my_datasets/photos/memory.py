@@ -1,4 +1,4 @@
-"""One budget of memory for all the threads that decode pictures."""
+"""All the threads that decode pictures share one budget of memory."""
 
 import contextlib
 import functools
@@ -15,7 +15,7 @@ TRIFLE = 16 << 20  # Less than this is not worth a lock.
 
 
 def room() -> int:
-    """The bytes that the machine, the container and the process's own limits leave."""
+    """Returns the bytes that the machine, the container and the process's own limits leave."""
     import psutil
 
     process = psutil.Process()

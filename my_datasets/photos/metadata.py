@@ -1,4 +1,4 @@
-"""Dropping what can hold a position from a picture file, without changing how it looks."""
+"""This file drops what can hold a position from a picture file, without changing how it looks."""
 
 import struct
 

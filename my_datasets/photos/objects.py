@@ -1,4 +1,4 @@
-"""Drawn objects, held against their picture: which of its pixels they were drawn on, and what needs repair."""
+"""This file holds drawn objects against their picture: which pixels they were drawn on, and what needs repair."""
 
 import itertools
 import operator
@@ -76,7 +76,7 @@ def _fits(drawing: Drawing, size: Size) -> bool:
 
 
 class _Frame(NamedTuple):
-    """The pixels that objects were drawn on."""
+    """These are the pixels that objects were drawn on."""
 
     size: Size
     is_stored: bool

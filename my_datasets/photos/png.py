@@ -1,4 +1,4 @@
-"""PNG files as bytes."""
+"""This file handles PNGs as bytes."""
 
 import struct
 import zlib
@@ -16,7 +16,7 @@ def colour_type(data: bytes) -> int:
 
 
 def is_sound(data: bytes) -> bool:
-    """Whether libpng, and so TensorFlow, reads it. Pillow forgives a cut end mark and a bad stream checksum."""
+    """Says whether libpng, and so TensorFlow, reads it. Pillow forgives a cut end mark and a bad stream checksum."""
     position = 8
     inflater = zlib.decompressobj()
     inflated = 0

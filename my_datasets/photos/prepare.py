@@ -1,4 +1,4 @@
-"""The one way from an input picture to the bytes that are stored."""
+"""This is the one way from an input picture to the bytes that are stored."""
 
 import contextlib
 import re
@@ -38,14 +38,14 @@ _PQ_AND_HLG, _WIDE_PRIMARIES = (16, 18), (9, 11, 12)  # As an AVIF or HEIC numbe
 
 
 def prepare(content: Content, options: Options) -> Prepared:
-    """For a photo with nothing beside it."""
+    """Prepares a photo that has nothing beside it."""
     header = decode.header(content)
     transform = geometry.fitting(header.size, header.orientation, options, AS_JPEG.shape)
     return prepare_picture(Picture(content, nearest=False).follow(transform), header, options, AS_JPEG)
 
 
 def prepare_picture(picture: Picture, header: decode.Header, options: Options, column: PictureColumn) -> Prepared:
-    """What to store in `column`, after the picture's transforms. Raises BadPhoto."""
+    """Returns what to store in `column`, after the picture's transforms. Raises BadPhoto."""
     content = picture.content
     target = Target(picture, options, column)
     with blaming_the_photo():
@@ -98,7 +98,10 @@ def _prepare_jpeg(data: bytes, orientation: int, target: Target) -> Prepared:
 
 
 def _decode_jpeg(data: bytes, header: jpeg.JpegHeader, shrink: int) -> tuple[Image.Image, bytes]:
-    """The picture, and the bytes that decoded. Pillow reads the kinds that simplejpeg can only check, or not at all."""
+    """Returns the picture, and the bytes that decoded.
+
+    Pillow reads the kinds that simplejpeg can only check, or not at all.
+    """
     if header.coding == "lossless":
         return formats.open_picture(data), data
     if header.components == 4:
@@ -109,7 +112,7 @@ def _decode_jpeg(data: bytes, header: jpeg.JpegHeader, shrink: int) -> tuple[Ima
 
 
 def _keep_jpeg(data: bytes, header: jpeg.JpegHeader, options: Options, orientation: int) -> Prepared | None:
-    """The JPEG without re-encoding, or None where its profile visibly changes it."""
+    """Returns the JPEG without re-encoding, or None where its profile visibly changes it."""
     mode = "L" if header.components == 1 else "RGB"
     has_profile = bool(header.profile) and colour.transform_to_srgb(header.profile, mode) is not None
     sound = data
@@ -160,7 +163,7 @@ def _open_other(content: Content, header: decode.Header, target: Target) -> Prep
 
 
 def _from_deep(pixels: np.ndarray, content: Content, target: Target, remarks: list[Remark]) -> Image.Image:
-    """A picture of more than 8 bits, in 8. What is done is added to `remarks`."""
+    """Converts a picture of more than 8 bits to 8. What is done is added to `remarks`."""
     value_range = target.column.value_range
     if target.column.lossless and not value_range:
         levels = np.nan_to_num(pixels).clip(0, 255).astype(np.uint8)
@@ -213,7 +216,7 @@ def _keeps_png(data: bytes, image: Image.Image, target: Target) -> bool:
 
 
 def _unheeded_boxes(data: bytes, name: str, image: Image.Image) -> list[Remark]:
-    """What an AVIF or HEIC states in its header, and its decoder does not act on."""
+    """Returns what an AVIF or HEIC states in its header, and its decoder does not act on."""
     head = data.partition(b"mdat")[0]
     remarks = []
     if stated := re.search(rb"colrnclx\0(.)\0(.)", head, re.DOTALL):

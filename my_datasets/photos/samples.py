@@ -1,4 +1,4 @@
-"""A look at a few pictures of a column, as evidence for the table of guesses."""
+"""This file looks at a few pictures of a column, as evidence for the table of guesses."""
 
 import contextlib
 from collections.abc import Sequence
@@ -22,11 +22,11 @@ def evidence_of(name: str, samples: Sequence[Content]) -> Evidence:
 
 
 def looks_painted(content: Content) -> bool:
-    """Whether it is a few flat regions in a lossless format, as a mask is."""
+    """Says whether it is a few flat regions in a lossless format, as a mask is."""
     is_jpeg = isinstance(content, bytes) and content.startswith(b"\xff\xd8")
     return not is_jpeg and evidence.looks_painted(decode.to_array(content, indexes=True))
 
 
 def bytes_column(evidence: Evidence, is_list: bool) -> PictureColumn:
-    """A picture beside the main one, stored as the bytes of a PNG, or of the JPEG that it is."""
+    """Returns the column of a further picture that is stored as the bytes of a PNG, or of the JPEG that it is."""
     return guess_type(evidence).applied_to(PhotoColumn(storage=Storage.BYTES, depth=int(is_list)))

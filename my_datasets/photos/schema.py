@@ -1,4 +1,4 @@
-"""All that the check of an example needs to know of its dataset."""
+"""A `Schema` is all that the check of an example needs to know of its dataset."""
 
 import dataclasses
 import functools
@@ -28,7 +28,7 @@ class Schema:
 
     @functools.cached_property
     def lone_photo(self) -> str | None:
-        """The key of the only picture, if it is a photo whose feature and options take any JPEG."""
+        """Returns the key of the only picture, if it is a photo whose feature and options take any JPEG."""
         keys = [key for key, column in self.columns.items() if column.is_picture]
         if len(keys) != 1 or self.options.size or self.options.grey or self.options.strip_exif:
             return None
@@ -46,7 +46,7 @@ class Schema:
 
     @property
     def presumes_stored(self) -> bool:
-        """How something was drawn, where the sizes cannot show it."""
+        """Says whether something was drawn on the stored pixels, where the sizes cannot show it."""
         if self.options.orientation and self.drawn_on is not DrawnOn.STORED:
             return self.options.orientation == "stored"
         return self.drawn_on is not DrawnOn.LIKELY_UPRIGHT

@@ -1,4 +1,4 @@
-"""The pages of a TIFF file."""
+"""This file finds the pages of a TIFF."""
 
 import contextlib
 
@@ -12,7 +12,10 @@ _IS_THUMBNAIL = 1
 
 
 def page_numbers(data: bytes) -> list[int]:
-    """Without the thumbnails and the levels of a pyramid. Empty for any other format, and where Pillow cannot tell."""
+    """Returns the pages, without the thumbnails and the levels of a pyramid.
+
+    Empty for any other format, and where Pillow cannot tell.
+    """
     if formats.identify(data).name != "TIFF":
         return []
     with contextlib.suppress(BadPhoto), blaming_the_photo():

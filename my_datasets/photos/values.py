@@ -1,4 +1,4 @@
-"""Arrays of any dtype and range, to levels and back."""
+"""This file turns arrays of any dtype and range into levels, and back."""
 
 import math
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from my_datasets.arguments import Range
 
 
 def extremes(arrays: Iterable[np.ndarray]) -> Range:
-    """The least and the greatest value; both NaN if any value is NaN or infinite."""
+    """Returns the least and the greatest value; both NaN if any value is NaN or infinite."""
     low = math.inf
     high = -math.inf
     for array in arrays:
@@ -23,14 +23,14 @@ def extremes(arrays: Iterable[np.ndarray]) -> Range:
 
 
 def full_range(pixels: np.ndarray) -> Range:
-    """From the least value to the greatest, and never empty."""
+    """Returns the range from the least value to the greatest, which is never empty."""
     low = float(pixels.min())
     high = float(pixels.max())
     return low, max(high, low + 1e-9)
 
 
 def to_levels(array: np.ndarray, value_range: Range, dtype: type[np.unsignedinteger] = np.uint8) -> np.ndarray:
-    """The range spread over all levels of `dtype`. NaN becomes 0, and what lies outside is clipped."""
+    """Spreads the range over all levels of `dtype`. NaN becomes 0, and what lies outside is clipped."""
     (black, white) = value_range
     top = np.iinfo(dtype).max
     if array.dtype == dtype and (black, white) == (0, top):
@@ -41,13 +41,13 @@ def to_levels(array: np.ndarray, value_range: Range, dtype: type[np.unsignedinte
 
 
 def from_levels(levels: np.ndarray, value_range: Range | None) -> np.ndarray:
-    """Stored 16-bit values in their own units again."""
+    """Returns stored 16-bit values in their own units again."""
     low, high = value_range or (0, 65535)
     return (levels * ((high - low) / 65535) + low).astype(np.float32)
 
 
 def paint_ids(ids: np.ndarray) -> np.ndarray:
-    """Height x width ids in RGB. 0 is black, 255 is white, and neighbouring ids differ widely in hue."""
+    """Paints height x width ids in RGB. 0 is black, 255 is white, and neighbouring ids differ widely in hue."""
     numbers = ids.astype(np.float64)[..., np.newaxis]
     waves = np.cos(2 * np.pi * (numbers * 0.381966 - np.array([0.38, 0.71, 0.05])))
     colours = (150 + 105 * waves) * (1 - 0.2 * (numbers // 5 % 3))
@@ -55,7 +55,7 @@ def paint_ids(ids: np.ndarray) -> np.ndarray:
 
 
 def planes_are_channels(planes: np.ndarray) -> bool:
-    """Whether three planes share their edges, as the channels of one picture do and three pictures do not."""
+    """Says whether three planes share their edges, as the channels of one picture do and three pictures do not."""
     values = np.nan_to_num(planes[:3].astype(np.float32))
     if min(values.shape[1:]) < 8:
         return False
@@ -74,10 +74,10 @@ def planes_are_channels(planes: np.ndarray) -> bool:
 
 
 def id_colour(number: int) -> str:
-    """As `paint_ids` paints it, in hexadecimal."""
+    """Returns the colour in which `paint_ids` paints an id, in hexadecimal."""
     return "#" + paint_ids(np.array([[number]])).tobytes().hex()
 
 
 def class_colour(label: int) -> str:
-    """For an object. The colour of id 0 is that of a mask's background."""
+    """Returns the colour of an object's class. The colour of id 0 is that of a mask's background."""
     return id_colour(max(label, 0) + 1)

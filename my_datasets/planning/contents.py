@@ -23,7 +23,10 @@ _HASH_BYTES = 32
 
 
 class Contents(NamedTuple):
-    """A row for each sample. One that cannot be read fails again when it is checked, and is reported then."""
+    """Each array has a row for each sample.
+
+    One that cannot be read fails again when it is checked, and is reported then.
+    """
 
     is_sound: np.ndarray
     hashes: np.ndarray  # SHA-256 of the photo, then of a pair's side B.
@@ -37,7 +40,7 @@ class Contents(NamedTuple):
         return Contents(*map(np.concatenate, zip(self, others, strict=True)))
 
     def identical(self, with_side_b: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The first row of each distinct content, and for each row the number of its content."""
+        """Returns the first row of each distinct content, and for each row the number of its content."""
         hashes = np.ascontiguousarray(self.hashes if with_side_b else self.hashes[:, :_HASH_BYTES])
         whole = hashes.view(f"V{hashes.shape[1]}").ravel()
         _, firsts, numbers = np.unique(whole, return_index=True, return_inverse=True)

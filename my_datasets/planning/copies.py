@@ -91,7 +91,7 @@ def _precedence(sample: Sample) -> tuple[int, str, str]:
 
 
 def _firsts(rows: Iterable[int], numbers: np.ndarray) -> dict[int, int]:
-    """The first of the rows that have each number."""
+    """Returns the first of the rows that have each number."""
     firsts: dict[int, int] = {}
     for row in rows:
         firsts.setdefault(int(numbers[row]), row)
@@ -99,7 +99,7 @@ def _firsts(rows: Iterable[int], numbers: np.ndarray) -> dict[int, int]:
 
 
 def _exact_originals(samples: Sequence[Sample], contents: Contents) -> dict[int, int]:
-    """For each sound row, the row that is kept in its place."""
+    """Returns, for each sound row, the row that is kept in its place."""
     sound = np.flatnonzero(contents.is_sound).tolist()
     sound.sort(key=lambda row: _precedence(samples[row]))
     _, content_of = contents.identical(with_side_b=True)
@@ -108,7 +108,7 @@ def _exact_originals(samples: Sequence[Sample], contents: Contents) -> dict[int,
 
 
 def _near_originals(samples: Sequence[Sample], contents: Contents) -> dict[int, int]:
-    """Likewise. Side B of a pair does not count."""
+    """Returns, for each sound row, the near copy that is kept in its place. Side B of a pair does not count."""
 
     def best_first(row: int) -> tuple[object, ...]:
         pixels = int(contents.sizes[row].prod())

@@ -1,4 +1,4 @@
-"""What the lines of an exclude list mean: a path or a glob on each, a ! before one that keeps, and # for comments."""
+"""An exclude list has a path or a glob on each line, a ! before one that keeps, and # for comments."""
 
 import functools
 import os
@@ -41,7 +41,7 @@ class Meaning(NamedTuple):
 
 
 class Ruling(NamedTuple):
-    """What one line says of one file. Of several, the least holds."""
+    """This is what one line says of one file. Of several, the least holds."""
 
     is_broad: bool
     drops: bool
@@ -54,7 +54,7 @@ class Ruling(NamedTuple):
 
 
 def split_lines(text: str) -> list[str]:
-    """With their endings."""
+    """Returns the lines with their endings."""
     return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
 
 
@@ -78,7 +78,7 @@ def drop_line(file: SourceFile) -> str:
 
 
 def _ways_into(folder: str, list_file: str | None) -> set[str]:
-    """How a line may lead to a source: by its full path, by its name, or from the list's own folder."""
+    """Returns how a line may lead to a source: by its full path, by its name, or from the list's folder."""
     ways = [folder, posixpath.basename(folder)]
     if list_file:
         ways.append(os.path.relpath(folder, posixpath.dirname(list_file)))
@@ -86,7 +86,7 @@ def _ways_into(folder: str, list_file: str | None) -> set[str]:
 
 
 def _spelt_alike(files: Sequence[SourceFile], text: str, depth: int) -> Sequence[SourceFile]:
-    """Where names differ only in case, those that the last `depth` names of the text spell exactly."""
+    """Returns, where names differ only in case, those that the last `depth` names of the text spell exactly."""
     if len(files) < 2:
         return files
     names = posixpath.normpath(text.replace("\\", "/")).split("/")
@@ -99,7 +99,7 @@ def _spelt_alike(files: Sequence[SourceFile], text: str, depth: int) -> Sequence
 
 
 class _Pattern(NamedTuple):
-    """What a text means for one source, or for both where `source` is empty."""
+    """This is what a text means for one source, or for both where `source` is empty."""
 
     source: str
     spelt: str
@@ -107,7 +107,7 @@ class _Pattern(NamedTuple):
 
 
 class FileIndex:
-    """All the files that a list may name. It remembers what each line came to."""
+    """These are all the files that a list may name. It remembers what each line came to."""
 
     def __init__(self, files: Iterable[SourceFile], sources: Mapping[str, str], list_file: str | None) -> None:
         """`sources` gives each source's location by its letter."""
@@ -225,7 +225,7 @@ class FileIndex:
         return patterns
 
     def _starts_in_a_folder(self, pattern: str) -> bool:
-        """Whether the folders before its first wildcard are there below the source."""
+        """Says whether the folders before its first wildcard are there below the source."""
         fixed_part = re.split(r"[*?\[]", pattern)[0]
         return posixpath.dirname(fixed_part) in self._by_folder
 
@@ -253,5 +253,5 @@ class ExcludeList:
                 self.rulings[file] = min(ruling, self.rulings.get(file, ruling))
 
     def ruling_on(self, files: Iterable[SourceFile]) -> Ruling | None:
-        """For an example that is made of these files."""
+        """Returns the ruling on an example that is made of these files."""
         return min((self.rulings[file] for file in files if file in self.rulings), default=None)

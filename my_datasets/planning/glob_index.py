@@ -1,4 +1,4 @@
-"""The globs of an exclude list, and an index that finds the few that can match a path."""
+"""An index finds the few globs of an exclude list that can match a path."""
 
 import re
 from collections import Counter, defaultdict

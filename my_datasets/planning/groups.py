@@ -1,4 +1,4 @@
-"""The groups of examples that must share a split."""
+"""This file finds the groups of examples that must share a split."""
 
 import hashlib
 from collections import defaultdict
@@ -21,7 +21,7 @@ class Group(NamedTuple):
 
 
 def _as_numbers(hashes: np.ndarray, start: int) -> np.ndarray:
-    """Eight bytes of each hash, from 0 to 1."""
+    """Makes a number from 0 to 1 of eight bytes of each hash."""
     numbers: np.ndarray = np.ascontiguousarray(hashes[:, start : start + 8]).view(">u8").ravel() / 2.0**64
     return numbers
 
@@ -31,7 +31,7 @@ def positions_of(hashes: np.ndarray) -> np.ndarray:
 
 
 def _hashes_by_value(samples: Sequence[Sample], contents: Contents, group_by: str, columns: Columns) -> np.ndarray:
-    """The hash of each sample's folder or cell. An sample with an empty cell keeps that of its photo."""
+    """Returns the hash of each sample's folder or cell. An sample with an empty cell keeps that of its photo."""
     by_folder = group_by == "folder" and group_by not in columns
     key = None if by_folder else find_column("group_by", group_by, columns)
     hashes = contents.hashes[:, :32].copy()
@@ -46,7 +46,7 @@ def _hashes_by_value(samples: Sequence[Sample], contents: Contents, group_by: st
 
 
 def _linked(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """A number for each row, shared by rows that agree in either numbering, directly or through other rows."""
+    """Returns a number for each row, shared by rows that agree in either numbering, directly or through other rows."""
     from scipy import sparse
 
     count = len(one)

@@ -1,4 +1,4 @@
-"""The option `mask_classes`, and what the summary says of masks that need it."""
+"""This file applies the option `mask_classes`."""
 
 import contextlib
 import shlex
@@ -74,7 +74,7 @@ def _samples(samples: Sequence[Sample], maker: ExampleMaker) -> dict[str, list[C
 
 
 def _areas(samples: Sequence[Content]) -> Counter[str]:
-    """How many pixels lie in flat areas of each level or colour."""
+    """Returns how many pixels lie in flat areas of each level or colour."""
     areas: Counter[str] = Counter()
     for content in samples:
         with contextlib.suppress(BadPhoto):

@@ -1,4 +1,4 @@
-"""One depth and one scale for all the pictures of a column."""
+"""All the pictures of a column get one depth and one scale."""
 
 import contextlib
 import functools
@@ -92,7 +92,7 @@ def _photo_range(key: str, extent: _Extent, options: Options) -> Range:
 
 
 def _range_of_values(column: PictureColumn, extent: _Extent, options: Options) -> Range | None:
-    """None where the values are their own levels."""
+    """Returns the range, or None where the values are their own levels."""
     stated = column.value_range or (options.value_range if column.storage is Storage.IMAGE else None)
     if stated:
         return stated

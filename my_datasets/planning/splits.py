@@ -75,7 +75,10 @@ def _split_at(position: float, options: Options) -> Split:
 
 
 def _by_position(groups: Sequence[Group], options: Options) -> list[Split]:
-    """A split for each group. Copies can chain a great part of a set into one group, which must not swamp a split."""
+    """Returns a split for each group.
+
+    Copies can chain a great part of a set into one group, which must not swamp a split.
+    """
     total = sum(len(group.rows) for group in groups)
     fractions = _fractions(options)
     splits = []
@@ -87,7 +90,7 @@ def _by_position(groups: Sequence[Group], options: Options) -> list[Split]:
 
 
 def strata_of(samples: Sequence[Sample], columns: Columns, least_share: float) -> Sequence[Hashable]:
-    """What stands for each sample's class: its rarest tag, or the quantile of its number."""
+    """Returns what stands for each sample's class: its rarest tag, or the quantile of its number."""
     label = columns.get("label")
     labels: list[Any] = [label_of(sample, columns) for sample in samples]
     if label and label.type in (FieldType.CLASS, FieldType.PLAIN):
@@ -107,7 +110,7 @@ def strata_of(samples: Sequence[Sample], columns: Columns, least_share: float) -
 def _stratified(
     samples: Sequence[Sample], groups: Sequence[Group], fractions: Mapping[Split, float], columns: Columns
 ) -> list[Split]:
-    """A split for each group. The rarest class chooses first."""
+    """Returns a split for each group. The rarest class chooses first."""
     strata = strata_of(samples, columns, min(fractions.values()))
     sizes_by_class: dict[Hashable, Counter[int]] = defaultdict(Counter)
     for number, group in enumerate(groups):

@@ -1,1 +1,1 @@
-"""From a built dataset to a training step."""
+"""This package takes a built dataset to a training step."""

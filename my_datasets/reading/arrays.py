@@ -1,4 +1,4 @@
-"""Batches of numpy arrays or PyTorch tensors. TensorFlow is never imported."""
+"""This file gives batches of numpy arrays or PyTorch tensors. TensorFlow is never imported."""
 
 import functools
 import os
@@ -65,7 +65,7 @@ class Batches:
         raise UsageError(f"These batches have no index. {_NO_DATA_LOADER}")
 
     def state_dict(self) -> Json:
-        """Where the next batch is. It is plain JSON."""
+        """Returns where the next batch is. It is plain JSON."""
         place = {"seed": self._seed, "epoch": self._epoch, "step": self._step, "whole_epochs": self._whole_epochs}
         return self._past_the_end(place) | self._ties
 
@@ -111,7 +111,7 @@ class Batches:
         return self._batches(self._epoch, self._step)
 
     def _plan(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
-        """The positions and the random numbers of each step."""
+        """Returns the positions and the random numbers of each step."""
         sampling = self._pipeline.sampling
         random = np.random.default_rng([self._seed % (1 << 64), epoch, sampling.share.index])
         deal = self._whole_epochs if sampling.share.count > 1 else self._seed + epoch

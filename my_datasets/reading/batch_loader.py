@@ -1,4 +1,4 @@
-"""From positions in the subsets, and random numbers, to a batch of arrays."""
+"""This file makes a batch of arrays from positions in the subsets, and random numbers."""
 
 import functools
 from collections import defaultdict
@@ -133,7 +133,7 @@ class _BatchFiller:
 
 
 class BatchLoader:
-    """Safe on threads. What it gives depends on its arguments alone."""
+    """It loads batches, and is safe on threads. What it gives depends on its arguments alone."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._fillers = [_BatchFiller(subset, pipeline) for subset in pipeline.subsets]
@@ -149,7 +149,10 @@ class BatchLoader:
             taken += int(own.sum())
 
     def batches(self, positions: np.ndarray, draws: np.ndarray) -> list[Batch]:
-        """One for each subset. `positions` is examples x subsets, and `draws` is examples x subsets x numbers."""
+        """Returns a batch for each subset.
+
+        `positions` is examples x subsets, and `draws` is examples x subsets x numbers.
+        """
         return [
             filler.batch(positions[:, number].tolist(), draws[:, number].tolist())
             for number, filler in enumerate(self._fillers)

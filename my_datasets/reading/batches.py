@@ -1,4 +1,4 @@
-"""`my_datasets.batches`."""
+"""This file defines `my_datasets.batches`."""
 
 import dataclasses
 import functools
@@ -68,7 +68,7 @@ def batches(
     balance: bool = False,
     where: Conditions = None,
 ) -> Any:
-    """One epoch of batches as dicts, with every picture resized and normalised.
+    """Returns one epoch of batches as dicts, with every picture resized and normalised.
 
     Args:
         split: a split or a slice of one, such as "train[:80%]".
@@ -178,7 +178,7 @@ def _augmentations(augment: bool | str | Sequence[str] | None) -> set[str]:
 
 
 def _margin(fit: str, augment: set[str], crop_fraction: float | None) -> float:
-    """How much larger than `size` a picture is loaded."""
+    """Returns how much larger than `size` a picture is loaded."""
     if crop_fraction is not None:
         if not isinstance(crop_fraction, int | float) or not 0 < crop_fraction <= 1:
             raise UsageError(f"crop_fraction must be over 0 and at most 1, such as 0.875, not {crop_fraction!r}.")
@@ -213,7 +213,7 @@ def _cropping(size: int | Sequence[int] | None, fit: str, augment: set[str], cro
 
 
 def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str, Column]:
-    """With the pictures that they lie on, and the boxes that they go with."""
+    """Returns the wanted columns, with the pictures that they lie on and the boxes that they go with."""
     if keys is None:
         return dict(columns)
     names = set(_names_in(keys))

@@ -1,4 +1,4 @@
-"""Going by the values of a column, without decoding a picture."""
+"""This file chooses examples by the values of a column, without decoding a picture."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

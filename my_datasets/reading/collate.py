@@ -1,4 +1,4 @@
-"""The values of one column in several examples, as one entry of a batch."""
+"""This file makes one entry of a batch from the values of one column in several examples."""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -17,7 +17,7 @@ def multi_hot(tags: object, column: Column) -> np.ndarray:
 
 
 def as_numpy(value: object, column: Column, depth: int | None = None) -> object:
-    """One example's value of a column that is no picture. A sequence of sequences stays a list."""
+    """Returns one example's value of a column that is no picture. A sequence of sequences stays a list."""
     if column.type is FieldType.TAGS:
         return multi_hot(value, column)
     depth = column.depth if depth is None else depth
@@ -33,7 +33,7 @@ def as_numpy(value: object, column: Column, depth: int | None = None) -> object:
 
 
 def padded(rows: Sequence[object], empty: np.ndarray, fill: object = None) -> np.ndarray:
-    """Arrays, or lists of them at any depth, filled up to the longest. `empty` is the result for no rows."""
+    """Pads arrays, or lists of them at any depth, to the longest. `empty` is the result for no rows."""
     if not rows:
         return empty
     inner = np.empty(empty.shape[1:], empty.dtype)

@@ -1,4 +1,4 @@
-"""`my_datasets.cyclegan_batches`: the loader of pytorch-CycleGAN-and-pix2pix, for any framework."""
+"""`my_datasets.cyclegan_batches` is the loader of pytorch-CycleGAN-and-pix2pix, for any framework."""
 
 import dataclasses
 import functools
@@ -61,7 +61,7 @@ def cyclegan_batches(
     num_workers: int | None = None,
     pure_tf: bool = False,
 ) -> Any:
-    """One epoch of `(a, b)` batches from an unpaired or a paired dataset.
+    """Returns one epoch of `(a, b)` batches from an unpaired or a paired dataset.
 
     The options up to `max_dataset_size` are the reference loader's, and the others are those of `batches`.
     `load_size` is 286 by default, and `crop_size` for test and validation splits, which come in order, unaugmented.
@@ -166,7 +166,7 @@ def _cropping(
 
 
 def _side_splits(dataset: Opened, split: str) -> dict[str, str]:
-    """What the split is for each side that has it."""
+    """Returns the stored split for each side that has it."""
     stages = list(dict.fromkeys(one[:-1] for one in dataset.splits if one.endswith(("A", "B"))))
     if "image" not in dataset.columns or "train" in dataset.splits or not stages:
         raise UsageError(f"{dataset.name} has no sides A and B. Use my_datasets.batches, or build it with --a and --b.")

@@ -1,4 +1,4 @@
-"""From a position in a subset, and random numbers, to an example that has followed its transforms."""
+"""This file loads the example at a position, and has it follow the transforms that random numbers choose."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ from my_datasets.reading.pipeline import Pipeline, Subset
 
 
 class _Frame(NamedTuple):
-    """The size in which a leaf's window is chosen, and the leaf's own scale against that."""
+    """This is the size in which a leaf's window is chosen, and the leaf's own scale against that."""
 
     size: Size
     factor: float = 1
@@ -49,7 +49,7 @@ def _in_box_format(example: Example, box_format: str, applied: Mapping[Address, 
 
 
 class ExampleLoader:
-    """Safe on threads."""
+    """It loads examples, and is safe on threads."""
 
     def __init__(self, subset: Subset, pipeline: Pipeline) -> None:
         assert pipeline.dataset.records is not None
@@ -79,7 +79,10 @@ class ExampleLoader:
         return example
 
     def _frames(self, example: Example) -> tuple[dict[Address, _Frame], dict[Address, Transform]]:
-        """And the transforms to load size. Whatever lies on a picture is scaled to that picture's."""
+        """Returns each field's frame, and the transform that scales it to the load size.
+
+        Whatever lies on a picture is scaled to that picture's.
+        """
         forms = self._subset.pictures
         leaves = example.leaves()
         sizes = {
@@ -109,7 +112,7 @@ class ExampleLoader:
         return memory_pool.bytes_of((*size, form.channels), form.loaded_dtype)
 
     def cache_sizes(self) -> np.ndarray:
-        """The bytes that each example takes in the cache."""
+        """Returns the bytes that each example takes in the cache."""
         count = len(self._subset.rows)
         forms = self._subset.pictures
         has_sequences = any(form.column.is_list for form in forms.values())
@@ -126,7 +129,7 @@ class ExampleLoader:
         self._memory, self._starts = memory, starts
 
     def _cached(self, position: int, example: Example) -> Example:
-        """With its pictures decoded into the cache."""
+        """Returns the example with its pictures decoded into the cache."""
         start = int(self._starts[position])
         decoded = {}
         for address, picture in example.pictures().items():

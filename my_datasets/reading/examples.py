@@ -1,4 +1,4 @@
-"""A record as an `Example`."""
+"""This file reads a record as an `Example`."""
 
 import functools
 from collections.abc import Callable, Collection
@@ -44,7 +44,7 @@ class ExampleReader:
 
 
 def name_of(records: RecordReader, row: int) -> str:
-    """For a message."""
+    """Returns the example's name, for a message."""
     columns = records.stored.columns
     if FILENAME not in columns:
         return f"record {row} of {records.stored.record.reference}"

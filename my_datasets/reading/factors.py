@@ -1,4 +1,4 @@
-"""Pairs of two scales, such as a low and a high resolution of one scene."""
+"""This file handles pairs of two scales, such as a low and a high resolution of one scene."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _SAME_SCALE = 0.05
 
 
 def _factor(size: Size, smallest: Size) -> float:
-    """A whole number, where the smaller picture's sides were rounded."""
+    """Returns the factor, as a whole number where the smaller picture's sides were rounded."""
     whole = round(size.width / smallest.width)
     if all(abs(side - whole * small) < max(whole, 1) for side, small in zip(size, smallest, strict=True)):
         return whole
@@ -26,7 +26,7 @@ def _factor(size: Size, smallest: Size) -> float:
 
 
 def factors_of(dataset: Opened, rows: np.ndarray, keys: Sequence[str]) -> dict[str, float]:
-    """The pictures that are larger than the smallest of their example, by one factor in all of the first examples."""
+    """Finds the pictures that are larger than the smallest of their example, by one factor throughout."""
     columns = {key: dataset.columns[key] for key in keys if dataset.columns[key].is_top_level_image}
     if dataset.records is None or len(columns) < 2:
         return {}

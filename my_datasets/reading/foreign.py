@@ -1,4 +1,4 @@
-"""Datasets that we did not build, which only TFDS can read."""
+"""This file opens datasets that we did not build, which only TFDS can read."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,7 +13,7 @@ from my_datasets.registry import lookup
 
 
 def open_builder(name: str, data_dir: PathLike | None) -> tuple[Any, dict[str, Column]]:
-    """A dataset that is not ours, prepared as `tfds.load` would prepare it."""
+    """Returns a dataset that is not ours, prepared as `tfds.load` would prepare it."""
     unknown = lookup.unknown(name, lookup.data_root(data_dir), "Give its data_dir, or build it first.")
     if data_dir and is_remote(data_dir) and not str(data_dir).startswith("gs://"):
         raise unknown

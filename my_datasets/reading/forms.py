@@ -1,4 +1,4 @@
-"""The form in which each column comes in a batch."""
+"""This file gives the form in which each column comes in a batch."""
 
 import contextlib
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from my_datasets.reading.geometry import Cropping
 
 
 class Normalization(NamedTuple):
-    """On the scale of 0 to 1. Each has one value, or one for each channel."""
+    """The mean and the deviation are on the scale of 0 to 1. Each has one value, or one for each channel."""
 
     mean: tuple[float, ...]
     std: tuple[float, ...]
@@ -21,7 +21,7 @@ class Normalization(NamedTuple):
         return {len(self.mean), len(self.std)} <= {1, channels}
 
     def undone(self, picture: np.ndarray) -> np.ndarray:
-        """From 0 to 1 again. The channels come last."""
+        """Returns normalised pictures from 0 to 1 again. The channels come last."""
         return np.asarray(picture * self.std + self.mean, np.float32)
 
 
@@ -54,17 +54,17 @@ _DTYPES = {
 
 
 def dtype_of(column: Column) -> str:
-    """Of a column that is no picture. Text stays bytes, as TFDS gives it."""
+    """Returns the dtype of a column that is no picture. Text stays bytes, as TFDS gives it."""
     return _DTYPES.get(column.storage, "object")
 
 
 def padding_of(dtype: np.dtype) -> object:
-    """What fills the rows of a batch that has fewer objects than another."""
+    """Returns what fills the rows of a batch that has fewer objects than another."""
     return {"i": -1, "f": -1, "b": False, "O": b""}.get(dtype.kind, 0)
 
 
 def ends_of(value_range: object) -> Range | None:
-    """The floats for black and white, or None for uint8."""
+    """Returns the floats for black and white, or None for uint8."""
     if isinstance(value_range, str) and value_range == "uint8":
         return None
     if value_range is None:
@@ -106,7 +106,7 @@ class PictureForm(NamedTuple):
         return self._replace(normalization=normalization)
 
     def sides(self, cropping: Cropping) -> tuple[int | None, int | None]:
-        """Its height and width in a batch, as far as they are known."""
+        """Returns its height and width in a batch, as far as they are known."""
         if cropping.crop is None:
             return cropping.output_shape
         size = cropping.crop.times(self.factor)

@@ -1,4 +1,4 @@
-"""A pipeline as its framework's kind of dataset. Only the one that is asked for is imported."""
+"""This file makes a pipeline into its framework's kind of dataset. Only the one that is asked for is imported."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""The size that a picture is loaded at and the window that is taken, in plain Python and in TensorFlow alike."""
+"""This file finds a picture's load size and its window, in plain Python and in TensorFlow alike."""
 
 import math
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ class Cropping:
 
     @property
     def output_shape(self) -> tuple[int | None, int | None]:
-        """The height and the width of every picture in a batch, as far as they are known."""
+        """Returns the height and the width of every picture in a batch, as far as they are known."""
         if self.crop or self.scaling is Scaling.SQUASH:
             size = self.crop or self.load
             return size.height, size.width
@@ -90,7 +90,7 @@ class Cropping:
         return Size(width, height)
 
     def window(self, ops: Ops, loaded: Size, draws: Sequence[Length]) -> Window:
-        """The part that is taken from a loaded picture."""
+        """Returns the part that is taken from a loaded picture."""
         if self.crop is None:
             return Window(loaded.width * 0, loaded.height * 0, *loaded)
         width, height = self.crop
@@ -106,7 +106,7 @@ class Cropping:
 
 
 def _decoder_shrink(ops: Ops, ratio: Length) -> Length:
-    """The largest of 1, 2, 4 and 8 that is within the ratio."""
+    """Returns the largest of 1, 2, 4 and 8 that is within the ratio."""
     return 2 ** sum(ops.minimum(ops.floor(ratio / step), 1) for step in (2, 4, 8))
 
 

@@ -18,7 +18,7 @@ _MOST_KEPT = 16
 
 
 class Buffers:
-    """Safe on threads."""
+    """It hands out arrays, and is safe on threads."""
 
     def __init__(self) -> None:
         self._free: deque[np.ndarray] = deque(maxlen=_MOST_KEPT)
@@ -39,7 +39,7 @@ class Buffers:
 
 
 def allocate(name: str, size: int) -> np.ndarray:
-    """In memory if it takes under half of what is free, and otherwise in a mapped file that goes with the process."""
+    """Allocates in memory if that takes under half of what is free, and otherwise in a temporary file."""
     if size <= memory.room() // 2:
         say(f"Caching the decoded pictures of {name} takes {human_size(size)} of memory.")
         return np.empty(size, np.uint8)
@@ -57,5 +57,5 @@ def allocate(name: str, size: int) -> np.ndarray:
 
 
 def bytes_of(shape: Sequence[int], dtype: str) -> int:
-    """With padding, so that the next picture is aligned."""
+    """Returns a picture's bytes with padding, so that the next one is aligned."""
     return -(-math.prod(shape) * np.dtype(dtype).itemsize // 64) * 64

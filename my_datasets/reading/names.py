@@ -1,4 +1,4 @@
-"""`my_datasets.class_names`."""
+"""This file defines `my_datasets.class_names`."""
 
 from my_datasets.errors import UsageError, first_few, suggest
 from my_datasets.example.columns import FieldType
@@ -13,7 +13,7 @@ _HOW_TO_NAME = {
 
 
 def class_names(name: str, feature: str = "label", *, data_dir: PathLike | None = None) -> list[str]:
-    """The names of a feature's classes, tags or mask ids, by their numbers; or of the numbers in a vector."""
+    """Returns the names of a feature's classes, tags or mask ids, by their numbers; or of the numbers in a vector."""
     records = opened.open_records(name, data_dir)
     columns = records.stored.columns if records is not None else Opened.named(name, data_dir, "tf").columns
     named = [key for key, column in columns.items() if column.names]

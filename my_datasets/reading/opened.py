@@ -1,4 +1,4 @@
-"""A dataset that is ready to be read."""
+"""This file opens a dataset for reading."""
 
 import re
 import sys
@@ -26,7 +26,7 @@ def is_mocked() -> bool:
 
 
 def open_records(name: str, data_dir: PathLike | None, formats: tuple[str, ...] = FILE_FORMATS) -> RecordReader | None:
-    """The dataset, built if `tfds.load` would build it. None if it is not one of ours."""
+    """Returns the dataset, built if `tfds.load` would build it. None if it is not one of ours."""
     found = None if is_mocked() else by_name.prepared(name, data_dir)
     if found is None:
         return None
@@ -46,12 +46,12 @@ def require_records(name: str, data_dir: PathLike | None) -> RecordReader:
 
 
 def is_training(splits: Iterable[str]) -> bool:
-    """Whether any of these splits is one to train on."""
+    """Says whether any of these splits is one to train on."""
     return not all(map(is_held_out, splits))
 
 
 def names_in(split: SplitName, splits: Collection[str]) -> list[str]:
-    """The splits that an expression names."""
+    """Returns the splits that an expression names."""
     words = set(re.findall(r"[\w-]+", str(split)))
     return [name for name in splits if name in words or "all" in words]
 
@@ -61,7 +61,7 @@ def no_such_split(name: str, split: SplitName, splits: Collection[str]) -> Usage
 
 
 def with_both_sides(split: SplitName, splits: Collection[str]) -> SplitName:
-    """`train` means trainA and trainB, where there is no split of that name."""
+    """Takes `train` for trainA and trainB, where there is no split of that name."""
     if not isinstance(split, str) or split in splits:
         return split
     terms = []
@@ -73,7 +73,7 @@ def with_both_sides(split: SplitName, splits: Collection[str]) -> SplitName:
 
 
 def rows_of(records: RecordReader, split: SplitName) -> np.ndarray:
-    """The numbers of the records of a split, or of any slice that TFDS understands."""
+    """Returns the numbers of the records of a split, or of any slice that TFDS understands."""
     record = records.stored.record
     if isinstance(split, str) and split in record.splits:
         rows = records.rows(split)
@@ -101,7 +101,7 @@ def rows_of(records: RecordReader, split: SplitName) -> np.ndarray:
 
 
 class Opened(NamedTuple):
-    """A dataset of ours, with its records; or any other of TFDS's, with its builder."""
+    """This is a dataset of ours, with its records; or any other of TFDS's, with its builder."""
 
     name: str
     columns: Columns
@@ -141,7 +141,7 @@ class Opened(NamedTuple):
         return np.arange(count)
 
     def splits_in(self, split: SplitName, rows: np.ndarray) -> list[str]:
-        """Those that really have an example in it."""
+        """Returns the splits that really have an example in the subset."""
         if self.records is None:
             return names_in(split, self.splits)
         spans = {name: self.records.rows(name) for name in self.splits}

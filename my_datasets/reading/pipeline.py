@@ -1,4 +1,4 @@
-"""What a reader is to give, whatever the framework."""
+"""A `Pipeline` says what a reader is to give, whatever the framework."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -41,7 +41,7 @@ class Settings:
 
 
 class Subset(NamedTuple):
-    """One sequence of examples. A step takes one example from each subset."""
+    """This is one sequence of examples. A step takes one example from each subset."""
 
     split: SplitName
     rows: np.ndarray  # Those that this worker may read.

@@ -1,4 +1,4 @@
-"""From encoded bytes to a row of a batch: a scaled JPEG decode and OpenCV, both of which release the GIL."""
+"""Encoded bytes become a row of a batch through a scaled JPEG decode and OpenCV, which both release the GIL."""
 
 import functools
 import math
@@ -23,7 +23,7 @@ def size_of(data: bytes) -> Size:
 
 
 def decode(data: bytes, channels: int | None, least: Size | None = None, share: float = 1) -> np.ndarray:
-    """Height x width x channels. A JPEG is decoded no larger than it need be to cover `least`.
+    """Decodes to height x width x channels. A JPEG is decoded no larger than it need be to cover `least`.
 
     Only the top `share` of its rows is wanted.
     """
@@ -38,7 +38,7 @@ def decode(data: bytes, channels: int | None, least: Size | None = None, share: 
 
 
 def rendered(picture: Picture, channels: int | None) -> np.ndarray:
-    """Decoded, and moved by the transforms that it has followed."""
+    """Decodes a picture, and moves it by the transforms that it has followed."""
     if isinstance(picture.content, np.ndarray):
         return picture.moved(picture.content)
     if not picture.transforms or picture.nearest:
@@ -48,7 +48,7 @@ def rendered(picture: Picture, channels: int | None) -> np.ndarray:
 
 
 def _share_of_rows(transforms: Sequence[Transform]) -> float:
-    """Down to the end of the window, where that is cut from the picture as it is decoded."""
+    """Returns the share of the rows down to the end of the window, where that is cut as the picture is decoded."""
     if len(transforms) != 2 or transforms[0].resamples:
         return 1
     last = transforms[1]

@@ -1,4 +1,4 @@
-"""Which examples an epoch has, in which order, and with which random numbers."""
+"""This file decides which examples an epoch has, in which order, and with which random numbers."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from my_datasets.reading.geometry import DRAWS, NO_DRAW
 
 
 class InputContext(Protocol):
-    """`tf.distribute.InputContext`."""
+    """This is what we use of `tf.distribute.InputContext`."""
 
     input_pipeline_id: int
     num_input_pipelines: int
@@ -21,7 +21,7 @@ class InputContext(Protocol):
 
 @dataclass(frozen=True)
 class Share:
-    """Which of several workers is reading."""
+    """This says which of several workers is reading."""
 
     index: int = 0
     count: int = 1
@@ -39,11 +39,14 @@ class Share:
         return cls(worker_index, num_workers)
 
     def seed(self, seed: int | None, purpose: int) -> int | None:
-        """A seed of its own for each worker and each use."""
+        """Returns a seed of its own for each worker and each use."""
         return None if seed is None else (int(seed) * 1_000_003 + self.index * 101 + purpose + 1) % (1 << 62)
 
     def parts(self, counts: Sequence[int], what: str) -> list[slice]:
-        """This worker's part of each side. Where a side has fewer photos than there are workers, they take turns."""
+        """Returns this worker's part of each side.
+
+        Where a side has fewer photos than there are workers, they take turns.
+        """
         if max(counts) < self.count:
             raise DataError(f"{what} has {max(counts)} examples, too few for {self.count} workers. Use fewer.")
         found = []
@@ -58,7 +61,7 @@ class Share:
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
-    """One worker's epoch. A position is the number of an example within its subset."""
+    """This is one worker's epoch. A position is the number of an example within its subset."""
 
     counts: Sequence[int]  # Of each subset, for all workers together.
     parts: Sequence[slice]  # This worker's.
@@ -71,7 +74,7 @@ class Sampling:
 
     @property
     def deals(self) -> bool:
-        """Whether the examples that this worker gets change from epoch to epoch."""
+        """Says whether the examples that this worker gets change from epoch to epoch."""
         return self.classes is not None or (self.shuffle and self.share.count > 1)
 
     @property
@@ -97,22 +100,25 @@ class Sampling:
 
     @property
     def ends_alone(self) -> bool:
-        """Whether the last example is a batch of its own, which matches the short last batch of another worker."""
+        """Says whether the last example is a batch of its own, which matches the short last batch of another worker."""
         return math.ceil(self.steps / self.batch_size) < self.batch_count
 
     def batch(self, number: int) -> slice:
-        """The steps that it is made of."""
+        """Returns the steps that a batch is made of."""
         if self.ends_alone and number == self.batch_count - 1:
             return slice(self.steps - 1, self.steps)
         end = self.steps - 1 if self.ends_alone else self.steps
         return slice(number * self.batch_size, min((number + 1) * self.batch_size, end))
 
     def own_rows(self, subset: int, rows: np.ndarray) -> np.ndarray:
-        """Those that this worker may ever read."""
+        """Returns the rows that this worker may ever read."""
         return rows if self.deals else rows[self.parts[subset]]
 
     def dealt(self, subset: int, deal: int) -> np.ndarray:
-        """This worker's positions. They follow from `deal` alone, so workers agree on them whatever their seeds."""
+        """Returns this worker's positions.
+
+        They follow from `deal` alone, so workers agree on them whatever their seeds.
+        """
         if not self.deals:
             return np.arange(self.lengths[subset])
         random = np.random.default_rng([deal % (1 << 64), subset])
@@ -126,7 +132,7 @@ class Sampling:
 
 
 def _balanced(classes: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """As many positions as there are examples, with each class as often as any other. -1 is no class."""
+    """Returns as many positions as there are examples, with each class as often as any other. -1 is no class."""
     by_class = np.argsort(classes, kind="stable")
     labels, starts = np.unique(classes[by_class], return_index=True)
     members = [own for label, own in zip(labels, np.split(by_class, starts[1:]), strict=True) if label >= 0]

@@ -1,4 +1,4 @@
-"""`my_datasets.source`."""
+"""This file defines `my_datasets.source`."""
 
 import functools
 import hashlib
@@ -43,7 +43,7 @@ class NoTargets(UsageError, AttributeError):
 
 
 class DataSource:
-    """One split's examples by index, each a dict of numpy values."""
+    """It gives one split's examples by index, each a dict of numpy values."""
 
     def __init__(
         self, records: RecordReader, rows: np.ndarray, split: str, transform: UserTransform | None = None
@@ -86,7 +86,10 @@ class DataSource:
 
     @functools.cached_property
     def targets(self) -> np.ndarray | list[object]:
-        """Each example's label as it is stored, read without decoding a picture. Lists stay a list of arrays."""
+        """Returns each example's label as it is stored, read without decoding a picture.
+
+        Lists stay a list of arrays.
+        """
         columns = self._stored.columns
         key = target_key(columns)
         if key is None or columns[key].is_picture:
@@ -103,7 +106,7 @@ def source(
     transform: UserTransform | None = None,
     where: Conditions = None,
 ) -> DataSource:
-    """Random access to a split or a slice such as "train[:80%]", without TensorFlow.
+    """Gives random access to a split or a slice such as "train[:80%]", without TensorFlow.
 
     It has `len` and indexing, pickles and survives a fork, so a PyTorch `DataLoader` and Grain take it as it is.
 

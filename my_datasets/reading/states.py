@@ -1,4 +1,4 @@
-"""What a reader's saved state is tied to."""
+"""This file says what a reader's saved state is tied to."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from my_datasets.reading.pipeline import Pipeline
 
 
 def _order_digest(pipeline: Pipeline, batch_count: int) -> str:
-    """Of all that decides which example comes when. It is all that the states of release 1.1 hold."""
+    """Returns a digest of all that decides which example comes when. It is all that the states of release 1.1 hold."""
     sampling = pipeline.sampling
     records = pipeline.dataset.records
     assert records is not None

@@ -1,4 +1,4 @@
-"""An example as a dict of numpy values, to the user's own function and back."""
+"""An example goes to the user's own function as a dict of numpy values, and comes back."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, cast
@@ -67,7 +67,10 @@ def _as_array(value: object, column: Column | None) -> np.ndarray:
 
 
 def stacked(values: list[object], key: str, column: Column | None) -> object:
-    """What a transform gave for one key, as `collated` would give it. It may have changed the dtype and the shape."""
+    """Returns what a transform gave for one key, as `collated` would give it.
+
+    It may have changed the dtype and the shape.
+    """
     if column and (column.storage is Storage.TFDS or column.depth > 1):
         return collated(values, column)
     arrays = [_as_array(value, column) for value in values]

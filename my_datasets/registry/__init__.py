@@ -1,1 +1,1 @@
-"""Which datasets there are: cat_photos, those registered from Python, the registry file's, and the public ones."""
+"""This package knows the datasets: cat_photos, those registered from Python or in a file, and the public ones."""

@@ -1,4 +1,4 @@
-"""Building a dataset by its name, and finding it built."""
+"""This file builds a dataset by its name, and finds it built."""
 
 import dataclasses
 import tempfile
@@ -88,7 +88,7 @@ def build(
 
 
 def prepared(name: str, data_dir: PathLike | None) -> tuple[Stored, Spec | None] | None:
-    """The built data and its definition, after any build that `tfds.load` would do. None if it is not ours."""
+    """Returns the built data and its definition, after any build that `tfds.load` would do. None if it is not ours."""
     reference = Reference.parse(name)
     root = lookup.data_root(data_dir, lookup.pinned(reference))
     coded = lookup.coded_builder(reference.name)

@@ -1,4 +1,4 @@
-"""Adding and removing entries, with the rest of the file left as the user wrote it."""
+"""This file adds and removes entries, and leaves the rest of the registry as the user wrote it."""
 
 import contextlib
 import os

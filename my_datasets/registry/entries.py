@@ -1,4 +1,4 @@
-"""Finding and reading my_datasets.toml."""
+"""This file finds and reads my_datasets.toml."""
 
 import functools
 import os
@@ -21,7 +21,7 @@ _SPELLINGS = {"licence": "license", "from": "source", "gray": "grey"}
 
 
 def find_file() -> Path | None:
-    """The registry file in force. One that the variable names need not exist yet."""
+    """Returns the registry file in force. One that the variable names need not exist yet."""
     if named := os.environ.get(VARIABLE):
         path = Path(os.path.abspath(os.path.expanduser(named)))
         return path / FILE_NAME if path.is_dir() else path
@@ -44,7 +44,7 @@ def read_text(file: Path) -> str:
 
 
 def load(file: Path | None) -> dict[str, Spec | str]:
-    """Each entry's spec, or what is wrong with it: one bad entry leaves the others usable."""
+    """Returns each entry's spec, or what is wrong with it: one bad entry leaves the others usable."""
     return parse(read_text(file), file) if file else {}
 
 
@@ -93,7 +93,7 @@ def _from_table(name: str, table: object, file: Path) -> Spec:
 
 
 def make_spec(name: str, values: Json, checksums: Path | None = None, in_code: bool = False) -> Spec:
-    """A spec from the keys of an entry."""
+    """Makes a spec from the keys of an entry."""
     for key in values:
         if key not in _KEYS:
             raise UsageError(f"There is no key '{key}'. {suggest(key, _KEYS)}")

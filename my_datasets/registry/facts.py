@@ -1,4 +1,4 @@
-"""What `my-datasets inspect NAME` tells of a built dataset."""
+"""This file gathers what `my-datasets inspect NAME` tells of a built dataset."""
 
 import shlex
 

@@ -1,4 +1,4 @@
-"""From a name to a spec, or to built data."""
+"""This file finds a name's spec, or its built data."""
 
 import dataclasses
 import os
@@ -20,12 +20,12 @@ _from_python: dict[str, Spec] = {}
 
 
 def _tfds() -> ModuleType | None:
-    """Our view of TFDS, if that has been imported. It is not worth importing for a look-up."""
+    """Returns our view of TFDS, if that has been imported. It is not worth importing for a look-up."""
     return sys.modules.get("my_datasets.builders.tfds_compat")
 
 
 def data_root(data_dir: PathLike | None, reference: Reference | None = None) -> Location:
-    """The given data folder; or else the one of TFDS's that holds the dataset; or else its default one."""
+    """Returns the given data folder; or else the one of TFDS's that holds the dataset; or else its default one."""
     if data_dir:
         return as_path(data_dir)
     # TFDS reads the variable once, at import; from then on its value is the one that `tfds.load` uses.
@@ -51,7 +51,7 @@ def register(
 
 
 def tfds_names() -> list[str]:
-    """The datasets of the TFDS release that we allow. Asking TFDS would take most of a second; a test does."""
+    """Returns the datasets of the TFDS release that we allow. Asking TFDS would take most of a second; a test does."""
     return Path(__file__).with_name("tfds_names.txt").read_text().split()
 
 
@@ -68,7 +68,7 @@ def refuse_taken(name: str, where: str = "") -> None:
 
 
 def known() -> dict[str, Spec | str]:
-    """Every spec, or what is wrong with its entry. A registry file that cannot be read at all is an error."""
+    """Returns every spec, or what is wrong with its entry. A registry file that cannot be read at all is an error."""
     return {
         **public.entries(),
         **entries.load(entries.find_file()),
@@ -102,7 +102,7 @@ def _file_mentions(name: str) -> bool:
 
 
 def coded_builder(name: str) -> Any:
-    """The user's own subclass of that name, if one has been imported."""
+    """Returns the user's own subclass of that name, if one has been imported."""
     builder = imported_builder(name)
     return builder if hasattr(builder, "_spec") and name != public.CAT_PHOTOS.name else None
 
@@ -119,7 +119,7 @@ def unknown(name: str, data_dir: Location, advice: str) -> DataError:
 
 
 def pinned(reference: Reference) -> Reference:
-    """With the version that the registry gives a bare name, if it gives one."""
+    """Returns the reference with the version that the registry gives a bare name, if it gives one."""
     is_bare = not (reference.version or reference.config) and reference.name not in tfds_names()
     spec = find(reference.name) if is_bare else None
     return Reference(reference.name, version=spec.version) if spec and spec.is_pinned else reference
@@ -131,7 +131,7 @@ def definition_of(stored: Stored) -> Spec | None:
 
 
 def built(text: str, data_dir: PathLike | None) -> Stored:
-    """The data of `NAME`, with a config or a version if one is given."""
+    """Returns the data of `NAME`, with a config or a version if one is given."""
     given = Reference.parse(text)
     name = given.name
     check_name(name)
@@ -150,7 +150,7 @@ def built(text: str, data_dir: PathLike | None) -> Stored:
 
 
 def is_built_name(text: str, data_dir: PathLike | None) -> bool:
-    """Whether an argument that may also be a path is the name of a dataset with any built version."""
+    """Says whether an argument that may also be a path is the name of a dataset with any built version."""
     match = re.fullmatch(r"([a-z][a-z0-9_]*)(/\w[\w.-]*)?(:[\d.*]+)?", text)
     return match is not None and bool(builds_of(data_root(data_dir, Reference.parse(text)) / match[1]))
 

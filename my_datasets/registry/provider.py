@@ -1,4 +1,4 @@
-"""How TFDS finds the registry's datasets. TFDS asks here last, after its own."""
+"""TFDS finds the registry's datasets through this provider. TFDS asks here last, after its own."""
 
 from my_datasets.builders.base import SourceBuilder
 from my_datasets.builders.kinds import builder_class

@@ -1,4 +1,4 @@
-"""The datasets that come with the package: cat_photos, and the public CycleGAN sets, whose URLs are in checksums/."""
+"""These datasets come with the package: cat_photos, and the public CycleGAN sets, whose URLs are in checksums/."""
 
 import functools
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What `my-datasets list` knows of each dataset."""
+"""This file gathers what `my-datasets list` knows of each dataset."""
 
 import dataclasses
 
@@ -14,7 +14,7 @@ _EMPTY: Json = {"version": None, "kind": None, "splits": {}, "bytes": 0, "state"
 
 
 def statuses(data_dir: Location) -> list[Json]:
-    """The user's own datasets first, and then the public ones."""
+    """Returns the user's own datasets first, and then the public ones."""
     file = entries.find_file()
     specs: dict[str, Spec | str | None] = {**dict.fromkeys(lookup.built_names(data_dir)), **lookup.known()}
     for name, spec in entries.load(file).items():
@@ -40,7 +40,7 @@ def statuses(data_dir: Location) -> list[Json]:
 
 
 def _status(name: str, spec: Spec | None, meant: Location) -> Json:
-    """That of the version that the bare name means, with those of all versions."""
+    """Returns the status of the version that the bare name means, with those of all versions."""
     own = _version_status(meant, spec, is_meant=True)
     versions = [own if path == meant else _version_status(path, None, False) for path in built_versions(meant.parent)]
     return {"name": name, **own, "versions": versions}
@@ -81,7 +81,7 @@ def _expected_kind(spec: Spec | None) -> str | None:
 
 
 def _state_of(stored: Stored, spec: Spec | None) -> tuple[str, str]:
-    """With a note on why."""
+    """Returns the state, with a note on why."""
     if staleness := freshness.staleness(stored, spec):
         return "stale", staleness
     if stored.record.is_capped:

@@ -1,1 +1,1 @@
-"""What a TFRecord file of unknown contents holds, and its examples as arrays."""
+"""This package finds what a TFRecord file of unknown contents holds, and gives its examples as arrays."""

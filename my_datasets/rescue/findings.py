@@ -1,4 +1,4 @@
-"""The mistakes that a file was written with, each in a sentence."""
+"""This file finds the mistakes that a file was written with, and puts each in a sentence."""
 
 import contextlib
 from collections.abc import Iterator
@@ -74,7 +74,7 @@ def _about(records: Records, field: RecordField) -> Iterator[tuple[str, str]]:
 
 
 def _is_described(records: Records, field: RecordField, size_key: str | None) -> bool:
-    """Whether a stored size is this picture's. One such as `depth` is that of the photo, and not of its mask."""
+    """Says whether a stored size is this picture's. One such as `depth` is that of the photo, and not of its mask."""
     size_key = size_key or field.size_keys.shape or ""
     size_words = set(words_of(size_key))
     photos = _photos_first(records)
@@ -113,7 +113,7 @@ def _about_encoded(records: Records, field: RecordField) -> Iterator[tuple[str, 
 
 
 def read_layouts(records: Records, field: RecordField, raw: RawPixels) -> tuple[list[Layout], list[str]]:
-    """The layouts of the sampled pictures, and the errors for those that have none."""
+    """Returns the layouts of the sampled pictures, and the errors for those that have none."""
     layouts = []
     errors = []
     for example in sampled(records, field.key):
@@ -164,7 +164,7 @@ def _about_raw(records: Records, field: RecordField, raw: RawPixels) -> Iterator
 
 
 def _times_larger(records: Records, field: RecordField) -> float | None:
-    """Stored bytes against the JPEGs that a build would store, on the first pictures."""
+    """Compares the stored bytes with the JPEGs that a build would store, on the first pictures."""
     assert field.raw
     examples = records.census.sample if field.raw.one_row else sampled(records, field.key)[:6]
     pictures = [records.read_row(records.files[0], 0, example).values[field.key] for example in examples]

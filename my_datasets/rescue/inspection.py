@@ -1,4 +1,4 @@
-"""Everything that `my-datasets inspect` says about a file, as JSON values."""
+"""This file gathers all that `my-datasets inspect` says about a file, as JSON values."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""How a feature's raw values make a picture: by a stored size, a given shape, or a guess."""
+"""A feature's raw values make a picture by a stored size, a given shape, or a guess."""
 
 import dataclasses
 from collections import defaultdict
@@ -76,7 +76,7 @@ class RawPixels:
         )
 
     def picture(self, raw: Raw, example: RecordFeatures) -> np.ndarray:
-        """Height x width x channels, with the frames before them where there are any."""
+        """Returns height x width x channels, with the frames before them where there are any."""
         values = self.values(raw)
         layout = self.layout(values, example)
         if self.has_frames:
@@ -104,7 +104,7 @@ def _holds_frames(raw: Raw, size_keys: SizeKeys, example: RecordFeatures) -> boo
 def with_known_shape(
     samples: Sequence[SampledValues], size_keys: SizeKeys, options: Options, frames: bool = True
 ) -> RawPixels | None:
-    """The reading under which the values fill a size that is stored or given, if there is one."""
+    """Returns the reading under which the values fill a size that is stored or given, if there is one."""
     raw, example = samples[0]
     if frames and _holds_frames(raw, size_keys, example):
         firsts = [(one[: len(one) // max(size_keys.frame_count(record), 1)], record) for one, record in samples]
@@ -180,7 +180,7 @@ def _refine(reading: RawPixels, fits: list[tuple[np.ndarray, Layout]], sampled: 
 
 
 def with_guessed_shape(samples: Sequence[SampledValues], options: Options) -> RawPixels | None:
-    """The reading for values that look like pictures. Embeddings and other such lists give None."""
+    """Returns the reading for values that look like pictures. Embeddings and other such lists give None."""
     reading = RawPixels(_dtypes(samples, options)[0], "guessed", SizeKeys(), options.shape)
     by_length = defaultdict(list)
     for raw, _ in samples:

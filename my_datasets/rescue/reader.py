@@ -1,4 +1,4 @@
-"""`read_records`: any TFRecord of images as numpy arrays."""
+"""`read_records` gives any TFRecord of images as numpy arrays."""
 
 import contextlib
 import functools
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class ParsedRecord(NamedTuple):
-    """One example. A picture is its encoded bytes, or an array where it was stored raw."""
+    """This is one example. A picture is its encoded bytes, or an array where it was stored raw."""
 
     file: Location
     number: int
@@ -42,7 +42,7 @@ class ParsedRecord(NamedTuple):
 
 
 class Records:
-    """The examples of one or more TFRecord files. Iterating gives dicts, with pictures as numpy arrays."""
+    """These are the examples of one or more TFRecord files. Iterating gives dicts, with pictures as numpy arrays."""
 
     def __init__(self, paths: Sequence[Location], options: Options, whole: bool = False) -> None:
         """With `whole`, every record is counted before the schema is drawn up, and not only the first ones."""
@@ -88,7 +88,7 @@ class Records:
 
     @property
     def picture_keys(self) -> list[str]:
-        """The main picture first."""
+        """Returns the keys of the pictures, the main one first."""
         found = (schema.PATHS,) if self.options.root else ()
         keys = [key for key, field in self.schema.items() if field.is_image or field.content in found]
         return sorted(keys, key=lambda key: (names_a_target(key) or Hint.THUMBNAIL in hints_in(key), key != "image"))
@@ -152,7 +152,7 @@ class Records:
         return item
 
     def value_range(self, key: str) -> Range:
-        """Black and white of a feature of raw pixels, decided once for all its records."""
+        """Returns black and white of a feature of raw pixels, which are decided once for all its records."""
         dtype = np.dtype(self.schema[key].dtype)
         if self.options.photo_range or dtype == np.uint8:
             return self.options.photo_range or (0, 255)
@@ -172,13 +172,13 @@ class Records:
             yield row.values
 
     def to_numpy(self) -> dict[str, np.ndarray | list[Any]]:
-        """Every feature's values: one array where all have the same shape, and otherwise a list."""
+        """Returns every feature's values: one array where all have the same shape, and otherwise a list."""
         examples = list(self)
         keys = dict.fromkeys(key for one in examples for key in one)
         return {key: stack([one.get(key) for one in examples]) for key in keys}
 
     def as_dataset(self) -> "tf.data.Dataset":
-        """The same dicts as a `tf.data.Dataset`. A missing value is -1, NaN, "" or an empty array."""
+        """Returns the same dicts as a `tf.data.Dataset`. A missing value is -1, NaN, "" or an empty array."""
         from my_datasets.rescue.tf_dataset import as_dataset
 
         return as_dataset(self._counted, self._counted.schema, self._counted.picture_keys)

@@ -1,4 +1,4 @@
-"""Which files a path means: one file, a glob, a folder or a TFDS directory."""
+"""This file finds the files that a path means: one file, a glob, a folder or a TFDS directory."""
 
 import re
 
@@ -14,7 +14,7 @@ _OTHER_FORMAT = re.compile(r"\.(array_record|parquet)-\d+-of-\d+$")
 
 
 def holds_records(path: Location) -> bool:
-    """By content; or by name, so that a damaged shard is an error and is never passed over."""
+    """Goes by the content, or else by the name, so that a damaged shard is an error and is never passed over."""
     if _OTHER_FORMAT.search(path.name):
         return False
     try:
@@ -55,7 +55,7 @@ def find(location: PathLike) -> list[Location]:
 
 
 def tfds_split(shard: Location) -> str | None:
-    """The split of a shard that lies in a TFDS directory."""
+    """Returns the split of a shard that lies in a TFDS directory."""
     match = re.fullmatch(r"\w+-(\w+)(?:\.\w+)?\.tfrecord-\d+-of-\d+", shard.name)
     return match[1] if match and shard.with_name("dataset_info.json").exists() else None
 

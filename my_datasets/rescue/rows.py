@@ -1,4 +1,4 @@
-"""Pictures that were written as one record per row."""
+"""This file reads pictures that were written as one record for each row."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from my_datasets.stored.protos import RecordFeatures
 
 
 def steady_keys(sample: Sequence[RecordFeatures], picture_key: str) -> list[str]:
-    """The keys that stay the same from row to row, so that a change in one begins a new picture."""
+    """Returns the keys that stay the same from row to row, so that a change in one begins a new picture."""
 
     def changes(key: str) -> int:
         values = [list(example[key].values) if key in example else None for example in sample]
@@ -19,7 +19,7 @@ def steady_keys(sample: Sequence[RecordFeatures], picture_key: str) -> list[str]
 
 
 def split_pictures(rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Each picture in a run of rows, with its first row's index.
+    """Yields each picture in a run of rows, with its first row's index.
 
     A run is cut only into equal parts, and only where every cut falls on a seam.
     """

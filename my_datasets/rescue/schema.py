@@ -1,4 +1,4 @@
-"""What each feature of an unknown file is, and how to get its value."""
+"""This file finds what each feature of an unknown file is, and how to get its value."""
 
 import base64
 import binascii
@@ -31,7 +31,7 @@ _NO_PICTURE = re.compile(r"embed|audio|wave|signal|logit|token|latent", re.IGNOR
 
 @dataclass(frozen=True)
 class RecordField:
-    """One feature of a TFRecord file."""
+    """This is one feature of a TFRecord file."""
 
     key: str
     type: str  # bytes, int64 or float
@@ -48,11 +48,11 @@ class RecordField:
 
     @property
     def meaning(self) -> str:
-        """What it is at first sight."""
+        """Returns what it is at first sight."""
         return next((wrapper for wrapper in self.wrappers if wrapper != BYTE_LIST), self.content)
 
     def unwrap(self, feature: Feature) -> list[Raw]:
-        """The feature's pictures, tensors or strings, without their wrappers."""
+        """Returns the feature's pictures, tensors or strings, without their wrappers."""
         values: list[Any]
         if BYTE_LIST in self.wrappers:
             values = [_join_bytes(feature)]

@@ -1,4 +1,4 @@
-"""Guessing the dtype and shape of raw pixels from the values alone."""
+"""This file guesses the dtype and the shape of raw pixels from the values alone."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class ShapeGuess(NamedTuple):
 
 
 def plausible_dtypes(samples: Sequence[bytes]) -> list[str]:
-    """The dtypes under which these bytes hold pixel values, the most telling first."""
+    """Returns the dtypes under which these bytes hold pixel values, the most telling first."""
     found = []
     for name in ("int64", "int32", "float32", "float64", "uint16"):
         dtype = np.dtype(name)
@@ -70,7 +70,7 @@ def roughness(picture: np.ndarray) -> float:
 
 
 class _Differences:
-    """The mean difference between values a given distance apart, at the same positions for every distance."""
+    """It gives the mean difference between values a given distance apart, at the same positions for every distance."""
 
     def __init__(self, samples: Sequence[np.ndarray]) -> None:
         length = samples[0].size
@@ -118,7 +118,7 @@ def squarest_layouts(length: int) -> tuple[Layout, ...]:
 
 
 def guess(samples: Sequence[np.ndarray]) -> ShapeGuess:
-    """The shape shared by flat arrays of one length.
+    """Returns the shape shared by flat arrays of one length.
 
     In a picture, values one row apart are more alike than values a little more or less than a row apart.
     """

@@ -1,4 +1,4 @@
-"""The height, width and depth that a record stores beside its picture."""
+"""This file finds the height, width and depth that a record stores beside its picture."""
 
 import os
 import re
@@ -53,7 +53,7 @@ class SizeKeys(NamedTuple):
         return cls(**{side: closest(words) for side, words in _WORDS.items()})
 
     def read(self, example: RecordFeatures) -> Layout | None:
-        """The stored size, with 0 channels where the record does not say."""
+        """Returns the stored size, with 0 channels where the record does not say."""
         height, width, depth, shape, _ = (_whole_numbers(example.get(key or "")) for key in self)
         if len(height) == len(width) == 1:
             return Layout(height[0], width[0], depth[0] if depth else 0)
@@ -64,7 +64,7 @@ class SizeKeys(NamedTuple):
         return self.frames or self.shape
 
     def frame_count(self, example: RecordFeatures) -> int:
-        """0 where the record does not say."""
+        """Returns the number of frames, or 0 where the record does not say."""
         count, shape = (_whole_numbers(example.get(key or "")) for key in (self.frames, self.shape))
         return count[0] if len(count) == 1 else shape[0] if len(shape) == 4 else 0
 

@@ -1,4 +1,4 @@
-"""A `tf.data` program that parses a given file."""
+"""This file writes a `tf.data` program that parses a given file."""
 
 import json
 import os
@@ -99,7 +99,7 @@ def _spec(records: Records, field: RecordField) -> str:
 
 
 def _decoding(records: Records, field: RecordField) -> list[str]:
-    """The lines that turn `value` into what it stands for."""
+    """Returns the lines that turn `value` into what it stands for."""
     if not field.is_image and schema.TENSOR not in field.wrappers:
         return []
     if field.is_list or (field.raw and field.raw.has_frames):

@@ -1,4 +1,7 @@
-"""Rescued records as `tf.data`. The only module here that needs TensorFlow, and it is imported only on request."""
+"""This file gives rescued records as `tf.data`.
+
+The only module here that needs TensorFlow, and it is imported only on request.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any

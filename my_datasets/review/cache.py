@@ -1,4 +1,4 @@
-"""What reports have measured, kept in the user's cache folder. A dataset's own folder may be read-only."""
+"""What reports have measured is kept in the user's cache folder. A dataset's own folder may be read-only."""
 
 import contextlib
 import hashlib
@@ -48,7 +48,7 @@ class ReportCache:
         return None
 
     def earlier(self) -> tuple[Tables, Comparisons] | None:
-        """Of an earlier build, or else of another version."""
+        """Returns the measurements of an earlier build, or else of another version."""
         for folder in [self._folder, *sorted(self._folder.parent.glob("*"), reverse=True)]:
             with contextlib.suppress(*_UNREADABLE), np.load(folder / self._name) as saved:
                 return _tables_in(saved), Comparisons(saved["signatures"], saved["verdicts"])

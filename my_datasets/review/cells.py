@@ -1,4 +1,4 @@
-"""An example's name and columns, in words."""
+"""This file puts an example's name and columns into words."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +22,7 @@ def readable_keys(columns: Columns) -> list[str]:
 
 
 def label_key(stored: Stored) -> str | None:
-    """The column of the classes. In an unpaired dataset, the side says all."""
+    """Returns the column of the classes. In an unpaired dataset, the side says all."""
     return None if stored.record.kind == "unpaired" else counted_key(stored.columns)
 
 
@@ -31,7 +31,7 @@ def _flat(value: object) -> list[Any]:
 
 
 def words_of(value: object, column: Column) -> Sequence[str]:
-    """One for each tag, text, or distinct value of its objects. A vector of numbers is one."""
+    """Returns a word for each tag, text, or distinct value of its objects. A vector of numbers is one."""
     values = _flat(value)
     if column.object_box:
         values = sorted(set(values))

@@ -1,4 +1,4 @@
-"""The numbers behind the report's histograms."""
+"""This file holds the numbers behind the report's histograms."""
 
 from collections.abc import Callable
 from typing import NamedTuple

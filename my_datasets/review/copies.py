@@ -1,4 +1,4 @@
-"""The groups of photos that are identical or near copies, and the one to keep for each."""
+"""This file finds the groups of photos that are identical or near copies, and the one to keep for each."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ def _are_spare(layout: PictureLayout, name_ranks: np.ndarray, originals: np.ndar
 def find(
     layout: PictureLayout, names: Sequence[str], measures: np.ndarray, signatures: np.ndarray, known: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A row of `tables.COPIES` for each picture, and the verdicts on pairs. `known` are an earlier report's."""
+    """Returns a row of `tables.COPIES` for each picture, and the verdicts on pairs. `known` are an earlier report's."""
     ranks = {name: rank for rank, name in enumerate(sorted(set(names)))}
     name_ranks = np.array([ranks[name] for name in names])[layout.examples]
     photos = _best_first(layout, name_ranks, measures)

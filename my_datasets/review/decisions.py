@@ -1,4 +1,4 @@
-"""An exclude list as the record of what was decided about a dataset's examples."""
+"""An exclude list is the record of what was decided about a dataset's examples."""
 
 import functools
 from collections import defaultdict
@@ -26,7 +26,7 @@ from my_datasets.review.list_file import LineChange
 
 
 class Decisions:
-    """What one text of a list says, and the changes that make it say something else."""
+    """It knows what one text of a list says, and the changes that make it say something else."""
 
     def __init__(self, findings: Findings, inputs: InputFiles, index: FileIndex, text: str) -> None:
         self._findings = findings
@@ -46,7 +46,7 @@ class Decisions:
 
     @functools.cached_property
     def _set_aside(self) -> set[str]:
-        """The lines that were made into comments."""
+        """Returns the lines that were made into comments."""
         return {without_comment(line.lstrip("# ")) for line in self.listed.lines if line.lstrip().startswith("#")}
 
     def is_open(self, example: int) -> bool:
@@ -57,7 +57,7 @@ class Decisions:
 
     @functools.cached_property
     def proposed(self) -> list[int]:
-        """The examples that the report would drop, and that nobody has decided on."""
+        """Returns the examples that the report would drop, and that nobody has decided on."""
         is_dropped = np.zeros(self._findings.layout.example_count, bool)
         is_dropped[self.examples(Decision.DROP)] = True
         return list(filter(self.is_open, np.flatnonzero(self._findings.proposed(is_dropped)).tolist()))
@@ -81,7 +81,7 @@ class Decisions:
 
     @functools.cached_property
     def _own_lines(self) -> dict[int, list[str]]:
-        """For each example, the lines that name it and nothing else."""
+        """Returns, for each example, the lines that name it and nothing else."""
         found = defaultdict(list)
         for number, meaning in self.listed.meanings.items():
             line = self.listed.lines[number - 1]
@@ -117,7 +117,7 @@ class Decisions:
         return list(dict.fromkeys(changes))
 
     def with_the_findings(self) -> str:
-        """The text with a line for each proposal, and one to uncomment for each other example with a finding."""
+        """Adds a line for each proposal, and one to uncomment for each other example with a finding."""
         findings = self._findings
         is_flagged = findings.layout.any_of_each_example(np.any(list(findings.flags.values()), axis=0))
         others = set(filter(self.is_open, np.flatnonzero(is_flagged).tolist())) - set(self.proposed)
@@ -147,7 +147,7 @@ def _require_a_list(file: Location, text: str, index: FileIndex) -> None:
 
 
 def starting_text(findings: Findings, inputs: InputFiles, file: Location | None) -> str:
-    """What the list at `file` holds, with all that the dataset's own list decided, whose place it is to take."""
+    """Returns what the list at `file` holds, with the decisions of the dataset's own list, which it replaces."""
     option = findings.stored.record.options.get("exclude")
     in_use = as_path(option) if option else None
     text = list_file.read(file) if file else None

@@ -1,4 +1,4 @@
-"""The examples that the served page's filters leave."""
+"""This file finds the examples that the served page's filters leave."""
 
 from collections.abc import Iterable, Mapping
 
@@ -37,7 +37,7 @@ def _named(findings: Findings, search: str) -> np.ndarray:
 
 
 def _in_order(findings: Findings, finding: str) -> np.ndarray:
-    """The examples with a finding, by name. Copies come group by group."""
+    """Returns the examples with a finding, by name. Copies come group by group."""
     by_name = findings.tables.by_name
     if finding in FLAGS:
         return np.asarray(by_name[findings.layout.any_of_each_example(findings.flags[finding])[by_name]])

@@ -1,4 +1,4 @@
-"""What someone should know about a dataset before training on it."""
+"""This file finds what someone should know about a dataset before training on it."""
 
 import functools
 from collections import Counter, defaultdict
@@ -109,7 +109,7 @@ class Findings:
 
     @functools.cached_property
     def duplicates(self) -> list[Duplicates]:
-        """The most harmful first."""
+        """Returns the groups of copies, the most harmful first."""
         members = defaultdict(list)
         for picture, group in enumerate(self.tables.copies["group"].tolist()):
             if group >= 0:
@@ -140,7 +140,7 @@ class Findings:
         return f"{what} copy of {self.name_of(original)} in {self.layout.place_of(original)}{conflict}"
 
     def remarks(self, example: int) -> list[str]:
-        """All that was found in its pictures, the gravest first."""
+        """Returns all that was found in its pictures, the gravest first."""
         pictures = self.layout.pictures_of(example)
         remarks = [self.copy_remark(picture) for picture in pictures if self.original_of(picture) != picture]
         for flag in sorted(FLAGS, key=lambda flag: not FLAGS[flag].is_a_fault):
@@ -149,7 +149,10 @@ class Findings:
         return remarks
 
     def proposed(self, is_dropped: np.ndarray) -> np.ndarray:
-        """Whether to drop each example. A copy is not proposed if the one to keep in its place `is_dropped`."""
+        """Says for each example whether to drop it.
+
+        A copy is not proposed if the one to keep in its place `is_dropped`.
+        """
         copies = self.tables.copies
         has_a_reason = copies["is_spare"] & ~is_dropped[self.layout.examples[copies["original"]]]
         for flag, applies in self.flags.items():
@@ -158,7 +161,7 @@ class Findings:
         return self.layout.any_of_each_example(has_a_reason)
 
     def id_shares(self) -> dict[str, dict[int, float]]:
-        """Of all pixels, for each mask feature."""
+        """Returns each id's share of all pixels, for each mask feature."""
         totals: dict[str, Counter[int]] = defaultdict(Counter)
         for picture, number, pixels in self.tables.mask_ids.tolist():
             totals[self.layout.key_of(picture)][number] += pixels

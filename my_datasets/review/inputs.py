@@ -1,4 +1,4 @@
-"""The source's files that each example of a dataset was made from, as an exclude list names them."""
+"""This file finds the source's files that each example was made from, as an exclude list names them."""
 
 import functools
 from collections import defaultdict
@@ -23,7 +23,7 @@ class InputFiles:
         self._indexes: dict[Location | None, FileIndex] = {}
 
     def file_of(self, example: int) -> SourceFile:
-        """Its first picture."""
+        """Returns the file of an example's first picture."""
         name = self._findings.tables.names[example]
         if len(self._sources) < 2:
             return SourceFile("", name)
@@ -33,7 +33,7 @@ class InputFiles:
 
     @functools.cached_property
     def _listed(self) -> dict[SourceFile, SourceFile]:
-        """Each file of the manifest, with the first picture of its example."""
+        """Returns each file of the manifest, with the first picture of its example."""
         found = {}
         for row in self._stored.manifest():
             file = _file_in(row)
@@ -45,7 +45,7 @@ class InputFiles:
 
     @functools.cached_property
     def examples_of(self) -> dict[SourceFile, list[int]]:
-        """By any of their files."""
+        """Returns the examples by each of their files."""
         found = defaultdict(list)
         for example in range(self._findings.layout.example_count):
             found[self.file_of(example)].append(example)
@@ -61,7 +61,7 @@ class InputFiles:
         return self._indexes[list_file]
 
     def excluded(self) -> list[SourceFile]:
-        """By the list that the dataset was built with."""
+        """Returns the files that the dataset's own list excluded."""
         return [_file_in(row) for row in self._stored.ignored_for(Event.EXCLUDED) if "part_of" not in row]
 
     @functools.cached_property
@@ -73,7 +73,7 @@ class InputFiles:
         return dict(found)
 
     def hidden_copies(self, file: SourceFile) -> Iterator[SourceFile]:
-        """Those that the build dropped for this one. Without it, one of them would come in."""
+        """Yields the copies that the build dropped for this example. Without it, one of them would come in."""
         for copy in self._dropped_copies.get(file, ()):
             yield copy
             yield from self.hidden_copies(copy)

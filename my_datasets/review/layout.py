@@ -1,4 +1,7 @@
-"""Where each picture of a dataset belongs. Pictures are numbered through the examples, in stored order."""
+"""This file says where each picture of a dataset belongs.
+
+Pictures are numbered through the examples, in stored order.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Changing an exclude list on disk, and leaving all else in it as it is."""
+"""This file changes an exclude list on disk, and leaves all else in it as it is."""
 
 import contextlib
 import re
@@ -60,7 +60,7 @@ def _encoded_like(text: str, earlier: bytes, name: str) -> bytes:
 
 
 def write(file: Location, text: str) -> None:
-    """In one step, and in the encoding and with the permissions that the file has."""
+    """Writes the list in one step, in the encoding and with the permissions that the file has."""
     exists = file.exists()
     data = _encoded_like(text, file.read_bytes(), str(file)) if exists else text.encode()
     file.parent.mkdir(parents=True, exist_ok=True)

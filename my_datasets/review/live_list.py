@@ -1,4 +1,4 @@
-"""The list that a served page writes to. The file is the only state, so it is read again for every step."""
+"""This is the list that a served page writes to. The file is the only state, so it is read again for every step."""
 
 import hashlib
 import tempfile
@@ -17,7 +17,7 @@ from my_datasets.review.list_file import LineChange
 
 
 class LiveList:
-    """Safe on threads, and beside another server on the same file."""
+    """It is safe on threads, and beside another server on the same file."""
 
     def __init__(self, findings: Findings, inputs: InputFiles, file: Location, text: str) -> None:
         self._findings = findings
@@ -54,7 +54,7 @@ class LiveList:
             return len(self._history) - 1
 
     def undo(self, step: int) -> bool:
-        """Whether there is such a step."""
+        """Undoes a step, and says whether there was such a one."""
         if step >= len(self._history):
             return False
         self.change(lambda _: list_file.reversed_changes(self._history[step]))

@@ -1,4 +1,4 @@
-"""What is measured of each picture."""
+"""This file measures each picture."""
 
 import hashlib
 import multiprocessing
@@ -100,7 +100,7 @@ def _processes(count: int) -> Executor:
 
 
 def measure_all(examples: Iterable[Sequence[Unmeasured]], expected: int) -> Iterator[list[Measurement] | str]:
-    """For each example its measurements, or why a picture does not decode. About `expected` pictures will come."""
+    """Yields each example's measurements, or why a picture does not decode. About `expected` pictures will come."""
 
     def weigh(pictures: Sequence[Unmeasured]) -> int:
         return sum(len(picture.data) for picture in pictures)

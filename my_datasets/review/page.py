@@ -1,4 +1,4 @@
-"""The report as one HTML page that needs no network and no other file."""
+"""This file writes the report as one HTML page that needs no network and no other file."""
 
 import base64
 import hashlib
@@ -34,7 +34,7 @@ class Sheet(NamedTuple):
 
 
 def _by_split_and_label(findings: Findings) -> dict[tuple[int, str], list[int]]:
-    """In the order of the splits, and then of the labels."""
+    """Groups the examples in the order of the splits, and then of the labels."""
     splits = findings.layout.split_numbers[:: len(findings.layout.keys)].tolist()
     members = defaultdict(list)
     for example, key in enumerate(zip(splits, findings.tables.labels, strict=True)):
@@ -108,7 +108,7 @@ def require_replaceable(file: Location | None) -> None:
 
 
 def _for_the_script(findings: Findings, inputs: InputFiles, decisions: Decisions, shown: Iterable[int]) -> Json:
-    """The list, and for each file on the page its state and the changes that each decision makes."""
+    """Returns the list, and for each file on the page its state and the changes that each decision makes."""
     proposed = set(decisions.proposed)
     files: dict[SourceFile, Json] = {}
     for example in sorted(shown):

@@ -1,4 +1,4 @@
-"""Stored pictures as a browser shows them."""
+"""This file gives stored pictures as a browser shows them."""
 
 import io
 
@@ -23,7 +23,7 @@ def _thinned(data: bytes, least_side: int) -> np.ndarray:
 
 
 def shown(data: bytes, field_type: FieldType, least_side: int) -> np.ndarray:
-    """In RGB: a mask with a colour for each id, and measurements from their least to their greatest."""
+    """Returns RGB: a mask with a colour for each id, and measurements from their least to their greatest."""
     if field_type not in (FieldType.MASK, FieldType.VALUES):
         return decode.small_pixels(data, least_side)
     pixels = _thinned(data, least_side)
@@ -65,7 +65,7 @@ def reduced(data: bytes, field_type: FieldType, side: int, most_bytes: int) -> b
 
 
 def whole(data: bytes, field_type: FieldType) -> bytes:
-    """With every pixel. A photo is given as it is stored."""
+    """Encodes the picture with every pixel. A photo is given as it is stored."""
     side = max(decode.header(data).size)
     if field_type is FieldType.MASK:
         return _mask_overlay(data, side)

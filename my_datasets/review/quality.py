@@ -1,4 +1,4 @@
-"""Whether a photo is blank, grey, dark, washed out or blurry."""
+"""This file judges whether a photo is blank, grey, dark, washed out or blurry."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -69,7 +69,7 @@ def _fault_of(grey: np.ndarray, red: np.ndarray, green: np.ndarray, blue: np.nda
 
 
 def _is_washed_out(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> bool:
-    """Judged by channel, since a bright and colourful picture has no dark grey level either."""
+    """Judges by channel, since a bright and colourful picture has no dark grey level either."""
     least = cv2.min(cv2.min(red, green), blue)
     most = cv2.max(cv2.max(red, green), blue)
     (low,) = _percentiles(least, 0.005)

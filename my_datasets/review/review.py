@@ -1,4 +1,4 @@
-"""One run of `report`: from a dataset to a page, a list, or a server."""
+"""One run of `report` takes a dataset to a page, a list, or a server."""
 
 import contextlib
 import functools
@@ -89,7 +89,7 @@ class Review:
 
     @contextlib.contextmanager
     def served(self, port: int) -> Iterator[tuple["BaseWSGIServer", str]]:
-        """A server that is ready to run, and its address."""
+        """Yields a server that is ready to run, and its address."""
         from my_datasets.review import server
         from my_datasets.review.live_list import LiveList
 

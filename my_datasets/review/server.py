@@ -1,4 +1,7 @@
-"""The served page. Every address starts with a secret, and names examples by their numbers, never by a path."""
+"""This is the server of the served page.
+
+Every address starts with a secret, and names examples by their numbers, never by a path.
+"""
 
 import hashlib
 import logging
@@ -113,7 +116,7 @@ class _Views:
         )
 
     def state(self) -> Json:
-        """The decisions, unless the page has this version of the list already."""
+        """Returns the decisions, unless the page has this version of the list already."""
         stored = self._findings.stored
         now = Stored.at(stored.path)
         decisions = self._live.decisions()
@@ -125,7 +128,7 @@ class _Views:
         return state
 
     def lines(self) -> str:
-        """The latest first. They include the photos that the dataset was built without."""
+        """Returns the list's lines, the latest first. They include the photos that the dataset was built without."""
         listed = self._live.decisions().listed
         search = flask.request.args.get("search", "").casefold()
         found = [(listed.lines[number - 1], meaning) for number, meaning in reversed(listed.meanings.items())]
@@ -201,7 +204,7 @@ def listen(port: int) -> socket.socket:
 def start(
     listener: socket.socket, findings: Findings, inputs: InputFiles, live: LiveList, rebuild_command: str
 ) -> tuple[BaseWSGIServer, str]:
-    """A server that is ready to run, and its address."""
+    """Returns a server that is ready to run, and its address."""
     port = listener.getsockname()[1]
     host = f"{_HOST}:{port}"
     secret = secrets.token_hex(16)

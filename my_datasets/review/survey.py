@@ -1,4 +1,4 @@
-"""One pass over a dataset, which measures each picture that an earlier report has not."""
+"""One pass over a dataset measures each picture that an earlier report has not."""
 
 import itertools
 import math
@@ -37,7 +37,7 @@ class _Task(NamedTuple):
 
 
 class _Known:
-    """The pictures that an earlier report measured."""
+    """These are the pictures that an earlier report measured."""
 
     def __init__(self, earlier: tuple[Tables, Comparisons] | None) -> None:
         self._rows: dict[bytes, int] = {}

@@ -1,4 +1,4 @@
-"""All that the report knows of a dataset, in arrays that load at once."""
+"""All that the report knows of a dataset lies in arrays that load at once."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Tables:
 
 @dataclass(frozen=True)
 class Comparisons:
-    """What the search for copies went by. Only a report on changed data needs it again."""
+    """This is what the search for copies went by. Only a report on changed data needs it again."""
 
     signatures: np.ndarray  # For each picture.
     verdicts: np.ndarray  # On the pairs that were compared.

@@ -1,4 +1,4 @@
-"""What both pages show of an example, and the templates that they share."""
+"""This file holds what both pages show of an example, and the templates that they share."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ WEB_FOLDER = Path(__file__).with_name("web")
 
 
 class Frame(NamedTuple):
-    """One picture, and what lies over it."""
+    """This is one picture, and what lies over it."""
 
     picture: int
     title: str

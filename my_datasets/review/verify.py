@@ -1,4 +1,4 @@
-"""Proving a built dataset intact."""
+"""This file proves a built dataset intact."""
 
 import functools
 import json

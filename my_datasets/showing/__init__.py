@@ -1,1 +1,1 @@
-"""Pictures on a screen or in files: `show`, `save_images`, and TFDS's viewer."""
+"""This package puts pictures on a screen or in files: `show`, `save_images`, and TFDS's viewer."""

@@ -1,4 +1,4 @@
-"""Tiles as a labelled grid."""
+"""This file draws tiles as a labelled grid."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The labels of an example or a batch, as a caption for each picture."""
+"""This file makes a caption for each picture from the labels of an example or a batch."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ _MOST_LETTERS = 26
 
 
 def _rows(value: object, count: int) -> list[np.ndarray]:
-    """One flat array for each picture, or none at all where the value does not go with the pictures."""
+    """Returns one flat array for each picture, or none at all where the value does not go with the pictures."""
     if value is None or isinstance(value, Mapping):
         return []
     if hasattr(value, "to_list"):  # A ragged tensor.

@@ -1,4 +1,4 @@
-"""The objects in an example or a batch, for each of its pictures."""
+"""This file finds the objects of each picture in an example or a batch."""
 
 from collections.abc import Mapping, Sequence
 from typing import cast
@@ -24,7 +24,10 @@ _MOST_FRACTION = 1.5
 
 
 def keys_of_objects(values: Mapping[str, object], columns: Columns) -> dict[str, str]:
-    """By the attribute of an `Outline` that each fills. A batch has only its keys to tell."""
+    """Returns the keys of the objects, by the attribute of an `Outline` that each fills.
+
+    A batch has only its keys to tell.
+    """
     if columns:
         return {name: key for name, key in object_keys(columns).items() if key in values}
     found = {name: key for name, keys in _KEYS.items() for key in reversed(keys) if key in values}

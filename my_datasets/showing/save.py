@@ -1,4 +1,4 @@
-"""`my_datasets.save_images`."""
+"""This file defines `my_datasets.save_images`."""
 
 import io
 import os
@@ -73,7 +73,7 @@ def _usual_range(pictures: list[np.ndarray]) -> Range:
 
 
 def _harmless(part: str) -> str:
-    """Neither a step up nor a drive."""
+    """Returns a name that is neither a step up nor a drive."""
     if part == "..":
         return "__"
     return part.replace(":", "_") if part.endswith(":") else part

@@ -1,4 +1,4 @@
-"""`my_datasets.show`."""
+"""This file defines `my_datasets.show`."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""The pictures in a dataset, a batch or an array, each with its caption."""
+"""This file finds the pictures in a dataset, a batch or an array, each with its caption."""
 
 import itertools
 import math
@@ -32,7 +32,7 @@ class Tile(NamedTuple):
 
 
 class Hints(NamedTuple):
-    """What is known of the things to show, beside their values."""
+    """This is what is known of the things to show, beside their values."""
 
     columns: Columns  # Empty, unless the dataset is known.
     names: Sequence[str] = ()
@@ -41,7 +41,7 @@ class Hints(NamedTuple):
 
 
 class _Panel(NamedTuple):
-    """One picture of one side."""
+    """This is one picture of one side."""
 
     picture: np.ndarray
     legend: Mapping[int, str]
@@ -67,7 +67,7 @@ def _pictures(value: object, column: Column | None, batch_size: int | None) -> l
 
 
 def _panels(value: object, column: Column | None, hints: Hints, batch_size: int | None = None) -> list[_Panel]:
-    """With class ids in distinct colours."""
+    """Returns the panels, with class ids in distinct colours."""
     pictures = _pictures(value, column, batch_size)
     if not pictures or not _is_mask(pictures, column):
         return [_Panel(_as_before(picture, hints.normalization), {}) for picture in pictures]
@@ -199,7 +199,10 @@ def _parts_of(element: object, hints: Hints) -> _Parts:
 
 
 def _tiles(element: object, hints: Hints) -> list[Tile]:
-    """One example or batch. Where it has several sides, the pictures of each example stand together."""
+    """Returns the tiles of one example or batch.
+
+    Where it has several sides, the pictures of each example stand together.
+    """
     columns, names, box_format, _ = hints
     sides, label, filename, by_key, is_batch, predicted = _parts_of(element, hints)
     count = min(map(len, sides.values()), default=0)

@@ -1,4 +1,7 @@
-"""`tfds.show_examples` for our datasets. The stock one fails on pairs, and fails on or misnames the label -1."""
+"""This is the viewer that `tfds.show_examples` uses for our datasets.
+
+The stock one fails on pairs, and fails on or misnames the label -1.
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""TFDS's checksums.tsv: the size and SHA-256 that each download is held to."""
+"""TFDS's checksums.tsv has the size and SHA-256 that each download is held to."""
 
 from typing import NamedTuple
 

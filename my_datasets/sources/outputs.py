@@ -1,4 +1,7 @@
-"""What builds have put inside a source, and is no part of it. The rules are the same on a disk and in a bucket."""
+"""This file recognises what builds have put inside a source, which is no part of it.
+
+The rules are the same on a disk and in a bucket.
+"""
 
 import re
 from collections.abc import Collection
@@ -19,7 +22,10 @@ def is_beside_builds(name: str) -> bool:
 
 
 def is_output(folder: str, names: Collection[str], parent_holds_builds: bool, in_data_dir: str | None) -> bool:
-    """A built version, or TFDS's downloads. `in_data_dir` is its path below the data folder, if it is there."""
+    """Says whether a folder is a built version, or TFDS's downloads.
+
+    `in_data_dir` is its path below the data folder, if it is there.
+    """
     is_top = "/" not in folder
     if in_data_dir == "downloads":
         return not is_top or "manual" in names or "extracted" in names

@@ -1,4 +1,4 @@
-"""A TIFF of several pages, as a stack of pictures."""
+"""This file reads a TIFF of several pages as a stack of pictures."""
 
 import io
 
@@ -24,7 +24,7 @@ def _page_as_file(image: Image.Image, data: bytes, number: int) -> bytes:
 
 
 def list_pages(name: str, file: File, context: Context) -> Listing | None:
-    """None if the file is one picture."""
+    """Lists the pages, or returns None if the file is one picture."""
     try:
         data = bytes(file.read())
         numbers = tiff.page_numbers(data)

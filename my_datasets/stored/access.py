@@ -1,4 +1,4 @@
-"""Any record of a dataset by its number."""
+"""This file reads any record of a dataset by its number."""
 
 import bisect
 import contextlib
@@ -42,7 +42,7 @@ def rebuilt(stored: Stored) -> str:
 
 
 class RecordReader:
-    """Numbered through all splits, in their order. It pickles, survives a fork, and is safe on threads.
+    """The records are numbered through all splits, in their order. It pickles, survives a fork, and is safe on threads.
 
     It goes on with the shards that it has open when the dataset is rebuilt, and stops where it cannot.
     """
@@ -89,7 +89,7 @@ class RecordReader:
         self._open()
 
     def _sizes(self) -> np.ndarray:
-        """From the index, or where there is none, as in format 1, from the records' own headers."""
+        """Reads the sizes from the index, or where there is none, as in format 1, from the records' own headers."""
         with contextlib.suppress(FileNotFoundError):
             index = self.stored.file(INDEX_NAME).read_bytes()
             if len(index) == 4 * len(self):
@@ -123,7 +123,7 @@ class RecordReader:
         return int((self._starts[rows + 1] - self._starts[rows]).sum())
 
     def __getitem__(self, row: int) -> bytes:
-        """A serialized example, with both of its checksums checked."""
+        """Returns a serialized example, with both of its checksums checked."""
         number = bisect.bisect_right(self.firsts, row) - 1
         start, end = self._starts[row : row + 2].tolist()
         offset = start - int(self._starts[self.firsts[number]])

@@ -1,4 +1,4 @@
-"""A built dataset."""
+"""This file opens a built dataset."""
 
 import contextlib
 import functools
@@ -34,7 +34,7 @@ class Shard(NamedTuple):
 
 
 def private_folder(path: Location, tag: str) -> Location:
-    """Where a build in a bucket keeps its own copy of each file whose name is fixed."""
+    """Returns where a build in a bucket keeps its own copy of each file whose name is fixed."""
     return path / f".{tag}"
 
 
@@ -61,18 +61,18 @@ class Stored:
 
     @property
     def reference(self) -> str:
-        """The name for a command, with the version where there are several."""
+        """Returns the name for a command, with the version where there are several."""
         has_siblings = len(built_versions(self.path.parent)) > 1
         return f"{self.record.reference}:{self.version}" if has_siblings else self.record.reference
 
     def file(self, name: str) -> Location:
-        """A file other than a shard."""
+        """Returns a file other than a shard."""
         is_tagged = isinstance(self.path, Remote) and self.record.tag
         return (private_folder(self.path, self.record.tag) if is_tagged else self.path) / name
 
     @functools.cached_property
     def info(self) -> Json:
-        """The content of dataset_info.json, which TFDS's own tools may have edited. Empty if it is missing."""
+        """Returns the content of dataset_info.json, which TFDS's own tools may have edited. Empty if it is missing."""
         with contextlib.suppress(FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError):
             return dict(json.loads(self.file(INFO_NAME).read_bytes()))
         return {}
@@ -83,7 +83,7 @@ class Stored:
 
     @property
     def file_formats(self) -> list[str]:
-        """With those that `tfds convert_format` has added."""
+        """Returns the file formats, with those that `tfds convert_format` has added."""
         return [self.file_format, *(one for one in self.info.get("alternativeFileFormats", ()) if one in FILE_FORMATS)]
 
     @property
@@ -97,7 +97,7 @@ class Stored:
 
     @property
     def planned_columns(self) -> dict[str, Column]:
-        """As the source gave them to a builder's own code."""
+        """Returns the columns as the source gave them to a builder's own code."""
         return self._typed(self.record.planned_columns) if self.record.planned_columns else self.columns
 
     def _typed(self, columns: Mapping[str, Json]) -> dict[str, Column]:
@@ -113,7 +113,7 @@ class Stored:
 
     @property
     def contents(self) -> str:
-        """A digest that changes with the records and with what their values mean.
+        """Returns a digest that changes with the records and with what their values mean.
 
         Formats 1 and 2 have none of their records, so there it is of all that they were built from.
         """
@@ -139,7 +139,7 @@ class Stored:
         ]
 
     def description_names(self) -> list[str]:
-        """What the build wrote, other than the shards, the record and the cache."""
+        """Returns what the build wrote, other than the shards, the record and the cache."""
         shards = {shard.path.name for shard in self.shards(self.record.output["file_format"])}
         if self.record.files:
             return [name for name in self.record.files if name not in shards and name != REUSE_NAME]
@@ -149,12 +149,12 @@ class Stored:
         return [*names, "LICENSE"] if self.record.about["license"] else names
 
     def own_names(self) -> set[str]:
-        """The files of the folder that are the dataset. Any other is the user's."""
+        """Returns the files of the folder that are the dataset. Any other is the user's."""
         shards = {shard.path.name for one in self.file_formats for shard in self.shards(one)}
         return {*shards, *self.description_names(), RECORD_NAME, REUSE_NAME}
 
     def damage(self) -> str:
-        """What a look at the files' sizes finds wrong, if anything."""
+        """Returns what a look at the files' sizes finds wrong, if anything."""
         shards = [shard.path.name for shard in self.shards()]
         names = [*shards, INFO_NAME] if self.is_converted_copy else [*shards, *self.description_names()]
         expected = {} if self.is_converted_copy else self.record.files
@@ -190,7 +190,7 @@ class Stored:
         return formats.payloads(shard.path, self.file_format)
 
     def examples(self) -> Iterator[tuple[str, Json]]:
-        """Each example with its split, as plain values. Pictures stay encoded."""
+        """Yields each example with its split, as plain values. Pictures stay encoded."""
         texts = [key for key, column in self.columns.items() if column.storage is Storage.TEXT]
         for shard in self.shards():
             for payload in self.payloads(shard):
@@ -205,7 +205,7 @@ def decoded_text(value: object) -> object:
 
 
 def built_versions(folder: Location) -> list[Location]:
-    """The version folders that we built of one dataset or config, oldest first."""
+    """Returns the version folders that we built of one dataset or config, oldest first."""
     found = [path for path in children(folder) if re.fullmatch(r"\d+\.\d+\.\d+", path.name)]
     ours = [path for path in found if (path / RECORD_NAME).exists()]
     return sorted(ours, key=_version_order)
@@ -220,14 +220,14 @@ def higher_versions(path: Location) -> list[Location]:
 
 
 def predecessor_of(path: Location) -> Stored | None:
-    """The version that a new one follows: the next below it, or else the lowest."""
+    """Returns the version that a new one follows: the next below it, or else the lowest."""
     versions = built_versions(path.parent)
     lower = [other for other in versions if _version_order(other) < _version_order(path)]
     return Stored.at(lower[-1] if lower else versions[0]) if versions else None
 
 
 def builds_of(folder: Location) -> list[Location]:
-    """The version folders that we built of one dataset, those of its configs last."""
+    """Returns the version folders that we built of one dataset, those of its configs last."""
     configs = [path for path in children(folder) if not re.match(r"\.|\d+\.\d+\.\d+$", path.name)]
     return [path for one in [folder, *configs] for path in built_versions(one)]
 

@@ -1,4 +1,4 @@
-"""The files by which TFDS knows a dataset: dataset_info.json, features.json, the label names and the licence.
+"""TFDS knows a dataset by these files: dataset_info.json, features.json, the label names and the licence.
 
 Importing TFDS to write them would add a third to a short build. A test holds them equal to what TFDS writes.
 """
@@ -23,7 +23,7 @@ def shard_template(tag: str) -> str:
 
 
 class Description(NamedTuple):
-    """What is known of a dataset apart from its splits."""
+    """This is what is known of a dataset apart from its splits."""
 
     columns: Columns
     supervised_keys: "SupervisedKeys | None"
@@ -32,7 +32,7 @@ class Description(NamedTuple):
 
 
 def metadata(columns: Columns) -> Json:
-    """What `info.metadata` holds, so that stock TFDS can undo a scale, and name ids, numbers and keypoints."""
+    """Returns what `info.metadata` holds, so that stock TFDS can undo a scale, and name ids, numbers and keypoints."""
     ranges = {
         key: list(column.value_range)
         for key, column in columns.items()

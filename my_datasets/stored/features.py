@@ -1,4 +1,6 @@
-"""Columns as TFDS's features.json describes them, and back. Builders make their features from this too.
+"""This file describes columns as TFDS's features.json does, and reads them back.
+
+Builders make their features from this too.
 
 Only stock features are used: a class of ours would be named in the file, and the data would need this package to open.
 """
@@ -109,7 +111,7 @@ def flat_features_json(columns: Columns) -> Json:
 
 
 def names_file(key: str, column: Column) -> str:
-    """Where TFDS keeps the names of a column's classes."""
+    """Returns where TFDS keeps the names of a column's classes."""
     return "-".join(name.replace("/", ".") for name in column.path(key)) + ".labels.txt"
 
 
@@ -155,7 +157,7 @@ def left_to_tfds(feature: Json, shape: tuple[int | None, ...] = ()) -> Column:
 
 
 def columns_of(features: Json, into_datasets: bool = False) -> dict[str, Column]:
-    """A column for each innermost feature, with no type that would have to be guessed.
+    """Returns a column for each innermost feature, with no type that would have to be guessed.
 
     A `Dataset` feature is one column, as it cannot be batched, unless `into_datasets` takes it for a sequence.
     """
@@ -190,7 +192,7 @@ def columns_of(features: Json, into_datasets: bool = False) -> dict[str, Column]
 
 
 def supervised_keys(columns: Columns) -> SupervisedKeys:
-    """The input, or a tuple of the inputs, and the target."""
+    """Returns the input, or a tuple of the inputs, and the target."""
     first, usual_target = ("image", "label") if "image" in columns else ("image_a", "image_b")
     target = next((key for key, column in columns.items() if column.role is Role.TARGET), usual_target)
     if targets_objects(columns):

@@ -1,4 +1,4 @@
-"""Shards in each of TFDS's file formats."""
+"""This file writes and reads shards in each of TFDS's file formats."""
 
 import hashlib
 import tempfile
@@ -67,7 +67,7 @@ def _read_array_record(path: Location) -> Iterator[bytes]:
 
 
 def payloads(path: Location, file_format: str) -> Iterator[bytes]:
-    """A shard's serialized examples."""
+    """Yields a shard's serialized examples."""
     if file_format == "tfrecord":
         yield from (record.payload for record in framing.read(path))
         return

@@ -58,13 +58,13 @@ def _length(header: bytes) -> int | None:
 
 
 def unframe(framed: bytes) -> bytes | None:
-    """The payload of one whole record, if it is sound."""
+    """Returns the payload of one whole record, if it is sound."""
     payload = framed[HEADER_BYTES:-4]
     return payload if _length(framed[:HEADER_BYTES]) == len(payload) and framed[-4:] == _checksum(payload) else None
 
 
 def record_sizes(file: IO[bytes]) -> Iterator[int]:
-    """The size of each record of an uncompressed file, up to the first header that is not sound."""
+    """Yields the size of each record of an uncompressed file, up to the first header that is not sound."""
     while (length := _length(file.read(HEADER_BYTES))) is not None:
         file.seek(length + 4, 1)
         yield length + OVERHEAD
@@ -81,7 +81,7 @@ def compression_of(head: bytes) -> str | None:
 
 
 class _Stream:
-    """A file's bytes after decompression, with as much look-ahead as was asked for."""
+    """It gives a file's bytes after decompression, with as much look-ahead as was asked for."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.compression = compression_of(file.read(HEADER_BYTES))
@@ -187,7 +187,7 @@ def _truncation(stream: _Stream, where: str) -> str:
 
 
 def _next_payload(path: Location, stream: _Stream, header: bytes, number: int) -> bytes | str:
-    """The payload of the record that begins here, or else what is wrong with it."""
+    """Returns the payload of the record that begins here, or else what is wrong with it."""
     if len(header) < HEADER_BYTES:
         return _truncation(stream, "the record's header")
     length = _length(header)

@@ -1,4 +1,4 @@
-"""The manifest: a line for each input file, in the order of their paths."""
+"""The manifest has a line for each input file, in the order of their paths."""
 
 import heapq
 import json
@@ -21,7 +21,10 @@ def display_path(path: str, source: str | None) -> str:
 
 
 class Verdicts:
-    """Any number of verdicts, given back in the manifest's order. Most of them wait on disk, in sorted runs."""
+    """It takes any number of verdicts, and gives them back in the manifest's order.
+
+    Most of them wait on disk, in sorted runs.
+    """
 
     def __init__(self, scratch: Path) -> None:
         self._file = scratch / "verdicts"

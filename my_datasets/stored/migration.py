@@ -1,4 +1,4 @@
-"""Data of formats 1 and 2, given the types and the events that format 3 stores. Its files are never changed."""
+"""Data of earlier formats gets the types and the events that today's stores. Its files are never changed."""
 
 import contextlib
 import json
@@ -60,7 +60,7 @@ def columns_of(stored: Mapping[str, Json], record: BuildRecord, read: Callable[[
 
 
 def with_events(row: Json) -> Json:
-    """A line of the manifest, with those of its events that a later step goes by."""
+    """Returns a line of the manifest, with those of its events that a later step goes by."""
     events = [event.name.lower() for event, sentence in _SENTENCES.items() if sentence in row["reason"]]
     if copy := _COPY.search(row["reason"]):
         events.append(Event.COPY.name.lower())

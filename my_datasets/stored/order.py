@@ -1,4 +1,4 @@
-"""The order of a split's examples, and where its shards end. Both are TFDS's."""
+"""This file gives the order of a split's examples, and where its shards end. Both are TFDS's."""
 
 import hashlib
 import math
@@ -14,7 +14,7 @@ def _as_bytes(key: Key) -> bytes:
 
 
 def stored_order(split: str, keys: Iterable[Key], count: int, shuffled: bool = True) -> tuple[np.ndarray, np.ndarray]:
-    """The indexes of the keys in stored order, and whether each there repeats the key before it."""
+    """Returns the indexes of the keys in stored order, and whether each there repeats the key before it."""
     if shuffled:
         salt = _as_bytes(split)  # TFDS shuffles by sorting on this hash.
         hashes = (hashlib.md5(salt + _as_bytes(key), usedforsecurity=False).digest() for key in keys)
@@ -27,7 +27,7 @@ def stored_order(split: str, keys: Iterable[Key], count: int, shuffled: bool = T
 
 
 def shard_ends(sizes: np.ndarray, num_shards: int | None, least_bytes: int, most_bytes: int) -> list[int]:
-    """After how many records of these sizes each shard ends."""
+    """Returns after how many records of these sizes each shard ends."""
     records = len(sizes)
 
     def ends(count: int) -> list[int]:

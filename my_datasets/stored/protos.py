@@ -1,4 +1,4 @@
-"""`tf.train.Example`, `SequenceExample` and serialized tensors, without importing TensorFlow."""
+"""This file handles `tf.train.Example`, `SequenceExample` and serialized tensors, without importing TensorFlow."""
 
 import functools
 import math
@@ -35,7 +35,10 @@ RecordFeatures = dict[str, Feature]
 
 @functools.cache
 def _message(name: str) -> Any:
-    """TensorFlow's messages, cut down to the fields that we read. An Example is a SequenceExample with no lists."""
+    """Defines TensorFlow's messages, cut down to the fields that we read.
+
+    An Example is a SequenceExample with no lists.
+    """
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
     field_type = descriptor_pb2.FieldDescriptorProto
@@ -99,12 +102,12 @@ def parse(payload: bytes) -> RecordFeatures:
 
 
 def from_message(message: Any) -> RecordFeatures:
-    """From a `tf.train.Example`."""
+    """Reads the features of a `tf.train.Example`."""
     return {key: _feature(feature) for key, feature in message.features.feature.items()}
 
 
 def parse_tensor(data: bytes) -> np.ndarray | bytes | None:
-    """What `tf.io.serialize_tensor` was given, or None if these bytes are not its work."""
+    """Returns what `tf.io.serialize_tensor` was given, or None if these bytes are not its work."""
     if data[:1] != b"\x08" or data[2:3] != b"\x12":
         return None
     tensor = _parse_message("Tensor", data)
@@ -132,7 +135,7 @@ def _varint(value: int) -> bytes:
 
 
 def _nested(tag: bytes, size: int, head: bytes = b"") -> bytes:
-    """The start of a field that holds `head` and then `size` more bytes."""
+    """Returns the start of a field that holds `head` and then `size` more bytes."""
     return tag + _varint(len(head) + size) + head
 
 
@@ -156,7 +159,7 @@ def int_entry(key: str, value: int) -> bytes:
 
 
 def entry(key: str, kind: str, values: Sequence[Any]) -> bytes:
-    """One feature of an Example, from its key, its type and its values."""
+    """Returns one feature of an Example, from its key, its type and its values."""
     if kind == "bytes":
         parts = [part for value in values for part in (b"\x0a", _varint(len(value)), value)]
         return _entry_head(key, b"\x0a", 0, b"".join(parts))
@@ -168,7 +171,7 @@ def entry(key: str, kind: str, values: Sequence[Any]) -> bytes:
 
 
 def serialize(entries: Sequence[bytes]) -> bytes:
-    """An Example of these entries, in the order given.
+    """Returns an Example of these entries, in the order given.
 
     The protobuf runtime orders keys differently in every process, and copies each photo three times.
     """

@@ -1,4 +1,4 @@
-"""my_datasets.json: what a dataset is, and what it was built from."""
+"""my_datasets.json says what a dataset is, and what it was built from."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""An example as the bytes of a record, laid out as TFDS's reader expects, and back."""
+"""This file writes an example as the bytes of a record, laid out as TFDS's reader expects, and reads it back."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -27,7 +27,7 @@ _WIRE_TYPES = {
 
 @dataclass(frozen=True, slots=True)
 class Encoded:
-    """A value that TFDS has encoded: the features of the record that hold it."""
+    """This is a value that TFDS has encoded: the features of the record that hold it."""
 
     features: RecordFeatures
 
@@ -49,7 +49,7 @@ def _wire_values(values: Sequence[Any], column: Column) -> Sequence[WireValue]:
 
 
 def _entries_of(key: str, value: Any, column: Column) -> dict[str, bytes]:
-    """By the keys that they have in the record."""
+    """Returns the entries by the keys that they have in the record."""
     if isinstance(value, Encoded):
         return {name: protos.entry(name, one.type, one.values) for name, one in value.features.items()}
     wire_type = _WIRE_TYPES.get(column.storage, "bytes")
@@ -66,7 +66,10 @@ def _entries_of(key: str, value: Any, column: Column) -> dict[str, bytes]:
 
 
 def serializer(columns: Columns, encoders: Mapping[str, Encoder]) -> Serializer:
-    """For examples whose pictures are encoded. `encoders` are TFDS's, for the columns of a builder's own features."""
+    """Returns a serializer for examples whose pictures are encoded.
+
+    `encoders` are TFDS's, for the columns of a builder's own features.
+    """
 
     def serialize(example: Example) -> bytes:
         entries = {}
@@ -97,7 +100,7 @@ def _values_of(feature: Feature, column: Column) -> list[Any]:
 
 
 def value_in(features: RecordFeatures, key: str, column: Column) -> Any:
-    """A column's value in plain lists. Text comes as bytes, and what only TFDS can decode stays `Encoded`."""
+    """Returns a column's value in plain lists. Text comes as bytes, and what only TFDS can decode stays `Encoded`."""
     if column.storage is Storage.TFDS:
         return Encoded({name: one for name, one in features.items() if name == key or name.startswith(f"{key}/")})
     if column.depth < 2:
@@ -111,6 +114,6 @@ def value_in(features: RecordFeatures, key: str, column: Column) -> Any:
 
 
 def deserialize(payload: bytes, columns: Columns) -> Json:
-    """The values of the columns that can be read without TFDS."""
+    """Returns the values of the columns that can be read without TFDS."""
     features = protos.parse(payload)
     return {key: value_in(features, key, one) for key, one in columns.items() if one.storage is not Storage.TFDS}

@@ -1,4 +1,4 @@
-"""From a name, with any config and version, to a built folder."""
+"""This file finds the built folder for a name, with any config and version."""
 
 import fnmatch
 import json
@@ -19,7 +19,7 @@ _LATEST = "experimental_latest"  # TFDS's word for the highest version.
 
 @dataclass(frozen=True)
 class Reference:
-    """A dataset as TFDS names it: `name/config:version`."""
+    """This is a dataset as TFDS names it: `name/config:version`."""
 
     name: str
     config: str | None = None
@@ -49,7 +49,7 @@ class Reference:
 
 
 def _fitting(reference: Reference, root: Location) -> list[Location]:
-    """The versions that fit, of the given config or else the default one. The highest comes last."""
+    """Returns the versions that fit, of the given config or else the default one. The highest comes last."""
     folder = root / reference.name
     config = reference.config
     if config is None and (folder / DEFAULT_CONFIG_FILE).exists():
@@ -63,7 +63,7 @@ def latest(reference: Reference, root: Location) -> Stored | None:
 
 
 def root_among(known: Sequence[PathLike], reference: Reference | None) -> Location:
-    """The data folder that holds the dataset, or else the first."""
+    """Returns the data folder that holds the dataset, or else the first."""
     roots = list(dict.fromkeys(map(as_path, known)))
     if reference is None or len(roots) == 1:
         return roots[0]
@@ -77,7 +77,7 @@ def root_among(known: Sequence[PathLike], reference: Reference | None) -> Locati
 
 
 def version_meant(spec: Spec, requested: str | None, root: Location) -> str:
-    """The version that is asked for; or else the pinned one; or else the highest that is built."""
+    """Returns the version that is asked for; or else the pinned one; or else the highest that is built."""
     reference = Reference(spec.name, version=requested or (spec.version if spec.is_pinned else None))
     if reference.exact_version:
         return reference.exact_version

@@ -1,1 +1,1 @@
-"""A dataset of objects in the formats of other tools, with a file for each format."""
+"""This package writes a dataset of objects in the formats of other tools, with a file for each format."""

@@ -1,4 +1,4 @@
-"""What the writer of every format takes."""
+"""The writer of every format takes these values."""
 
 import posixpath
 from collections import Counter
@@ -57,7 +57,7 @@ class AnnotatedSet:
         return list(self.keypoints.names or map(str, range(self.keypoints.shape[0] or 0)))
 
     def other_features(self) -> list[str]:
-        """Those that no format of objects has a place for."""
+        """Returns the features that no format of objects has a place for."""
         taken = {*self.keys.values(), self.picture_key, FILENAME}
         columns = self._stored.columns
         return [key for key, column in columns.items() if key not in taken and (key != "label" or column.names)]
@@ -97,6 +97,6 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 
 def rounded(pixels: float) -> float:
-    """To a hundredth of a pixel. A whole number is written as one, which some readers need."""
+    """Rounds to a hundredth of a pixel. A whole number is written as one, which some readers need."""
     near = round(pixels, 2)
     return int(near) if near % 1 == 0 else near

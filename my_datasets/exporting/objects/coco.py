@@ -1,4 +1,4 @@
-"""COCO JSON: a folder of photos and a file of annotations for each split."""
+"""COCO JSON has a folder of photos and a file of annotations for each split."""
 
 import itertools
 import json

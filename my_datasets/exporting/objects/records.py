@@ -1,4 +1,4 @@
-"""The Object Detection API's layout: a TFRecord file for each split, and a label map that counts from 1."""
+"""The Object Detection API has a TFRecord file for each split, and a label map that counts from 1."""
 
 import hashlib
 import itertools

@@ -1,4 +1,4 @@
-"""Pascal VOC: JPEGImages, Annotations and ImageSets, with a list of the classes in their order."""
+"""Pascal VOC has JPEGImages, Annotations and ImageSets, with a list of the classes in their order."""
 
 import re
 from collections import defaultdict

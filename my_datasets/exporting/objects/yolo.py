@@ -1,4 +1,7 @@
-"""YOLO as Ultralytics reads it. All lines of a set are of one task: poses, or else polygons, or else boxes."""
+"""This file writes YOLO as Ultralytics reads it.
+
+All lines of a set are of one task: poses, or else polygons, or else boxes.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Tables as people have them, and a type for each of their columns."""
+"""This package reads tables as people have them, and gives each of their columns a type."""

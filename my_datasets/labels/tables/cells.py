@@ -1,4 +1,4 @@
-"""A table's rows and cells, and how a value is spelt in one."""
+"""This file defines a table's rows and cells, and how a value is spelt in one."""
 
 import ast
 import base64
@@ -39,7 +39,7 @@ class Table(NamedTuple):
 
 
 def to_cell(value: object) -> str:
-    """A value as CSV text that reads back as that value, and that a spreadsheet leaves alone."""
+    """Returns a value as CSV text that reads back as that value, and that a spreadsheet leaves alone."""
     if isinstance(value, str):
         return "'" + value if _NEEDS_QUOTE.match(value) else value
     if isinstance(value, bytes):
@@ -62,7 +62,7 @@ def from_cell(text: str) -> str | None:
 
 
 def parsed(value: object) -> object:
-    """The bytes or the flat list that a cell spells, as `to_cell` writes them. Anything else stays as it is."""
+    """Returns the bytes or the flat list that a cell spells, as `to_cell` writes them. Anything else stays as it is."""
     with contextlib.suppress(ValueError):
         if isinstance(value, Cell) and value.startswith(_BASE64):
             return base64.b64decode(value.removeprefix(_BASE64), validate=True)
@@ -75,7 +75,7 @@ def parsed(value: object) -> object:
 
 
 def as_list(value: object) -> list[object] | None:
-    """The list that a value is, or that a cell spells as JSON, as pandas writes it, or as numpy prints it."""
+    """Returns the list that a value is, or that a cell spells as JSON, as pandas writes it, or as numpy prints it."""
     value = parsed(value)
     if isinstance(value, Cell) and value[0] + value[-1] in ("[]", "()", "{}"):
         with_commas = value if "," in value else re.sub(r"(?<=[\d.'])\s+(?=[-\d'])", ",", value)

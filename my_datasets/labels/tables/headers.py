@@ -1,4 +1,4 @@
-"""Where a table's header is, if it has one, and the rows below it."""
+"""This file finds a table's header, if it has one, and the rows below it."""
 
 import statistics
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Which column of a table names the photos."""
+"""This file finds the column of a table that names the photos."""
 
 import itertools
 import re
@@ -33,7 +33,7 @@ class _Candidate(NamedTuple):
 
 
 def is_index(column: str) -> bool:
-    """Whether a header is that of row numbers. They often have none."""
+    """Says whether a header is that of row numbers. They often have none."""
     return column == "column_1" or _INDEX.fullmatch(column.lower()) is not None
 
 

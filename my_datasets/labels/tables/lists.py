@@ -1,4 +1,4 @@
-"""Lists whose cells are separated by spaces, although a path or a label may hold spaces too."""
+"""This file reads lists whose cells are separated by spaces, although a path or a label may hold spaces too."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def _parts(text: str, words_before: int, names_photo: NamesPhoto) -> _Parts:
 
 
 def _photos_named(texts: Sequence[str], words_before: int, names_photo: NamesPhoto) -> int:
-    """How many different photos the first lines name, with something beside them."""
+    """Returns how many different photos the first lines name, with something beside them."""
     lines = (_parts(text, words_before, names_photo) for text in texts[:_LINES_LOOKED_AT])
     return len({line.path for line in lines if (line.before or line.after) and line.path and names_photo(line.path)})
 
@@ -84,7 +84,7 @@ def split_at_spaces(texts: Sequence[str], names_photo: NamesPhoto) -> list[Line]
 
 
 def _has_columns(rows: Sequence[_Parts], header_words: int) -> bool:
-    """Otherwise all that follows the path is one cell: a label of several words, tags, or a caption."""
+    """Says whether columns follow the path, and not one cell: a label of several words, tags, or a caption."""
     if len({len(parts.after) for parts in rows}) > 1:
         return False
     cell_count = len(rows[0].before) + 1 + len(rows[0].after)

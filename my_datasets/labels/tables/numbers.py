@@ -1,4 +1,4 @@
-"""Numbers in cells, with a decimal point or a decimal comma."""
+"""This file reads numbers in cells, with a decimal point or a decimal comma."""
 
 import math
 import re
@@ -18,7 +18,7 @@ _MOST_FLOAT32 = 3e38
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    """With no leading zero and at most 15 digits, so that codes such as 007 and long ids stay text."""
+    """Matches no leading zero and at most 15 digits, so that codes such as 007 and long ids stay text."""
     whole = rf"0|[1-9][0-9]{{0,14}}|[1-9][0-9]{{0,2}}([{thousands} '’][0-9]{{3}}){{1,4}}"  # noqa: RUF001
     number = rf"(({whole})([{decimal}][0-9]+)?|[{decimal}][0-9]+)([eE][-+]?[0-9]{{1,2}})?"
     return re.compile(rf"[-+]?({number}|inf(inity)?)", re.IGNORECASE)
@@ -29,14 +29,14 @@ _TO_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".",
 
 
 class Convention(NamedTuple):
-    """The decimal mark of a whole table."""
+    """This is the decimal mark of a whole table."""
 
     mark: str = ""  # Empty where nothing shows it.
     is_shown: bool = False  # By a number that can be read in one way only, and not just by the kind of file.
 
 
 def plain_text(cell: str, drops_zeros: bool = False) -> str | None:
-    """None where the cell says that there is no value."""
+    """Returns the number's text, or None where the cell says that there is no value."""
     if _NO_VALUE.fullmatch(cell):
         return None
     text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
@@ -44,7 +44,7 @@ def plain_text(cell: str, drops_zeros: bool = False) -> str | None:
 
 
 def marks_of(texts: Iterable[str]) -> set[str]:
-    """The decimal marks with which all of them are numbers."""
+    """Returns the decimal marks with which all of them are numbers."""
     marks = set(_PATTERNS)
     for text in texts:
         marks = {mark for mark in marks if _PATTERNS[mark].fullmatch(text)}
@@ -66,14 +66,14 @@ def convention_of(columns: Iterable[Iterable[object]], usual_mark: str) -> Conve
 
 
 def with_two_readings(texts: Sequence[str]) -> str | None:
-    """The first such as 1,234 or 1.234, where none of the others shows the decimal mark."""
+    """Returns the first text such as 1,234 or 1.234, where none of the others shows the decimal mark."""
     if len(marks_of(texts)) < 2:
         return None
     return next((text for text in texts if "." in text or "," in text), None)
 
 
 def mark_for(texts: Sequence[str], convention: Convention) -> str | None:
-    """None where they are no numbers, or can be read in two ways."""
+    """Returns the decimal mark, or None where the texts are no numbers or can be read in two ways."""
     marks = marks_of(texts)
     if len(marks) < 2:
         return next(iter(marks), None)
@@ -94,7 +94,7 @@ def is_out_of_range(number: float) -> bool:
 
 
 def float_storage(numbers: Iterable[float]) -> Storage:
-    """float32 if each is exactly one, or prints the same as one, as 0.1 does."""
+    """Chooses float32 if each number is exactly one, or prints the same as one, as 0.1 does."""
     for number in set(numbers):
         if is_out_of_range(number):
             return Storage.DOUBLE

@@ -1,4 +1,4 @@
-"""A file as a `Table`, whatever its kind."""
+"""This file reads a `Table`, whatever kind of file holds it."""
 
 import csv
 import io
@@ -49,7 +49,7 @@ def read_table(data: bytes, name: str, key_column: str | None, names_photo: Name
 
 
 def lines_of(data: bytes, name: str) -> list[Line]:
-    """For a short table that is about no photos."""
+    """Reads the lines of a short table that is about no photos."""
     if data.startswith(_WORKBOOK):
         from my_datasets.labels.tables import workbooks
 

@@ -28,7 +28,7 @@ _TAG_SEPARATORS = ("\n", "|", ";", "\t", ",")  # The first that occurs counts.
 
 
 class RawColumn(NamedTuple):
-    """The cells of a column that hold anything, each with its row."""
+    """These are the cells of a column that hold anything, each with its row."""
 
     key: str
     values: Sequence[object]
@@ -116,7 +116,7 @@ _CONVERTERS: dict[Storage, Callable[[Any], object]] = {
 
 
 def as_plain(raw: RawColumn) -> TypedColumn:
-    """The narrowest storage that holds every value as it was written."""
+    """Returns the narrowest storage that holds every value as it was written."""
     values, notes = _numbers_if_all_are(raw, _structures_if_all_are(raw.values))
     known = [value for value in values if value is not None]
     lists = [value for value in known if isinstance(value, list)]
@@ -134,7 +134,7 @@ def as_plain(raw: RawColumn) -> TypedColumn:
 
 
 def _as_class_values(values: Sequence[object]) -> tuple[list[object], list[str]]:
-    """Whole numbers if all are, and otherwise names."""
+    """Returns whole numbers if all are, and otherwise names."""
     # pandas writes whole numbers as 1.0 once a column has a gap.
     texts = [str(value).removesuffix(".0") for value in values if isinstance(value, Cell | int | float)]
     if len(texts) == len(values) and all(map(WHOLE.fullmatch, texts)):

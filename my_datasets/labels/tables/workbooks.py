@@ -1,4 +1,4 @@
-"""The sheets of an .xlsx file, as lines of text."""
+"""This file reads the sheets of an .xlsx file as lines of text."""
 
 import datetime
 import io
@@ -24,7 +24,10 @@ def _as_shown(value: object, number_format: str | None) -> str:
 
 
 def sheets(data: bytes, name: str) -> dict[str, list[Line]]:
-    """Those that are visible and hold anything, by title. A formula gives the result that was saved with it."""
+    """Returns the sheets that are visible and hold anything, by title.
+
+    A formula gives the result that was saved with it.
+    """
     found = {}
     try:
         with warnings.catch_warnings(action="ignore"):  # Of styles and charts.

@@ -1,1 +1,1 @@
-"""All of reading that imports TensorFlow."""
+"""This package holds all of reading that imports TensorFlow."""

@@ -1,4 +1,7 @@
-"""Batches as a `tf.data.Dataset`. One Python call makes each batch, unless TensorFlow's ops must do that too."""
+"""This file gives batches as a `tf.data.Dataset`.
+
+One Python call makes each batch, unless TensorFlow's ops must do that too.
+"""
 
 from collections.abc import Iterator
 
@@ -26,7 +29,7 @@ def _why_ops(pipeline: Pipeline) -> str:
 
 
 def _beyond_ops(pipeline: Pipeline) -> str:
-    """What was asked for that only Python can do, if anything."""
+    """Returns what was asked for that only Python can do, if anything."""
     if pipeline.transform:
         return "transform"
     if pipeline.sampling.classes is not None:
@@ -38,7 +41,10 @@ def _beyond_ops(pipeline: Pipeline) -> str:
 
 
 def _common_seeds() -> tf.data.Dataset:
-    """New in each epoch, and the same in each process. `Dataset.random` would mix in the process's global seed."""
+    """Returns seeds that are new in each epoch, and the same in each process.
+
+    `Dataset.random` would mix in the process's global seed.
+    """
     seeds = tf.raw_ops.RandomDatasetV2(
         seed=_COMMON_SEED,
         seed2=_COMMON_SEED,

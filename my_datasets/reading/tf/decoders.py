@@ -1,4 +1,4 @@
-"""Decoding with TensorFlow ops, to the same pixels as Pillow."""
+"""This file decodes with TensorFlow ops, to the same pixels as Pillow."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +22,7 @@ def decode(encoded: tf.Tensor, channels: int, ratio: int = 1, dtype: str = "uint
 
 
 def resize(image: tf.Tensor, size: tf.Tensor | Sequence[int | None], nearest: bool = False) -> tf.Tensor:
-    """With Pillow's filters. The dtype stays."""
+    """Resizes with Pillow's filters. The dtype stays."""
     if nearest:
         return tf.image.resize(image, size, "nearest")
     return tf.saturate_cast(tf.image.resize(image, size, "bicubic", antialias=True) + 0.5, image.dtype)
@@ -87,7 +87,7 @@ def image_features(features: Any) -> dict[str, object]:
 
 
 def exact_decoders(name: str, *, data_dir: PathLike | None = None) -> Json:
-    """For `tfds.load(name, decoders=...)`: gives Pillow's pixels, bit for bit.
+    """Returns decoders for `tfds.load(name, decoders=...)` that give Pillow's pixels, bit for bit.
 
     `data_dir` is needed only for a paired dataset that is neither registered nor in TFDS's default folder.
     """

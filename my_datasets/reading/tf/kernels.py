@@ -1,4 +1,7 @@
-"""How each type of field follows a transform, in TensorFlow's ops. `Cropping` gives them the same parameters."""
+"""This file says how each type of field follows a transform, in TensorFlow's ops.
+
+`Cropping` gives them the same parameters.
+"""
 
 import functools
 from typing import NamedTuple, TypeAlias
@@ -22,7 +25,7 @@ _SIZES = "sizes of "  # Before a picture's key: its stored width and height, a r
 
 
 def _flat(value: Tensors, depth: int) -> tf.Tensor:
-    """The leaves of a field along one axis."""
+    """Returns the leaves of a field along one axis."""
     if isinstance(value, tf.RaggedTensor):
         return value.merge_dims(0, depth - 1)
     return value[tf.newaxis] if depth == 0 else value
@@ -40,7 +43,7 @@ def _anchor(key: str, subset: Subset) -> str:
 
 
 def _is_plain_picture(key: str, subset: Subset) -> bool:
-    """It and what it lies on are single `Image` features, so it can be cached at its load size."""
+    """Says whether it and what it lies on are single `Image` features, which can be cached at their load size."""
     columns = subset.columns[key], subset.columns[_anchor(key, subset)]
     return all(column.storage is Storage.IMAGE and not column.is_list for column in columns)
 
@@ -88,7 +91,10 @@ def _moving_keys(subset: Subset) -> list[str]:
 
 
 def loaded(subset: Subset, cropping: Cropping, example: Batch) -> Batch:
-    """With its plain pictures at load size. Those in sequences differ in size until they are cropped, and so wait."""
+    """Returns the example with its plain pictures at load size.
+
+    Those in sequences differ in size until they are cropped, and so wait.
+    """
     result = dict(example)
     for key in sorted(_moving_keys(subset), key=lambda key: _anchor(key, subset) != key):
         anchor = _anchor(key, subset)
@@ -115,7 +121,7 @@ def _cropped(image: tf.Tensor, form: PictureForm, cropping: Cropping, draws: tf.
 
 
 def _anchor_sizes(key: str, subset: Subset, example: Batch) -> Size:
-    """For each leaf of a column, the stored size of the picture that it lies on."""
+    """Returns, for each leaf of a column, the stored size of the picture that it lies on."""
     value = example[key]
     depth = subset.columns[key].depth
     anchor = _anchor(key, subset)
@@ -156,7 +162,7 @@ def _moved_pictures(key: str, subset: Subset, cropping: Cropping, example: Batch
 
 
 class _Movement(NamedTuple):
-    """What happens to the places in a picture. Its sizes may have a value for each leaf of a column."""
+    """This says what happens to the places in a picture. Its sizes may have a value for each leaf of a column."""
 
     cropping: Cropping
     stored: Size
@@ -176,7 +182,7 @@ class _Movement(NamedTuple):
 def _moved_boxes(
     boxes: tf.Tensor, column: BoxColumn, movement: _Movement, box_format: str | None
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """The boxes, with -1 for those that have left the window, and which of them are still in it."""
+    """Returns the boxes, with -1 for those that have left the window, and which of them are still in it."""
     numbers = tf.unstack(tf.cast(boxes, tf.float64), 4, axis=1)
     top, left, bottom, right = to_corners(numbers, column.box_format, movement.stored)
     top, one_side = movement.moved(top, left)
@@ -219,7 +225,7 @@ def _moved_polygons(texts: tf.Tensor, movement: _Movement) -> tf.Tensor:
 def _moved_drawing(
     key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor
 ) -> tuple[Tensors, "Tensors | None"]:
-    """Boxes, keypoints or polygons; and for boxes, which of them are still in the window."""
+    """Moves boxes, keypoints or polygons, and says which boxes are still in the window."""
     column = subset.columns[key]
     movement = _Movement(cropping, _anchor_sizes(key, subset, example), draws)
     flat = _flat(example[key], column.depth)
@@ -245,7 +251,7 @@ def _remaining(rows: Tensors, is_inside: Tensors) -> Tensors:
 
 
 def augmented(subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor) -> Batch:
-    """A loaded example after its window and its flip, without the objects that have left the window."""
+    """Returns a loaded example after its window and its flip, without the objects that have left the window."""
     result = {key: example[key] for key in subset.columns}
     inside = {}
     for key in _moving_keys(subset):
@@ -266,7 +272,7 @@ def augmented(subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tens
 
 
 def in_units(images: tf.Tensor, form: PictureForm) -> tf.Tensor:
-    """In the dtype and the units that the user gets."""
+    """Returns a field in the dtype and the units that the user gets."""
     column = form.column
     if column.dtype == "float32":
         return tf.bitcast(images, tf.float32)[..., tf.newaxis]

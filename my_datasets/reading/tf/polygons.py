@@ -1,4 +1,4 @@
-"""The steps of `example/polygons.py`, in TensorFlow's ops."""
+"""These are the steps of `example/polygons.py`, in TensorFlow's ops."""
 
 import itertools
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def _cut(points: tf.Tensor, axis: int, edge: float) -> tf.Tensor:
 
 
 def _moved_ring(text: tf.Tensor, move: MovePoints) -> tf.Tensor:
-    """Empty text where nothing of it is left."""
+    """Moves one ring, and returns empty text where nothing of it is left."""
     numbers = tf.strings.to_number(tf.strings.split(text, ","), tf.float64)
     y, x = move(numbers[1::2], numbers[0::2])
     points = tf.stack([x, y], axis=1)
@@ -36,7 +36,7 @@ def _moved_ring(text: tf.Tensor, move: MovePoints) -> tf.Tensor:
 
 
 def moved_polygons(text: tf.Tensor, move: MovePoints) -> tf.Tensor:
-    """The JSON of one object's rings."""
+    """Moves the JSON of one object's rings."""
     pieces = tf.strings.split(tf.strings.regex_replace(text, r"\[|\s", ""), "]")
     rings = tf.strings.regex_replace(pieces, "^,", "")
     moved = tf.map_fn(lambda ring: _moved_ring(ring, move), rings[rings != ""])

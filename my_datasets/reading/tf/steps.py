@@ -1,4 +1,4 @@
-"""An epoch's order and random numbers, from tf.data's own ops, so that `tf.train.Checkpoint` can save them."""
+"""An epoch's order and random numbers come from tf.data's own ops, so that `tf.train.Checkpoint` can save them."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from my_datasets.reading.sampler import Sampling
 
 
 class Seeds(NamedTuple):
-    """Those of one epoch."""
+    """These are the seeds of one epoch."""
 
     deal: tf.Tensor  # The same for all workers.
     order: tf.Tensor
@@ -24,7 +24,7 @@ Epoch = Callable[[Seeds], tf.data.Dataset]
 def steps_of(
     pipeline: Pipeline, datasets: Sequence[tf.data.Dataset], buffers: Sequence[int], seeds: Seeds
 ) -> tf.data.Dataset:
-    """One element of each subset's dataset, and the step's random words."""
+    """Gives each step one element of each subset's dataset, and its random words."""
     sampling = pipeline.sampling
     ordered = []
     for number, (length, dataset, buffer) in enumerate(zip(sampling.lengths, datasets, buffers, strict=True)):
@@ -71,7 +71,7 @@ def _shuffled(dataset: tf.data.Dataset, buffer: int, seed: tf.Tensor, purpose: i
 
 
 def draws_of(pipeline: Pipeline, words: tf.Tensor) -> tf.Tensor:
-    """From random words to steps x subsets x numbers in [0, 1)."""
+    """Makes steps x subsets x numbers in [0, 1) from random words."""
     uniform = tf.cast(words % (1 << 32), tf.float64) / (1 << 32)
     grouped = tf.reshape(uniform, [-1, len(pipeline.subsets), DRAWS])
     return tf.where(pipeline.cropping.used_draws, grouped, tf.constant(NO_DRAW, tf.float64))

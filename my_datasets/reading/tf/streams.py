@@ -1,4 +1,4 @@
-"""Examples as tf.data, with their pictures still encoded, for what is read with TensorFlow's own ops."""
+"""This file gives examples as tf.data with their pictures still encoded, for TensorFlow's own ops to read."""
 
 import functools
 import json
@@ -23,7 +23,7 @@ _Pieces = tuple[list[str], np.ndarray, np.ndarray]  # Shards, with how many reco
 
 
 def buffer_size(pipeline: Pipeline, subset: Subset) -> int:
-    """How many examples are shuffled at a time."""
+    """Returns how many examples are shuffled at a time."""
     records = pipeline.dataset.records
     count = len(subset.rows)
     if records is not None:
@@ -46,7 +46,7 @@ def _flattened(example: Batch, columns: Columns) -> Batch:
 def shares(
     pipeline: Pipeline, number: int, prepared: Callable[[tf.data.Dataset], tf.data.Dataset]
 ) -> Callable[[tf.Tensor], tf.data.Dataset]:
-    """From an epoch's deal to this worker's examples of one subset.
+    """Returns a function from an epoch's deal to this worker's examples of one subset.
 
     They come in stored order if they fit the shuffle buffer. Otherwise pieces of the shards come in a random order.
     """
@@ -98,7 +98,7 @@ def _parsed(
 
 
 def _reads_the_shards(pipeline: Pipeline, records: RecordReader) -> bool:
-    """Whether TensorFlow opens the files itself."""
+    """Says whether TensorFlow opens the files itself."""
     path = records.stored.path
     if not pipeline.settings.pure_tf:
         return False
@@ -111,7 +111,7 @@ def _reads_the_shards(pipeline: Pipeline, records: RecordReader) -> bool:
 
 
 def _has_gaps(subset: Subset) -> bool:
-    """Whether its rows are picked here and there, as by `where`."""
+    """Says whether its rows are picked here and there, as by `where`."""
     steps = np.diff(subset.rows)
     return bool((steps > 0).all() and (steps > 1).sum() > _MOST_PIECES_A_SHARD)
 

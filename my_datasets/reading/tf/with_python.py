@@ -1,4 +1,4 @@
-"""Epochs whose batches come from the numpy loader, one Python call for each."""
+"""This file makes epochs whose batches come from the numpy loader, with one Python call for each."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast
@@ -16,7 +16,7 @@ from my_datasets.reading.tf.steps import Epoch, Seeds, draws_of, in_batches, ste
 
 
 class _Output(NamedTuple):
-    """One entry of a batch. A ragged one crosses from Python as its values and the lengths of its rows."""
+    """This is one entry of a batch. A ragged one crosses from Python as its values and the lengths of its rows."""
 
     subset: int
     key: str
