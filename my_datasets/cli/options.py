@@ -20,7 +20,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print the result
 FOR_RECORDS = ("shape", "dtype", "root", "salvage")
 _BY_JOB: dict[str, dict[str, Json]] = {
     "Labels and other targets": {
-        "labels": {"metavar": "TABLE", "help": "A table or a list of labels and other columns."},
+        "labels": {"multiple": True, "metavar": "TABLE", "help": "A table or a list of labels and other columns."},
         "id_column": {"metavar": "COLUMN", "help": "Its column that names the photo."},
         "label_column": {"metavar": "COLUMN,...", "help": "Its column that holds the label. Several make a vector."},
         "classes": {"metavar": "A,B,...", "help": "The classes, in the order of their numbers."},

@@ -132,6 +132,13 @@ def named_alike(files: Sequence[File], places: Mapping[str, Place]) -> Iterator[
                 break
 
 
+def is_hinted_at(files: Sequence[File], places: Mapping[str, Place]) -> bool:
+    """Says, at little cost, whether any folder or common ending is named as one of two partners."""
+    folders = {name for place in places.values() for name in place.rest}
+    endings = {ending for file in spread(files, _NAMES_LOOKED_AT) for ending in endings_of(stem_of(file.path))}
+    return any(map(side_hinted, folders | endings))
+
+
 def is_target(group: PictureGroup) -> bool:
     return names_a_target(group.folder) or names_a_target(group.ending)
 

@@ -41,7 +41,10 @@ def note(
         log.count(_UNREAD, [file.path for file in beside], f"To store each with its photo, add {flags}.")
     if kind is not Kind.PHOTOS or options.annotations or listing.is_records:
         return
-    for groups in partners.named_alike(listing.pictures, layout_of(listing).with_classes()):
+    places = layout_of(listing).with_classes()
+    for groups in (
+        partners.named_alike(listing.pictures, places) if partners.is_hinted_at(listing.pictures, places) else ()
+    ):
         names = " and ".join(group.shown for group in groups)
         if len(groups) == 3 and partners.is_target(groups[2]):
             flag = type_flag(groups[2].name, "mask")

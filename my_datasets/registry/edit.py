@@ -58,7 +58,7 @@ def add(file: Path, name: str, values: Json, replace: bool) -> None:
         if "datasets" not in document:
             document["datasets"] = tomlkit.table(is_super_table=True)
         datasets: Any = document["datasets"]
-        datasets[name] = values | {key: _portable(values[key], file) for key in entries.path_keys(values)}
+        datasets[name] = entries.with_paths_changed(values, lambda path: _portable(path, file))
         edited = tomlkit.dumps(document)
         try:
             _save(file, edited.replace("\r\n", "\n").replace("\n", "\r\n") if "\r\n" in text else edited)

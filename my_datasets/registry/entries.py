@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 
 from my_datasets.arguments import is_path
@@ -76,20 +77,28 @@ def parse(text: str, file: Path) -> dict[str, Spec | str]:
     return entries
 
 
-def path_keys(values: Json) -> list[str]:
-    return [key for key, value in values.items() if key in _PATH_KEYS or is_path(key, value)]
+def with_paths_changed(values: Json, changed: Callable[[str], str]) -> Json:
+    """Returns the keys of an entry with each path changed. A key may hold one path, or a list of them."""
+    result = dict(values)
+    for key, value in values.items():
+        if key in _PATH_KEYS or is_path(key, value):
+            paths = value if isinstance(value, list | tuple) else [value]
+            if not (paths and all(isinstance(path, str) and path for path in paths)):
+                raise UsageError(f"{key} must be a path or a URL in quotes, not {value!r}.")
+            result[key] = changed(paths[0]) if len(paths) == 1 else list(map(changed, paths))
+    return result
 
 
 def _from_table(name: str, table: object, file: Path) -> Spec:
     if not isinstance(table, dict):
         raise UsageError(f"It is a single value. Write it as a table that begins with [datasets.{name}].")
     values = {_SPELLINGS.get(key, str(key)): value for key, value in table.items()}
-    for key in path_keys(values):
-        if not (isinstance(values[key], str) and values[key]):
-            raise UsageError(f"{key} must be a path or a URL in quotes, not {values[key]!r}.")
-        if "://" not in values[key]:
-            values[key] = os.path.join(file.resolve().parent, os.path.expanduser(values[key]))
-    return make_spec(name, values, checksums=file.resolve().parent / "checksums" / f"{name}.tsv")
+    folder = file.resolve().parent
+
+    def absolute(path: str) -> str:
+        return path if "://" in path else os.path.join(folder, os.path.expanduser(path))
+
+    return make_spec(name, with_paths_changed(values, absolute), checksums=folder / "checksums" / f"{name}.tsv")
 
 
 def make_spec(name: str, values: Json, checksums: Path | None = None, in_code: bool = False) -> Spec:

@@ -40,11 +40,9 @@ class Verdicts:
         ordered = sorted(self._latest, key=_ORDER)
         offsets = []
         with self._file.open("ab") as file:
-            pickler = pickle.Pickler(file)
-            pickler.fast = True  # Verdicts have no cycles, and looking for them doubles the time.
             for start in range(0, len(ordered), _BLOCK):
                 offsets.append(file.tell())
-                pickler.dump(list(map(tuple, ordered[start : start + _BLOCK])))
+                pickle.dump(list(map(tuple, ordered[start : start + _BLOCK])), file)
         self._runs.append(offsets)
         self._latest = []
 
