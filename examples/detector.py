@@ -35,7 +35,7 @@ def main():
     parser.add_argument("--epochs", type=int, default=50)
     arguments = parser.parse_args()
 
-    print(my_datasets.build("my_objects", arguments.folder, annotations=arguments.folder))
+    print(my_datasets.build("my_objects", arguments.folder))
     names = my_datasets.class_names("my_objects", "objects/label")
     train = my_datasets.batches(
         "my_objects", batch_size=4, size=SIZE, augment="flip", as_supervised=True, box_format="rel_center_xywh"

@@ -168,7 +168,7 @@ def parse_mask_classes(value: object) -> tuple[str, ...] | str:
     if isinstance(value, Mapping):
         value = {name: np.squeeze(levels).tolist() for name, levels in value.items()}
     classes = []
-    for one in _assignments(value) or ([] if value == () else [""]):
+    for one in [""] if (listed := _assignments(value)) is None else listed:
         name, _, text = one.rpartition("=")
         levels = parse_levels(text)
         if not name.strip() or levels is None:

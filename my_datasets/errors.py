@@ -3,11 +3,27 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 
 class DataError(ValueError):
     """A file or dataset is missing, damaged or ambiguous. The command exits with 1."""
+
+
+class Way(NamedTuple):
+    """This is one reading of a source, with the arguments of a build that choose it."""
+
+    meaning: str
+    arguments: Mapping[str, object]
+
+
+class Undecided(DataError):
+    """The build cannot go on until the user chooses. Whoever knows the whole command prints one for each way."""
+
+    def __init__(self, problem: str, *ways: Way) -> None:
+        super().__init__(problem)
+        self.ways = ways
 
 
 class StorageError(DataError):

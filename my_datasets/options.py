@@ -30,6 +30,8 @@ from my_datasets.example.conditions import condition_texts, parse_condition
 from my_datasets.files import Json
 
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
+_SWITCHES = ("grey", "strip_exif", "strict", "drop_duplicates", "salvage", "drop_similar", "stratify", "detect")
+OFF_FLAGS = {"detect": "no_detect"}  # The options that are on by default, and the flag that turns each off.
 PATH_OPTIONS = ("root", "labels", "annotations", "exclude")
 
 
@@ -75,6 +77,7 @@ class Options:
     mask_classes: tuple[str, ...] | str = ()
     annotations: str | None = None
     folds: int | None = None
+    detect: bool = True
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
@@ -93,7 +96,7 @@ class Options:
             raise UsageError(f"fit '{self.fit}' needs a size, such as --size 256.")
         require("lossless", self.lossless, (False, True, "a", "b"))
         require("check", self.check, ("full", "header"))
-        for name in ("grey", "strip_exif", "strict", "drop_duplicates", "salvage", "drop_similar", "stratify"):
+        for name in _SWITCHES:
             require(name, getattr(self, name), (False, True))
         for name in ("test_fraction", "validation_fraction"):
             fraction = getattr(self, name)
@@ -185,11 +188,21 @@ class Options:
                 raise UsageError(f"There is no option '{name}'. {suggest(name, OPTION_NAMES)}")
         return dataclasses.replace(self, **changes)
 
-    def chosen(self) -> Json:
-        """Returns the options that differ from their defaults, as JSON values."""
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        changed = {name: value for name, value in values.items() if value != getattr(Options, name)}
+    def extended(self, changes: Mapping[str, Any]) -> "Options":
+        """Returns the options with these changes, in which `types` adds to those that are declared."""
+        added = parse_types(changes.get("types"))
+        keys = {one.rpartition("=")[0] for one in added}
+        kept = [one for one in self.types if one.rpartition("=")[0] not in keys]
+        return self.updated({**changes, "types": [*kept, *added]})
+
+    def beyond(self, others: "Options") -> Json:
+        """Returns the options that differ from those others, as JSON values."""
+        changed = {name: getattr(self, name) for name in OPTION_NAMES if getattr(self, name) != getattr(others, name)}
         return dict(json.loads(json.dumps(changed)))
+
+    def chosen(self) -> Json:
+        """Returns the options that differ from their defaults."""
+        return self.beyond(Options())
 
 
 OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
@@ -223,6 +236,8 @@ def if_no_positions(columns: Columns) -> str:
 def as_flags(name: str, value: Any) -> list[str]:
     """Returns an option as it is typed on the command line."""
     flag = "--type" if name == "types" else "--" + name.replace("_", "-")
+    if value is False:
+        return ["--" + OFF_FLAGS[name].replace("_", "-")] if name in OFF_FLAGS else []
     if name == "lossless" and isinstance(value, str):
         return ["--lossless-side", value]
     if name == "value_range":

@@ -208,3 +208,9 @@ def write_parquet(path, rows, features):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     described = {"huggingface": json.dumps({"info": {"features": {"image": {"_type": "Image"}, **features}}})}
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows).replace_schema_metadata(described), path, 2)
+
+
+def ways_in(error):
+    """The commands that an error prints, each as the arguments that follow `my-datasets`."""
+    lines = map(str.strip, str(getattr(error, "value", error)).splitlines())
+    return [shlex.split(line)[1:] for line in lines if line.startswith("my-datasets ")]

@@ -190,7 +190,9 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
     def _request(self, manager: DownloadManager, run: Run, output: Output) -> Request:
         request = super()._request(manager, run, output)
         request = dataclasses.replace(
-            request, lists_source="if any" if self._overrides("_split_generators") else "always"
+            request,
+            has_own_features=self._overrides("_info"),
+            lists_source="if any" if self._overrides("_split_generators") else "always",
         )
         # `DatasetBuilderTestCase` sets its folder on the manager. A missing default one raises.
         with contextlib.suppress(AssertionError, ValueError):

@@ -13,22 +13,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.building import beam_options, changes, choice, freshness, publish, reuse, summary
+from my_datasets.building import beam_options, changes, choice, commands, freshness, publish, reuse, summary
 from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Request
 from my_datasets.building.summary import Account
 from my_datasets.building.writer import Writer, Written
-from my_datasets.errors import DataError, StorageError
-from my_datasets.example.columns import FieldType
+from my_datasets.errors import DataError, StorageError, Undecided
 from my_datasets.example.verdicts import Verdict
 from my_datasets.files import Json, is_remote, is_url
-from my_datasets.labels import exported
+from my_datasets.planning.detect import WITHOUT_DETECTION
 from my_datasets.planning.plan import Plan, make_plan
 from my_datasets.sources import folder, survey
 from my_datasets.sources.listing import Context, Log
-from my_datasets.sources.open import open_source
-from my_datasets.sources.survey import Purpose, Survey
+from my_datasets.sources.survey import Survey
 from my_datasets.spec import Spec, source_name
 from my_datasets.stored import description
 from my_datasets.stored.dataset import Stored, predecessor_of
@@ -78,27 +76,24 @@ def build_dataset(request: Request) -> BuildReport:
 
 def plan_of(spec: Spec, surveyed: Survey, request: Request, engine: Engine) -> Plan:
     numbers = itertools.count()
-    log = Log()
-    sources = [list(part.files) for part in surveyed if part.purpose is Purpose.SOURCE]
-    has_two = len(sources) == 2
-    options = spec.options if has_two else exported.with_its_options(spec.options, sources[0], log)
     context = Context(
-        options=options,
-        log=log,
+        options=spec.options,
+        log=Log(),
         scratch=lambda: engine.draft.scratch / f"source{next(numbers)}",
         download=request.download,
         reachable=engine.reachable,
         kind=spec.kind,
+        has_own_features=request.has_own_features,
     )
-    listings = []
-    for source, found, letter in zip(spec.sources, sources, "ab", strict=False):
-        own = context._replace(
-            kind=None if has_two else spec.kind, picture_type=options.type_of(letter) or FieldType.PHOTO
-        )
-        listings.append(open_source(source, found, own))
-        for file in (*listings[-1].pictures, *listings[-1].others) if has_two else ():
-            file.source = letter
-    return make_plan(listings, surveyed, context, engine.map)
+    try:
+        return make_plan(spec.sources, surveyed, context, engine.map)
+    except Undecided as error:
+        raise commands.with_commands(str(error), error.ways, spec, request) from None
+    except DataError as error:
+        if not context.log.found or isinstance(error, StorageError):
+            raise
+        problem = f"{error}\nNo option named this, which was found in the source: {' '.join(context.log.found)}"
+        raise commands.with_commands(problem, [WITHOUT_DETECTION], spec, request) from error
 
 
 @dataclass(frozen=True)
@@ -209,6 +204,7 @@ class Build:
             is_capped=written.is_capped,
             source_bytes=(plan.packed_bytes if plan else 0) or account.input_bytes,
             dataset_bytes=sum(shard.size for shard in shards),
+            found=plan.log.found if plan else [],
             notes=notes,
         )
         return BuildRecord(**json.loads(record.as_bytes()))  # With lists for tuples, as it will be read.

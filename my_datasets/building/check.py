@@ -200,7 +200,7 @@ def _verdicts(example: Example, results: _Results, split: str) -> tuple[Verdict,
         return tuple(lines)
 
     if failed.path:
-        cause = as_remark(f"its partner {failed.path} was skipped")
+        cause = as_remark(f"its partner {failed.path}: {failed.remarks[-1]}")
     else:
         cause = failed.remarks[-1]._replace(feature=failed.feature)
     return tuple(

@@ -4,18 +4,17 @@ import contextlib
 import dataclasses
 import hashlib
 import itertools
-import shlex
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from my_datasets.building.request import Output
+from my_datasets.building import commands
 from my_datasets.errors import DataError, warn
 from my_datasets.files import Json, Location, is_url
-from my_datasets.options import as_flags, paths_in
+from my_datasets.options import paths_in
 from my_datasets.sources.file import is_clutter
 from my_datasets.sources.survey import Purpose, Surveyed, is_there, survey
-from my_datasets.spec import IN_MEMORY, Source, Spec, source_name
+from my_datasets.spec import Source, Spec, source_name
 from my_datasets.stored import migration
 from my_datasets.stored.dataset import Stored, higher_versions
 from my_datasets.stored.record import BuildRecord
@@ -125,9 +124,8 @@ def _repeated_arguments(record: BuildRecord, definition: Spec | None) -> Json:
 
     arguments: Json = {}
     were_given = list(map(source_name, defined.sources)) != record.sources
-    if were_given and not record.is_sample and IN_MEMORY not in record.sources:
-        names = ["a", "b"] if len(record.sources) == 2 else ["source"]
-        arguments |= zip(names, record.sources, strict=False)
+    if were_given and not record.is_sample:
+        arguments |= commands.source_arguments(record.sources)
     if record.stated_kind and not defined.kind:
         arguments["kind"] = record.stated_kind
     own = defined.options.chosen()
@@ -137,22 +135,10 @@ def _repeated_arguments(record: BuildRecord, definition: Spec | None) -> Json:
 def rebuild_command(stored: Stored, definition: Spec | None, **more: object) -> str:
     """Returns the command that builds the dataset as it was built, but for any cap."""
     record = stored.record
-    arguments = _repeated_arguments(record, definition)
-    for name in ("num_shards", "max_shard_size"):
-        if record.output[name] != getattr(Output, name):
-            arguments[name] = record.output[name]
+    arguments = _repeated_arguments(record, definition) | commands.output_arguments(record.output)
     arguments |= {"data_dir": str(stored.data_dir), **more}
-
-    reference = stored.reference
-    if record.code or (definition and definition.in_code):
-        given = "".join(f", {name}={value!r}" for name, value in arguments.items())
-        return f"`my_datasets.build({reference!r}{given})`"
-    if size := arguments.pop("max_shard_size", None):
-        arguments["max_shard_size_mb"] = max(size >> 20, 1)
-    flags = []
-    for name, value in arguments.items():
-        flags += as_flags("from" if name == "source" else name, value)
-    return f"`my-datasets build {reference} {shlex.join(flags)}`"
+    in_python = bool(record.code or (definition and definition.in_code))
+    return f"`{commands.as_command(stored.reference, arguments, in_python)}`"
 
 
 def sample_notice(name: str, data_dir: Location) -> str:

@@ -46,6 +46,7 @@ class BuildReport:
     pairing: str = ""  # How the pairs were made.
     changes: list[str] = field(default_factory=list)  # How it differs from the dataset that it replaced.
     warnings: list[str] = field(default_factory=list)  # Those changes that may be unwanted.
+    found: list[str] = field(default_factory=list)  # Those notes that say what was recognised with no option.
 
     @classmethod
     def of(
@@ -67,7 +68,7 @@ class BuildReport:
             splits=record.splits,
             **{outcome: record.outcomes[outcome] for outcome in Outcome},
             skipped_files={display_path(row["path"], row.get("source")): row["reason"] for row in rows},
-            notes=[text for text in (*record.notes, note, notice) if text],
+            notes=[text for text in (*record.found, *record.notes, note, notice) if text],
             source_bytes=record.source_bytes,
             dataset_bytes=record.dataset_bytes,
             unchanged=draft is None,
@@ -75,6 +76,7 @@ class BuildReport:
             reused=reused,
             class_counts=record.class_counts,
             pairing=record.pairing,
+            found=record.found,
             changes=[change.text for change in changes],
             warnings=[change.text for change in changes if change.is_risky],
         )
@@ -83,6 +85,8 @@ class BuildReport:
         return f"{self.name} is up to date: unchanged, so nothing was built" if self.unchanged else f"Built {self.name}"
 
     def _facts(self) -> Iterator[tuple[str, str]]:
+        for sentence in self.found:
+            yield "found", sentence
         yield "kind", self.kind
         yield "splits", ", ".join(f"{split} {count:,}" for split, count in self.splits.items())
         for split, counts in self.class_counts.items():
@@ -103,7 +107,8 @@ class BuildReport:
         for change in self.changes:
             yield "changed", change
         for note in self.notes:
-            yield "note", note
+            if note not in self.found:
+                yield "note", note
 
     def __repr__(self) -> str:
         return "\n".join([self._headline(), *(f"  {name:8} {printable(text)}" for name, text in self._facts())])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from my_datasets.arguments import require, require_count
 from my_datasets.files import Location, is_url
@@ -54,7 +54,8 @@ class Request:
     options: Mapping[str, object] = field(default_factory=dict)
     output: Output = field(default_factory=Output)
     run: Run = field(default_factory=Run)
-    lists_source: str = "always"  # Or "if any", or "never", where a builder's own code finds the pictures.
+    has_own_features: bool = False  # A builder's own `_info` declares them.
+    lists_source: Literal["always", "if any", "never"] = "always"  # A builder's own code may find the pictures.
 
     @property
     def target(self) -> Location:

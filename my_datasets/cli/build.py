@@ -19,8 +19,6 @@ _running = functools.partial(click.option, cls=JobOption, job="How it runs")
         "my-datasets build cat_photos:2.0.0 --from ~/Pictures/cats",
         "my-datasets build cat2dog --a ~/cats --b ~/dogs --size 286",
         "my-datasets build contest --from images --labels train.csv",
-        "my-datasets build cat_parts --from parts --paired --b-type mask",
-        "my-datasets build pets --from boxes --annotations boxes",
     ],
 )
 @shared.name

@@ -25,7 +25,8 @@ _BY_JOB: dict[str, dict[str, Json]] = {
         "label_column": {"metavar": "COLUMN,...", "help": "Its column that holds the label. Several make a vector."},
         "classes": {"metavar": "A,B,...", "help": "The classes, in the order of their numbers."},
         "types": {"multiple": True, "metavar": "KEY=TYPE", "help": "What a column, an ending or a folder holds."},
-        "annotations": {"metavar": "FILE|DIR", "help": "Objects, in COCO, VOC, YOLO, LabelMe or a CSV of boxes."},
+        "no_detect": {"is_flag": True, "help": "Take only the folders, and what the options name."},
+        "annotations": {"metavar": "FILE|DIR", "help": "The objects to use, if the source has none or several."},
     },
     "Masks, depth and pairs": {
         "image_type": {"metavar": "photo|mask|values", "help": "Masks hold class ids, and values measurements."},
@@ -84,10 +85,13 @@ def build_options(names: Collection[str] = _BUILD_OPTIONS) -> Callable[[Callback
     def decorate(command: Callback) -> Callback:
         @functools.wraps(command)
         def gather(**arguments: Any) -> None:
+            from my_datasets.options import OFF_FLAGS
+
             values = {name: arguments.pop(name) for name in names}
             given = {name: value for name, value in values.items() if value is not False and value not in (None, ())}
             if "lossless_side" in given:
                 given["lossless"] = given.pop("lossless_side").lower()
+            given |= {name: False for name, flag in OFF_FLAGS.items() if given.pop(flag, False)}
             command(**arguments, options=given)
 
         for name in reversed(list(names)):

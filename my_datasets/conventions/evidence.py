@@ -124,3 +124,23 @@ def positions_in(value: object, is_position: bool) -> Iterator[float]:
             yield from map(float, numbers)
     elif isinstance(value, int | float) and is_position and not math.isnan(value):
         yield value
+
+
+def is_a_few_colours(pixels: np.ndarray, noise: int) -> bool:
+    """Says whether a few colours make up the picture, but for soft edges and the `noise` of a lossy format."""
+    found = _sampled_rows(pixels)[:, :: pixels.shape[1] // 256 + 1, :3].astype(np.int32)
+    found = found.reshape(-1, found.shape[2])
+    colours, counts = np.unique(found, axis=0, return_counts=True)
+    if len(colours) <= _MOST_IDS:
+        return True
+    commonest = np.argsort(-counts)[:_MOST_IDS]
+    common = commonest[counts[commonest] > 0.03 * len(found)]
+    is_near = (np.abs(found[:, np.newaxis] - colours[common]).max(axis=2) <= noise).any(axis=1)
+    return bool(counts[common].sum() > 0.6 * len(found) and is_near.mean() > 0.9)
+
+
+def looks_drawn(pixels: np.ndarray) -> bool:
+    """Says whether it is thin dark strokes on white, and not regions."""
+    is_dark = pixels[..., 0] <= pixels.max() // 2
+    inner = is_dark[2:-2, 2:-2] & is_dark[:-4, 2:-2] & is_dark[4:, 2:-2] & is_dark[2:-2, :-4] & is_dark[2:-2, 4:]
+    return bool(0 < is_dark.mean() < 0.5 and inner.sum() < 0.3 * is_dark.sum())

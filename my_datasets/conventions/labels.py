@@ -2,6 +2,7 @@
 
 import re
 import statistics
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,9 @@ from my_datasets.example.columns import FieldType
 
 _LEAST_MANY_CLASSES = 20
 _LEAST_WORDS_IN_SENTENCE = 4
+_WORDS_OF_PROSE = ("a", "an", "the", "of", "on", "in", "with", "is")
+_LEAST_RUNS = 5
+_RUNS_LOOKED_AT = 20
 _NUMBER = re.compile(r"\W?[-+]?\d[\d.,]*\s?(%|\w{1,3})?")
 
 
@@ -18,6 +22,8 @@ class LabelEvidence(NamedTuple):
     has_classes: bool = False  # The option `classes` names some.
     has_lists: bool = False
     is_vector: bool = False  # Lists of one length, whose numbers cannot be those of classes.
+    has_tags: bool = False  # Cells list words that recur in other company.
+    has_sentences: bool = False
 
     @classmethod
     def of_lists(cls, lists: Sequence[Sequence[object]]) -> "LabelEvidence":
@@ -57,6 +63,8 @@ LABEL_GUESSES = (
         FieldType.CLASS,
         lambda seen: seen.has_fractions and not seen.has_classes,
     ),
+    LabelGuess(FieldType.TEXT, "its cells are sentences", FieldType.CLASS, lambda seen: seen.has_sentences),
+    LabelGuess(FieldType.TAGS, "its cells are lists", FieldType.CLASS, lambda seen: seen.has_tags),
     LabelGuess(FieldType.CLASS, "", FieldType.CLASS, lambda seen: True),
 )
 
@@ -65,46 +73,61 @@ def guess_label(evidence: LabelEvidence) -> LabelGuess:
     return next(guess for guess in LABEL_GUESSES if guess.fits(evidence))
 
 
-def _look_like_lists(labels: Collection[str]) -> bool:
-    for separator in "|;, ":
-        lists = [[part.strip() for part in label.split(separator)] for label in labels]
-        parts = {part for one in lists for part in one}
-        longer = [one for one in lists if len(one) > 1]
-        has_parts_alone = any(sum(part in labels for part in one) > 1 for one in longer)
-        if longer and (separator in "|;" or has_parts_alone or len(parts) < len(labels)):
-            return True
-        # "red car" and "red bus" share a word as well, but never in another place.
-        if {one[0] for one in lists} & {part for one in longer for part in one[1:]}:
-            return True
-    return False
+def are_sentences(cells: Sequence[str]) -> bool:
+    """A long name of a class recurs, and does not end as a sentence does."""
+    distinct = set(cells)
+    is_wordy = statistics.median(len(cell.split()) for cell in distinct) >= _LEAST_WORDS_IN_SENTENCE
+    has_words = all(any(map(str.isalpha, cell)) for cell in distinct)
+    is_closed = 2 * sum(cell.rstrip().endswith((".", "!", "?")) for cell in distinct) > len(distinct)
+    is_prose = any(word in _WORDS_OF_PROSE for cell in distinct for word in cell.lower().split())
+    is_nearly_unique = len(distinct) > 0.8 * len(cells)
+    return is_wordy and has_words and (is_closed or (is_nearly_unique and (is_prose or not are_tags(distinct))))
+
+
+def are_tags(cells: Collection[str]) -> bool:
+    """`red car` and `red bus` share a word too, but it never stands alone or in another place."""
+    if any("|" in cell or ";" in cell for cell in cells):
+        return True
+    separator = "," if any("," in cell for cell in cells) else None
+    lists = {tuple(part.strip() for part in cell.split(separator)) for cell in cells}
+    counts = Counter(part for one in lists for part in set(one))
+    longer = [one for one in lists if len(one) > 1]
+    if longer and all(part.isdecimal() for part in counts):
+        return True
+    least_shared = 1 if separator else 2
+    shared = [one for one in longer if sum(counts[part] > 1 for part in one) >= least_shared]
+    moves = {one[0] for one in lists if one} & {part for one in shared for part in one[1:]}
+    stands_alone = any((part,) in lists for one in shared for part in one)
+    return 2 * len(shared) > len(longer) and bool(moves or stands_alone)
+
+
+def looks_like_run_lengths(cell: str) -> bool:
+    """Such a cell holds pairs of a start and a length, and each run begins after the one before it."""
+    words = cell.split()[: 2 * _RUNS_LOOKED_AT + 1]
+    if len(words) < 2 * _LEAST_RUNS or not all(word.isdecimal() and len(word) < 12 for word in words):
+        return False
+    numbers = list(map(int, words[:-1]))  # The last may have been cut short.
+    runs = zip(numbers[0::2], numbers[1::2], numbers[2::2], strict=False)
+    return all(start + length <= following and length < following for start, length, following in runs)
+
+
+def may_be_amounts(labels: Collection[object], photo_count: int) -> bool:
+    """Says whether whole numbers would make far more classes than the photos could fill."""
+    numbers = [label for label in labels if isinstance(label, int)]
+    class_count = max(numbers, default=0) + 1
+    has_no_repeats = len(numbers) > max(0.8 * photo_count, _LEAST_MANY_CLASSES)
+    return has_no_repeats or class_count > max(3 * photo_count, _LEAST_MANY_CLASSES)
 
 
 def doubt_about(labels: Collection[object], class_count: int, photo_count: int) -> str | None:
-    """Returns a note where the distinct `labels` of a column became classes and may be none."""
+    """Returns a note where the distinct `labels` of a column became classes, and have another, less likely reading."""
     names = sorted(label for label in labels if isinstance(label, str))
-    is_nearly_unique = len(labels) > 0.8 * photo_count
-    if not names:
-        is_sparse = class_count > max(1.25 * len(labels), _LEAST_MANY_CLASSES) or class_count > 3 * photo_count
-        if is_sparse or (is_nearly_unique and (len(labels) > _LEAST_MANY_CLASSES or _are_large(labels))):
-            made = f"{photo_count:,} photos make {class_count:,} classes, of which {len(labels):,} occur."
-            return f"{made} If the labels are amounts, such as ages or prices, add --type label=number."
-        return None
-
-    longest = repr(max(names, key=len))
-    is_wordy = statistics.median(len(name.split()) for name in names) >= _LEAST_WORDS_IN_SENTENCE
-    if is_wordy and (is_nearly_unique or any(name.endswith(".") for name in names)):
-        found = f"The labels look like sentences, as {longest} does, and each became a class."
-        return f"{found} For captions, add --type label=text."
-    if _look_like_lists(set(names)):
-        found = f"The labels look like lists, as {longest} does, and each list became one class."
-        return f"{found} For tags, add --type label=tags."
+    if not names and class_count > max(1.25 * len(labels), _LEAST_MANY_CLASSES):
+        made = f"{photo_count:,} photos make {class_count:,} classes, of which {len(labels):,} occur."
+        return f"{made} If the labels are amounts, such as ages or prices, add --type label=number."
     numbers = [name for name in names if _NUMBER.fullmatch(name) and not re.fullmatch(r"0\d+", name)]
     if len(numbers) > max(len(names) / 2, 3):
         odd = first_few((repr(name) for name in names if not name.replace(".", "").isdigit()), 2)
         found = "Most labels look like amounts, and each became a class."
         return f"{found} If they are, mend {odd or 'them'} and add --type label=number."
     return None
-
-
-def _are_large(labels: Collection[object]) -> bool:
-    return any(isinstance(label, int) and not -1 <= label < 1000 for label in labels)

@@ -2,8 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import Enum
+
+from my_datasets.conventions.splits import split_name
 
 
 class Hint(Enum):
@@ -28,6 +30,18 @@ _LABELS_IN_CONTAINERS = (
 _CLASS_LIST = re.compile(
     r"(_|predefined_)?(class(es)?|labels?)([_-]?(names?|list))?\.txt|.*\.(names|labels)", re.IGNORECASE
 )
+_LIKELY_LABEL = re.compile(
+    r"breed|species|diagnosis|dx|emotion|tags?|(class|label|category)[\W_]?(index|idx|num(ber)?)|(true|gt)[\W_]?(label|class)"
+)
+_SPLIT_COLUMN = re.compile(r"(data[\W_]?)?(split|subset|set|partition)|usage|phase|stage|fold|kind|type")
+_OF_LABELS = re.compile(r"(train)?labels?|class(es)?|truths?|groundtruth|gt|targets?|annotations?|captions?|tags")
+_SUBMISSION = re.compile(r"submi(ssion|t)|sample[\W_]?(sub|solution)|predictions?", re.IGNORECASE)
+_MASK_KEY = re.compile(
+    r"(class_?dict\w*|_?classes|label_?(map|colou?rs)\w*|colou?r_?map|palette)\.(csv|txt)", re.IGNORECASE
+)
+_INSTANCES = re.compile(r"inst(ances?)?(ids?|masks?)?|obj(ects?)?|panoptic")
+_SHARD = re.compile(r"(shard|chunk|images?|imgs?)[\W_]?\d+", re.IGNORECASE)
+_BATCH = re.compile(r".*(part|batch|shard|chunk|images?|imgs?|set|data|folder|dir)[\W_]?#")
 _PHOTO_FOLDERS = ("images", "image", "imgs", "img", "jpegimages")
 _LABEL_FOLDER = re.compile(r"(ann|anno|annotation|label|xml|txt|json|mask)s?|yolo|voc", re.IGNORECASE)
 
@@ -154,3 +168,59 @@ def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
         name = re.sub(r"^\s|\s$|[\r\n]", lambda match: f"%{ord(match[0]):02X}", name)
         seen[f"{name} ({number})" if name in seen else name] = None
     return tuple(seen)
+
+
+def names_a_scale(name: str) -> bool:
+    return re.fullmatch(r"x\d{1,2}|\d{1,2}x|\d+ ?px|\d+x\d+", name.lower()) is not None
+
+
+def names_instances(name: str) -> bool:
+    """Says whether masks of this name number the objects, and not their classes."""
+    return any(_INSTANCES.fullmatch(word) for word in words_of(name))
+
+
+def speaks_of_labels(file_name: str) -> bool:
+    """Says whether a table of this name, such as train.csv or labels.csv, is meant to be trained on."""
+    stem = file_name.rpartition(".")[0]
+    return split_name(stem) is not None or any(_OF_LABELS.fullmatch(word) for word in words_of(stem))
+
+
+def is_submission(file_name: str) -> bool:
+    """Says whether a table is an example of a competition's entry, whose labels are placeholders."""
+    return _SUBMISSION.search(file_name) is not None
+
+
+def likely_label(names: Sequence[str]) -> str | None:
+    """Picks the one column that is named as a particular kind of label, such as `breed`."""
+    found = [name for name in names if _LIKELY_LABEL.fullmatch(name.lower()) or names_a_caption(name)]
+    return found[0] if len(found) == 1 else None
+
+
+def names_a_caption(name: str) -> bool:
+    return name.lower() in ("caption", "captions", "prompt")
+
+
+def names_a_split(name: str) -> bool:
+    return _SPLIT_COLUMN.fullmatch(name.lower()) is not None
+
+
+def is_mask_key(file_name: str) -> bool:
+    """Says whether a file of this name may give the colour or the level of each class in masks."""
+    return _MASK_KEY.fullmatch(file_name) is not None
+
+
+def are_batches(folder_names: Collection[str]) -> bool:
+    """Says whether folders differ only in a number after one word, as part_1 and part_2 do."""
+    stems = {re.sub(r"\d+", "#", name.lower()) for name in folder_names}
+    return len(stems) == 1 and _BATCH.fullmatch(min(stems)) is not None
+
+
+def are_shards(first_stems: Mapping[str, str]) -> bool:
+    """Says whether folders only divide a long run of files. It takes the stem of one file in each folder."""
+    if len(first_stems) > 1 and all(map(_SHARD.fullmatch, first_stems)):
+        return True
+    is_numbered = all(name.isdecimal() and stem.isdecimal() for name, stem in first_stems.items())
+    if not (is_numbered and len({*map(len, first_stems)}) == 1 and int(min(first_stems)) == 0):
+        return False
+    goes_on_in_the_files = all(stem.startswith(name) and stem != name for name, stem in first_stems.items())
+    return len(min(first_stems)) >= (3 if goes_on_in_the_files else 5)

@@ -31,7 +31,7 @@ _FILLERS = ("set", "sets", "data", "dataset", "split", "dir", "folder")
 _PLAIN = "|".join(_PLAIN_WORDS)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]")
 _RUN_TOGETHER = re.compile(rf"([xy])?({_PLAIN})({'|'.join(_FILLERS)}|images|imgs|[xy])?", re.IGNORECASE)
-_WITH_SIDE = re.compile(rf"({_PLAIN})[ _-]?([ab])", re.IGNORECASE)
+_WITH_LETTER = re.compile(rf"({_PLAIN})[ _-]?([a-z])", re.IGNORECASE)
 
 
 class NamedSplit(NamedTuple):
@@ -62,10 +62,16 @@ def adds_to_other_lists(name: str) -> bool:
     return _TRAIN_AND_VALIDATION in name.lower()
 
 
+def split_and_letter(name: str) -> tuple[Split, str] | None:
+    """Reads a name such as `trainC`."""
+    found = _WITH_LETTER.fullmatch(name)
+    return (_WORDS[found[1].lower()], found[2].upper()) if found else None
+
+
 def split_and_side(name: str) -> tuple[Split, str] | None:
     """Reads a name such as `trainA`."""
-    found = _WITH_SIDE.fullmatch(name)
-    return (_WORDS[found[1].lower()], found[2].upper()) if found else None
+    found = split_and_letter(name)
+    return found if found and found[1] in "AB" else None
 
 
 @functools.lru_cache(maxsize=4096)

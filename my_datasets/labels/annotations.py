@@ -1,6 +1,8 @@
 """These are the steps that all formats of objects share."""
 
 import math
+import os
+import posixpath
 import unicodedata
 from array import array
 from collections import Counter
@@ -9,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from my_datasets.conventions.names import flips_of
+from my_datasets.errors import Undecided, Way
 from my_datasets.example.columns import (
     OBJECT_BOX,
     OBJECT_KEYPOINTS,
@@ -137,3 +140,17 @@ def as_labels(found: Annotations) -> Labels:
         added=[row.picture for row in found.rows if row.picture and found.is_named_as_pictures],
         read={file.location: file.file for file in found.read},
     )
+
+
+def _set_of(file: str, rival: str) -> str:
+    """Returns the outermost folder of a file that its rival is not in, or else a glob."""
+    parts = file.split("/")
+    shared = len(os.path.commonprefix([parts, rival.split("/")]))
+    is_above_the_rival = shared == len(parts) - 1
+    return "/".join([*parts[:shared], "*" + posixpath.splitext(file)[1] if is_above_the_rival else parts[shared]])
+
+
+def rival_sets(problem: str, first: str, second: str, is_per_photo: bool) -> Undecided:
+    """Two files that describe one photo belong to two sets of annotations."""
+    paths = (_set_of(first, second), _set_of(second, first)) if is_per_photo else (first, second)
+    return Undecided(f"{problem} Choose one.", *(Way(f"For those in {path}", {"annotations": path}) for path in paths))

@@ -55,6 +55,7 @@ _LAYOUTS = (
 _PREFIX = re.compile(r"^(bbox|bndbox|box|roi)(?=.)")
 _WHOLE_BOX = ("bbox", "box", "boundingbox")
 _WITHOUT_HEADER = re.compile(r"[^,;\n]+\.\w{3,4}([,;][^,;\n]+)?([,;] ?[\d.]+){4}([,;][^,;\n]+)?\s*$", re.MULTILINE)
+_OF_ROTATION = ("angle", "theta", "rotation", "x3")
 _FLAGS = {"is_crowd": ("iscrowd", "isgroupof"), "is_difficult": ("difficult", "isdifficult")}
 _MOST_FRACTION = 1.5
 
@@ -84,14 +85,25 @@ def _by_headers(columns: Sequence[str]) -> _BoxColumns | None:
     return None
 
 
+def _headers(file: LabelFile) -> list[list[str]]:
+    return [re.split(r"[,;\t|]", line) for line in file.head().splitlines()[:4]] if file.kind == "csv" else []
+
+
+def has_rotated_boxes(file: LabelFile) -> bool:
+    return any(_by_headers(names) and _named(names, _OF_ROTATION) for names in _headers(file))
+
+
 def claims(file: LabelFile) -> bool:
-    if file.kind != "csv":
-        return False
-    head = file.head()
-    headers = [re.split(r"[,;\t|]", line) for line in head.splitlines()[:4]]
-    return any(_by_headers(names) or _named(names, _WHOLE_BOX) for names in headers) or bool(
-        _WITHOUT_HEADER.match(head)
-    )
+    has_a_header = any(_by_headers(names) or _named(names, _WHOLE_BOX) for names in _headers(file))
+    has_none = file.kind == "csv" and _WITHOUT_HEADER.match(file.head()) is not None
+    return (has_a_header or has_none) and not has_rotated_boxes(file)
+
+
+def names(file: LabelFile) -> list[str]:
+    """Returns the cells that are no plain numbers, unless a column of numbers is named as the photos' own."""
+    cells = [cell.strip('" ') for cell in re.split(r"[,;\t|\r\n]", file.text())]
+    has_ids = any(names_an_id(name.strip('" ')) for header in _headers(file) for name in header)
+    return cells if has_ids and not any(map(has_photo_suffix, cells[:100])) else list(filter(has_photo_suffix, cells))
 
 
 def _box_columns(table: Table, options: Options) -> _BoxColumns | None:

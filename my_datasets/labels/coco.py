@@ -1,5 +1,6 @@
 """COCO JSON has one file, or one for each split."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,11 +24,21 @@ from my_datasets.sources.rows import Row
 
 _KEYS = re.compile(r'"(images|annotations|categories|licenses|info)"\s*:')
 _NAME_KEYS = ("file_name", "filename", "coco_url", "path")
+_NAME = re.compile(rf'"(?:{"|".join(_NAME_KEYS)})"\s*:\s*("(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{{4}})*")')
+_SHAPES = re.compile(r'"(bbox|segmentation|keypoints)"\s*:')
 
 
 def claims(file: LabelFile) -> bool:
     head = file.head() if file.kind == "json" else ""
     return head.startswith("{") and _KEYS.search(head) is not None and '"shapes"' not in head
+
+
+def names(file: LabelFile) -> list[str]:
+    """Finds the photos without parsing the file. One that has no boxes or outlines, as one of captions, names none."""
+    text = file.text()
+    if not _SHAPES.search(text) or '"segments_info"' in text:
+        return []
+    return [json.loads(quoted, strict=False) for quoted in _NAME.findall(text)]
 
 
 class _Parser:
@@ -230,20 +241,16 @@ def _notes(sheet: _Sheet) -> Iterator[str]:
 
 
 def read(offer: Offer) -> Annotations | None:
-    files = offer.of_kind("json")
-    if not any(map(claims, files)):
-        return None
-    parsed = list(filter(None, map(_parse, files)))
+    parsed = list(filter(None, map(_parse, filter(claims, offer.of_kind("json")))))
     if not parsed:
         return None
     sheets = _merged(parsed)
-    names = _class_names(sheets)
     lists = [_point_names(category) for sheet in sheets for category in sheet.categories.values()]
     point_names = list(dict.fromkeys(name for listed in lists for name in listed))
     if len({tuple(listed) for listed in lists if listed}) == 1:  # One list may hold a name twice.
         point_names = max(lists, key=len)
 
-    found = Annotations([], [sheet.file for sheet in parsed], names, keypoint_names=point_names)
+    found = Annotations([], [sheet.file for sheet in parsed], _class_names(sheets), keypoint_names=point_names)
     found.flips = tuple(map(int, _stated_flips(sheets, point_names)))
     found.flags = ["is_crowd"] if any(sheet.parser.has_crowds for sheet in sheets) else []
     for sheet in sheets:

@@ -28,7 +28,8 @@ _VISIBLE = 2
 
 
 def holds_objects(listing: Listing) -> bool:
-    return listing.labels is not None and set(_EDGES) <= listing.labels.columns.keys()
+    keys = listing.labels.columns.keys() if listing.labels else set()
+    return set(_EDGES) <= keys and (_NUMBER in keys or _TEXT in keys)
 
 
 def _label_map(file: LabelFile) -> dict[int, str]:

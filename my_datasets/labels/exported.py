@@ -20,11 +20,11 @@ def write_options(folder: Path, options: Json) -> None:
         (folder / _NAME).write_text(json.dumps(options, indent=1) + "\n")
 
 
-def with_its_options(options: Options, surveyed: Sequence[File], log: Log) -> Options:
-    """Adds the options of an export. Those that the build was given overrule those of the export."""
+def with_its_options(options: Options, surveyed: Sequence[File], log: Log) -> Options | None:
+    """Adds the options of an export, if the source is one. Those that the build was given overrule them."""
     file = next((file for file in surveyed if file.path == _NAME), None)
-    if file is None or options.labels:
-        return options
+    if file is None or options.labels or not options.detect:
+        return None
     try:
         kept = json.loads(bytes(file.read()))
         exported = Options().updated({name: kept[name] for name in _OPTIONS if isinstance(kept.get(name), list | str)})
@@ -37,5 +37,5 @@ def with_its_options(options: Options, surveyed: Sequence[File], log: Log) -> Op
         taken.pop("classes", None)
     kept_types = [one for one in exported.types if one.rpartition("=")[0] not in options.declared]
     taken["types"] = [*kept_types, *options.types]
-    log.note(f"The types are those in {_NAME}. --type would overrule them.")
+    log.found.append(f"The types are those in {_NAME}.")
     return options.updated(taken)

@@ -1,12 +1,13 @@
-"""These are the formats of annotations, in the order in which they are tried. A new format is one more row."""
+"""These are the formats of annotations. A new format is one more row."""
 
-from collections.abc import Callable
+import posixpath
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from my_datasets.errors import DataError, first_few
+from my_datasets.errors import DataError, Undecided, Way, first_few
 from my_datasets.example.columns import KeypointsColumn
 from my_datasets.example.remarks import Event
-from my_datasets.labels import box_table, coco, detection_records, labelme, side_files, voc, yolo
+from my_datasets.labels import box_table, coco, detection_records, labelme, neighbours, side_files, voc, yolo
 from my_datasets.labels.annotations import Annotations, as_labels
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.sources.rows import Labels
@@ -17,22 +18,75 @@ _FILES_LOOKED_AT = 20
 class AnnotationFormat(NamedTuple):
     name: str
     claims: Callable[[LabelFile], bool]  # It goes by the start of the file.
+    names: Callable[[LabelFile], Iterable[str]]  # The photos that a file names, beside the one that it is named as.
     read: Callable[[Offer], Annotations | None]
 
 
 FORMATS = (
-    AnnotationFormat("records of the Object Detection API", lambda file: False, detection_records.read),
-    AnnotationFormat("COCO", coco.claims, coco.read),
-    AnnotationFormat("Pascal VOC", voc.claims, voc.read),
-    AnnotationFormat("YOLO", yolo.claims, yolo.read),
-    AnnotationFormat("LabelMe", labelme.claims, labelme.read),
-    AnnotationFormat("a table of boxes", box_table.claims, box_table.read),
+    AnnotationFormat("COCO", coco.claims, coco.names, coco.read),
+    AnnotationFormat("Pascal VOC", voc.claims, voc.names, voc.read),
+    AnnotationFormat("YOLO", yolo.claims, lambda file: (), yolo.read),
+    AnnotationFormat("LabelMe", labelme.claims, labelme.names, labelme.read),
+    AnnotationFormat("a table of boxes", box_table.claims, box_table.names, box_table.read),
 )
+
+
+class AnnotationSet(NamedTuple):
+    """These are the files of one format that are about the source's photos."""
+
+    format: AnnotationFormat
+    files: list[LabelFile]
+    photo_count: int
+
+    @property
+    def shown(self) -> str:
+        folder = posixpath.commonpath([posixpath.dirname(file.path) for file in self.files])
+        return self.files[0].path if len(self.files) == 1 else posixpath.join(folder, f"*.{self.files[0].file.suffix}")
+
+    def as_way(self, offer: Offer) -> Way:
+        """Names the set by its one file, by a folder that holds it alone, or else by a glob."""
+        own = set(self.files)
+        folder = self.files[0].root + "/" + posixpath.commonpath([posixpath.dirname(file.path) for file in own])
+        folder = folder.rstrip("/")
+        is_alone = not any(file not in own and file.location.startswith(f"{folder}/") for file in offer.files)
+        path = folder if is_alone else f"{folder}/**/*{posixpath.splitext(self.files[0].name)[1]}"
+        path = self.files[0].location if len(own) == 1 else path
+        return Way(f"For the objects in {self.shown}, as {self.format.name}", {"annotations": path})
+
+
+def annotation_sets(offer: Offer) -> list[AnnotationSet]:
+    found = []
+    for known in FORMATS:
+        files = []
+        photo_count = 0
+        for file in offer.claimed_by(known.claims):
+            is_its_own = file.kind in ("txt", "xml", "json") and offer.index.knows(file.own_name)
+            count = 1 if is_its_own else sum(map(offer.index.knows, set(known.names(file))))
+            if count or (not offer.pictures and known.read is labelme.read):  # It may hold its picture.
+                files.append(file)
+                photo_count += count
+        if files:
+            found.append(AnnotationSet(known, files, photo_count))
+    return found
+
+
+def require_one(sets: Sequence[AnnotationSet], offer: Offer) -> None:
+    if len(sets) > 1:
+        both = " and ".join(f"{one.format.name} in {one.shown}" for one in sets)
+        problem = f"{offer.name} holds several sets of annotations: {both}. Choose one."
+        raise Undecided(problem, *(one.as_way(offer) for one in sets))
 
 
 def read_annotations(offer: Offer) -> list[Labels]:
     """Returns the lists of splits, if there are any, and then the objects."""
-    for known in FORMATS:
+    if found := detection_records.read(offer):
+        return _with_splits(found, "records of the Object Detection API", offer)
+    is_one_file = [file.location for file in offer.files] == [offer.name]
+    sets = [] if is_one_file else annotation_sets(offer)
+    require_one(sets, offer)
+    if not sets:
+        neighbours.refuse_any(offer)
+    for known in [one.format for one in sets] or FORMATS:
         if found := known.read(offer):
             return _with_splits(found, known.name, offer)
     for file in offer.of_kind("json")[:_FILES_LOOKED_AT]:
@@ -50,7 +104,7 @@ def _with_splits(found: Annotations, format_name: str, offer: Offer) -> list[Lab
     split_rows = found.splits or side_files.rows_of_lists(lists, offer.index)
     for file in (*found.read, *lists):
         file.file.explain(Event.ANNOTATIONS.remark())
-    files = first_few((file.path for file in found.read), 3)
+    files = first_few(sorted(file.path for file in found.read), 3)
     origin = f", from {files}" if files else ""
     offer.log.note(f"The annotations were read as {format_name}{origin}. The counts of the classes are of objects.")
     if any(isinstance(column, KeypointsColumn) and not column.flips for column in labels.columns.values()):

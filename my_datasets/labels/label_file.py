@@ -3,10 +3,14 @@
 import functools
 import json
 import posixpath
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from my_datasets.conventions.endings import spread
+from my_datasets.conventions.names import is_role_folder, speaks_of_labels
+from my_datasets.conventions.splits import SPLITS, Split, split_in, split_name, splits_in
 from my_datasets.errors import DataError, human_size
 from my_datasets.files import REQUESTS_AT_ONCE, Json, decode_text
 from my_datasets.labels.name_index import NameIndex
@@ -21,6 +25,9 @@ T = TypeVar("T")
 
 MAX_FILE_BYTES = 2 << 30  # COCO's own largest file has 470 MB.
 _HEAD_BYTES = 4096
+_MOST_LOOKED_AT_ALONE = 24
+_LOOKED_AT_IN_A_GROUP = 12
+_KINDS_OF_TEXT = ("json", "jsonl", "xml", "yaml", "txt", "csv", "caption", "cap", "tags", "cls")
 _KINDS = {"yml": "yaml", "tsv": "csv", "xlsx": "csv", "names": "txt", "labels": "txt"}
 
 
@@ -66,7 +73,9 @@ class LabelFile(NamedTuple):
 
     def head(self) -> str:
         """Returns only the ASCII of its start, which is enough to tell a format in any encoding."""
-        return self.data(_HEAD_BYTES).decode("ascii", "ignore").replace("\0", "").lstrip()
+        if self.file.head is None:
+            self.file.head = self.data(_HEAD_BYTES).decode("ascii", "ignore").replace("\0", "").lstrip()
+        return self.file.head
 
     def lines(self) -> list[str]:
         return [line.strip() for line in self.text().splitlines() if line.strip()]
@@ -84,6 +93,18 @@ def label_files(found: Iterable[File], root: str) -> list[LabelFile]:
     return [LabelFile(file, root, _KINDS.get(file.suffix, file.suffix)) for file in usable]
 
 
+class FileGroup(NamedTuple):
+    files: list[LabelFile]
+    sample: list[LabelFile]  # The few that are looked at. None of them is empty.
+    are_sidecars: bool  # They are named as photos.
+
+
+def _role_of(folder: str) -> str:
+    """Returns the innermost name that may say what the folder holds, as in labels/train and captions/train."""
+    roles = (name for name in reversed(folder.split("/")) if is_role_folder(name) or speaks_of_labels(f"{name}."))
+    return next((name.lower() for name in roles if not split_name(name)), "")
+
+
 def index_of(pictures: Iterable[File], listings: Sequence[Listing], ending: str = "") -> NameIndex:
     """Indexes pictures of these sources, with `ending` taken off each stem."""
     roots = {"": listings[0].root, "a": listings[0].root, "b": listings[-1].root}
@@ -91,21 +112,86 @@ def index_of(pictures: Iterable[File], listings: Sequence[Listing], ending: str 
 
 
 @dataclass
-class Offer:
+class Inventory:
+    """This is what the opened sources hold. Each part is worked out once, when it is first asked for."""
+
     listings: Sequence[Listing]
-    options: Options
-    log: Log
-    name: str = ""  # The path that an option gave.
-    files: Sequence[LabelFile] = ()  # What that path leads to.
-    nearby: Sequence[LabelFile] = ()  # Lists of classes and of splits may be among these too.
 
     @functools.cached_property
     def pictures(self) -> list[File]:
         return [file for listing in self.listings for file in listing.pictures]
 
     @functools.cached_property
+    def own_files(self) -> list[LabelFile]:
+        """These are the files of the sources that are no pictures."""
+        return [file for listing in self.listings for file in label_files(listing.others, listing.root)]
+
+    @functools.cached_property
+    def folder_names(self) -> set[str]:
+        return {name for folder in {file.folder for file in self.pictures} for name in folder.split("/")}
+
+    @functools.cached_property
+    def trained_on_count(self) -> int:
+        """This is how many photos should have labels. Those of a test often have none."""
+        folders = Counter(file.folder for file in self.pictures)
+        return sum(count for folder, count in folders.items() if split_in(folder) is not Split.TEST)
+
+    @functools.cached_property
     def index(self) -> NameIndex:
         return index_of(self.pictures, self.listings)
+
+
+@dataclass
+class Offer:
+    inventory: Inventory
+    options: Options
+    log: Log
+    name: str = ""  # The path that an option gave.
+    files: Sequence[LabelFile] = ()  # What that path leads to.
+    nearby: Sequence[LabelFile] = ()  # Lists of classes and of splits may be among these too.
+    is_unnamed: bool = False  # Its tables were found with no option, so their other columns may be private.
+
+    @property
+    def listings(self) -> Sequence[Listing]:
+        return self.inventory.listings
+
+    @property
+    def pictures(self) -> list[File]:
+        return self.inventory.pictures
+
+    @property
+    def index(self) -> NameIndex:
+        return self.inventory.index
+
+    @functools.cached_property
+    def groups(self) -> list[FileGroup]:
+        """Groups the files of text that are likely to be alike: by their suffix, their role and their names."""
+        grouped = defaultdict(list)
+        role_of = functools.cache(_role_of)
+        for file in self.of_kind(*_KINDS_OF_TEXT):
+            is_sidecar = file.kind not in ("csv", "yaml") and self.index.knows(file.own_name)
+            grouped[file.file.suffix, role_of(file.file.folder), is_sidecar].append(file)
+        groups = []
+        for (_, _, is_sidecar), files in sorted(grouped.items()):
+            files.sort(key=lambda file: file.path)
+            filled = [file for file in files if file.file.size]
+            if is_sidecar or len(files) > _MOST_LOOKED_AT_ALONE:
+                groups.append(FileGroup(files, spread(filled, _LOOKED_AT_IN_A_GROUP), is_sidecar))
+            else:
+                groups += [FileGroup([file], [file], is_sidecar) for file in filled]
+        return groups
+
+    def claimed_by(self, claims: Callable[[LabelFile], bool]) -> list[LabelFile]:
+        """Returns the files of each group in which any that is looked at is claimed."""
+        return [file for group in self.groups if any(map(claims, group.sample)) for file in group.files]
+
+    def takes_splits(self, splits: Iterable[Split]) -> bool:
+        """Says whether these splits add to those of the folders. A fraction that is given wins over them."""
+        of_folders = set(splits_in({file.folder for file in self.pictures}).values())
+        fractions = {Split.TEST: self.options.test_fraction, Split.VALIDATION: self.options.validation_fraction}
+        known = set(splits) & set(SPLITS)
+        has_train = Split.TRAIN in known | of_folders
+        return has_train and bool(known - of_folders - {Split.TRAIN}) and not any(map(fractions.get, known))
 
     def of_kind(self, *kinds: str) -> list[LabelFile]:
         return [file for file in self.files if file.kind in kinds]

@@ -37,6 +37,10 @@ def claims(file: LabelFile) -> bool:
     return file.kind == "json" and _KEYS.search(file.head()) is not None
 
 
+def names(file: LabelFile) -> list[str]:
+    return [name.replace("\\\\", "/") for name in re.findall(r'"imagePath"\s*:\s*"(.*?)"', file.text())]
+
+
 @dataclass(frozen=True)
 class _Embedded:
     """It loads the picture that lies inside a file."""
@@ -148,7 +152,7 @@ def read(offer: Offer) -> Annotations | None:
     if not any(map(claims, files)):
         return None
     reader = _Reader()
-    rows = read_each(reader.row, files)
+    rows = read_each(reader.row, [file for file in files if offer.index.knows(file.own_name) or claims(file)])
     _prefer_picture_files(rows, offer)
     locations = {row.file for row in rows}
     found = Annotations(rows, [file for file in files if file.location in locations], is_named_as_pictures=True)

@@ -1,15 +1,17 @@
 """The key of a mask is a table with a name and a level or a colour for each class."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from my_datasets.arguments import levels_are_in_range, parse_levels
 from my_datasets.errors import DataError
-from my_datasets.files import as_path
 from my_datasets.labels.tables.read import lines_of
 
 _CHANNELS = (("r", "red"), ("g", "green"), ("b", "blue"))
+
+_CVAT_LINE = re.compile(r"([^:#]+):(\d+),(\d+),(\d+)(?::.*)?")
 
 NamedLevels = tuple[str, tuple[int, ...]]
 
@@ -19,11 +21,12 @@ class _ColourHeader(NamedTuple):
     column_count: int
 
 
-def read(path: str) -> Iterator[NamedLevels]:
+def read(data: bytes, path: str) -> Iterator[NamedLevels]:
     header: _ColourHeader | None = None
     has_classes = False
-    for number, raw_cells in lines_of(as_path(path).read_bytes(), path):
-        cells = [cell.strip() for cell in raw_cells]
+    for number, raw_cells in lines_of(data, path):
+        of_cvat = _CVAT_LINE.fullmatch(",".join(raw_cells))
+        cells = [cell.strip() for cell in (of_cvat.groups() if of_cvat else raw_cells)]
         filled = [cell for cell in cells if cell]
         if not filled:
             continue

@@ -6,19 +6,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from my_datasets import files
-from my_datasets.conventions.splits import split_called
+from my_datasets.conventions.names import names_a_split
+from my_datasets.conventions.splits import Split, split_called, split_in
 from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import MAIN_KEYS, PICTURE_TYPES, FieldType
 from my_datasets.example.conditions import column_called, find_column
 from my_datasets.files import as_path
 from my_datasets.globs import as_expression
-from my_datasets.labels import sidecars, table
+from my_datasets.labels import side_files, sidecars, table
 from my_datasets.labels.formats import read_annotations
-from my_datasets.labels.label_file import LabelFile, Offer, label_files
+from my_datasets.labels.label_file import Inventory, LabelFile, Offer, label_files
 from my_datasets.options import Options
 from my_datasets.sources import archive
 from my_datasets.sources.file import File, Slices
-from my_datasets.sources.listing import Context, Listing
+from my_datasets.sources.listing import Context
 from my_datasets.sources.rows import Labels, merged_labels
 from my_datasets.sources.survey import LABEL_SUFFIXES, Purpose, Survey, root_of
 
@@ -32,15 +33,15 @@ class ReadLabels(NamedTuple):
         return [*self.own, *self.named]
 
 
-def _in_sources(listings: Sequence[Listing], given: str) -> list[LabelFile]:
+def _in_sources(offer: Offer, given: str) -> list[LabelFile]:
     """Returns the files of the sources that a path or a glob leads to. It may lead into an archive."""
-    found = [file for listing in listings for file in label_files(listing.others, listing.root)]
+    found = offer.inventory.own_files
     below = [file for file in found if f"{file.location}/".startswith(f"{given}/")]
     return below or [file for file in found if as_expression(given).fullmatch(file.location)]
 
 
-def _table_file(listings: Sequence[Listing], given: str) -> LabelFile:
-    if inside := [file for file in _in_sources(listings, given) if file.location == given]:
+def table_file(offer: Offer, given: str) -> LabelFile:
+    if inside := [file for file in offer.inventory.own_files if file.location == given]:
         return inside[0]
     path = as_path(given)
     if not path.is_file():
@@ -61,11 +62,15 @@ def _by_content(file: LabelFile, context: Context) -> list[LabelFile]:
     return [file._replace(kind=kind or "csv") if is_unknown else file]
 
 
+def nearby_files(survey: Survey) -> list[LabelFile]:
+    return [file for part in survey if part.purpose is Purpose.NEARBY for file in label_files(part.files, part.root)]
+
+
 def annotation_offer(given: str, offer: Offer, survey: Survey, context: Context) -> Offer:
     """Returns the files that a value of the option `annotations` leads to, and those nearby."""
     listing = offer.listings[0]
-    own = label_files(listing.others, listing.root)
-    found = own if given == listing.name else _in_sources([listing], given)
+    own = offer.inventory.own_files
+    found = own if given == listing.name else _in_sources(offer, given)
     surveyed = [file for part in survey if part.purpose is Purpose.ANNOTATIONS for file in part.files]
     if surveyed and as_path(given) not in listing.containers:
         # The source's own files stand for those that it holds, so that the manifest says what became of them.
@@ -74,10 +79,7 @@ def annotation_offer(given: str, offer: Offer, survey: Survey, context: Context)
         found = [twins.get(file.location, file) for file in label_files(surveyed, root)]
     if [file.location for file in found] == [given]:
         found = _by_content(found[0], context)
-    nearby = [file for part in survey if part.purpose is Purpose.NEARBY for file in label_files(part.files, part.root)]
-    narrowed = dataclasses.replace(offer, name=given, files=found, nearby=[*nearby, *own])
-    vars(narrowed).update(pictures=offer.pictures, index=offer.index)
-    return narrowed
+    return dataclasses.replace(offer, name=given, files=found, nearby=[*nearby_files(survey), *own])
 
 
 def _keys_of_files(found: Sequence[Labels], options: Options) -> dict[str, FieldType]:
@@ -98,25 +100,44 @@ def _take_splits(found: Sequence[Labels], wanted: str) -> None:
                 raise DataError(f"{row.where}: '{key}' has the split '{word}'. Write train, validation or test there.")
 
 
-def read_labels(listings: Sequence[Listing], survey: Survey, context: Context) -> ReadLabels:
+def _find_splits(labels: Labels, offer: Offer) -> bool:
+    """Takes the splits from a column that is named so and holds their words, and says whether there was one."""
+    for key in filter(names_a_split, labels.keys()):
+        words = {str(row.values.get(key) or "") for row in labels.rows} - {""}
+        splits = {word: split_called(word) or split_in(word) or Split.OTHER for word in words}
+        if offer.takes_splits(splits.values()) and not offer.options.goes_by(key):
+            for row in labels.rows:
+                row.split = splits.get(str(row.values.get(key) or ""))
+            offer.log.found.append(f"The splits are those in the column '{key}'.")
+            return True
+    return False
+
+
+def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadLabels:
     options = context.options
-    offer = Offer(listings, options, context.log)
-    contained = [listing.labels for listing in listings if listing.labels]
+    offer = Offer(inventory, options, context.log, is_unnamed=context.found_tables)
+    contained = [listing.labels for listing in inventory.listings if listing.labels]
     for labels in contained:
         table.open_nested_cells(labels.rows, options.declared)
     named = []
     if options.annotations:
         named += read_annotations(annotation_offer(options.annotations, offer, survey, context))
     own = [merged_labels(contained)] if contained else []
-    own += filter(None, [table.read_metadata(offer)])
+    metadata = list(filter(None, [table.read_metadata(offer)]))
     tables = []
     if options.labels:
-        offer.files = [_table_file(listings, path) for path in options.label_tables]
+        offer.files = [table_file(offer, path) for path in options.label_tables]
         tables.append(table.read_tables(offer))
     elif options.id_column and not any("id_column" in labels.used_options for labels in named):
         raise UsageError("id_column needs a table. Give one with --labels.")
-    named += sidecars.read_sidecars(_keys_of_files([*own, *named, *tables], options), offer)
-    found = ReadLabels(own, [*named, *tables])
+    named += sidecars.read_sidecars(_keys_of_files([*own, *metadata, *named, *tables], options), offer)
+    found = ReadLabels([*own, *metadata], [*named, *tables])
     if options.split_column and not any("split_column" in labels.used_options for labels in found.all):
         _take_splits(found.all, options.split_column)
+    is_open = options.detect and not (options.split_column or options.annotations or contained)
+    if is_open and not any(_find_splits(labels, offer) for labels in [*tables, *metadata]):
+        found.named[:0] = filter(None, [side_files.find_split_lists(offer)])
+    for labels in tables if offer.is_unnamed else ():
+        kept = {*labels.label_keys, *options.declared}
+        labels.drop([key for key in labels.keys() if names_a_split(key) and not (key in kept or options.goes_by(key))])  # noqa: SIM118
     return found

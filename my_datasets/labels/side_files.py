@@ -1,13 +1,15 @@
 """Lists of classes and of splits lie near the labels. Each speaks for its own folder, and there may be many."""
 
+import dataclasses
 import functools
 import os
 import posixpath
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from my_datasets.conventions.names import is_class_list
-from my_datasets.conventions.splits import SPLITS, Split, adds_to_other_lists, split_name
+from my_datasets.conventions.names import is_class_list, is_submission
+from my_datasets.conventions.splits import SPLITS, NamedSplit, Split, adds_to_other_lists, split_name
 from my_datasets.errors import DataError, first_few
 from my_datasets.labels.annotations import Annotations, class_name
 from my_datasets.labels.label_file import LabelFile, Offer
@@ -17,7 +19,6 @@ from my_datasets.sources.rows import Labels, Row, Unmentioned
 T = TypeVar("T")
 
 _NO_CLASSES = ("__ignore__", "_background_", "__background__", "background")
-_LINES_LOOKED_AT = 20
 
 
 def class_lists(offer: Offer) -> list[LabelFile]:
@@ -68,36 +69,65 @@ def order_by_lists(found: Annotations, offer: Offer) -> None:
 
 
 def _name_in(line: str, index: NameIndex) -> str:
-    """Takes a flag or a second path off the end of a line."""
+    """Takes a flag, a label or a second path off the end of a line."""
     name = line
     while not index.knows(name) and len(words := name.rsplit(None, 1)) == 2:
         name = words[0]
-    return name if index.knows(name) else line
+    cells = (cell.strip('" ') for cell in re.split(r"[,;\t]", line))
+    known = [one for one in (name, *sorted(cells, key=str.isdecimal)) if index.knows(one)]
+    return known[0] if known else line
 
 
 def listed_rows(file: LabelFile, split: Split, index: NameIndex) -> list[Row]:
     lines = enumerate(map(str.strip, file.text().splitlines()), 1)
-    return [Row(file.location, number, name=_name_in(line, index), split=split) for number, line in lines if line]
+    rows = [Row(file.location, number, name=_name_in(line, index), split=split) for number, line in lines if line]
+    return rows[1:] if file.kind == "csv" and rows and not index.knows(rows[0].name) else rows
+
+
+def _named_split(file: LabelFile) -> NamedSplit | None:
+    """A competition's sample submission lists the photos of its test."""
+    if is_submission(file.name):
+        return NamedSplit(Split.TEST, "submission", is_weak=False)
+    return split_name(posixpath.splitext(file.name)[0])
 
 
 def _precedence(file: LabelFile) -> tuple[bool, bool, int]:
     """A photo in several lists goes by the first. Among the lists of single classes, a held-out one is first."""
-    found = split_name(posixpath.splitext(file.name)[0])
+    found = _named_split(file)
     assert found
     is_of_a_class = bool(found.rest) and not found.rest.isdigit()
     return adds_to_other_lists(file.name), is_of_a_class, SPLITS.index(found.split) * (-1 if is_of_a_class else 1)
 
 
-def split_lists(offer: Offer, taken: Collection[str] = (), task: str = "Main") -> list[LabelFile]:
+def split_lists(offer: Offer, taken: Collection[str] = (), task: str = "Main", kind: str = "txt") -> list[LabelFile]:
     """Finds the lists that name photos, in their precedence. VOC has a folder of them for each `task`."""
     found = []
-    for file in offer.around("txt"):
-        if file.location not in taken and split_name(posixpath.splitext(file.name)[0]):
-            lines = file.head().splitlines()[:_LINES_LOOKED_AT]
-            if not offer.index.knows(file.own_name) and (not lines or _names_a_photo(file, offer.index)):
-                found.append(file)
+    for file in offer.around(kind):
+        is_a_list = file.location not in taken and file.file.suffix != "xlsx" and _named_split(file)
+        if (
+            is_a_list
+            and not offer.index.knows(file.own_name)
+            and (not file.head() or _names_a_photo(file, offer.index))
+        ):
+            found.append(file)
     of_the_task = [file for file in found if file.folder.endswith((f"ImageSets/{task}", "ImageSets"))]
     return sorted(of_the_task or found, key=_precedence)
+
+
+def find_split_lists(offer: Offer) -> Labels | None:
+    """Reads the lists and the tables that are named as splits, in a source that has no annotations."""
+    own = dataclasses.replace(offer, files=[file for file in offer.inventory.own_files if _named_split(file)])
+    if not own.files:
+        return None
+    lists = split_lists(own, task="Segmentation") or split_lists(own, kind="csv")
+    rows = rows_of_lists(lists, offer.index)
+    if not offer.takes_splits(row.split for row in rows if row.split):
+        return None
+    for file in lists:
+        if file.location not in offer.options.label_tables:
+            file.file.explain("read as a list of a split")
+    offer.log.found.append(f"The splits are those that {first_few((file.path for file in lists), 3)} list.")
+    return as_split_labels(rows, lists)
 
 
 def _names_a_photo(file: LabelFile, index: NameIndex) -> bool:
@@ -107,7 +137,7 @@ def _names_a_photo(file: LabelFile, index: NameIndex) -> bool:
 def rows_of_lists(lists: Sequence[LabelFile], index: NameIndex) -> list[Row]:
     rows = []
     for file in lists:
-        found = split_name(posixpath.splitext(file.name)[0])
+        found = _named_split(file)
         rows += listed_rows(file, found.split, index) if found else []
     return rows
 

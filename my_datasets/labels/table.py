@@ -3,16 +3,19 @@
 import ast
 import contextlib
 import json
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from my_datasets.conventions.names import plainest_label
+from my_datasets.conventions.names import names_a_label, names_a_split, plainest_label
 from my_datasets.errors import DataError, first_few
-from my_datasets.example.columns import OBJECTS, PICTURE_ENDING, PICTURE_TYPES, FieldType
+from my_datasets.example.columns import MAIN_KEYS, OBJECTS, PICTURE_ENDING, PICTURE_TYPES, FieldType
 from my_datasets.example.conditions import column_called, find_column
-from my_datasets.labels.label_file import LabelFile, Offer, label_files
+from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.name_index import Name
-from my_datasets.labels.tables import id_column
+from my_datasets.labels.tables import id_column, label_column
 from my_datasets.labels.tables.cells import FILE_COLUMN, Table, column_name, parsed
+from my_datasets.labels.tables.label_column import LabelColumns
 from my_datasets.labels.tables.read import read_table
 from my_datasets.options import Options, type_flag
 from my_datasets.photos.formats import has_photo_suffix
@@ -21,6 +24,7 @@ from my_datasets.sources.rows import Labels, Row, Unmentioned
 
 _Types = Mapping[str, FieldType]
 
+_FILE_HEADER = re.compile(r"\bfile[\s_-]*name\b", re.IGNORECASE)
 METADATA_NAMES = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 
 
@@ -118,13 +122,22 @@ def _rows_of(file: LabelFile, key: str | None, offer: Offer, may_lack_a_header: 
     return table
 
 
-def read_metadata(offer: Offer) -> Labels | None:
-    """Reads the tables that need no option. A Parquet file counts only where there is no other."""
-    found = [file for listing in offer.listings for file in label_files(listing.others, listing.root)]
-    files = [file for file in found if file.name.lower() in METADATA_NAMES]
+def metadata_files(offer: Offer) -> list[LabelFile]:
+    """Returns the tables of Hugging Face's convention. A Parquet file counts only where there is no other."""
+    files = (
+        [file for file in offer.inventory.own_files if file.name.lower() in METADATA_NAMES]
+        if offer.options.detect
+        else []
+    )
     files = [file for file in files if file.kind != "parquet"] or files
     named = (offer.options.annotations, *offer.options.label_tables)
-    tables = {file: _rows_of(file, FILE_COLUMN, offer, False) for file in files if file.location not in named}
+    return [
+        one for one in files if one.location not in named and (one.kind == "parquet" or _FILE_HEADER.search(one.head()))
+    ]
+
+
+def read_metadata(offer: Offer) -> Labels | None:
+    tables = {file: _rows_of(file, FILE_COLUMN, offer, False) for file in metadata_files(offer)}
     tables = {file: table for file, table in tables.items() if file.kind != "parquet" or FILE_COLUMN in table.columns}
     if not tables:
         return None
@@ -155,23 +168,49 @@ def _id_key(table: Table, declared: _Types, label_keys: Collection[str], name: s
     return id_column.choose(table, free or photos or table.columns, offer.index, name, offer.log)
 
 
-def _guessed_label_keys(table: Table, columns: Sequence[str], declared: _Types, options: Options) -> list[str]:
-    if plainest := plainest_label(columns):
-        return [plainest]
+def _guessed_label(table: Table, columns: Sequence[str], declared: _Types, offer: Offer) -> LabelColumns:
+    options = offer.options
     label_type = options.declared.get("label")
     if label_type in PICTURE_TYPES:
-        return []
+        return LabelColumns(list(filter(None, [plainest_label(columns)])))
     free = [
         key
         for key in columns
-        if not options.goes_by(key) and declared.get(key) not in (*PICTURE_TYPES, FieldType.BOX)
+        if names_a_label(key) or not (options.goes_by(key) or declared.get(key) in (*PICTURE_TYPES, FieldType.BOX))
         if not key.startswith(f"{OBJECTS}/") and not key.endswith(PICTURE_ENDING)
     ]
-    if table.has_header:
-        free = [key for key in free if not id_column.is_index(key)] or free
-    elif label_type in (FieldType.NUMBER, FieldType.TAGS):
-        return free
-    return free if len(free) == 1 else []
+    if not table.has_header and label_type in (FieldType.NUMBER, FieldType.TAGS):
+        return LabelColumns(free)
+    return label_column.guess(table, free, offer.inventory.folder_names, offer.is_unnamed)
+
+
+class Keys(NamedTuple):
+    """These are the parts that the columns of one table play."""
+
+    id: str
+    label: LabelColumns
+    others: list[str]  # All but the id.
+
+
+def keys_of(table: Table, name: str, offer: Offer) -> Keys:
+    options = offer.options
+    headers = table.columns
+    stated = [find_column("label_column", column_name(key), headers) for key in options.label_keys(headers)]
+    declared = _declared_types(headers, stated, options)
+    id_key = _id_key(table, declared, stated, name, offer)
+    others = [key for key in headers if key != id_key]
+    return Keys(id_key, LabelColumns(stated) if stated else _guessed_label(table, others, declared, offer), others)
+
+
+def _note_label(keys: Keys, name: str, offer: Offer) -> None:
+    options = offer.options
+    if options.label_column or offer.is_unnamed or list(keys.label.keys) == ["label"]:
+        return
+    if keys.label.keys:
+        offer.log.note(f"The labels are the column {first_few(map(repr, keys.label.keys))} of {name}.")
+    elif keys.others and not options.declared.keys() - set(MAIN_KEYS):
+        columns = first_few(keys.others, 8)
+        offer.log.note(f"No column of {name} is plainly the label. Name one with --label-column: {columns}.")
 
 
 def _read_named(file: LabelFile, offer: Offer) -> Labels:
@@ -181,27 +220,25 @@ def _read_named(file: LabelFile, offer: Offer) -> Labels:
     table = _rows_of(file, column_name(options.id_column) if options.id_column else None, offer, True)
     if not table.rows:
         raise DataError(f"{name} has a header and no rows. Give a table with a row for each photo.")
-    headers = table.columns
-    stated = [find_column("label_column", column_name(key), headers) for key in options.label_keys(headers)]
-    declared = _declared_types(headers, stated, options)
-    id_key = _id_key(table, declared, stated, name, offer)
-    _take_names(table.rows, id_key)
-    others = [key for key in headers if key != id_key]
-    label_keys = stated or _guessed_label_keys(table, others, declared, options)
-    if label_keys not in ([], ["label"]) and not stated:
-        offer.log.note(f"The labels are the column {first_few(map(repr, label_keys))} of {name}.")
-    elif others and not (label_keys or declared) and options.declared.get("label") not in PICTURE_TYPES:
-        offer.log.note(
-            f"No column of {name} is plainly the label. Name one with --label-column: {first_few(others, 8)}."
-        )
-    labels = Labels(rows=table.rows, decimal_mark=table.decimal_mark, used_keys=headers)
-    declared = _declared_types(others, label_keys, options)
+    labels = Labels(rows=table.rows, decimal_mark=table.decimal_mark, used_keys=table.columns)
+    keys = keys_of(table, name, offer)
+    label_keys = keys.label.keys
+    _take_names(table.rows, keys.id)
+    _note_label(keys, name, offer)
+    declared = _declared_types(keys.others, label_keys, options)
+    if offer.is_unnamed:
+        wanted = {*label_keys, *declared, *filter(options.goes_by, keys.others), *filter(names_a_split, keys.others)}
+        private = [key for key in keys.others if key not in wanted]
+        labels.drop(private)
+        offer.log.count(f"Columns of {file.path} that are not stored", private, "Give it as --labels to store them.")
     renamed = {"label": "source_label"} if label_keys and "label" not in label_keys else {}
+    label_type = keys.label.type
     if len(label_keys) == 1:
         renamed[label_keys[0]] = "label"
-        labels.types = {"label": declared[label_keys[0]]} if label_keys[0] in declared else {}
+        label_type = declared.get(label_keys[0], label_type)
     else:
         labels.label_keys = label_keys
+    labels.types = {"label": label_type} if label_type else {}
     _rename(labels.rows, renamed)
     _take_pictures(labels, {renamed.get(key, key): field_type for key, field_type in declared.items()}, offer)
     return labels
@@ -211,12 +248,15 @@ def read_tables(offer: Offer) -> Labels:
     """Reads the tables that the option `labels` names, as one."""
     tables = [_read_named(file, offer) for file in offer.files]
     names = first_few((file.location for file in offer.files), 3)
+    types = {key: field_type for table in tables for key, field_type in table.types.items()}
+    if any(table.types.get("label") is FieldType.TAGS for table in tables):  # One split may have a single tag a row.
+        types["label"] = FieldType.TAGS
     return Labels(
         title=f"Rows of {names}",
         lack=f"no row in {names}",
         rows=[row for table in tables for row in table.rows],
-        types={key: field_type for table in tables for key, field_type in table.types.items()},
-        unmentioned=Unmentioned.STAYS,
+        types=types,
+        unmentioned=Unmentioned.KEEPS_ITS_FOLDER if offer.is_unnamed else Unmentioned.STAYS,
         has_example_in_each_row=any(table.has_example_in_each_row for table in tables),
         splits_by_file=True,
         label_keys=list(dict.fromkeys(key for table in tables for key in table.label_keys)),

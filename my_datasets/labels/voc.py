@@ -16,7 +16,11 @@ _EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
 def claims(file: LabelFile) -> bool:
-    return file.kind == "xml" and _ROOT.search(file.head()) is not None
+    return file.kind == "xml" and _ROOT.search(file.head()) is not None and "<robndbox>" not in file.head()
+
+
+def names(file: LabelFile) -> list[str]:
+    return re.findall(r"<filename>(.*?)</filename>", file.head())
 
 
 def _parse(file: LabelFile) -> Element:

@@ -5,12 +5,13 @@ import math
 import re
 from collections.abc import Sequence
 
+from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import is_class_list
 from my_datasets.conventions.splits import split_name
 from my_datasets.errors import DataError, first_few
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import LEAST_POINTS, extent_of
-from my_datasets.labels import side_files, yolo_setup
+from my_datasets.labels import neighbours, side_files, yolo_setup
 from my_datasets.labels.annotations import Annotations, as_floats, row_of
 from my_datasets.labels.label_file import LabelFile, Offer, read_each
 from my_datasets.labels.yolo_setup import MOST_CLASSES, Setup
@@ -20,12 +21,13 @@ _LINE = re.compile(r"(#.*\s+)*\d+(\.0*)?([ \t,]+([-+]?[\d.]+(e[-+]?\d+)?|nan)){4
 _DOCUMENT = re.compile(r"(readme|licen[cs]e|requirements|notes)\b", re.IGNORECASE)
 _VISIBLE = 2
 _FILES_LOOKED_AT = 20
+_LEAST_NUMBERS_OF_POSES = 30
 
 
 def claims(file: LabelFile) -> bool:
     if file.kind == "yaml":
         return yolo_setup.is_data_yaml(file)
-    return file.file.suffix == "txt" and _LINE.match(file.head()) is not None
+    return file.file.suffix == "txt" and _LINE.match(file.head()) is not None and not neighbours.resemblance(file)
 
 
 def _is_a_label_file(file: LabelFile, offer: Offer) -> bool:
@@ -38,10 +40,11 @@ def _is_a_label_file(file: LabelFile, offer: Offer) -> bool:
     return not has_another_meaning or not file.head() or claims(file)
 
 
-def _object(numbers: Sequence[float], shape: Sequence[int]) -> DrawnObject | str:
+def _object(numbers: Sequence[float], setup: Setup) -> DrawnObject | str:
     """Returns the object of one line, or what is wrong with the line."""
-    if len(numbers) == 4:
-        return DrawnObject(numbers)
+    shape = setup.point_shape
+    if len(numbers) in (4, 5) or (setup.has_tracks and len(numbers) == 6):  # A detector adds its confidence.
+        return DrawnObject(numbers[:4])
     if shape and len(numbers) == 4 + math.prod(shape):
         points = numbers[4:]
         if shape[1] == 2:
@@ -51,8 +54,6 @@ def _object(numbers: Sequence[float], shape: Sequence[int]) -> DrawnObject | str
     if not shape and len(numbers) >= 2 * LEAST_POINTS and len(numbers) % 2 == 0:
         left, top, right, bottom = extent_of([numbers])
         return DrawnObject(((left + right) / 2, (top + bottom) / 2, right - left, bottom - top), polygons=[numbers])
-    if len(numbers) == 5:  # The last is a detector's confidence.
-        return DrawnObject(numbers[:4])
     return (
         f"it has {len(numbers)} numbers after its class, which make no box, polygon or pose of kpt_shape in data.yaml"
     )
@@ -66,7 +67,7 @@ def _parse_line(line: str, setup: Setup) -> DrawnObject | str:
     if label % 1 or not 0 <= label < (len(setup.names) or MOST_CLASSES):
         among = f"the {len(setup.names)} classes of {setup.file_name}" if setup.names else "the numbers of classes"
         return f"its class {label:g} is not among {among}"
-    found = _object(numbers, setup.point_shape)
+    found = _object(numbers, setup)
     if isinstance(found, DrawnObject):
         if min(found.box[2:]) > 2:
             return "its numbers are pixels, and YOLO's are fractions of the picture"
@@ -89,14 +90,28 @@ def _row(file: LabelFile, setup: Setup) -> Row:
     return row
 
 
-def _guessed_point_shape(files: Sequence[LabelFile]) -> tuple[int, ...]:
-    """With no data.yaml, a pose shows by its visibilities: every third number after the box is 0, 1 or 2."""
-    lines = [as_floats(line.split())[5:] for file in files[:_FILES_LOOKED_AT] for line in file.lines()]
-    lengths = {len(numbers) for numbers in lines}
-    if len(lengths) != 1 or (length := lengths.pop()) % 3 or not length:
+def _is_within_its_box(numbers: Sequence[float]) -> bool:
+    x, y, width, height, *points = numbers
+    pairs = [pair for pair in zip(points[0::2], points[1::2], strict=True) if any(pair)]
+    return all(abs(own_x - x) <= 0.6 * width and abs(own_y - y) <= 0.6 * height for own_x, own_y in pairs)
+
+
+def _guessed_point_shape(lines: Sequence[Sequence[float]]) -> tuple[int, ...]:
+    """With no data.yaml, a pose shows by its visibilities, or by points that all lie within the box before them."""
+    lengths = {len(numbers) - 4 for numbers in lines}
+    if len(lengths) != 1 or (length := lengths.pop()) < 3:
         return ()
-    visibilities = {visibility for numbers in lines for visibility in numbers[2::3]}
-    return (length // 3, 3) if visibilities <= {0, 1, 2} else ()
+    if length % 3 == 0 and {visibility for numbers in lines for visibility in numbers[6::3]} <= {0, 1, 2}:
+        return length // 3, 3
+    has_evidence = length % 2 == 0 and length * len(lines) >= _LEAST_NUMBERS_OF_POSES
+    return (length // 2, 2) if has_evidence and all(map(_is_within_its_box, lines)) else ()
+
+
+def _has_tracks(lines: Sequence[Sequence[float]]) -> bool:
+    """A saved prediction may end in a confidence and the number of a track, which would also make a triangle."""
+    has_six = [numbers for numbers in lines if len(numbers) == 6]
+    are_boxes = bool(has_six) and all(len(numbers) in (5, 6) for numbers in lines)
+    return are_boxes and all(numbers[5] % 1 == 0 for numbers in has_six)
 
 
 def _label_files(offer: Offer) -> list[LabelFile]:
@@ -121,7 +136,11 @@ def read(offer: Offer) -> Annotations | None:
     wanted = {side_file_for(file.folder) for file in files}
     used = [file for file in setups if file in wanted]
     pose = next((setup for setup in setups.values() if setup.point_shape), Setup())
-    shape = pose.point_shape or _guessed_point_shape(files)
+    lines = [as_floats(line.split())[1:] for file in spread(files, _FILES_LOOKED_AT) for line in file.lines()]
+    shape = pose.point_shape or _guessed_point_shape(lines)
+    has_tracks = not shape and _has_tracks(lines)
+    if has_tracks or any(len(numbers) == 5 for numbers in lines):
+        offer.log.note("The lines are saved predictions. Their boxes are stored, without any confidence or track.")
     if shape and not pose.point_shape:
         offer.log.note(f"The lines were read as poses of {shape[0]} keypoints. kpt_shape in a data.yaml would say so.")
     if used:
@@ -131,7 +150,9 @@ def read(offer: Offer) -> Annotations | None:
 
     def read_row(file: LabelFile) -> Row:
         side_file = side_file_for(file.folder)
-        return _row(file, (setups[side_file] if side_file else Setup())._replace(point_shape=shape))
+        return _row(
+            file, (setups[side_file] if side_file else Setup())._replace(point_shape=shape, has_tracks=has_tracks)
+        )
 
     return Annotations(
         read_each(read_row, files),

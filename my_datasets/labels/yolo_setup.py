@@ -27,6 +27,7 @@ class Setup(NamedTuple):
     point_shape: tuple[int, ...] = ()
     point_names: Sequence[str] = ()
     flips: Sequence[int] = ()
+    has_tracks: bool = False
 
 
 def is_data_yaml(file: LabelFile) -> bool:

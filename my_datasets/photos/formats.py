@@ -9,6 +9,8 @@ from PIL import Image
 
 from my_datasets.photos.limits import BadPhoto, check_size
 
+_LOSSY = ("JPEG", "WebP", "HEIC", "AVIF")
+NOISE = 12  # How many levels a lossy format moves a flat area.
 SNIFF_BYTES = 64
 
 
@@ -88,3 +90,9 @@ def has_photo_suffix(path: str) -> bool:
 def without_photo_suffix(path: str) -> str:
     stem, dot, suffix = path.rpartition(".")
     return stem if dot and suffix.lower() in PHOTO_SUFFIXES else path
+
+
+def is_lossy(content: object) -> bool:
+    if not isinstance(content, bytes) or not sniff(content):
+        return False
+    return identify(content).name in _LOSSY and b"VP8L" not in content[:64]

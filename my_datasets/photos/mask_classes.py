@@ -1,5 +1,6 @@
 """This file turns the grey levels or colours of a mask into the ids of its classes."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,8 +16,6 @@ from my_datasets.example.transform import Transform
 from my_datasets.photos import decode, formats
 from my_datasets.photos.limits import BadPhoto
 
-_LOSSY_FORMATS = ("JPEG", "WebP", "HEIC", "AVIF")
-_NOISE = 12  # How many levels a lossy format moves a flat area.
 _WEIGHTS = np.array([1 << 32, 1 << 16, 1])
 
 
@@ -39,28 +38,27 @@ def readings(content: Content, cuts: Sequence[Transform] = ()) -> list[np.ndarra
     return list(map(_in_three_channels, found))
 
 
-def is_lossy(content: Content) -> bool:
-    if not isinstance(content, bytes):
-        return False
-    return formats.identify(content).name in _LOSSY_FORMATS and b"VP8L" not in content[:64]
-
-
 def solid(pixels: np.ndarray, among: np.ndarray, is_noisy: bool) -> np.ndarray:
     """Says which of the pixels that are `among` lie in a flat area of them, and not on an edge."""
     window = np.ones((5, 5) if is_noisy else (3, 3), np.uint8)
     spread = cv2.morphologyEx(pixels.astype(np.uint16), cv2.MORPH_GRADIENT, window).max(axis=2)
     is_inside = cv2.erode(among.astype(np.uint8), window) > 0
-    return np.asarray(is_inside & (spread <= (_NOISE if is_noisy else 0)))
+    return np.asarray(is_inside & (spread <= (formats.NOISE if is_noisy else 0)))
 
 
 def as_text(colour: Sequence[int]) -> str:
     return levels_as_text(colour[:1] if len(set(colour)) == 1 else colour)
 
 
-def counts_of(found: np.ndarray) -> Counter[str]:
-    """Returns how many of these pixels have each level or colour."""
-    _, firsts, counts = np.unique(found @ _WEIGHTS, return_index=True, return_counts=True)
-    return Counter(dict(zip(map(as_text, found[firsts].tolist()), counts.tolist(), strict=True)))
+def counts_of(found: np.ndarray, most: float = math.inf) -> Counter[str]:
+    """Counts the pixels of each level or colour. It is empty if there are more than `most` of those."""
+    codes = found @ _WEIGHTS
+    starts = np.flatnonzero(np.diff(codes, prepend=-1))  # Masks have long runs, so this leaves little to sort.
+    _, firsts, inverse = np.unique(codes[starts], return_index=True, return_inverse=True)
+    if len(firsts) > most:
+        return Counter()
+    counts = np.bincount(inverse, np.diff(starts, append=len(codes))).astype(int)
+    return Counter(dict(zip(map(as_text, found[starts[firsts]].tolist()), counts.tolist(), strict=True)))
 
 
 def _exact_classes(pixels: np.ndarray, colours: np.ndarray) -> np.ndarray:
@@ -90,8 +88,8 @@ def to_ids(content: Content, mask_values: Sequence[MaskValue], cuts: Sequence[Tr
     is_unknown = rows < 0
     if is_unknown.any():
         rows[is_unknown] = _nearest_classes(pixels[is_unknown], colours)
-        is_noisy = is_lossy(content)
-        is_far = np.abs(pixels - colours[rows]).max(axis=2) > (_NOISE if is_noisy else 0)
+        is_noisy = formats.is_lossy(content)
+        is_far = np.abs(pixels - colours[rows]).max(axis=2) > (formats.NOISE if is_noisy else 0)
         strange = pixels[solid(pixels, is_far, is_noisy)]
         if len(strange):
             text = first_few(value for value, _ in counts_of(strange).most_common(1 if is_noisy else None))

@@ -2,29 +2,85 @@
 
 import contextlib
 from collections.abc import Sequence
+from enum import Enum, auto
+
+import numpy as np
+from PIL import Image
 
 from my_datasets.conventions import evidence
 from my_datasets.conventions.evidence import Evidence
 from my_datasets.conventions.guesses import guess_type
+from my_datasets.conventions.names import Hint, names_a_target
 from my_datasets.example.columns import PhotoColumn, PictureColumn, Storage
 from my_datasets.example.fields import Content
-from my_datasets.photos import decode
+from my_datasets.photos import decode, formats
+from my_datasets.photos.formats import NOISE
 from my_datasets.photos.limits import BadPhoto
 
+_THUMBNAIL_SIDE = 24
 
-def evidence_of(name: str, samples: Sequence[Content]) -> Evidence:
+
+def _decoded(samples: Sequence[Content]) -> list[np.ndarray]:
     arrays = []
     for sample in samples:
         with contextlib.suppress(BadPhoto):
             arrays.append(decode.to_array(sample, indexes=True))
+    return [array for array in arrays if array.size]
+
+
+def evidence_of(name: str, samples: Sequence[Content]) -> Evidence:
     is_jpeg = any(isinstance(sample, bytes) and sample.startswith(b"\xff\xd8") for sample in samples)
-    return evidence.of_pictures(name, [array for array in arrays if array.size], is_jpeg)
+    return evidence.of_pictures(name, _decoded(samples), is_jpeg)
 
 
-def looks_painted(content: Content) -> bool:
-    """Says whether it is a few flat regions in a lossless format, as a mask is."""
-    is_jpeg = isinstance(content, bytes) and content.startswith(b"\xff\xd8")
-    return not is_jpeg and evidence.looks_painted(decode.to_array(content, indexes=True))
+class Look(Enum):
+    """These are the things that the pictures of a partner may show."""
+
+    PHOTO = auto()
+    DRAWING = auto()  # Strokes on white, or flat colours in a lossy format, which are stored as photos are.
+    IDS = auto()  # Grey levels or the indexes of a palette, which may stand for classes.
+    PAINTED = auto()  # Flat colours, which may too.
+    MEASUREMENT = auto()
+
+
+def look_of(name: str, samples: Sequence[Content]) -> Look:
+    """Goes by the pixels. The name decides only what they leave open, as between depth and a grey photo."""
+    arrays = _decoded(samples)
+    if not arrays:
+        return Look.PHOTO
+    seen = evidence.of_pictures(name, arrays)
+    is_lossy = any(map(formats.is_lossy, samples))
+    is_grey = all(np.ptp(pixels[..., :3], axis=2).max() <= NOISE * is_lossy or pixels.shape[2] < 3 for pixels in arrays)
+    if Hint.MEASUREMENT in seen.hints and (seen.is_deep or (is_grey and not is_lossy)):
+        return Look.MEASUREMENT
+    if seen.fits_ids and all(_is_painted(pixels, name, is_lossy) for pixels in arrays):
+        is_a_drawing = not names_a_target(name) and (is_lossy or all(map(evidence.looks_drawn, arrays)))
+        return Look.DRAWING if is_a_drawing else Look.IDS if is_grey else Look.PAINTED
+    if seen.is_deep and is_grey:
+        return Look.IDS if seen.fits_ids and Hint.MASK in seen.hints else Look.MEASUREMENT
+    return Look.PHOTO
+
+
+def _is_painted(pixels: np.ndarray, name: str, is_lossy: bool) -> bool:
+    if names_a_target(name) or is_lossy:
+        return evidence.is_a_few_colours(pixels, NOISE) or (not is_lossy and evidence.looks_painted(pixels))
+    return evidence.looks_painted(pixels)
+
+
+def _thumbnail(pixels: np.ndarray) -> np.ndarray:
+    grey = Image.fromarray(np.nan_to_num(pixels[..., :3].mean(axis=2, dtype=np.float32)))
+    small = np.asarray(grey.resize((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BOX)).ravel()
+    return np.asarray((small - small.mean()) / (small.std() * _THUMBNAIL_SIDE or 1))
+
+
+def are_one_scene(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> bool:
+    """Says whether the two of each pair look alike, and much more so than those of different pairs."""
+    if not pairs:
+        return False
+    firsts, seconds = (np.array([_thumbnail(pair[side]) for pair in pairs]) for side in (0, 1))
+    distances = 1 - firsts @ seconds.T
+    others = distances[~np.eye(len(pairs), dtype=bool)]
+    return bool(np.median(distances.diagonal()) < min(0.4, 0.5 * np.median(others) if others.size else 0.1))
 
 
 def bytes_column(evidence: Evidence, is_list: bool) -> PictureColumn:

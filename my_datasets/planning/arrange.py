@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from my_datasets.conventions.endings import best_endings
+from my_datasets.conventions.names import are_shards
 from my_datasets.conventions.splits import Split, is_split_folder, split_and_side, splits_in
-from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
 from my_datasets.labels.sidecars import stem_of
 from my_datasets.options import Options
 from my_datasets.planning.layouts import FolderLayout, Place
@@ -82,10 +83,34 @@ def _note_classes(listing: Listing, layout: FolderLayout, places: Mapping[str, P
         log.note(f"'{min(classes)}' is the only class. If its folders are the classes, move them up.")
 
 
-def _in_classes(listing: Listing, has_other_labels: bool, log: Log) -> list[Sample]:
+def _refuse_a_lone_split(listing: Listing, layout: FolderLayout) -> None:
+    if lone := layout.lone_split():
+        names = sorted({path[0] for path in layout.paths.values() if path})
+        raise Undecided(
+            f"{lone}/ stands among the class folders of {listing.name}, so it may be a split or a class. Choose one.",
+            Way("For a split of photos with no labels", {"classes": [name for name in names if name != lone]}),
+            Way("For a class", {"classes": names}),
+        )
+
+
+def _without_shards(listing: Listing, places: Mapping[str, Place], log: Log) -> Mapping[str, Place]:
+    """Takes away the classes where the folders only divide a long run of files."""
+    firsts = {file.folder: file for file in listing.pictures}
+    stems = {places[folder].rest[0]: stem_of(file.path) for folder, file in firsts.items() if places[folder].rest}
+    if not stems or not are_shards(stems):
+        return places
+    log.found.append(f"The numbered folders, such as {min(stems)}/, are no classes.")
+    return {folder: place._replace(rest=()) for folder, place in places.items()}
+
+
+def _in_classes(listing: Listing, has_other_labels: bool, options: Options, log: Log) -> list[Sample]:
     layout = layout_of(listing)
-    places = layout.with_classes()
+    places: Mapping[str, Place] = layout.with_classes(options.classes)
     _note_renamed_splits(layout, log)
+    if options.detect and not (has_other_labels or options.classes or listing.labels):
+        places = _without_shards(listing, places, log)
+        if any(place.rest for place in places.values()):
+            _refuse_a_lone_split(listing, layout)
     if not has_other_labels:
         _note_classes(listing, layout, places, log)
     roles = {
@@ -132,7 +157,7 @@ def arrange(
     if sides_by_value and not (options.a_where and options.b_where):
         raise UsageError("One source becomes two sides only with both a_where and b_where. Give the other too.")
     if kind is Kind.PHOTOS or sides_by_value:
-        return _in_classes(listings[0], has_other_labels, log)
+        return _in_classes(listings[0], has_other_labels, options, log)
     samples = [sample for listing in listings for sample in _in_sides(listing, log)]
     if kind is Kind.PAIRED:
         return samples

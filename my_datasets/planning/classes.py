@@ -1,13 +1,14 @@
 """Classes get their numbers once it is known which photos stay."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from my_datasets.conventions.labels import doubt_about
+from my_datasets.conventions.labels import doubt_about, may_be_amounts
 from my_datasets.conventions.names import distinct_names
-from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
 from my_datasets.example.columns import ClassColumn, Column, Columns, FieldType, PlainColumn, Storage, target_key
 from my_datasets.options import Options
 from my_datasets.planning.sample import Sample
@@ -35,7 +36,15 @@ def labels_in(samples: Iterable[Sample], key: str) -> Iterator[object]:
             yield value
 
 
-def classes_of(labels: Iterable[object], own_names: Sequence[str], stated: Sequence[str]) -> Classes:
+def _in_order(names: Iterable[str], by_value: bool) -> list[str]:
+    ordered = sorted(names)
+    are_whole = all(re.fullmatch(r"-?\d{1,18}", name) for name in ordered)
+    return sorted(ordered, key=int) if by_value and are_whole else ordered
+
+
+def classes_of(
+    labels: Iterable[object], own_names: Sequence[str], stated: Sequence[str], by_value: bool = True
+) -> Classes:
     """Labels that are numbers already stay as they are. `stated` fixes the order, or names those numbers."""
     found: set[Any] = set(labels) - {None, ""}
     is_numbered = all(isinstance(label, int) and -1 <= label < _MOST_NUMBERED for label in found)
@@ -48,7 +57,7 @@ def classes_of(labels: Iterable[object], own_names: Sequence[str], stated: Seque
     if not stated and is_numbered:
         names = [*own_names, *map(str, range(len(own_names), max(found, default=-1) + 1))]
         return Classes(distinct_names(names), {label: label for label in found})
-    names = list(stated or dict.fromkeys([*own_names, *sorted(map(str, found))]))
+    names = list(stated or dict.fromkeys([*own_names, *_in_order(map(str, found), by_value)]))
     number_of = {name: number for number, name in enumerate(names)}
     unknown = sorted(name for name in map(name_of, found) if name not in number_of)
     if not unknown:
@@ -58,21 +67,6 @@ def classes_of(labels: Iterable[object], own_names: Sequence[str], stated: Seque
     raise DataError(
         f"The photos have labels that are not among the classes {first_few(stated, 10)}: {first_few(unknown)}. "
         "Add them to classes, or leave those photos out with where or exclude."
-    )
-
-
-def _numbered_folders_note(names: Sequence[str]) -> str | None:
-    """Folders are sorted as text, so that 10 comes before 2."""
-    if len(names) < 2 or not all(name.isascii() and name.isdigit() for name in names):
-        return None
-    by_number = {int(name): name for name in names}
-    moved = [name for number, name in enumerate(names) if int(name) != number]
-    if not moved or len(by_number) < len(names) or max(by_number) > 10 * len(names):
-        return None
-    in_order = ",".join(by_number.get(number, str(number)) for number in range(max(by_number) + 1))
-    return (
-        f"Classes are numbered in the order of their names as text, so the folder {moved[0]} is class "
-        f"{names.index(moved[0])}. To give each its own number, add --classes {in_order}"
     )
 
 
@@ -114,17 +108,30 @@ def number_classes(
     numbers = {}
     for key, column in changed.items():
         if isinstance(column, ClassColumn):
-            found = classes_of(labels_in(samples, key), column.names, options.classes if key == ordered else ())
+            stated = options.classes if key == ordered else ()
+            is_guessed = key == "label" and column.type is FieldType.CLASS and not (column.names or stated)
+            is_guessed &= "label" not in options.declared
+            if is_guessed and options.detect:
+                _refuse_amounts(set(labels_in(samples, key)), len(samples))
+            found = classes_of(labels_in(samples, key), column.names, stated, by_value=options.detect)
             changed[key] = replace(column, names=found.names)
             numbers[key] = found.numbers
-            if key == "label" and column.type is FieldType.CLASS and not (column.names or options.classes):
-                is_a_folder = all(f"{sample.values.get(key)}/" in sample.name for sample in samples[:9])
-                doubt = doubt_about(found.numbers, len(found.names), len(samples))
-                note = _numbered_folders_note(found.names) if is_a_folder else doubt
-                log.note(*filter(None, [None if "label" in options.declared else note]))
+            if is_guessed and not all(f"{sample.values.get(key)}/" in sample.name for sample in samples[:9]):
+                log.note(*filter(None, [doubt_about(found.numbers, len(found.names), len(samples))]))
     _note_gaps(samples, changed, log)
     _note_target(samples, changed, log)
     return changed, numbers
+
+
+def _refuse_amounts(labels: Collection[object], photo_count: int) -> None:
+    if may_be_amounts(labels, photo_count):
+        numbers = sorted(label for label in labels if isinstance(label, int))
+        raise Undecided(
+            f"The labels are whole numbers from {numbers[0]:,} to {numbers[-1]:,}, which is far more classes than "
+            f"{photo_count:,} photos can fill. Say what they are.",
+            Way("For amounts, such as ages or prices", {"types": ["label=number"]}),
+            Way("For classes", {"types": ["label=class"]}),
+        )
 
 
 def _note_gaps(samples: Sequence[Sample], columns: Columns, log: Log) -> None:

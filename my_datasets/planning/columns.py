@@ -1,19 +1,21 @@
 """The cells of one column get one type, and each example one value of it."""
 
 import itertools
+import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from my_datasets.conventions.labels import LabelEvidence, guess_label
-from my_datasets.errors import DataError
+from my_datasets.conventions.labels import LabelEvidence, are_sentences, are_tags, guess_label, looks_like_run_lengths
+from my_datasets.errors import DataError, Undecided, Way
 from my_datasets.example.columns import ClassColumn, Column, FieldType, PlainColumn, Storage, TagsColumn
 from my_datasets.example.drawing import Drawing
+from my_datasets.labels.annotations import rival_sets
 from my_datasets.labels.tables import numbers, values
 from my_datasets.labels.tables.cells import as_list
 from my_datasets.labels.tables.values import RawColumn, TypedColumn
-from my_datasets.options import type_flag
+from my_datasets.options import Options, type_flag
 from my_datasets.photos.formats import has_photo_suffix
 from my_datasets.sources.listing import Log
 from my_datasets.sources.rows import Cell, Row, by_name
@@ -64,10 +66,9 @@ def _one_drawing(first: Drawing, first_row: Row, second: Drawing, second_row: Ro
         return replace(first, objects=[*first.objects, *second.objects])
     boxes = [sorted(list(one.box) for one in drawing.objects) for drawing in (first, second)]
     if boxes[0] != boxes[1]:
-        raise DataError(
-            f"{first_row.file} and {second_row.file} give {second_row.name} different objects. "
-            "Give the one file or folder that counts as --annotations."
-        )
+        problem = f"{first_row.file} and {second_row.file} give {second_row.name} different objects."
+        is_per_photo = first_row.name == posixpath.splitext(first_row.file)[0]
+        raise rival_sets(problem, first_row.file, second_row.file, is_per_photo)
     return first
 
 
@@ -95,7 +96,7 @@ def retyped(cells: Cells, known: Column, field_type: FieldType | None) -> Cells 
     return cells._replace(raw=raw, owners=list(itertools.compress(cells.owners, is_filled)))
 
 
-def guessed_label_type(raw: RawColumn, has_classes: bool, log: Log) -> FieldType:
+def guessed_label_type(raw: RawColumn, options: Options, log: Log) -> FieldType:
     lists = list(map(as_list, raw.values))
     are_cells = all(isinstance(value, Cell) for value in raw.values)
     if any(listed is not None for listed in lists) and not (are_cells and None in lists):
@@ -105,10 +106,23 @@ def guessed_label_type(raw: RawColumn, has_classes: bool, log: Log) -> FieldType
         known = list(filter(None, texts))
         are_numbers = len(texts) == len(raw.values) and bool(numbers.marks_of(known))
         has_marks = any({".", ","} & set(text.removesuffix(".0")) for text in known)
-        evidence = LabelEvidence(has_fractions=are_numbers and has_marks, has_classes=has_classes)
+        evidence = LabelEvidence(has_fractions=are_numbers and has_marks, has_classes=bool(options.classes))
+        written = [value for value in raw.values if isinstance(value, str)]
+        if written and options.detect and not (are_numbers or set(written) <= set(options.classes)):
+            _refuse_run_lengths(raw)
+            evidence = evidence._replace(has_sentences=are_sentences(written), has_tags=are_tags(set(written)))
     guess = guess_label(evidence)
-    log.note(*guess.notes())
+    log.found += guess.notes()
     return guess.type
+
+
+def _refuse_run_lengths(raw: RawColumn) -> None:
+    for row, value in zip(raw.rows, raw.values, strict=True):
+        if isinstance(value, str) and looks_like_run_lengths(value):
+            raise Undecided(
+                f"{row.where} looks like a mask as run lengths, which cannot be read. Save the masks as PNG files.",
+                Way("To store the cells as text", {"types": ["label=text"]}),
+            )
 
 
 def parsed_as(
@@ -160,6 +174,13 @@ def _agreed(cells: Cells, found: TypedColumn, is_repeatable: bool) -> Inferred:
 
 
 def _disagreement(raw: RawColumn, first: int, second: int) -> DataError:
+    files = [raw.rows[first].file, raw.rows[second].file]
+    if raw.key == "label" and files[0] != files[1] and raw.rows[first].line:
+        return Undecided(
+            f"{raw.rows[first].where}, gives {raw.rows[first].name} the label {raw.values[first]!r}, and "
+            f"{raw.rows[second].where}, gives it {raw.values[second]!r}. Choose one table.",
+            *(Way(f"For the labels in {file}", {"labels": file}) for file in files),
+        )
     as_tags, as_text, as_photo = (type_flag(raw.key, name) for name in ("tags", "text", "photo"))
     value = str(raw.values[second])
     if has_photo_suffix(value):

@@ -38,6 +38,10 @@ class Slot(NamedTuple):
     file: File
     half: str = ""
 
+    def half_of(self, pixels: np.ndarray) -> np.ndarray:
+        middle = pixels.shape[1] // 2
+        return {"": pixels, "a": pixels[:, :middle], "b": pixels[:, middle:]}[self.half]
+
 
 @dataclass(frozen=True)
 class ExampleMaker:

@@ -8,7 +8,7 @@ from typing import cast
 
 from my_datasets.conventions import evidence
 from my_datasets.conventions.names import position_keys
-from my_datasets.errors import DataError, UsageError, suggest
+from my_datasets.errors import DataError, Undecided, UsageError, Way, suggest
 from my_datasets.example.columns import (
     FILENAME,
     MAIN_KEYS,
@@ -86,7 +86,9 @@ class _Inference:
         self.known = {key: labels.columns[key] for key, labels in self._labels_of.items() if key in labels.columns}
         self._label_keys = self._find_label_keys(found)
         self.declared = self._find_declared({key.casefold() for labels in found for key in labels.used_keys})
-        self._types = {key: one.types[key] for key, one in self._labels_of.items() if key in one.types} | self.declared
+        self._types = {key: one.types[key] for key, one in self._labels_of.items() if key in one.types}
+        self._types |= {key: own for one in found if one.label_keys for key, own in one.types.items()}
+        self._types |= self.declared
         self._cells = {
             key: cells_of(key, [sample.rows.get(key, ()) for sample in samples])
             for key in self._labels_of
@@ -182,7 +184,7 @@ class _Inference:
                 return as_given(cells, changed)
             cells = changed
         if is_label and field_type is None:
-            field_type = guessed_label_type(cells.raw, bool(self._options.classes), self._log)
+            field_type = guessed_label_type(cells.raw, self._options, self._log)
         allows_several_rows = any(one in OF_SEVERAL_ROWS for one in self._types.values())
         is_repeatable = allows_several_rows and field_type is None
         return parsed_as(cells, field_type, self._options.classes if is_label else (), is_repeatable, self._log)
@@ -235,13 +237,15 @@ def _vector(
     parts: Sequence[Inferred], keys: Sequence[str], field_type: FieldType | None, samples: Sequence[Sample]
 ) -> Inferred:
     """Makes one label of several columns of numbers."""
-    if field_type not in (None, FieldType.NUMBER, FieldType.TAGS):
-        raise UsageError(f"Several label columns make numbers or tags, and not the type {field_type}. Name one column.")
+    if field_type not in (None, FieldType.NUMBER, FieldType.TAGS, FieldType.CLASS):
+        raise UsageError(
+            f"Several label columns make numbers, tags or classes, and not the type {field_type}. Name one column."
+        )
     for key, part in zip(keys, parts, strict=True):
         if part.column.shape:
             raise DataError(f"'{key}' holds lists, and each of several label columns is one number. Name it alone.")
     vectors = [[cast(float, part.values.get(number, math.nan)) for part in parts] for number in range(len(samples))]
-    if field_type is not FieldType.TAGS:
+    if field_type in (None, FieldType.NUMBER):
         storage = Storage.DOUBLE if any(part.column.storage is Storage.DOUBLE for part in parts) else Storage.FLOAT
         return Inferred(NumberColumn(storage=storage, names=tuple(keys), shape=(len(keys),)), dict(enumerate(vectors)))
     for sample, vector in zip(samples, vectors, strict=True):
@@ -252,7 +256,13 @@ def _vector(
                     "Give --type label=number."
                 )
     tags = [[index for index, number in enumerate(vector) if number == 1] for vector in vectors]
-    return Inferred(TagsColumn(names=tuple(keys)), dict(enumerate(tags)))
+    if field_type is FieldType.TAGS:
+        return Inferred(TagsColumn(names=tuple(keys)), dict(enumerate(tags)))
+    for sample, own in zip(samples, tags, strict=True):
+        if len(own) > 1:
+            problem = f"{sample.name} has a 1 in both '{keys[own[0]]}' and '{keys[own[1]]}', so they are no classes."
+            raise Undecided(problem, Way("For tags", {"types": ["label=tags"]}))
+    return Inferred(ClassColumn(names=tuple(keys)), {number: own[0] for number, own in enumerate(tags) if own})
 
 
 def _positions(columns: Columns, samples: Sequence[Sample], declared: Collection[str]) -> dict[str, Column]:

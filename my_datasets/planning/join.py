@@ -1,6 +1,7 @@
 """The one join puts rows on the samples that they name, whatever kind of file they came from."""
 
 import dataclasses
+import functools
 import os
 import posixpath
 from collections import defaultdict
@@ -8,14 +9,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from my_datasets.conventions.splits import Split, splits_in
 from my_datasets.errors import DataError, first_few
+from my_datasets.example.columns import OBJECT_BOX
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome
+from my_datasets.labels.annotations import rival_sets
 from my_datasets.labels.label_file import index_of
 from my_datasets.labels.name_index import Match, Name
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Listing, Log
-from my_datasets.sources.rows import Labels, Row, Unmentioned, files_in
+from my_datasets.sources.rows import Cell, Labels, Row, Unmentioned, files_in
 
 _RowsOf = Mapping[File, Sequence[Row]]
 
@@ -89,6 +92,9 @@ class _Matcher:
         if self._labels.unmentioned is Unmentioned.IS_SKIPPED:
             self.unclear |= dict.fromkeys(found, first_few([paths, row.name, *filter(None, [match.rival])]))
             return None
+        if match.rival and OBJECT_BOX in row.values and self._labels.is_named_as_pictures:
+            rival = match.rival + posixpath.splitext(row.file)[1]
+            raise rival_sets(f"{row.file} and {rival} both describe {paths}.", row.file, rival, is_per_photo=True)
         if match.rival:
             raise DataError(
                 f"{row.where}: '{row.name}' and '{match.rival}' both fit {paths}, which can be only one of them. "
@@ -186,10 +192,16 @@ class _Unmentioned:
         mentioned = (sample for sample in samples if sample.file in rows_of)
         self._labelled_splits = {*labels.listed_splits, *(rows_of[one.file][0].split or one.split for one in mentioned)}
 
+    @functools.cached_property
+    def _classes(self) -> set[str]:
+        return {str(row.values["label"]).casefold() for row in self._labels.rows if row.values.get("label")}
+
     def stays(self, sample: Sample, unclear: str | None) -> bool:
         lack = self._labels.lack
         match self._labels.unmentioned:
-            case Unmentioned.STAYS:
+            case Unmentioned.KEEPS_ITS_FOLDER if str(folder := sample.values.get("label")).casefold() in self._classes:
+                sample.rows = {**sample.rows, "label": [Row(sample.name, values={"label": Cell(str(folder))})]}
+            case Unmentioned.STAYS | Unmentioned.KEEPS_ITS_FOLDER:
                 sample.file.remark(Event.NO_ROW.remark(lack))
                 self._names[f"Photos with {lack}"].append(sample.name)
             case Unmentioned.IS_HELD_OUT if sample.split is Split.TRAIN and sample.file.folder in self._picked_from:

@@ -11,6 +11,7 @@ from my_datasets.conventions.splits import (
     Split,
     is_split_folder,
     may_be_a_class,
+    split_and_letter,
     split_and_side,
     split_called,
     split_name,
@@ -35,6 +36,9 @@ def _children(paths: Iterable[Parts]) -> dict[Parts, set[str]]:
 
 def _respelt(siblings: Collection[str]) -> dict[str, Parts]:
     """Finds sibling folders that differ only in a split word, such as seg_train and seg_test."""
+    lettered = {name: both for name in siblings if (both := split_and_letter(name))}
+    if {"A", "B", "C"} <= {letter for _, letter in lettered.values()}:  # More than two domains are classes.
+        return dict(lettered)
     sets: dict[str, dict[str, Split]] = defaultdict(dict)
     for name in siblings:
         if not split_and_side(name) and (found := split_name(name)):
@@ -93,9 +97,9 @@ class FolderLayout:
     def with_sides(self) -> dict[str, Place]:
         return {folder: place_of(path, True) for folder, path in self.paths.items()}
 
-    def with_classes(self) -> dict[str, Place]:
-        """The first of the remaining folders is the class."""
-        classes = self.classes_named_like_splits()
+    def with_classes(self, stated: Collection[str] = ()) -> dict[str, Place]:
+        """The first of the remaining folders is the class. One that is `stated` as a class is no split."""
+        classes = self.classes_named_like_splits() | {(name,) for name in stated}
         places = {folder: place_of(path, False, classes) for folder, path in self.paths.items()}
         # images/ is a class only where it stands beside other classes.
         tops: dict[Split | None, set[str]] = defaultdict(set)
@@ -107,6 +111,13 @@ class FolderLayout:
             folder: place._replace(rest=place.rest[1:]) if holders.intersection(place.rest[:1]) else place
             for folder, place in places.items()
         }
+
+    def lone_split(self) -> str | None:
+        """Returns a folder of photos such as test/ that stands alone among class folders, and so may be one of them."""
+        children = _children(set(self.paths.values()))
+        splits = list(filter(is_split_folder, children[()]))
+        is_lone = len(splits) == 1 and len(children[()]) > 2 and (splits[0],) not in children
+        return splits[0] if is_lone and not self.classes_named_like_splits() else None
 
     def classes_named_like_splits(self) -> set[Parts]:
         paths = set(self.paths.values())

@@ -1,10 +1,9 @@
 """Pairs are made by the one join: each picture of side B is a row that names its partner in side A."""
 
-import shlex
 from collections.abc import Sequence
 
 from my_datasets.conventions.splits import split_in
-from my_datasets.errors import DataError
+from my_datasets.errors import Undecided
 from my_datasets.example.columns import SIDE_B
 from my_datasets.labels.name_index import Name, NameIndex
 from my_datasets.labels.sidecars import without_endings
@@ -14,7 +13,7 @@ from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning import partners
 from my_datasets.planning.arrange import layout_of, with_sides
 from my_datasets.planning.join import join
-from my_datasets.planning.partners import PictureGroup
+from my_datasets.planning.partners import Partners
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Listing, Log
@@ -29,23 +28,28 @@ def _is_wide(file: File) -> bool:
     return header.width >= 1.95 * header.height
 
 
-def _find_sides(listing: Listing) -> tuple[PictureGroup, PictureGroup] | None:
+def find_sides(listing: Listing) -> Partners | None:
     """Returns the sides within one source, or None where each picture holds both."""
-    for groups in partners.named_alike(listing.pictures, layout_of(listing).with_sides()):
-        if sides := partners.sides_among(groups):
-            return sides
+    places = layout_of(listing).with_classes()
+    if found := partners.first_plain_partners(listing.pictures, places):
+        partners.refuse_rivals(found, listing.name, listing.root)
+        return found
+    for groups in partners.named_alike(listing.pictures, places):
+        if found := partners.likely_partners(groups):
+            return found
         a, b = groups[0], groups[-1]
         if partners.names_show_sides(a, b) or not _is_wide(a.files[0]):
-            flags = shlex.join(["--a", a.as_glob(listing.root), "--b", b.as_glob(listing.root)])
-            raise DataError(
+            raise Undecided(
                 f"{listing.name} holds pictures of matching names as {a.shown} and {b.shown}, so they were not cut "
-                f"in half. Say which are the sides, as in {flags} --paired."
+                "in half. Say which are the sides.",
+                partners.as_way(a, b, listing.root),
+                partners.as_way(b, a, listing.root),
             )
     return None
 
 
-def _give_sides(samples: Sequence[Sample], sides: tuple[PictureGroup, PictureGroup]) -> None:
-    side_of = {file: side for side, group in zip("AB", sides, strict=True) for file in group.files}
+def _give_sides(samples: Sequence[Sample], sides: Partners) -> None:
+    side_of = {file: side for side, group in (("A", sides.a), ("B", sides.b)) for file in group.files}
     for sample in samples:
         sample.side = side_of.get(sample.file, "")
         sample.split = sample.split or split_in(sample.file.folder)  # As in train_images/ beside train_masks/.
@@ -105,10 +109,10 @@ def pair(samples: list[Sample], listings: Sequence[Listing], log: Log) -> tuple[
         return samples, listing.pairing
     said = []
     if not any(sample.side for sample in samples):
-        sides = None if listing.is_records else _find_sides(listing)
+        sides = None if listing.is_records else find_sides(listing)
         if sides is None:
             return samples, "each picture was cut in the middle, with side A on the left"
         _give_sides(samples, sides)
-        said.append(f"side A is {sides[0].shown} and side B is {sides[1].shown}")
+        said.append(f"side A is {sides.a.shown} and side B is {sides.b.shown}")
     pairs, matching = _matched(with_sides(samples, listing.name, "AB", log), listings, log)
     return pairs, ", ".join([*said, matching])

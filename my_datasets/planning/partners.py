@@ -4,19 +4,23 @@ import contextlib
 import functools
 import itertools
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from my_datasets.conventions.endings import best_endings, endings_of, is_word, spread
-from my_datasets.conventions.names import names_a_target, side_hinted
+from my_datasets.conventions.names import Hint, hints_in, names_a_scale, names_a_target, names_instances, side_hinted
 from my_datasets.conventions.splits import split_name
-from my_datasets.example.fields import Content
+from my_datasets.errors import Undecided, Way, first_few
 from my_datasets.labels.name_index import Name, NameIndex
 from my_datasets.labels.sidecars import stem_of
 from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.photos.samples import looks_painted
+from my_datasets.photos.samples import Look, are_one_scene, look_of
 from my_datasets.planning.layouts import Place
 from my_datasets.sources.file import File
 
@@ -33,6 +37,7 @@ class PictureGroup:
     folder: str
     ending: str
     files: list[File]
+    is_by_ending: bool = False  # Its folder holds other groups too.
 
     @property
     def name(self) -> str:
@@ -46,6 +51,14 @@ class PictureGroup:
     @functools.cached_property
     def stems(self) -> list[str]:
         return [stem_of(file.path).removesuffix(self.ending) for file in self.files]
+
+    @functools.cached_property
+    def look(self) -> Look:
+        contents = []
+        for file in spread(self.files, _PAIRS_LOOKED_AT):
+            with contextlib.suppress(BadPhoto):
+                contents.append(file.read())
+        return look_of(f"{self.folder} {self.ending}", contents)
 
     def as_glob(self, root: str) -> str:
         """Returns a source that holds these pictures."""
@@ -69,7 +82,7 @@ def _by_ending(folder: str, files: list[File]) -> list[PictureGroup]:
         grouped[next((one for one in reversed(common) if stem.endswith(one)), "")].append(file)
     if len(grouped) < 2:
         return [PictureGroup(folder, "", files)]
-    return [PictureGroup(folder, ending, own) for ending, own in grouped.items()]
+    return [PictureGroup(folder, ending, own, is_by_ending=True) for ending, own in grouped.items()]
 
 
 def _part_played(folder_name: str) -> str:
@@ -132,44 +145,29 @@ def named_alike(files: Sequence[File], places: Mapping[str, Place]) -> Iterator[
                 break
 
 
-def is_hinted_at(files: Sequence[File], places: Mapping[str, Place]) -> bool:
+def _is_hinted_at(files: Sequence[File], places: Mapping[str, Place]) -> bool:
     """Says, at little cost, whether any folder or common ending is named as one of two partners."""
     folders = {name for place in places.values() for name in place.rest}
     endings = {ending for file in spread(files, _NAMES_LOOKED_AT) for ending in endings_of(stem_of(file.path))}
-    return any(map(side_hinted, folders | endings))
+    return any(map(side_hinted, folders | endings)) or any(map(names_a_scale, folders))
 
 
 def is_target(group: PictureGroup) -> bool:
     return names_a_target(group.folder) or names_a_target(group.ending)
 
 
-def contents(a: PictureGroup, b: PictureGroup) -> list[tuple[Content, Content]]:
+def _decoded_pairs(a: PictureGroup, b: PictureGroup) -> list[tuple[np.ndarray, np.ndarray]]:
     """Reads a few pairs. One that cannot be decoded is left to the check."""
     found = []
     for first, second in namesakes(a, b):
         with contextlib.suppress(BadPhoto):
-            pair = first.read(), second.read()
-            for content in pair:
-                decode.header(content)
-            found.append(pair)
+            found.append((decode.to_array(first.read()), decode.to_array(second.read())))
     return found
 
 
-def scale_factor(pairs: Sequence[tuple[Content, Content]]) -> float | None:
-    """Returns how many times larger each second picture is than the first, if that is one number."""
-    sizes = [(decode.header(a).size, decode.header(b).size) for a, b in pairs]
-    factors = {round(second / first, 1) for a, b in sizes for first, second in zip(a, b, strict=True)}
-    return factors.pop() if len(factors) == 1 else None
-
-
-def pictures_show_sides(a: PictureGroup, b: PictureGroup) -> bool:
-    """Says whether each second picture is a painted label of the first, or the first at one larger scale."""
-    pairs = contents(a, b)
-    factor = scale_factor(pairs) or 0
-    with contextlib.suppress(BadPhoto):
-        if factor == 1:
-            return all(looks_painted(second) and not looks_painted(first) for first, second in pairs)
-    return factor >= _LEAST_FACTOR
+def _is_larger(a: PictureGroup, b: PictureGroup) -> bool:
+    factors = {round(second.shape[0] / first.shape[0], 1) for first, second in _decoded_pairs(a, b)}
+    return len(factors) == 1 and min(factors) >= _LEAST_FACTOR
 
 
 def names_show_sides(a: PictureGroup, b: PictureGroup) -> bool:
@@ -179,10 +177,82 @@ def names_show_sides(a: PictureGroup, b: PictureGroup) -> bool:
     return is_lettered or is_derived or hints == ("A", "B") or (is_target(b) and not is_target(a))
 
 
-def sides_among(groups: Sequence[PictureGroup]) -> tuple[PictureGroup, PictureGroup] | None:
-    """Returns sides A and B, if the names or else the pictures make them plain."""
+class Partners(NamedTuple):
+    a: PictureGroup
+    b: PictureGroup
+    further: Sequence[PictureGroup] = ()  # Masks or measurements that go with each pair.
+    rivals: Sequence[PictureGroup] = ()  # Each might as well be side B.
+
+
+def _rank_as_target(group: PictureGroup) -> tuple[bool, ...]:
+    """Masks of classes come first, and ids before the same in colours."""
+    is_for_the_eye = group.look is Look.PAINTED or "color" in group.name.lower()
+    return names_instances(f"{group.folder} {group.ending}"), group.look is Look.MEASUREMENT, is_for_the_eye
+
+
+def _is_an_input(group: PictureGroup) -> bool:
+    """Flat pictures are inputs only where their name says so, or where their partners add an ending to it."""
+    if is_target(group):
+        return group.look is Look.PHOTO
+    is_named_so = Hint.PHOTO in hints_in(group.name) or side_hinted(group.name) == "A" or group.is_by_ending
+    return is_named_so or group.look in (Look.PHOTO, Look.MEASUREMENT)
+
+
+def _are_counted(groups: Sequence[PictureGroup]) -> bool:
+    """Says whether their names differ only in a number or a side, as t1 and t2 do."""
+    return len({re.sub(r"\d+|left|right", "#", group.name.lower()) for group in groups}) == 1
+
+
+def _in_order(groups: Sequence[PictureGroup]) -> tuple[PictureGroup, PictureGroup] | None:
+    return next(((a, b) for a, b in itertools.permutations(groups) if names_show_sides(a, b)), None)
+
+
+def plain_partners(groups: Sequence[PictureGroup]) -> Partners | None:
+    """Returns the parts that groups of the same names play, where both their names and their pictures show them."""
+    inputs = list(filter(_is_an_input, groups))
+    targets = sorted((one for one in groups if one not in inputs and one.look is not Look.DRAWING), key=_rank_as_target)
+    has_targets = any(map(is_target, targets))
+    if len(inputs) == 1 and has_targets:
+        best, *others = targets
+        rivals = [group for group in others if _rank_as_target(group) == _rank_as_target(best)]
+        measurements = [group for group in others if group.look is Look.MEASUREMENT and group not in rivals]
+        return Partners(inputs[0], best, measurements, rivals)
+    if len(inputs) != 2:
+        return None
+    sides = _in_order(inputs)
+    if has_targets and (sides or _are_counted(inputs) or are_one_scene(_decoded_pairs(*inputs))):
+        return Partners(*(sides or (inputs[0], inputs[1])), further=targets[:1])
+    if not sides and any(names_a_scale(group.name) for group in inputs):
+        sides = next(((a, b) for a, b in itertools.permutations(inputs) if _is_larger(a, b)), None)
+    return Partners(*sides) if sides and are_one_scene(_decoded_pairs(*sides)) else None
+
+
+def first_plain_partners(files: Sequence[File], places: Mapping[str, Place]) -> Partners | None:
+    divisions = named_alike(files, places) if _is_hinted_at(files, places) else ()
+    return next(filter(None, map(plain_partners, divisions)), None)
+
+
+def likely_partners(groups: Sequence[PictureGroup]) -> Partners | None:
+    """Where the user has asked for pairs, the names or the pictures alone are enough."""
     if len(groups) != 2:
         return None
-    orders = [(a, b) for a, b in itertools.permutations(groups)]
-    by_names = (pair for pair in orders if names_show_sides(*pair))
-    return next(by_names, None) or next((pair for pair in orders if pictures_show_sides(*pair)), None)
+    by_pictures = (
+        (a, b)
+        for a, b in itertools.permutations(groups)
+        if (a.look is Look.PHOTO and b.look is not Look.PHOTO) or _is_larger(a, b)
+    )
+    sides = _in_order(groups) or next(by_pictures, None)
+    return Partners(*sides) if sides else None
+
+
+def refuse_rivals(found: Partners, source: str, root: str) -> None:
+    if found.rivals:
+        choices = [found.b, *found.rivals]
+        raise Undecided(
+            f"{source} has several partners for each photo: {first_few(group.shown for group in choices)}. Choose one.",
+            *(as_way(found.a, group, root) for group in choices),
+        )
+
+
+def as_way(a: PictureGroup, b: PictureGroup, root: str) -> Way:
+    return Way(f"For {a.shown} with {b.shown}", {"a": a.as_glob(root), "b": b.as_glob(root), "kind": "paired"})

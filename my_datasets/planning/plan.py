@@ -8,24 +8,31 @@ from my_datasets.conventions.splits import SPLITS
 from my_datasets.errors import DataError, first_few
 from my_datasets.example.remarks import as_sentence
 from my_datasets.example.verdicts import Outcome
-from my_datasets.labels.read import read_labels
+from my_datasets.labels import exported
+from my_datasets.labels.label_file import Inventory
+from my_datasets.labels.read import nearby_files, read_labels
 from my_datasets.photos.schema import DrawnOn, Schema
-from my_datasets.planning import splits, unread
+from my_datasets.planning import splits
 from my_datasets.planning.arrange import arrange, kind_of
 from my_datasets.planning.choose import choose
 from my_datasets.planning.classes import number_classes
+from my_datasets.planning.detect import detect, note_unread
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.folds import FOLD, FOLD_COLUMN
+from my_datasets.planning.found_masks import find_mask_classes
 from my_datasets.planning.infer import infer
 from my_datasets.planning.join import join
-from my_datasets.planning.masks import settle_masks
+from my_datasets.planning.masks import with_classes_of_masks
+from my_datasets.planning.pages import with_every_page
 from my_datasets.planning.pairs import pair
+from my_datasets.planning.renaming import merge_spellings
 from my_datasets.planning.sample import Mapper, Sample
 from my_datasets.planning.scales import measure_scales
 from my_datasets.sources.listing import Context, Listing, Log
+from my_datasets.sources.open import open_sources
 from my_datasets.sources.rows import Labels
-from my_datasets.sources.survey import Survey
-from my_datasets.spec import Kind
+from my_datasets.sources.survey import Purpose, Survey
+from my_datasets.spec import Kind, Source
 from my_datasets.stored import order
 
 
@@ -40,10 +47,18 @@ class Plan:
     packed_bytes: int
 
 
-def make_plan(listings: Sequence[Listing], survey: Survey, context: Context, mapper: Mapper) -> Plan:
-    options = context.options
+def make_plan(sources: Sequence[Source], survey: Survey, context: Context, mapper: Mapper) -> Plan:
     log = context.log
-    found = read_labels(listings, survey, context)
+    surveyed = [list(part.files) for part in survey if part.purpose is Purpose.SOURCE]
+    of_an_export = exported.with_its_options(context.options, surveyed[0], log) if len(sources) == 1 else None
+    context = context._replace(options=of_an_export or context.options)
+    listings = open_sources(sources, surveyed, context)
+    inventory = Inventory(listings)
+    if context.options.detect and not of_an_export:
+        context = detect(inventory, nearby_files(survey), context)
+    options = context.options
+
+    found = read_labels(inventory, survey, context)
     _settle_pictures(listings, found.all)
     kind = kind_of(listings, context.kind, options)
 
@@ -61,17 +76,25 @@ def make_plan(listings: Sequence[Listing], survey: Survey, context: Context, map
     log.verdicts += [file.verdict(file.outcome or Outcome.IGNORED) for one in listings for file in one.others]
 
     samples, columns = infer(samples, found.all, listings, kind, options, log)
-    unread.note(listings, kind, columns, samples, options, log)
+    note_unread(inventory, context)
+    if options.detect:
+        samples = with_every_page(samples, context, mapper)
+        merge_spellings(samples, columns, options, log)
 
     letters = "ab" if len(listings) == 2 else [""]
-    sources = {letter: listing.name for letter, listing in zip(letters, listings, strict=True)}
-    samples = choose(samples, columns, kind, sources, options, mapper, log)
+    names = {letter: listing.name for letter, listing in zip(letters, listings, strict=True)}
+    samples = choose(samples, columns, kind, names, options, mapper, log)
     if options.folds:
         columns[FOLD] = FOLD_COLUMN
 
     # The types are settled. What is left depends on which photos stay: the classes' numbers, and ranges of values.
     columns, numbers = number_classes(samples, columns, kind, options, log)
-    columns |= settle_masks(samples, ExampleMaker(columns, numbers), options, log)
+    is_typed = of_an_export or any(labels.is_typed for labels in found.all)
+    if options.detect and not (options.mask_classes or is_typed or context.has_own_features):
+        keys = [*inventory.own_files, *nearby_files(survey)]
+        found_classes = find_mask_classes(samples, ExampleMaker(columns, numbers), keys, mapper, log)
+        options = options.updated({"mask_classes": found_classes})
+    columns |= with_classes_of_masks(columns, options)
     is_scaled = any(listing.is_scaled for listing in listings)
     columns |= measure_scales(samples, ExampleMaker(columns, numbers), options, is_scaled, mapper, log)
     is_records = all(listing.is_records for listing in listings)

@@ -42,7 +42,8 @@ class Listing:
 
 @dataclass
 class Log:
-    notes: list[str] = field(default_factory=list)  # For the summary.
+    found: list[str] = field(default_factory=list)  # What was recognised with no option. The summary begins with it.
+    notes: list[str] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)  # On the pictures that become no example.
 
     def note(self, *sentences: str) -> None:
@@ -63,4 +64,6 @@ class Context(NamedTuple):
     download: Callable[[str], Path]
     reachable: Callable[[Location], Location]  # It gives a file, or a copy of it, that the workers can read at will.
     kind: Kind | None = None
+    found_tables: bool = False  # Nobody named the option `labels`, so their other columns may be private.
+    has_own_features: bool = False  # A builder's `_info` fixes them, so no objects or pairs are looked for.
     picture_type: FieldType = FieldType.PHOTO  # Arrays of any other type keep their values.

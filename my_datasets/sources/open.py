@@ -1,12 +1,13 @@
 """A surveyed source is opened here, by what its files hold."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from my_datasets import files
 from my_datasets.errors import DataError
+from my_datasets.example.columns import FieldType
 from my_datasets.files import Location, as_path, is_url
 from my_datasets.globs import Glob
 from my_datasets.photos import formats
@@ -21,7 +22,19 @@ from my_datasets.spec import IN_MEMORY, Source
 Containers = Mapping[Location, File]
 
 
-def open_source(source: Source, surveyed: Sequence[File], context: Context) -> Listing:
+def open_sources(sources: Sequence[Source], surveyed: Sequence[Sequence[File]], context: Context) -> list[Listing]:
+    has_two = len(sources) == 2
+    listings = []
+    for source, found, letter in zip(sources, surveyed, "ab", strict=False):
+        picture_type = context.options.type_of(letter) or FieldType.PHOTO
+        own = context._replace(kind=None if has_two else context.kind, picture_type=picture_type)
+        listings.append(_open_source(source, found, own))
+        for file in (*listings[-1].pictures, *listings[-1].others) if has_two else ():
+            file.source = letter
+    return listings
+
+
+def _open_source(source: Source, surveyed: Sequence[File], context: Context) -> Listing:
     if isinstance(source, np.ndarray):
         from my_datasets.sources import arrays
 
@@ -131,9 +144,25 @@ def _open_shards(candidates: Containers, name: str, context: Context) -> Listing
     if not shards:
         return None
     members = {file.path: archive.list_tar(path, str(path), file.stamp, context) for path, file in shards.items()}
-    listing = webdataset.list_shards(members, name, context)
+    if any(webdataset.is_named_as_shard(path) or webdataset.is_a_shard(path, own) for path, own in members.items()):
+        listing = webdataset.list_shards(members, name, context)
+    else:
+        listing = Listing(name, *triage(_unpacked(members)))
     listing.containers = list(shards)
     return listing
+
+
+def _unpacked(archives: Mapping[str, Sequence[File]]) -> Iterator[File]:
+    """Each of several ordinary archives is a folder of its name, unless all that it holds lies in one already."""
+    from my_datasets.sources.webdataset import without_tar_suffix
+
+    for path, members in archives.items():
+        folder = without_tar_suffix(path)
+        has_it = all(member.path.startswith(posixpath.basename(folder) + "/") for member in members)
+        for member in members:
+            parent = posixpath.dirname(folder) if has_it or len(archives) == 1 else folder
+            member.path = posixpath.join(parent, member.path)
+            yield member
 
 
 def _open_parquet(candidates: Containers, name: str, context: Context) -> Listing | None:

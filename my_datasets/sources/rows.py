@@ -41,6 +41,7 @@ class Unmentioned(Enum):
 
     STAYS = auto()  # Its values are missing.
     STAYS_UNSAID = auto()
+    KEEPS_ITS_FOLDER = auto()  # It has its folder's class, where the rows have that class too.
     IS_A_NEGATIVE = auto()  # It has no objects, if its split has any labels.
     IS_LEFT_OUT = auto()
     IS_SKIPPED = auto()

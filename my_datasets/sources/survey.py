@@ -7,14 +7,15 @@ or would read if it appeared, counts when the build asks whether anything has ch
 import contextlib
 import hashlib
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from my_datasets.conventions.names import is_class_list, is_role_folder
+from my_datasets.conventions.names import is_class_list, is_mask_key, is_role_folder, names_a_target
 from my_datasets.conventions.splits import split_in
 from my_datasets.errors import DataError, Refused
 from my_datasets.files import Json, Location, Remote, as_path, is_url
@@ -28,6 +29,7 @@ from my_datasets.stored.dataset import children
 LABEL_SUFFIXES = ("json", "xml", "yaml", "yml", "txt", "csv", "tsv", "xlsx", "pbtxt", "names", "labels")
 
 _MOST_LEVELS_UP = 2
+_RECORDS = re.compile(r"\.(tf)?rec(ords?)?[^/]*$")
 
 
 class Purpose(Enum):
@@ -110,7 +112,13 @@ def survey(
             if not is_packed(path, sources):
                 yield Surveyed(Purpose.OTHER, [_by_content(option, path)])
     if annotations and not is_url(annotations) and not is_packed(annotations, sources):
-        yield from _nearby(as_path(annotations), data_dir)
+        yield from _nearby(as_path(annotations), data_dir, _is_side_file)
+    last = source_name(sources[-1]) if sources else IN_MEMORY
+    if options.get("detect", True) and last != IN_MEMORY and not is_url(last):
+        if len(sources) == 2 and not options.get("mask_classes"):
+            yield from _nearby(as_path(last), data_dir, is_mask_key)
+        elif not annotations and _RECORDS.search(last):
+            yield from _nearby(as_path(last), data_dir, lambda name: name.endswith(".pbtxt"))
 
 
 def taken(parts: Iterable[Surveyed]) -> Survey:
@@ -141,31 +149,35 @@ def _is_side_file(name: str) -> bool:
     return is_split_list or is_class_list(name) or _is_yaml(name) or name.endswith(".pbtxt")
 
 
-def _side_files(parent: Location, data_dir: Location, with_labels: bool) -> Iterator[File]:
+def _side_files(
+    parent: Location, data_dir: Location, is_wanted: Callable[[str], bool], with_labels: bool
+) -> Iterator[File]:
     """Lists those of one folder. A data.yaml also stands for the folders of labels beside it."""
     for path in children(parent):
-        if _is_side_file(path.name):
+        if is_wanted(path.name):
             yield from files_of(str(path), data_dir)
             continue
-        is_wanted = path.name == "ImageSets" or (with_labels and path.name == "labels")
-        below = path.name if is_wanted else f"{path.name}/labels"
-        if is_wanted or (with_labels and "." not in path.name and (parent / below).is_dir()):
+        is_whole = (path.name == "ImageSets" and is_wanted("train.txt")) or (with_labels and path.name == "labels")
+        below = path.name if is_whole else f"{path.name}/labels"
+        if is_whole or (with_labels and "." not in path.name and (parent / below).is_dir()):
             for file in files_of(str(parent / below), data_dir):
                 file.path = posixpath.join(below, file.path)
                 yield file
 
 
-def _nearby(given: Location, data_dir: Location) -> Iterator[Surveyed]:
+def _nearby(given: Location, data_dir: Location, is_wanted: Callable[[str], bool]) -> Iterator[Surveyed]:
     """Looks beside a file or a glob, and above a folder such as labels/train/."""
     parents = [] if given.is_dir() else [given.parent if given.exists() else Glob.of(given).base]
     inner = parents[0] if parents else given
     for _ in range(_MOST_LEVELS_UP):
-        if is_role_folder(inner.name) or split_in(inner.name, trusts_weak_words=True):
+        if is_role_folder(inner.name) or names_a_target(inner.name) or split_in(inner.name, trusts_weak_words=True):
             inner = inner.parent
             parents.append(inner)
     for parent in parents:
         with contextlib.suppress(PermissionError, Refused):  # The user gave us no access to that folder.
             with_labels = parent == given.parent and _is_yaml(given.name)
-            found = [file for file in _side_files(parent, data_dir, with_labels) if file.suffix in LABEL_SUFFIXES]
+            found = [
+                file for file in _side_files(parent, data_dir, is_wanted, with_labels) if file.suffix in LABEL_SUFFIXES
+            ]
             if found:
                 yield Surveyed(Purpose.NEARBY, found, str(parent))

@@ -1,10 +1,12 @@
 """WebDataset shards are tar files in which the members with one key are one example."""
 
 import json
+import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from my_datasets.conventions.splits import split_in
 from my_datasets.example.columns import FieldType
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome
@@ -17,12 +19,21 @@ from my_datasets.sources.file import File, is_clutter
 from my_datasets.sources.listing import Context, Listing
 from my_datasets.sources.rows import Cell, Labels, Row
 
-_SHARD_NAME = re.compile(r"(^|[-_.])\d{3,}\.(tar|tgz)(\.\w+)?$")
+_SHARD_NAME = re.compile(r"(^|[-_./])(?!(19|20)\d\d(\d{2}|\d{4})?\.)\d{3,}\.(tar|tgz)(\.\w+)?$")  # A date is no number.
+_MOST_PICTURES = 8
 _TAR_NAME = re.compile(r"\.(tar(\.(gz|bz2|xz))?|tgz|tbz2?|txz)$", re.IGNORECASE)
 _CLASS_ENDINGS = ("cls", "class", "index")
 _TEXT_ENDINGS = ("txt", "text", "caption", "transcript")
 _READ_ENDINGS = (*_CLASS_ENDINGS, *_TEXT_ENDINGS, "json")
 _TYPES = {"label": FieldType.CLASS, **dict.fromkeys(_TEXT_ENDINGS, FieldType.TEXT)}
+
+
+def is_named_as_shard(path: str) -> bool:
+    return _SHARD_NAME.search(path) is not None
+
+
+def without_tar_suffix(path: str) -> str:
+    return _TAR_NAME.sub("", path)
 
 
 def is_named_as_tar(path: str) -> bool:
@@ -37,14 +48,18 @@ def _key_and_ending(path: str) -> tuple[str, str]:
 
 
 def is_a_shard(name: str, members: Sequence[File]) -> bool:
-    """Tells a shard from a tar of photos in class folders, or of a detection set."""
-    keys = {_key_and_ending(one.path)[0] for one in members if has_photo_suffix(one.path) and not is_clutter(one.path)}
-    beside = [one for one in members if _key_and_ending(one.path)[0] in keys]
-    endings = Counter(_key_and_ending(one.path)[1] for one in beside)
-    described = sum(endings[ending] for ending in _READ_ENDINGS)
-    if _SHARD_NAME.search(name):
-        return 2 * len(beside) > 3 * len(keys)
-    return 2 * described > len(keys) and ("cls" in endings or not any("/" in key for key in keys))
+    """Tells a shard from an ordinary tar, whose photos may lie in class folders or beside their annotations."""
+    photos = [_key_and_ending(one.path) for one in members if has_photo_suffix(one.path) and not is_clutter(one.path)]
+    keys = {key for key, _ in photos}
+    endings = Counter(ending for key, ending in (_key_and_ending(one.path) for one in members) if key in keys)
+    common = {ending for ending, count in endings.items() if 2 * count > len(keys)}
+    if len({ending.rpartition(".")[0] for _, ending in photos}) > _MOST_PICTURES:  # The dots are part of the names.
+        return False
+    if _SHARD_NAME.search(name) or common.intersection(_CLASS_ENDINGS):
+        return len(common) > 1
+    is_flat = len({posixpath.dirname(key) for key in keys}) == 1
+    is_meant = split_in(name) is not None or bool(common.intersection(_TEXT_ENDINGS))
+    return is_flat and "json" in common and is_meant
 
 
 def _values(member: File, where: str) -> Json:

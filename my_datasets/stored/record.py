@@ -62,6 +62,7 @@ class BuildRecord:
     class_counts: dict[str, dict[str, int]] = field(default_factory=dict)
     supervised_keys: "SupervisedKeys | None" = None
     contents: str = ""  # From format 3: a digest of the records.
+    found: list[str] = field(default_factory=list)  # From format 4: what was recognised with no option.
     # Only format 2 has this: its columns of positions, in "pixels" or "fractions".
     marks: dict[str, str] = field(default_factory=dict)
 

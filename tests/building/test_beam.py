@@ -30,7 +30,7 @@ def assert_same(one, other):
 @pytest.fixture
 def mixed(photos):
     save(photos / "bad.jpg", b"")
-    save(photos / "test/drawing.png", scene(9))
+    save(photos / "test/black/drawing.png", scene(9))
     return photos
 
 

@@ -362,3 +362,15 @@ def test_a_worker_without_the_buckets_extra_says_so(bucket, photos, tmp_path, mo
     with dask_cluster(tmp_path, 1) as (client, _), pytest.raises(DataError, match=r"A Beam worker .*`s3` extra"):
         flags = ["runner=dask", f"dask_client_address={client.scheduler.address}"]
         build("x", put_all(photos, f"{bucket}/photos"), beam_options=flags)
+
+
+def test_detection_works_in_a_bucket_and_asks_nothing_more_of_plain_photos(s3, bucket, photos):
+    upload(DUMMY / "cat_parts", f"{bucket}/parts")
+    assert shard_bytes(build("x", f"{bucket}/parts").path) == shard_bytes(build("x", DUMMY / "cat_parts").path)
+    upload(photos, f"{bucket}/photos")
+    counts = []
+    for detect in (True, False):
+        s3.requests.clear()
+        build("plain", f"{bucket}/photos", detect=detect)
+        counts.append(len(s3.requests))
+    assert counts[0] == counts[1]

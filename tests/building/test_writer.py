@@ -25,7 +25,7 @@ ROWS = (
 
 @pytest.fixture
 def forty():
-    tree("in", *(f"{'ab'[n % 2]}/{n}.jpg" for n in range(40)), "test/0.jpg", "test/1.jpg", "test/2.png")
+    tree("in", *(f"{'ab'[n % 2]}/{n}.jpg" for n in range(40)), "test/c/0.jpg", "test/c/1.jpg", "test/c/2.png")
     save("in/a/bad.jpg", b"")
     save("in/metadata.jsonl", ROWS)
     return "in"
@@ -118,7 +118,7 @@ def test_damaged_earlier_work_is_not_reused(forty):
     shard = next(Path(build("x", forty, size=20).path).glob("*train*"))
     expected = shard.read_bytes()
     shard.write_bytes(expected[:500] + bytes(10) + expected[510:])
-    os.utime("in/test/0.jpg")
+    os.utime("in/test/c/0.jpg")
     assert build("x", forty, size=20).reused == 41 and shard.read_bytes() == expected
 
 

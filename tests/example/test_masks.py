@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
-from helpers import DUMMY, build, decode, encode, read_back, save, scene, tagged, write_records
+from helpers import DUMMY, build, decode, encode, read_back, save, scene, shard_bytes, tagged, write_records
 from PIL import Image, ImageOps
 
 import my_datasets
@@ -67,11 +67,13 @@ def test_palette_indexes_and_the_ignore_value_are_kept(size, cli):
 
 
 @pytest.mark.parametrize(
-    ("side_b", "advice"),
-    [(with_palette, "--b-type mask"), (lambda seed: encode(depth(seed), "PNG"), "--b-type values")],
+    ("side_b", "b_type"),
+    [(with_palette, "mask"), (lambda seed: encode(depth(seed), "PNG"), "values")],
 )
-def test_masks_and_measurements_stored_as_photos_are_noticed(side_b, advice):
-    assert advice in repr(build("x", **put_pairs(side_b)))
+def test_masks_and_measurements_get_their_type_from_their_content(side_b, b_type):
+    pairs = put_pairs(side_b)
+    assert shard_bytes(build("x", **pairs).path) == shard_bytes(build("x", **pairs, b_type=b_type).path)
+    assert f"--b-type {b_type}" in repr(build("x", **pairs, detect=False))
 
 
 def test_a_fourth_channel_that_is_blended_away_is_said():
@@ -80,7 +82,7 @@ def test_a_fourth_channel_that_is_blended_away_is_said():
 
 
 def test_a_colour_coded_mask_is_told_what_to_do():
-    with pytest.raises(DataError, match="map each colour to an id"):
+    with pytest.raises(DataError, match="--mask-classes"):
         build("x", DUMMY / "cat2mask", b_type="mask")
 
 

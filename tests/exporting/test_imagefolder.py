@@ -59,7 +59,7 @@ def test_exports_load_in_hugging_face(photos, loaded):
         "test": ["0 black", "1 tabby"],
     }
     assert {split: "".join(own) for split, own in column(sides, "side").items()} == {"train": "AAAABBB", "test": "AAB"}
-    assert column(pairs, "image_b") == {"train": [["JPEG", 96, 80]] * 3, "test": [["JPEG", 96, 80]]}
+    assert column(pairs, "image_b") == {"train": [["PNG", 96, 80]] * 3, "test": [["PNG", 96, 80]]}
 
 
 def test_splits_whose_columns_differ_load_and_build_back(loaded):

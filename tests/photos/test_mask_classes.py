@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
-from helpers import advice_in, build, save, scene, write
+from helpers import build, save, scene, write
 from PIL import Image
 
 import my_datasets
@@ -25,9 +25,8 @@ def stored_ids(name="x", key="image_b"):
     return my_datasets.source(name)[0][key][..., 0]
 
 
-def test_0_and_255_get_a_note_whose_advice_works(cli):
-    flags = advice_in(repr(with_mask(np.uint8(IDS == 1) * 255)))
-    cli("build", "x", "--a", "photos", "--b", "masks", "--paired", "--b-type", "mask", *flags)
+def test_0_and_255_become_0_and_1():
+    with_mask(np.uint8(IDS == 1) * 255)
     np.testing.assert_array_equal(stored_ids(), IDS == 1)
 
 

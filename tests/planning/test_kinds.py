@@ -71,7 +71,7 @@ def test_two_folders_are_matched_by_name_whatever_the_extension(cli):
     )
     assert len(pairs) == 2 and report.skipped == 7 and len(manifest(report)) == 11
     assert "no partner" in report.skipped_files["alone.jpg (side A)"]
-    assert "partner broken.png was skipped" in report.skipped_files["broken.jpg (side A)"]
+    assert "partner broken.png: not a picture" in report.skipped_files["broken.jpg (side A)"]
 
 
 def test_folders_a_and_b_with_the_same_names_are_pairs():
@@ -209,8 +209,8 @@ def test_labels_as_pandas_and_people_write_them():
 
     assert labelled(2.0, float("nan"), 0.0) == ([2, -1, 0], [])
     assert labelled("cat", " cat ", "Cat") == (
-        [1, 1, 0],
-        ["The labels 'Cat' and 'cat' are two classes. If they are one, spell them alike."],
+        [0, 0, 0],
+        ["Classes that are spelt in two ways are one: 'Cat' is 'cat'."],
     )
 
 

@@ -70,12 +70,9 @@ def test_ids_match_with_or_without_folder_and_extension(form, competition):
     assert "Photos with no row" in repr(report)
 
 
-def test_an_unused_table_and_label_files_are_named(competition):
+def test_an_unused_table_is_named(competition):
     Path("in/train.csv").write_text("id,label\na1,tabby\n")
-    Path("in/train/a1.txt").write_text("0 0.5 0.5 0.1 0.1")
-    summary = repr(build("x", competition))
-    assert "train.csv. To take labels from one, give it as --labels" in summary
-    assert "may hold labels were not read (1): train/a1.txt" in summary
+    assert "train.csv. To take labels from one, give it as --labels" in repr(build("x", competition, detect=False))
 
 
 def test_named_columns_give_labels_and_splits_through_a_registry_entry(competition, cli):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import advice_in, build, class_names, encode, labels_of, numbered, save, scene, tree, values_of
+from helpers import build, class_names, encode, labels_of, numbered, save, scene, tree, values_of
 from PIL import Image
 
 import my_datasets
@@ -25,13 +25,6 @@ def test_a_class_that_holds_a_split_word_stays_a_class(classes):
     assert (list(report.splits), class_names(report)) == (["train"], list(classes))
 
 
-def test_numbered_folders_get_a_flag_that_numbers_them(cli):
-    report = build("x", tree("in", *(f"{number}/a.jpg" for number in range(12))))
-    assert class_names(report)[2] == "10"
-    cli("build", "x", "--from", "in", *advice_in(repr(report)))
-    assert my_datasets.class_names("x") == list(map(str, range(12)))
-
-
 def two_scales(small="in/x1", large="in/x4"):
     for number in range(3):
         save(f"{large}/{number}.png", scene(number, 128, 64))
@@ -40,8 +33,7 @@ def two_scales(small="in/x1", large="in/x4"):
 
 def test_folders_of_two_scales_are_partners_and_are_never_cut():
     two_scales()
-    assert "--paired" in repr(build("x", "in"))
-    build("x", "in", kind="paired")
+    build("x", "in")
     example = my_datasets.source("x")[0]
     assert (example["image_a"].shape, example["image_b"].shape) == ((16, 32, 3), (64, 128, 3))
     assert "their factor is lost" in repr(build("x", "in", kind="paired", size=8))
@@ -81,7 +73,7 @@ def test_a_tiff_of_several_pages_is_a_stack():
 def test_pages_among_photos_never_go_unsaid():
     numbered(1)
     stack("in/stack.tif", [scene(number) for number in range(3)])
-    report = build("x", "in")
+    report = build("x", "in", detect=False)
     assert len(labels_of(report)) == 2 and "Only the first page" in repr(report)
     with pytest.raises(DataError, match=r"stack\.tif: first frame only, of 3 pages"):
-        build("x", "in", strict=True)
+        build("x", "in", strict=True, detect=False)

@@ -37,15 +37,12 @@ def test_fractions_are_numbers_and_the_summary_says_so():
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
-        (["657000", "41000", "99000"], [657000, 41000, 99000]),
         (["clear farm", "clear", "farm water", "water"], [[0, 1], [0], [1, 2], [2]]),
         (["A cat sits on a mat.", "The dog runs off again."], [b"A cat sits on a mat.", b"The dog runs off again."]),
     ],
 )
-def test_the_advice_on_doubtful_classes_works_when_pasted(cli, cells, expected):
-    flags = advice_in(repr(with_labels(cells)))
-    built = cli("build", "x", "--from", "in", "--labels", "t.csv", *flags, "--json").json
-    assert values_of(built["path"]) == expected
+def test_cells_that_are_plainly_tags_or_sentences_get_that_type(cells, expected):
+    assert values_of(with_labels(cells)) == expected
 
 
 def test_ordinary_classes_get_no_advice():
@@ -88,14 +85,6 @@ def test_captions_keep_their_order():
         my_datasets.class_names("x")
 
 
-def test_files_beside_the_photos_are_named_and_then_read(cli):
-    numbered(2)
-    for number in range(2):
-        write(f"in/{number}.txt", f"scene {number}\n")
-    built = cli("build", "x", "--from", "in", *advice_in(repr(build("x", "in"))), "--json").json
-    assert values_of(built["path"], "txt") == [b"scene 0", b"scene 1"]
-
-
 def test_a_photo_may_be_in_many_rows():
     numbered(4)
     write("in/metadata.csv", "file_name,other_file_name,label\n0.jpg,1.jpg,1\n0.jpg,2.jpg,0\n2.jpg,3.jpg,1\n")
@@ -117,8 +106,7 @@ def change_detection():
 
 def test_a_third_folder_is_the_target(cli):
     change_detection()
-    note = next(note for note in build("x", "in").notes if "read as classes" in note)
-    cli("build", "x", "--from", "in", *advice_in(note))
+    cli("build", "x", "--from", "in")
     (((before, after), ids),) = my_datasets.batches("x", batch_size=2, size=16, as_supervised=True, framework="numpy")
     assert (before.shape, after.shape, ids.dtype) == ((2, 16, 16, 3), (2, 16, 16, 3), np.int32)
     assert np.unique(ids).tolist() == [0, 1]

@@ -148,7 +148,7 @@ def test_mixed_sizes_say_what_to_pass():
         my_datasets.decode_images(scene(0))
 
 
-@pytest.mark.parametrize(("source", "key", "split"), [("cat2dog", "image", "trainA"), ("cat2mask", "image_b", "train")])
+@pytest.mark.parametrize(("source", "key", "split"), [("cat2dog", "image", "trainA"), ("cat2mask", "image_a", "train")])
 def test_exact_decoders_give_pillows_pixels(source, key, split):
     stored = read_back(build("x", DUMMY / source), split)
 

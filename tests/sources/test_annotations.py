@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from annotated import HEIGHT, WIDTH, bright_box, objects_of, with_rectangle, write_coco, write_voc
-from helpers import DUMMY, advice_in, build, by_path, encode, read_back, save, tagged, write, write_records
+from helpers import DUMMY, build, by_path, encode, read_back, save, tagged, write, write_records
 
 import my_datasets
 from my_datasets import DataError
@@ -224,13 +224,6 @@ def test_boxes_in_a_column_follow_the_build():
     )
     report = build("things", "in", types={"objects/bbox": "xywh"}, size=48, fit="squash")
     assert objects_of(report) == {"a": [("2", (6, 12, 18, 36))]}
-
-
-def test_without_the_option_the_summary_gives_it(cli):
-    write_coco("in/my labels/all.json", {"a.jpg": [COCO_BOX]})
-    printed = cli("build", "things", "--from", "in").out
-    assert "my labels/all.json" in printed
-    assert "cat 1" in cli("build", "things", "--from", "in", *advice_in(printed)).out
 
 
 def test_a_changed_annotation_file_makes_the_dataset_stale(cli):

@@ -133,23 +133,15 @@ def as_plain(raw: RawColumn) -> TypedColumn:
     return TypedColumn(PlainColumn(storage=storage, depth=int(is_list)), converted, notes)
 
 
-def _as_class_values(values: Sequence[object]) -> tuple[list[object], list[str]]:
+def _as_class_values(values: Sequence[object]) -> list[object]:
     """Returns whole numbers if all are, and otherwise names."""
     # pandas writes whole numbers as 1.0 once a column has a gap.
     texts = [str(value).removesuffix(".0") for value in values if isinstance(value, Cell | int | float)]
     if len(texts) == len(values) and all(map(WHOLE.fullmatch, texts)):
-        return list(map(int, texts)), []
+        return list(map(int, texts))
     if all(isinstance(value, int) for value in values):  # JSON's true and false.
-        return [int(cast(int, value)) for value in values], []
-
-    names = [unicodedata.normalize("NFC", as_text(value).strip()) for value in values]
-    notes = []
-    spellings: dict[str, str] = {}
-    for name in sorted(set(names)):
-        first = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-        if first != name:
-            notes.append(f"The labels '{first}' and '{name}' are two classes. If they are one, spell them alike.")
-    return list(names), notes
+        return [int(cast(int, value)) for value in values]
+    return [unicodedata.normalize("NFC", as_text(value).strip()) for value in values]
 
 
 def as_classes(raw: RawColumn) -> TypedColumn:
@@ -159,8 +151,7 @@ def as_classes(raw: RawColumn) -> TypedColumn:
         if isinstance(listed, list) and len(listed) > 1:
             raise raw.refusal(index, f"is a list, and a class is one value. Give {type_flag(raw.key, 'tags')}.")
         values.append(listed[0] if isinstance(listed, list) and listed else value)
-    values, notes = _as_class_values(values)
-    return TypedColumn(ClassColumn(), values, notes)
+    return TypedColumn(ClassColumn(), _as_class_values(values))
 
 
 def _separator(cells: Sequence[str], whole_tags: Collection[str], has_row_for_each: bool) -> str | None:
@@ -186,7 +177,8 @@ def as_tags(raw: RawColumn, whole_tags: Collection[str], has_row_for_each: bool)
             listed = [Cell(part.strip()) for part in parts]
         tags_of_cells.append([tag for tag in listed if tag not in (None, "")])
 
-    flat, notes = _as_class_values([tag for tags in tags_of_cells for tag in tags])
+    flat = _as_class_values([tag for tags in tags_of_cells for tag in tags])
+    notes = []
     if separator:
         hint = " If a tag may hold a space, put | between the tags." if separator == " " else ""
         notes.append(f"The tags in '{raw.key}' are separated by {separator!r}.{hint}")

@@ -1,0 +1,157 @@
+"""This file finds the tables that label a source's photos, from the start of each."""
+
+import contextlib
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from my_datasets.conventions.names import (
+    is_submission,
+    names_a_split,
+    names_an_id,
+    plainest_label,
+    speaks_of_labels,
+)
+from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
+from my_datasets.labels import box_table, neighbours
+from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.name_index import Name
+from my_datasets.labels.table import Keys, keys_of
+from my_datasets.labels.tables.cells import Table, column_name
+from my_datasets.labels.tables.read import read_table
+from my_datasets.photos.formats import has_photo_suffix
+from my_datasets.sources.file import File
+from my_datasets.sources.listing import Log
+
+_BYTES_LOOKED_AT = 128 << 10
+_MOST_WORKBOOK_BYTES = 16 << 20
+_MOST_CHOICES = 4
+_LEAST_SHARE = 0.1
+
+
+class _Look(NamedTuple):
+    """This is what the start of a table, or of a few among many that are alike, says."""
+
+    files: Sequence[LabelFile]
+    keys: Keys
+    labels: Mapping[File, str]  # Of the photos that it names.
+    photo_count: float  # This is an estimate, for all of its files.
+
+    @property
+    def is_meant(self) -> bool:
+        return speaks_of_labels(self.files[0].name)
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.keys.label.keys) and (self.keys.label.is_plain or self.is_meant)
+
+
+def _start_of(file: LabelFile, offer: Offer) -> tuple[Table, float]:
+    """Returns the first rows, and how many times larger the whole table is."""
+    is_binary = file.file.suffix in ("xlsx", "parquet")
+    data = file.data(_MOST_WORKBOOK_BYTES if is_binary else _BYTES_LOOKED_AT)
+    if len(data) < file.file.size and not is_binary:
+        data = data[: data.rfind(b"\n") + 1]
+        while data.count(b'"') % 2:  # The cut fell inside a cell.
+            data = data[: data.rfind(b"\n", 0, data.rfind(b'"')) + 1]
+        data += b"\0" * (len(data) % 2 if data.startswith(b"\xff\xfe") else 0)  # In UTF-16, a line ends in two bytes.
+    key = column_name(offer.options.id_column) if offer.options.id_column else None
+    return read_table(data, file.location, key, offer.index.knows), file.file.size / max(len(data), 1)
+
+
+def _look_at(file: LabelFile, files: Sequence[LabelFile], offer: Offer) -> _Look | None:
+    if is_submission(file.name) or box_table.claims(file) or neighbours.resemblance(file):
+        return None
+    table, scale = _start_of(file, offer)
+    if not any(offer.index.knows(str(cell)) for row in table.rows for cell in row.values.values()):
+        return None
+    keys = keys_of(table, file.location, offer)
+    names = [str(row.values.get(keys.id)) for row in table.rows]
+    labels = {}
+    for row, match in zip(table.rows, offer.index.find([Name(name, file.location) for name in names]), strict=True):
+        for number in match.photos[:1]:
+            labels[offer.pictures[number]] = " ".join(str(row.values.get(key)) for key in keys.label.keys)
+    look = _Look(files, keys, labels, len(labels) * scale * len(files))
+    if not labels or not (any(map(has_photo_suffix, names)) or any(not name.isdecimal() for name in names)):
+        # Any table that counts its rows names some of the photos 1.jpg, 2.jpg and so on.
+        is_about_photos = keys.id.lower() != "id" and names_an_id(keys.id)
+        is_about_labels = look.is_meant or list(keys.label.keys) == ["label"]
+        is_an_id = names_an_id(keys.id) or not table.has_header
+        is_a_map = (
+            len(table.rows) == len(set(labels.values())) and 2 * look.photo_count <= offer.inventory.trained_on_count
+        )
+        return look if labels and (is_about_photos or (is_about_labels and is_an_id and not is_a_map)) else None
+    return look
+
+
+def _looks(offer: Offer) -> list[_Look]:
+    quiet = dataclasses.replace(offer, log=Log(), is_unnamed=True)
+    groups = [group for group in offer.groups if not group.are_sidecars and group.sample]
+    candidates = [(group.sample[0], group.files) for group in groups if group.files[0].kind in ("csv", "txt", "jsonl")]
+    candidates += [(file, [file]) for file in offer.of_kind("parquet") if speaks_of_labels(file.name)]
+    looks: list[_Look] = []
+    for file, files in candidates:
+        if file.kind != "txt" or speaks_of_labels(file.name):
+            with contextlib.suppress(DataError, UsageError):  # It is no table of ours.
+                looks += filter(None, [_look_at(file, files, quiet)])
+    return looks
+
+
+def _fits_the_folders(looks: Sequence[_Look], classes: Mapping[str, str], way: Way, offer: Offer) -> bool:
+    """Says whether to take the tables' labels where the folders have classes too."""
+    pairs = {(classes.get(file.folder), label) for look in looks for file, label in look.labels.items()}
+    both = {(folder, label) for folder, label in pairs if folder}
+    names = {name.casefold() for name in classes.values()}
+    labels = {label.casefold() for _, label in pairs}
+    if 2 * len(labels & names) > len(labels):
+        return True
+    share = sum(look.photo_count for look in looks) / max(offer.inventory.trained_on_count, 1)
+    says_the_same = len(both) == len({folder for folder, _ in both}) == len({label for _, label in both})
+    if says_the_same and both and (pairs == both or share >= 0.5):
+        return pairs != both  # They add the labels of the photos that are in no class folder.
+    if share < _LEAST_SHARE:
+        return False
+    raise Undecided(
+        f"{offer.name} has the class folders {first_few(sorted(set(classes.values())), 3)}, and "
+        f"{looks[0].files[0].path} gives the photos other labels. Choose one.",
+        Way("For the table's labels", way.arguments),
+        Way("For the folders", {"detect": False}),
+    )
+
+
+def find_tables(offer: Offer, classes: Mapping[str, str], is_the_only_hope: bool) -> Way | None:
+    """`classes` gives the class of each folder that has one."""
+    looks = _looks(offer)
+    labelled = [look for look in looks if look.has_labels]
+    if any(look.keys.label.is_plain for look in labelled):  # So the one other column of a test.csv is no label.
+        labelled = [look for look in labelled if look.keys.label.is_plain]
+    labelled = [look for look in labelled if _has_the_label_of(look, labelled)]
+    if not labelled:
+        if is_the_only_hope:
+            _refuse_unclear(looks)
+        return None
+    files = sorted((file for look in labelled for file in look.files), key=lambda file: file.path)
+    keys = labelled[0].keys.label.keys
+    columns = f"the column '{keys[0]}'" if len(keys) == 1 else f"the columns {first_few(keys, 3)}"
+    meaning = f"Labels in {columns} of {first_few((file.path for file in files), 3)}."
+    way = Way(meaning, {"labels": [file.location for file in files]})
+    return way if not classes or _fits_the_folders(labelled, classes, way, offer) else None
+
+
+def _has_the_label_of(look: _Look, looks: Sequence[_Look]) -> bool:
+    """Where a label is only a table's one other column, that of the largest table counts."""
+    largest = max(looks, key=lambda one: one.photo_count)
+    return look.keys.label.is_plain or look.keys.label.keys == largest.keys.label.keys
+
+
+def _refuse_unclear(looks: Sequence[_Look]) -> None:
+    for look in sorted(looks, key=lambda one: -one.photo_count):
+        columns = [key for key in look.keys.others if not names_a_split(key)]
+        if look.is_meant and len(columns) > 1 and not plainest_label(columns):
+            alike = [file.location for one in looks if one.keys.others == look.keys.others for file in one.files]
+            raise Undecided(
+                f"{look.files[0].location} names the photos, and none of its columns is plainly the label: "
+                f"{first_few(columns, 12)}. Name one with --label-column.",
+                *(Way(f"For '{key}'", {"labels": alike, "label_column": key}) for key in columns[:_MOST_CHOICES]),
+                Way("For the photos alone", {"detect": False}),
+            )
