@@ -86,7 +86,7 @@ def are_sentences(cells: Sequence[str]) -> bool:
 
 def are_tags(cells: Collection[str]) -> bool:
     """`red car` and `red bus` share a word too, but it never stands alone or in another place."""
-    if any("|" in cell or ";" in cell for cell in cells):
+    if any(re.search(r"[|;]\s*\w", cell) for cell in cells):
         return True
     separator = "," if any("," in cell for cell in cells) else None
     lists = {tuple(part.strip() for part in cell.split(separator)) for cell in cells}

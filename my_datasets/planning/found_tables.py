@@ -1,7 +1,7 @@
 """This file finds the tables that label a source's photos, from the start of each."""
 
-import contextlib
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -84,6 +84,15 @@ def _look_at(file: LabelFile, files: Sequence[LabelFile], offer: Offer) -> _Look
     return look
 
 
+def _is_a_faulty_table_of_labels(file: LabelFile, error: Exception, offer: Offer) -> bool:
+    """Any other file that cannot be read as a table is none of our business."""
+    if isinstance(error, UsageError) or file.kind != "csv" or is_submission(file.name):
+        return False
+    header, *lines = (re.split(r"\s*[,;\t|]\s*", line.replace('"', "")) for line in file.head().splitlines() or [""])
+    is_about_labels = len(header) > 1 and (speaks_of_labels(file.name) or plainest_label(header) is not None)
+    return is_about_labels and any(offer.index.knows(cell) for line in lines for cell in line if not cell.isdecimal())
+
+
 def _looks(offer: Offer) -> list[_Look]:
     quiet = dataclasses.replace(offer, log=Log(), is_unnamed=True)
     groups = [group for group in offer.groups if not group.are_sidecars and group.sample]
@@ -92,8 +101,11 @@ def _looks(offer: Offer) -> list[_Look]:
     looks: list[_Look] = []
     for file, files in candidates:
         if file.kind != "txt" or speaks_of_labels(file.name):
-            with contextlib.suppress(DataError, UsageError):  # It is no table of ours.
+            try:
                 looks += filter(None, [_look_at(file, files, quiet)])
+            except (DataError, UsageError) as error:
+                if _is_a_faulty_table_of_labels(file, error, offer):
+                    raise Undecided(str(error), Way("To build without that table", {"detect": False})) from error
     return looks
 
 

@@ -42,7 +42,7 @@ def _merged(samples: Sequence[Sample], key: str, listed: Sequence[str]) -> dict[
     """The spelling of a list of classes wins, and else the commonest in train."""
     by_word = defaultdict(list)
     for name in sorted({label for label in labels_in(samples, key) if isinstance(label, str)} | set(listed)):
-        by_word[unicodedata.normalize("NFKC", name).strip().casefold()].append(name)
+        by_word[unicodedata.normalize("NFKC", name).strip().rstrip(".").casefold()].append(name)
     new_names: dict[object, str] = {}
     for word, spellings in by_word.items():
         if len(word) < 2 or len(spellings) < 2 or sum(name in listed for name in spellings) > 1:

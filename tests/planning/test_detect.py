@@ -309,6 +309,12 @@ def test_a_table_for_training_with_no_plain_label_stops(each_way):
     assert [one.class_counts.get("train") for one in each_way("plainly")] == [{"red": 2}, {"big": 2}, None]
 
 
+def test_a_faulty_table_of_labels_is_not_passed_over(each_way):
+    numbered(2)
+    csv("in/train.csv", "file,label", [("0.jpg", "a"), ("1.jpg", "b,c,d")])
+    assert [one.splits for one in each_way("more cells than the header")] == [{"train": 2}]
+
+
 UNRELATED = {
     "shopping.csv": "item,price\nmilk,1.2\n",
     "products.csv": "id,item,category\n0,milk,food\n1,soap,house\n2,pen,office\n",
