@@ -10,7 +10,8 @@ run: .venv/installed
 	TF_CPP_MIN_LOG_LEVEL=2 $(BIN)/python examples/read_back.py
 
 test: .venv/installed
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+	sh tests/install_browser.sh
+	$(BIN)/python -m pytest -q -rfEs -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

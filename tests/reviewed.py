@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 from helpers import BIN, scene
 from PIL import Image
 
@@ -43,7 +44,8 @@ def _chromium(folder, downloads):
     from selenium import webdriver
 
     programs = [shutil.which(name) for name in ("chromium", "chromedriver")]
-    assert all(programs), "Install Chromium and its driver, as .ci/run does."
+    if not all(programs):
+        pytest.skip("Chromium and its driver are not on the PATH.")
     options = webdriver.ChromeOptions()
     options.binary_location = programs[0]
     flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
@@ -58,7 +60,6 @@ def _chromium(folder, downloads):
 
 
 def _firefox(downloads):
-    import pytest
     from selenium import webdriver
 
     program = shutil.which("firefox-esr") or shutil.which("firefox")
