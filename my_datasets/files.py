@@ -4,16 +4,20 @@ A local one is a `Path`, and one in a bucket is a `Remote`, which has the same m
 """
 
 import contextlib
+import errno
 import functools
 import hashlib
 import io
+import itertools
 import json
 import os
 import posixpath
+import re
 import shutil
+import sys
 import tempfile
 import urllib.parse
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -23,6 +27,7 @@ from my_datasets.errors import DataError, MissingClient, StorageError, UsageErro
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # An object, as the json module gives it.
 
+MOST_NESTING = 64
 REQUESTS_AT_ONCE = 16
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 _VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "updated", "mtime", "created")
@@ -139,8 +144,9 @@ class Remote:
         with self._client() as client:
             try:
                 return bytes(client.cat_file(self.url, start=offset, end=offset + size)) if size else b""
-            except OSError as error:
-                if s3_code(error) != "InvalidRange":  # S3's answer to a read from the end, as of an empty object.
+            except Exception as error:
+                # These are the answers of S3 and of Google's storage to a read from the end, as of an empty object.
+                if s3_code(error) != "InvalidRange" and getattr(error, "code", None) != 416:
                     raise
                 return b""
 
@@ -248,14 +254,46 @@ def read_range(file: Location, offset: int, size: int) -> bytes:
         return opened.read(size)
 
 
+def sync(path: Path) -> None:
+    """Waits until a file, or a folder's list of names, is on the disk."""
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+        if sys.platform == "darwin":  # There, fsync stops at the drive's own cache.
+            import fcntl
+
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network drives cannot sync.
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def start_write_back(descriptor: int, start: int, size: int) -> None:
+    """Has the system begin to write a part of a file to the disk, so that a later `sync` has little to wait for."""
+    if hasattr(os, "posix_fadvise"):  # It drops no page from the cache that is still to be written.
+        with contextlib.suppress(OSError):
+            os.posix_fadvise(descriptor, start, size, os.POSIX_FADV_DONTNEED)
+
+
 @contextlib.contextmanager
-def writing(file: Location) -> Iterator[Path]:
-    """Yields a local path to write to. It becomes `file` in one step, once it is whole."""
+def writing(file: Location, is_durable: bool = False) -> Iterator[Path]:
+    """Yields a local path to write to. It becomes `file` in one step, once it is whole.
+
+    A durable one also outlasts a power cut.
+    """
     beside = None if isinstance(file, Remote) else file.parent
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=beside) as folder:
         yield (draft := Path(folder, file.name))
         if isinstance(file, Remote):
             file.upload(draft)
+        elif is_durable:
+            sync(draft)
+            draft.replace(file)
+            sync(file.parent)
         else:
             draft.replace(file)
 
@@ -294,3 +332,34 @@ def bundled(relative: str) -> Path:
     package = Path(__file__).parent
     in_wheel = package / "bundled"
     return (in_wheel if in_wheel.is_dir() else package.parent) / relative
+
+
+@functools.lru_cache(maxsize=4)
+def _home_pattern(home: str) -> re.Pattern[str]:
+    spellings = {path.rstrip("/") for path in (home, os.path.realpath(home))} - {"", "~"}
+    return re.compile(rf"(?<![\w/.~-])({'|'.join(map(re.escape, spellings)) or '(?!)'})(?![\w-]|\.\w)")
+
+
+def without_home(text: str) -> str:
+    """Writes the paths below the home folder with ~, since its name is often its owner's."""
+    return _home_pattern(os.path.expanduser("~")).sub("~", text) if "/" in text else text
+
+
+def with_texts(value: object, changed: Callable[[str], str]) -> Any:
+    """Returns a JSON value with each of its texts changed."""
+    if isinstance(value, dict):
+        return {key: with_texts(one, changed) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_texts(one, changed) for one in value]
+    return changed(value) if isinstance(value, str) else value
+
+
+def require_shallow(text: str, where: str) -> None:
+    """Refuses lists and objects that lie so deep within each other that parsing them would overflow the stack."""
+    if text.count("[") + text.count("{") + text.count("(") <= MOST_NESTING:
+        return
+    brackets = re.findall(r"[][{}()]", re.sub(r'"(?:[^"\\]|\\.)*"', "", text))
+    if max(itertools.accumulate(1 if one in "[{(" else -1 for one in brackets), default=0) > MOST_NESTING:
+        raise DataError(
+            f"{where} has lists or objects nested over {MOST_NESTING} deep, which is the limit. Flatten them."
+        )

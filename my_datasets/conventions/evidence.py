@@ -10,6 +10,7 @@ import numpy as np
 
 from my_datasets.conventions.names import Hint, describes_positions, hints_in, is_coordinate, position_keys
 from my_datasets.example.columns import Column, FieldType, PictureColumn, Storage
+from my_datasets.files import require_shallow
 
 _MOST_IDS, _MOST_LEVELS = 32, 64
 
@@ -26,6 +27,7 @@ class Evidence(NamedTuple):
     fits_ids: bool = False  # Whole numbers from 0 to 65535.
     looks_like_ids: bool = False
     looks_like_a_photo: bool = False
+    looks_like_a_label_map: bool = False
 
     has_positions: bool = False  # It has numbers under a name such as bbox or xmin.
 
@@ -46,10 +48,18 @@ def _looks_like_ids(pixels: np.ndarray) -> bool:
     return bool(rows.dtype.kind in "biu" and is_grey and _is_flat(rows) and len(np.unique(rows)) <= _MOST_IDS)
 
 
+def has_few_levels(pixels: np.ndarray) -> bool:
+    return len(np.unique(_sampled_rows(pixels))) <= _MOST_LEVELS
+
+
 def looks_painted(pixels: np.ndarray) -> bool:
     """Says whether it is a few flat regions, in any colours."""
-    rows = _sampled_rows(pixels)
-    return _is_flat(rows) and len(np.unique(rows)) <= _MOST_LEVELS
+    return _is_flat(_sampled_rows(pixels)) and has_few_levels(pixels)
+
+
+def _looks_like_a_label_map(pixels: np.ndarray) -> bool:
+    """Stripes are flat in only one direction."""
+    return looks_painted(pixels) and looks_painted(pixels.swapaxes(0, 1))
 
 
 def _looks_like_a_photo(pixels: np.ndarray) -> bool:
@@ -78,6 +88,7 @@ def of_pictures(name: str, samples: Sequence[np.ndarray], is_jpeg: bool = False)
         fits_ids=all(map(_fits_ids, samples)),
         looks_like_ids=all(map(_looks_like_ids, samples)),
         looks_like_a_photo=all(map(_looks_like_a_photo, samples)),
+        looks_like_a_label_map=all(map(_looks_like_a_label_map, samples)),
     )
 
 
@@ -94,6 +105,7 @@ def of_feature(name: str, column: PictureColumn, seen: Evidence | None = None) -
         is_deep=column.dtype != "uint8",
         fits_ids=column.dtype != "float32",
         looks_like_a_photo=seen.looks_like_a_photo,
+        looks_like_a_label_map=seen.looks_like_a_label_map,
     )
 
 
@@ -106,6 +118,7 @@ def is_named_as_positions(key: str, column: Column, named: Collection[str]) -> b
 def positions_in(value: object, is_position: bool) -> Iterator[float]:
     """Yields the numbers that lie under a name of positions, at any depth of JSON."""
     if isinstance(value, str) and value[:1] in ("{", "["):
+        require_shallow(value, "A text of the source")
         try:
             value = json.loads(value)
         except ValueError:  # As Python prints a dict.

@@ -39,8 +39,9 @@ def with_types(columns: Columns, seen: Mapping[str, Evidence]) -> Declared:
     notes = []
     for key, column in columns.items():
         if isinstance(column, PictureColumn):
-            guess = guess_type(evidence.of_feature(column.path(key)[-1], column, seen.get(key)))
-            typed[key] = guess.applied_to(column)
+            known = evidence.of_feature(column.path(key)[-1], column, seen.get(key))
+            guess = guess_type(known)
+            typed[key] = guess.applied_to(column, known)
             if guess.because and guess.type is not FieldType.VALUES:
                 what = "a mask" if guess.type is FieldType.MASK else "a colour-coded mask"
                 notes.append(

@@ -15,12 +15,14 @@ class Guess(NamedTuple):
     fits: Callable[[Evidence], bool]
     lossless: bool = False
 
-    def applied_to(self, column: PictureColumn) -> PictureColumn:
+    def applied_to(self, column: PictureColumn, seen: Evidence) -> PictureColumn:
         """Returns the column with this type. Only a plain photo may be stored in a lossy format."""
         if self.type is FieldType.PHOTO and not self.lossless:
             return column.as_kind(PhotoColumn)
         exact = replace(column.as_kind(PICTURE_COLUMNS[self.type]), encoding="png")
-        return replace(exact, lossless=True) if isinstance(exact, PhotoColumn) else exact
+        if not isinstance(exact, PhotoColumn):
+            return exact
+        return replace(exact, lossless=True, painted_sides="" if seen.looks_like_a_photo else "AB")
 
 
 def _is_named_as_mask(seen: Evidence) -> bool:

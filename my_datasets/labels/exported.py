@@ -28,7 +28,7 @@ def with_its_options(options: Options, surveyed: Sequence[File], log: Log) -> Op
     try:
         kept = json.loads(bytes(file.read()))
         exported = Options().updated({name: kept[name] for name in _OPTIONS if isinstance(kept.get(name), list | str)})
-    except (ValueError, AttributeError, BadPhoto) as error:
+    except (ValueError, AttributeError, RecursionError, BadPhoto) as error:
         raise DataError(f"{_NAME} in the source is damaged ({error}). Export again, or remove it.") from error
 
     given = options.chosen()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from my_datasets import files
 from my_datasets.conventions.names import names_a_split
 from my_datasets.conventions.splits import Split, split_called, split_in
-from my_datasets.errors import DataError, UsageError
+from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import MAIN_KEYS, PICTURE_TYPES, FieldType
 from my_datasets.example.conditions import column_called, find_column
 from my_datasets.files import as_path
@@ -22,6 +22,9 @@ from my_datasets.sources.file import File, Slices
 from my_datasets.sources.listing import Context
 from my_datasets.sources.rows import Labels, merged_labels
 from my_datasets.sources.survey import LABEL_SUFFIXES, Purpose, Survey, root_of
+
+_MOST_COLUMNS = 10_000
+_MOST_SPARSE_COLUMNS = 1_000
 
 
 class ReadLabels(NamedTuple):
@@ -113,6 +116,18 @@ def _find_splits(labels: Labels, offer: Offer) -> bool:
     return False
 
 
+def _require_few_columns(labels: Labels, source: str) -> None:
+    """Every example stores every column, so a key of its own in each row would take the square of the space."""
+    keys = labels.keys()
+    is_sparse = 10 * sum(len(row.values) for row in labels.rows) < len(keys) * len(labels.rows)
+    limit = _MOST_SPARSE_COLUMNS if is_sparse else _MOST_COLUMNS
+    if len(keys) > limit:
+        raise DataError(
+            f"{first_few(labels.read, 2) or source} has {len(keys):,} columns ({first_few(keys, 3)}), past the limit "
+            f"of {limit:,}{' where most cells are empty' if is_sparse else ''}. Put such values into one list."
+        )
+
+
 def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadLabels:
     options = context.options
     offer = Offer(inventory, options, context.log, is_unnamed=context.found_tables)
@@ -132,6 +147,8 @@ def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadL
         raise UsageError("id_column needs a table. Give one with --labels.")
     named += sidecars.read_sidecars(_keys_of_files([*own, *metadata, *named, *tables], options), offer)
     found = ReadLabels([*own, *metadata], [*named, *tables])
+    for labels in found.all:
+        _require_few_columns(labels, offer.listings[0].name)
     if options.split_column and not any("split_column" in labels.used_options for labels in found.all):
         _take_splits(found.all, options.split_column)
     is_open = options.detect and not (options.split_column or options.annotations or contained)

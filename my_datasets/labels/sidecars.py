@@ -9,6 +9,7 @@ from my_datasets.conventions.endings import best_endings
 from my_datasets.conventions.labels import are_sentences
 from my_datasets.conventions.splits import split_name
 from my_datasets.example.columns import PICTURE_TYPES, FieldType
+from my_datasets.files import require_shallow
 from my_datasets.labels.label_file import LabelFile, Offer, label_files, read_each
 from my_datasets.labels.tables.numbers import marks_of
 from my_datasets.photos.formats import without_photo_suffix
@@ -49,6 +50,7 @@ def without_endings(rows: Sequence[Row], photos: Iterable[File]) -> tuple[str, s
 
 def _value(file: LabelFile, field_type: FieldType) -> object:
     text = file.text().strip()
+    require_shallow(text if text[:1] in "[{(" else "", file.location)
     lines = [line.strip() for line in re.split(r"[\r\n]+", text) if line.strip()]
     if not text or field_type is FieldType.PLAIN:
         return text or None

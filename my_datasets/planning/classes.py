@@ -17,7 +17,7 @@ from my_datasets.spec import Kind
 
 SIDES = ("A", "B")
 
-_MOST_NUMBERED = 1_000_000
+_MOST_UNUSED_NUMBERS = 100_000  # Past it, numbers are the names of classes, and not their places.
 
 ClassNumbers = Mapping[object, int | str]  # By label. A class that a builder does not declare goes on by its name.
 
@@ -47,7 +47,8 @@ def classes_of(
 ) -> Classes:
     """Labels that are numbers already stay as they are. `stated` fixes the order, or names those numbers."""
     found: set[Any] = set(labels) - {None, ""}
-    is_numbered = all(isinstance(label, int) and -1 <= label < _MOST_NUMBERED for label in found)
+    limit = len(found) + len(own_names) + _MOST_UNUSED_NUMBERS
+    is_numbered = all(isinstance(label, int) and -1 <= label < limit for label in found)
     if is_numbered and "-1" not in stated:
         found.discard(-1)
 

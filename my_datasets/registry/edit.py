@@ -32,7 +32,7 @@ def _editing(file: Path) -> Iterator[str]:
 def _save(file: Path, text: str) -> None:
     entries.parse(text, file)
     file = file.resolve()
-    with writing(file) as draft:
+    with writing(file, is_durable=True) as draft:
         draft.write_bytes(text.encode())
         if file.exists():
             shutil.copymode(file, draft)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from my_datasets.arguments import is_path
 from my_datasets.errors import DataError, UsageError, suggest
-from my_datasets.files import Json, decode_text
+from my_datasets.files import Json, decode_text, require_shallow
 from my_datasets.options import OPTION_NAMES, PATH_OPTIONS, Options
 from my_datasets.spec import ABOUT_KEYS, Spec, as_sources
 
@@ -52,6 +52,7 @@ def load(file: Path | None) -> dict[str, Spec | str]:
 # The file is read at every look-up, so that edits show at once; unchanged text gives the very same specs.
 @functools.lru_cache(maxsize=8)
 def parse(text: str, file: Path) -> dict[str, Spec | str]:
+    require_shallow(text, str(file))
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -24,6 +24,8 @@ class BucketLoader:
     def __call__(self, locator: tuple[str, int], limit: int) -> bytes:
         relative, size = locator
         file = self.root / relative
+        if not size:  # A ranged read of an empty object is an error.
+            return b""
         is_whole = limit >= size
         try:
             data = file.read_range(0, size + 1 if is_whole else limit)  # One byte more shows that it has grown.

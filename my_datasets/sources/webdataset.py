@@ -10,7 +10,7 @@ from my_datasets.conventions.splits import split_in
 from my_datasets.example.columns import FieldType
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import Json, decode_text
+from my_datasets.files import Json, decode_text, require_shallow
 from my_datasets.photos.formats import has_photo_suffix
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.sources import container
@@ -69,6 +69,7 @@ def _values(member: File, where: str) -> Json:
         return {"label" if ending == "cls" else ending: Cell(text) if text else None}
     if member.suffix != "json":
         return {ending: text}
+    require_shallow(text, where)
     try:
         content = json.loads(text)
     except ValueError as error:

@@ -167,7 +167,6 @@ def test_an_unpaired_datasets_own_label_column_is_kept_beside_the_domain():
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("metadata.csv", b"photo,label\n1.jpg,a\n", "no column named file_name"),
         ("metadata.csv", b"file_name,label\n1.jpg,a\n1.jpg,b\n", "line 3"),
         ("metadata.csv", b"file_name,label\n1.jpg,a,b\n", "line 2, has more cells"),
         ("metadata.csv", b'file_name,label\n1.jpg,"a\n2.jpg,b\n', "never closed"),

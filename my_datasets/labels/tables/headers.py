@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from my_datasets.conventions.names import names_a_label, names_an_id
 from my_datasets.errors import DataError, first_few
+from my_datasets.files import MOST_NESTING, require_shallow
 from my_datasets.labels.tables.cells import FILE_COLUMN, Line, NamesPhoto, column_name, from_cell
 from my_datasets.photos.formats import has_photo_suffix
 from my_datasets.sources.rows import Row
@@ -119,6 +120,8 @@ def rows_below(header: TableHeader, lines: Iterable[Line], name: str, delimiter:
 
         named: dict[str, object] = {}
         for index, (column, cell) in enumerate(zip(header.names, cells, strict=False), 1):
+            if len(cell) > MOST_NESTING and cell.lstrip()[:1] in "[{(":
+                require_shallow(cell, f"{name}, line {number},")
             if column or cell.strip():
                 named[column or _unnamed(index)] = from_cell(cell)
         yield Row(name, number, named)

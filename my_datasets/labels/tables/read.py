@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from my_datasets.errors import DataError, first_few
-from my_datasets.files import decode_text
+from my_datasets.files import decode_text, require_shallow
 from my_datasets.labels.tables import headers, lists
 from my_datasets.labels.tables.cells import Line, NamesPhoto, Table, column_name
 from my_datasets.sources.rows import Row
@@ -93,6 +93,7 @@ def _json_rows(text: str, name: str, key_column: str | None) -> Iterator[Row]:
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if not line.strip():
             continue
+        require_shallow(line, f"{name}, line {number},")
         try:
             content = json.loads(line, parse_constant=_constant)
             cells = {column_name(key): value for key, value in content.items()}
