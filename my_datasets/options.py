@@ -31,7 +31,10 @@ from my_datasets.files import Json
 
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
 _SWITCHES = ("grey", "strip_exif", "strict", "drop_duplicates", "salvage", "drop_similar", "stratify", "detect")
-OFF_FLAGS = {"detect": "no_detect"}  # The options that are on by default, and the flag that turns each off.
+OFF_FLAGS = {
+    "detect": "no_detect",
+    "strip_exif": "keep_exif",
+}  # The options that are on by default, and the flag that turns each off.
 PATH_OPTIONS = ("root", "labels", "annotations", "exclude")
 
 
@@ -44,7 +47,7 @@ class Options:
     quality: int | None = None
     grey: bool = False
     lossless: bool | str = False
-    strip_exif: bool = False
+    strip_exif: bool = True
     check: str = "full"
     strict: bool = False
     drop_duplicates: bool = False
@@ -238,6 +241,8 @@ def as_flags(name: str, value: Any) -> list[str]:
     flag = "--type" if name == "types" else "--" + name.replace("_", "-")
     if value is False:
         return ["--" + OFF_FLAGS[name].replace("_", "-")] if name in OFF_FLAGS else []
+    if value is None:
+        return []
     if name == "lossless" and isinstance(value, str):
         return ["--lossless-side", value]
     if name == "value_range":

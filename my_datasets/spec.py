@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -123,10 +123,17 @@ class Spec:
     def about(self) -> dict[str, str]:
         return {key: getattr(self, key) for key in ABOUT_KEYS}
 
-    def digest(self) -> str:
+    def digest(self, more_options: Mapping[str, object] | None = None) -> str:
         """Changes when the description is edited."""
         sources = [one if isinstance(one, str) else array_digest(one) for one in self.sources]
-        described = [self.name, sources, self.kind, self.options.chosen(), self.version, self.about]
+        described = [
+            self.name,
+            sources,
+            self.kind,
+            {**self.options.chosen(), **(more_options or {})},
+            self.version,
+            self.about,
+        ]
         return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 

@@ -42,7 +42,8 @@ _BY_JOB: dict[str, dict[str, Json]] = {
         "quality": {"type": int, "metavar": "1..95", "help": "JPEG quality, for the pictures that must be encoded."},
         "grey": {"is_flag": True, "help": "Store one channel."},
         "lossless": {"is_flag": True, "help": "Store 8-bit colours exactly, as PNG."},
-        "strip_exif": {"is_flag": True, "help": "Drop EXIF, with any GPS position, without re-encoding."},
+        "keep_exif": {"is_flag": True, "help": "Keep EXIF and other metadata, with any GPS position."},
+        "strip_exif": {"is_flag": True, "help": "Drop them without re-encoding. This is the default."},
         "check": {"metavar": "full|header", "help": "header trusts a JPEG's scan data, for speed."},
         "strict": {"is_flag": True, "help": "Fail if any file would be skipped."},
     },
@@ -91,6 +92,8 @@ def build_options(names: Collection[str] = _BUILD_OPTIONS) -> Callable[[Callback
             given = {name: value for name, value in values.items() if value is not False and value not in (None, ())}
             if "lossless_side" in given:
                 given["lossless"] = given.pop("lossless_side").lower()
+            if {"keep_exif", "strip_exif"} <= given.keys():
+                raise UsageError("--keep-exif contradicts --strip-exif. Give one of them.")
             given |= {name: False for name, flag in OFF_FLAGS.items() if given.pop(flag, False)}
             command(**arguments, options=given)
 

@@ -212,6 +212,7 @@ class PictureColumn(PlacedColumn):
 class PhotoColumn(PictureColumn):
     type = FieldType.PHOTO
     lossless: bool = False
+    painted_sides: str = ""  # Those of A and B whose colours stand for classes. With no sides, it is AB or empty.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -223,6 +224,7 @@ class MaskColumn(PictureColumn, NamedColumn):
 @dataclass(frozen=True, kw_only=True)
 class ValuesColumn(PictureColumn):
     type = FieldType.VALUES
+    has_holes: bool = False  # Level 0 stands for NaN.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -264,6 +266,11 @@ COLUMNS: dict[FieldType, type[Column]] = {
 
 Columns = Mapping[str, Column]
 SupervisedKeys: TypeAlias = "str | Sequence[SupervisedKeys] | Mapping[str, SupervisedKeys]"
+
+
+def needs_nearest(column: Column, sides: str = "") -> bool:
+    """Says whether blending would spoil the pictures of a column, on any of these sides or else on any at all."""
+    return not isinstance(column, PhotoColumn) or not set(column.painted_sides).isdisjoint(sides or "AB")
 
 
 def lying_on(column: C, picture: str) -> C:

@@ -11,9 +11,9 @@ from my_datasets.example.columns import (
     BoxColumn,
     Column,
     KeypointsColumn,
-    PhotoColumn,
     PolygonsColumn,
     PositionsColumn,
+    needs_nearest,
 )
 from my_datasets.example.drawing import Drawing
 from my_datasets.example.objects import Objects
@@ -109,9 +109,8 @@ Leaf = Picture | Objects | DrawnShape | Plain
 Field: TypeAlias = "Leaf | list[Field]"  # Pictures and boxes in a sequence are lists, at any depth.
 
 
-def picture_of(column: Column, content: Content, origin: Origin = _UNKNOWN) -> Picture:
-    is_smooth = isinstance(column, PhotoColumn) and not column.lossless
-    return Picture(content, origin, nearest=not is_smooth)
+def picture_of(column: Column, content: Content, origin: Origin = _UNKNOWN, side: str = "") -> Picture:
+    return Picture(content, origin, nearest=needs_nearest(column, side))
 
 
 def field_of(column: Column, value: object, depth: int | None = None) -> Field:

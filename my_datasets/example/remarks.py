@@ -30,17 +30,14 @@ class Event(Enum):
     FIRST_PAGE = "first frame only, of {} pages"
     MADE_GREY = "made grey"
     FLATTENED = "transparency laid over white"
-    HDR = "HDR or wide-gamut colours taken for sRGB"
-    CROP_BOX = "crop box not applied"
 
     LIKE_A_MASK = "looks like a mask"
-    LOSSY_IDS = "ids read from a lossy format"
     MAPPED = "values mapped to the ids of mask_classes"
     NEAREST_CLASS = "{:,} pixel(s) given the nearest class"
     DEEP = "{} reduced to 8 bits, with {:g} as black and {:g} as white"
     GUESSED_RANGE = "range judged from this picture alone"
     SCALED = "scaled from the range {:g} to {:g}"
-    NOT_FINITE = "NaN or infinite values stored as the ends of the range"
+    NOT_FINITE = "NaN or infinite values stored as level 0, which is read as NaN"
     CLIPPED = "values clipped to value_range"
 
     TURNED = "turned (orientation {})"

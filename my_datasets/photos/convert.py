@@ -19,6 +19,11 @@ LOSSY_FORMATS = ("JPEG", "WebP", "HEIC", "AVIF")
 class Prepared(NamedTuple):
     data: bytes
     remarks: Sequence[Remark]
+    is_kept: bool = False  # Its pixels are encoded as they were in the file.
+
+    @classmethod
+    def kept(cls, data: bytes, bare: bytes) -> "Prepared":
+        return cls(bare, [] if bare is data else [Event.METADATA_DROPPED.remark()], is_kept=True)
 
 
 class Target(NamedTuple):

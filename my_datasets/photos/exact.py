@@ -6,13 +6,14 @@ from typing import cast
 import numpy as np
 
 from my_datasets.arguments import Range
-from my_datasets.example.columns import FieldType, MaskColumn, PictureColumn
+from my_datasets.example.columns import FieldType, MaskColumn, PictureColumn, ValuesColumn
 from my_datasets.example.fields import Content, Picture
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.resample import moved_array
 from my_datasets.example.transform import NO_TURN, Transform
 from my_datasets.options import Options
 from my_datasets.photos import decode, encode, formats, geometry, mask_classes, png, values
+from my_datasets.photos.convert import Prepared
 from my_datasets.photos.limits import BadPhoto
 
 _PLAIN_PNGS = {(0, 1), (2, 3)}  # Colour types, each with its channels.
@@ -51,9 +52,7 @@ def _require_ids(pixels: np.ndarray) -> None:
         )
 
 
-def to_stored(
-    picture: Picture, orientation: int, options: Options, column: PictureColumn
-) -> tuple[bytes, list[Remark]]:
+def to_stored(picture: Picture, orientation: int, options: Options, column: PictureColumn) -> Prepared:
     """Returns the PNG to store, and what was done."""
     if column.dtype == "float32":
         return _floats_to_stored(picture)
@@ -70,17 +69,19 @@ def to_stored(
 
     remarks += geometry.remarks_on(picture.transforms, orientation, Event.RESIZED_BY_NEAREST)
     if isinstance(content, bytes):
-        if not (remarks or options.strip_exif) and _is_stored_form(content, pixels.itemsize, channels):
-            return content, []
+        if not remarks and _is_stored_form(content, pixels.itemsize, channels):
+            return Prepared.kept(content, png.without_metadata(content) if options.strip_exif else content)
         is_lossy = formats.identify(content).name in ("JPEG", "HEIC", "AVIF")
-        if column.type is FieldType.MASK and is_lossy and not is_mapped:
-            remarks.append(Event.LOSSY_IDS.remark())
+        if column.type is FieldType.MASK and is_lossy and not is_mapped and pixels.any():
+            raise BadPhoto(
+                "a lossy format has blurred this mask's ids; give its levels with --mask-classes, or use PNG"
+            )
 
     pixels = picture.holding(pixels).follow(fit).moved(pixels)
     pixels = np.broadcast_to(pixels, (*pixels.shape[:2], channels))
     what = "ids" if column.type is FieldType.MASK else "values"
     stored_as = Event.STORED_AS.remark(what, f"{column.dtype} PNG")
-    return encode.array_to_png(np.ascontiguousarray(pixels)), [stored_as, *remarks]
+    return Prepared(encode.array_to_png(np.ascontiguousarray(pixels)), [stored_as, *remarks])
 
 
 def _mapped(content: Content, cuts: Sequence[Transform], column: MaskColumn) -> tuple[np.ndarray, list[Remark]]:
@@ -91,18 +92,24 @@ def _mapped(content: Content, cuts: Sequence[Transform], column: MaskColumn) -> 
     return ids.astype(column.dtype), remarks
 
 
-def _floats_to_stored(picture: Picture) -> tuple[bytes, list[Remark]]:
+def _floats_to_stored(picture: Picture) -> Prepared:
     """TFDS has encoded it already, with the four bytes of each float as the four channels of a PNG."""
     remarks = geometry.remarks_on(picture.transforms, NO_TURN, Event.RESIZED_BY_NEAREST)
     if not remarks:
-        return cast(bytes, picture.content), []
+        return Prepared(cast(bytes, picture.content), [], is_kept=True)
     pixels = picture.moved(decode.to_array(picture.content))
-    return encode.array_to_png(np.ascontiguousarray(pixels)), remarks
+    return Prepared(encode.array_to_png(np.ascontiguousarray(pixels)), remarks)
 
 
 def _as_levels(pixels: np.ndarray, column: PictureColumn) -> tuple[np.ndarray, list[Remark]]:
+    has_holes = isinstance(column, ValuesColumn) and column.has_holes
+    if not has_holes and not np.isfinite(pixels).all():
+        raise BadPhoto("it holds NaN or infinite values, which the feature cannot; declare it with dtype=np.float32")
     if column.value_range:
-        return values.to_levels(pixels, column.value_range, np.uint16), _scaling_remarks(pixels, column.value_range)
+        levels = values.to_levels(pixels, column.value_range, np.uint16)
+        if has_holes:
+            levels = np.where(np.isfinite(pixels), np.maximum(levels, 1), 0).astype(np.uint16)
+        return levels, _scaling_remarks(pixels, column.value_range)
     levels = np.nan_to_num(pixels).astype(column.dtype)
     if not np.array_equal(pixels, levels):
         raise BadPhoto(f"its values, {pixels.min():g} to {pixels.max():g}, do not fit the feature's {column.dtype}")

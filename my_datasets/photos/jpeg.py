@@ -25,6 +25,7 @@ _CODINGS = {0xC0: "huffman", 0xC1: "huffman", 0xC2: "huffman", 0xC3: "lossless",
 _END, _SCAN_MARKER = b"\xff\xd9", b"\xff\xda"
 _SCAN_HEADER_BYTES, _MOST_TABLE_BYTES = 14, 4096
 _MOST_PLAIN_SIDE = 13_000  # A picture within it is never too large for TensorFlow.
+_JFIF_BYTES = 18
 _SMOOTHED_ROWS = 3  # Chroma is upsampled from the rows below, too.
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _NEXT_SEGMENT = re.compile(rb"\xff[\xc0-\xcf\xda-\xfe]")
@@ -46,6 +47,7 @@ class JpegHeader:
     decoder_setup: bytes = b""  # The segments that a decoder needs, for a picture of one pixel.
     scan_start: int = 0
     has_gaps: bool = False  # Bytes that belong to no segment.
+    has_metadata: bool = False
 
     @property
     def is_progressive(self) -> bool:
@@ -110,6 +112,7 @@ def read_header(data: bytes) -> JpegHeader:
         if start != expected and data[expected:start].strip(b"\0\xff"):
             header.has_gaps = True
         expected = end
+        header.has_metadata |= marker in _METADATA
         if marker in _FRAMES:
             if header.frame or end - start < 10:
                 raise DamagedPhoto("damaged JPEG: bad frame header")
@@ -139,30 +142,39 @@ def read_header(data: bytes) -> JpegHeader:
     raise BadPhoto("truncated JPEG: it ends before the picture begins")
 
 
-def is_plain_and_sound(data: bytes, reads_the_scan: bool) -> bool:
-    """Says whether it is a small, ordinary JPEG with no profile and no rotation tag, which passes the check as it is.
+def plain_and_sound(data: bytes, reads_the_scan: bool, strips: bool) -> bytes | None:
+    """Returns what to store of a small, ordinary JPEG with no profile and no rotation tag that passes the check.
 
-    It is the short way for most photos, and says no to whatever would need a closer look.
+    It is the short way for most photos, and gives None for whatever would need a closer look.
     """
     if not data.startswith(b"\xff\xd8"):
-        return False
+        return None
     position = 2
+    kept = b"\xff\xd8"
     try:
-        while data[position] == 0xFF and data[position + 1] in _METADATA:
+        while data[position] == 0xFF and (marker := data[position + 1]) in _METADATA:
             end = position + 2 + (data[position + 2] << 8 | data[position + 3])
-            if end < position + 4 or (data[position + 1] in (_APP1, _APP2) and _needs_heed(data[position + 4 : end])):
-                return False
+            if end < position + 4 or (marker in (_APP1, _APP2) and _needs_heed(data[position + 4 : end])):
+                return None
+            kept += _for_the_colours(marker, data[position:end])
             position = end
-        tables = data[position : data.index(_SCAN_MARKER, position, position + _MOST_TABLE_BYTES) + _SCAN_HEADER_BYTES]
-        header = _plain_header(tables)
+        scan = data.index(_SCAN_MARKER, position, position + _MOST_TABLE_BYTES)
+        header = _plain_header(data[position : scan + _SCAN_HEADER_BYTES])
         if header is None:
-            return False
-        if not reads_the_scan:
-            return data.endswith(_END) and _is_sound_setup(header.decoder_setup)
-        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, strict=True)
+            return None
+        if reads_the_scan:
+            simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, strict=True)
+        elif not (data.endswith(_END) and _is_sound_setup(header.decoder_setup)):
+            return None
+        if not strips:
+            return data
+        after = _NEXT_MARKER.search(data, position + header.scan_start - 2)
+        if header.has_metadata or after is None or after[0] != _END:
+            return without_metadata(data)
     except (IndexError, ValueError, BadPhoto):
-        return False
-    return True
+        return None
+    is_bare = after.end() == len(data) and len(kept) == position
+    return data if is_bare else kept + memoryview(data)[position : after.end()]
 
 
 def _needs_heed(metadata: bytes) -> bool:
@@ -293,15 +305,18 @@ def _repairs(data: bytes, header: JpegHeader) -> Iterator[bytes]:
         yield b"".join([data[:2], *trimmed, _END])
 
 
+def _for_the_colours(marker: int, segment: bytes) -> bytes:
+    """Returns what a decoder needs of a segment of metadata."""
+    if marker == _APP0 and segment.startswith(b"JFIF", 4):
+        has_a_preview = len(segment) > _JFIF_BYTES
+        return b"\xff\xe0\0\x10" + segment[4 : _JFIF_BYTES - 2] + b"\0\0" if has_a_preview else segment
+    return segment if (marker, segment[4:8]) in ((_APP2, b"ICC_"), (_APP14, b"Adob")) else b""
+
+
 def without_metadata(data: bytes) -> bytes:
-    """Drops EXIF, XMP, IPTC, comments and whatever follows the picture: each can hold a position."""
+    """Drops EXIF, XMP, IPTC, comments, previews and whatever follows the picture. It returns `data` if it has none."""
     kept = [data[:2]]
     for marker, start, end in _segments(data):
-        affects_colour = (marker, data[start + 4 : start + 8]) in (
-            (_APP0, b"JFIF"),
-            (_APP2, b"ICC_"),
-            (_APP14, b"Adob"),
-        )
-        if affects_colour or marker not in _METADATA:
-            kept.append(data[start:end])
-    return b"".join([*kept, _END])
+        kept.append(_for_the_colours(marker, data[start:end]) if marker in _METADATA else data[start:end])
+    bare = b"".join([*kept, _END])
+    return data if bare == data else bare

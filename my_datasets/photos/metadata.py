@@ -3,9 +3,7 @@
 import struct
 
 from my_datasets.example.resample import turned_array
-from my_datasets.photos import decode, encode, exif, formats, jpeg
-
-_PNG_TEXT = (b"eXIf", b"tEXt", b"zTXt", b"iTXt")
+from my_datasets.photos import decode, encode, exif, formats, jpeg, png
 
 
 def stripped(data: bytes) -> bytes:
@@ -21,11 +19,4 @@ def stripped(data: bytes) -> bytes:
         return bare[:2] + b"\xff\xe1" + struct.pack(">H", len(tags) + 2) + tags + bare[2:]
     if known.name != "PNG" or orientation > 1:
         return encode.array_to_file(turned_array(decode.to_array(data), orientation))
-    kept = [data[:8]]
-    position = 8
-    while position + 12 <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, position)
-        if kind not in _PNG_TEXT:
-            kept.append(data[position : position + 12 + length])
-        position += 12 + length
-    return b"".join(kept)
+    return png.without_metadata(data)

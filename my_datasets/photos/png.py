@@ -5,6 +5,7 @@ import zlib
 
 _SAMPLES = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # By colour type.
 _CRITICAL = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
+_OF_THE_LOOK = (b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"iCCP", b"cICP", b"sBIT", b"pHYs", b"acTL", b"fcTL", b"fdAT")
 
 
 def bit_depth(data: bytes) -> int:
@@ -41,3 +42,16 @@ def is_sound(data: bytes) -> bool:
         return False
     is_complete = inflater.eof and (inflated >= rows if interlaced else inflated == rows)
     return is_complete and kinds[0] == b"IHDR" and (colour != 3 or b"PLTE" in kinds)
+
+
+def without_metadata(data: bytes) -> bytes:
+    """Keeps only the chunks that say how the picture looks. It returns `data` if it has no others."""
+    kept = [data[:8]]
+    position = 8
+    kind = b""
+    while position + 12 <= len(data) and kind != b"IEND":
+        length, kind = struct.unpack_from(">I4s", data, position)
+        if kind in _CRITICAL or kind in _OF_THE_LOOK:
+            kept.append(data[position : position + 12 + length])
+        position += 12 + length
+    return data if sum(map(len, kept)) == len(data) else b"".join(kept)

@@ -1,7 +1,6 @@
 """This is the one way from an input picture to the bytes that are stored."""
 
 import contextlib
-import re
 
 import numpy as np
 from PIL import Image
@@ -25,6 +24,7 @@ from my_datasets.photos import (
     jpeg,
     memory,
     png,
+    signalled,
     tiff,
     values,
 )
@@ -34,7 +34,6 @@ from my_datasets.photos.limits import BadPhoto, blaming_the_photo
 AS_JPEG = PhotoColumn(shape=(None, None, 3), encoding="jpeg")
 _PNG_MODES = {1: ("1", "L"), 2: ("LA",), 3: ("1", "L", "P", "RGB"), 4: ("RGBA",), None: ("L", "LA", "RGB", "RGBA")}
 _BYTES_A_PIXEL = 16  # A conversion holds about four copies at once.
-_PQ_AND_HLG, _WIDE_PRIMARIES = (16, 18), (9, 11, 12)  # As an AVIF or HEIC numbers them.
 
 
 def prepare(content: Content, options: Options) -> Prepared:
@@ -55,12 +54,12 @@ def prepare_picture(picture: Picture, header: decode.Header, options: Options, c
         copies = 3 if header.is_deep else 1
         with memory.reserved(header.width * header.height * _BYTES_A_PIXEL * copies):
             if column.is_exact:
-                prepared = Prepared(*exact.to_stored(picture, header.orientation, options, column))
+                prepared = exact.to_stored(picture, header.orientation, options, column)
             else:
                 opened = _open_other(content, header, target)
                 prepared = opened if isinstance(opened, Prepared) else convert.convert(opened, target)
         pages = len(tiff.page_numbers(content)) if isinstance(content, bytes) else 1
-        return Prepared(prepared.data, [*prepared.remarks, Event.FIRST_PAGE.remark(pages)]) if pages > 1 else prepared
+        return prepared._replace(remarks=[*prepared.remarks, Event.FIRST_PAGE.remark(pages)]) if pages > 1 else prepared
 
 
 def _reasons_to_convert(header: jpeg.JpegHeader, target: Target) -> list[Remark]:
@@ -126,12 +125,8 @@ def _keep_jpeg(data: bytes, header: jpeg.JpegHeader, options: Options, orientati
     if orientation != NO_TURN:  # OpenCV and viewers would turn what TensorFlow does not.
         sound = sound.replace(header.exif, exif.without_rotation(header.exif), 1)
         remarks += [Event.UNTURNED.remark(), Event.TAG_RESET.remark()]
-    if options.strip_exif:
-        bare = jpeg.without_metadata(sound)
-        if bare != sound:
-            sound = bare
-            remarks.append(Event.METADATA_DROPPED.remark())
-    return Prepared(sound, remarks)
+    kept = Prepared.kept(sound, jpeg.without_metadata(sound) if options.strip_exif else sound)
+    return Prepared(kept.data, [*remarks, *kept.remarks]) if remarks else kept
 
 
 def _open_other(content: Content, header: decode.Header, target: Target) -> Prepared | SourceImage:
@@ -142,6 +137,8 @@ def _open_other(content: Content, header: decode.Header, target: Target) -> Prep
         name = formats.identify(content).name
         remarks = [Event.STORED_AS.remark(name, "PNG" if target.is_png(name) else "JPEG")]
 
+    if isinstance(content, bytes):
+        signalled.refuse_hdr(content, name)
     if isinstance(content, np.ndarray) or header.is_deep:
         pixels = decode.to_array(content)
         if not 1 <= pixels.shape[2] <= 4:
@@ -150,15 +147,15 @@ def _open_other(content: Content, header: decode.Header, target: Target) -> Prep
     else:
         image = decode.load(content)
         if name == "PNG" and header.orientation == NO_TURN and _keeps_png(content, image, target):
-            return Prepared(content, [])
+            return Prepared.kept(content, png.without_metadata(content) if target.options.strip_exif else content)
         if name != "TIFF" and getattr(image, "is_animated", False):
             remarks.append(Event.FIRST_FRAME.remark())
-        if name in ("AVIF", "HEIC"):
-            remarks += _unheeded_boxes(content, name, image)
 
     is_blurred = target.column.encoding == "jpeg" and name not in convert.LOSSY_FORMATS and not header.is_deep
     if is_blurred and len(image.getcolors(32) or ()) > 1:
         remarks.append(Event.LIKE_A_MASK.remark())
+    if isinstance(content, bytes) and not target.column.lossless:
+        image = signalled.as_signalled(content, name, image, remarks)
     return SourceImage(image, remarks, name, header.orientation, image.info.get("icc_profile") or b"")
 
 
@@ -197,7 +194,7 @@ def _from_deep(pixels: np.ndarray, content: Content, target: Target, remarks: li
 
 
 def _keeps_png(data: bytes, image: Image.Image, target: Target) -> bool:
-    if not target.is_png("PNG") or target.moves or target.options.strip_exif:
+    if not target.is_png("PNG") or target.moves:
         return False
     channels = 1 if target.is_grey and not target.has_alpha else target.column.shape[2]
     is_animated = getattr(image, "n_frames", 1) > 1
@@ -208,22 +205,10 @@ def _keeps_png(data: bytes, image: Image.Image, target: Target) -> bool:
     if target.column.lossless:
         if png.bit_depth(data) != 8 or image.mode == "P":
             return False
+    elif signalled.has_wide_colours(data, "PNG"):
+        return False
     elif profile and image.mode in ("L", "RGB"):
         thumbnail = image.resize((64, 64), Image.Resampling.NEAREST)
         if colour.changes_visibly(thumbnail, profile):
             return False
     return png.is_sound(data)
-
-
-def _unheeded_boxes(data: bytes, name: str, image: Image.Image) -> list[Remark]:
-    """Returns what an AVIF or HEIC states in its header, and its decoder does not act on."""
-    head = data.partition(b"mdat")[0]
-    remarks = []
-    if stated := re.search(rb"colrnclx\0(.)\0(.)", head, re.DOTALL):
-        is_wide = stated[1][0] in _WIDE_PRIMARIES
-        is_hdr = stated[2][0] in _PQ_AND_HLG
-        if is_hdr or (is_wide and not image.info.get("icc_profile")):
-            remarks.append(Event.HDR.remark())
-    if name == "AVIF" and b"\0\0\0\x28clap" in head:  # libheif applies a HEIC's.
-        remarks.append(Event.CROP_BOX.remark())
-    return remarks

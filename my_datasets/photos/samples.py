@@ -85,4 +85,10 @@ def are_one_scene(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> bool:
 
 def bytes_column(evidence: Evidence, is_list: bool) -> PictureColumn:
     """Returns the column of a further picture that is stored as the bytes of a PNG, or of the JPEG that it is."""
-    return guess_type(evidence).applied_to(PhotoColumn(storage=Storage.BYTES, depth=int(is_list)))
+    return guess_type(evidence).applied_to(PhotoColumn(storage=Storage.BYTES, depth=int(is_list)), evidence)
+
+
+def are_painted(samples: Sequence[Content], is_a_partner: bool) -> bool:
+    """Says whether the colours of lossless pictures stand for classes. A partner needs only to have few of them."""
+    seen = evidence_of("", samples)
+    return seen.looks_like_a_label_map or (is_a_partner and all(map(evidence.has_few_levels, _decoded(samples))))

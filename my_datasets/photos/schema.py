@@ -30,7 +30,7 @@ class Schema:
     def lone_photo(self) -> str | None:
         """Returns the key of the only picture, if it is a photo whose feature and options take any JPEG."""
         keys = [key for key, column in self.columns.items() if column.is_picture]
-        if len(keys) != 1 or self.options.size or self.options.grey or self.options.strip_exif:
+        if len(keys) != 1 or self.options.size or self.options.grey:
             return None
         column = self.columns[keys[0]]
         takes_any = isinstance(column, PhotoColumn) and column.shape == (None, None, 3) and not column.lossless

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from my_datasets.arguments import Range
+from my_datasets.example.columns import ValuesColumn
 
 
 def extremes(arrays: Iterable[np.ndarray]) -> Range:
@@ -40,10 +41,13 @@ def to_levels(array: np.ndarray, value_range: Range, dtype: type[np.unsignedinte
     return levels
 
 
-def from_levels(levels: np.ndarray, value_range: Range | None) -> np.ndarray:
+def from_levels(levels: np.ndarray, column: ValuesColumn, dtype: type[np.floating] = np.float32) -> np.ndarray:
     """Returns stored 16-bit values in their own units again."""
-    low, high = value_range or (0, 65535)
-    return (levels * ((high - low) / 65535) + low).astype(np.float32)
+    low, high = column.value_range or (0, 65535)
+    values: np.ndarray = (levels * ((high - low) / 65535) + low).astype(dtype)
+    if column.has_holes:
+        values[levels == 0] = np.nan
+    return values
 
 
 def paint_ids(ids: np.ndarray) -> np.ndarray:

@@ -42,6 +42,8 @@ def detect(inventory: Inventory, nearby: Sequence[LabelFile], context: Context) 
         context = _taking(
             context, *found_pictures.types_of_sides(listings, [*offer.files, *nearby], context.options, sides)
         )
+    if not found:
+        found_pictures.refuse_dark_measurements(listings, context.options)
     return context
 
 

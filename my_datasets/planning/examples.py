@@ -67,7 +67,7 @@ class ExampleMaker:
     def example(self, sample: Sample) -> Example:
         """Reads the sample's files. One that cannot be read gives a picture that says why."""
         is_cut = self._main_key == SIDE_A and not sample.has_side_b
-        main = self._read(self._main_key, sample.file, "a" if is_cut else "")
+        main = self._read(self._main_key, sample.file, "a" if is_cut else "", sample.side)
         pictures: dict[str, Field] = {self._main_key: main}
         if is_cut:  # The file has been read, and has its line in the manifest.
             pictures[SIDE_B] = picture_of(
@@ -97,10 +97,10 @@ class ExampleMaker:
             return np.full(cast(Shape, column.shape), math.nan).tolist()
         return _MISSING[column.storage] if value is None else value
 
-    def _read(self, key: str, file: File, half: str = "") -> Picture:
+    def _read(self, key: str, file: File, half: str = "", side: str = "") -> Picture:
         origin = Origin(file.path, source=file.source, size=file.size, remarks=file.remarks, half=half)
         try:
-            return picture_of(self.columns[key], file.read(), origin)
+            return picture_of(self.columns[key], file.read(), origin, side)
         except BadPhoto as error:
             return picture_of(self.columns[key], b"", origin._replace(problem=str(error)))
 

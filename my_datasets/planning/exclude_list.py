@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
-from my_datasets.files import with_parents
+from my_datasets.files import with_parents, without_home
 from my_datasets.labels.name_index import Match, Name, NameIndex, loosely
 from my_datasets.planning.glob_index import GlobIndex, is_glob, unescaped
 
@@ -79,7 +79,7 @@ def drop_line(file: SourceFile) -> str:
 
 def _ways_into(folder: str, list_file: str | None) -> set[str]:
     """Returns how a line may lead to a source: by its full path, by its name, or from the list's folder."""
-    ways = [folder, posixpath.basename(folder)]
+    ways = [folder, without_home(folder), posixpath.basename(folder)]
     if list_file:
         ways.append(os.path.relpath(folder, posixpath.dirname(list_file)))
     return {loosely(way) + "/" for way in ways}

@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Sequence
 
+import numpy as np
+
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import is_mask_key, names_a_target, side_hinted
 from my_datasets.conventions.splits import Split, split_in
@@ -24,6 +26,8 @@ _TYPES = {Look.IDS: FieldType.MASK, Look.PAINTED: FieldType.MASK, Look.MEASUREME
 _NOUNS = {FieldType.MASK: "masks", FieldType.VALUES: "measurements"}
 _NAMES_OF_A_SOURCE = 3
 _HALVES_LOOKED_AT = 4
+_DEEP_LOOKED_AT = 8
+_LEAST_WHITE = 1 << 14
 
 
 def _as_group(listing: Listing) -> PictureGroup:
@@ -118,3 +122,27 @@ def types_of_sides(
             lossless = True if len(exact) == 2 else side
             ways.append(Way(f"Side {side.upper()} has flat colours, which are kept exactly.", {"lossless": lossless}))
     return ways
+
+
+def refuse_dark_measurements(listings: Sequence[Listing], options: Options) -> None:
+    """Grey pictures that fill little of their 16 bits, as 12-bit scans do, would be stored as nearly black photos."""
+    if options.type_of("a") or options.value_range or options.lossless:
+        return
+    highest = 0
+    for file in spread(listings[0].pictures, _DEEP_LOOKED_AT):
+        if file.suffix not in ("png", "tif", "tiff"):
+            return
+        with contextlib.suppress(BadPhoto):
+            content = file.read()
+            pixels = decode.to_array(content) if isinstance(content, bytes) and decode.header(content).is_deep else None
+            if pixels is None or pixels.dtype != np.uint16 or pixels.shape[2] > 1:
+                return
+            highest = max(highest, int(pixels.max()))
+    if 0 < highest < _LEAST_WHITE:
+        white = max(2 ** highest.bit_length() - 1, 255)
+        raise Undecided(
+            f"The pictures in {listings[0].name} have 16 bits, and those looked at reach only {highest:,}. As photos "
+            "they would be nearly black. Say what they are.",
+            Way("For measurements, which are kept exactly", {"image_type": "values"}),
+            Way("For photos", {"value_range": (0, white)}),
+        )

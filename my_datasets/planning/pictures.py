@@ -19,10 +19,13 @@ from my_datasets.example.columns import (
     PictureColumn,
     ValuesColumn,
 )
+from my_datasets.example.fields import Content
 from my_datasets.example.verdicts import Outcome
 from my_datasets.options import Options
+from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.photos.samples import bytes_column, evidence_of
+from my_datasets.photos.samples import are_painted, bytes_column, evidence_of
+from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.listing import Listing, Log
 from my_datasets.sources.rows import files_in
@@ -59,7 +62,8 @@ def _image_column(stated: FieldType | None, known: Column | None, options: Optio
     if field_type is FieldType.VALUES:
         dtype = "float32" if known.dtype == "float32" else "uint16"
         value_range = None if options.value_range else known.value_range
-        return ValuesColumn(shape=shape, encoding="png", dtype=dtype, value_range=value_range)
+        has_holes = bool(value_range) and isinstance(known, ValuesColumn) and known.has_holes
+        return ValuesColumn(shape=shape, encoding="png", dtype=dtype, value_range=value_range, has_holes=has_holes)
     lossless = known.lossless or options.lossless in (True, side)
     channels = 1 if options.grey or known.shape[2] == 1 else 3
     return PhotoColumn(shape=(*shape[:2], channels), encoding="png" if lossless else "jpeg", lossless=lossless)
@@ -114,3 +118,22 @@ def with_all_pictures(samples: list[Sample], columns: Columns, log: Log) -> list
         else:
             kept.append(sample)
     return kept if needed else samples
+
+
+def painted_columns(samples: Sequence[Sample], maker: ExampleMaker) -> dict[str, Column]:
+    """Returns the lossless columns, each with the sides on which its pictures are painted label maps."""
+    found: dict[str, Column] = {}
+    for key, column in maker.columns.items():
+        if not (isinstance(column, PhotoColumn) and column.lossless):
+            continue
+        painted = ""
+        for side in sorted({sample.side for sample in samples}):
+            own = sorted((sample for sample in samples if sample.side == side), key=lambda sample: sample.key)
+            contents: list[Content] = []
+            for slot in (slot for one in spread(own, _PICTURES_LOOKED_AT) for slot in maker.slots(one)):
+                with contextlib.suppress(BadPhoto):
+                    contents += [slot.half_of(decode.to_array(slot.file.read()))] if slot.key == key else []
+            is_a_partner = bool(column.lies_on) or (key == SIDE_A and not maker.pictures[SIDE_B].lossless)
+            painted += (side or "AB") if contents and are_painted(contents, is_a_partner) else ""
+        found[key] = replace(column, painted_sides=painted)
+    return found

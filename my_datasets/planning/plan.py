@@ -25,6 +25,7 @@ from my_datasets.planning.join import join
 from my_datasets.planning.masks import with_classes_of_masks
 from my_datasets.planning.pages import with_every_page
 from my_datasets.planning.pairs import pair
+from my_datasets.planning.pictures import painted_columns
 from my_datasets.planning.renaming import merge_spellings
 from my_datasets.planning.sample import Mapper, Sample
 from my_datasets.planning.scales import measure_scales
@@ -95,6 +96,7 @@ def make_plan(sources: Sequence[Source], survey: Survey, context: Context, mappe
         found_classes = find_mask_classes(samples, ExampleMaker(columns, numbers), keys, mapper, log)
         options = options.updated({"mask_classes": found_classes})
     columns |= with_classes_of_masks(columns, options)
+    columns |= painted_columns(samples, ExampleMaker(columns, numbers))
     is_scaled = any(listing.is_scaled for listing in listings)
     columns |= measure_scales(samples, ExampleMaker(columns, numbers), options, is_scaled, mapper, log)
     is_records = all(listing.is_records for listing in listings)

@@ -13,7 +13,7 @@ import numpy as np
 from my_datasets.arguments import Range
 from my_datasets.conventions.ranges import decide_range
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import FieldType, MaskColumn, PictureColumn, Storage
+from my_datasets.example.columns import FieldType, MaskColumn, PictureColumn, Storage, ValuesColumn
 from my_datasets.example.transform import NO_TURN
 from my_datasets.options import Options
 from my_datasets.photos import decode, exact, geometry, memory
@@ -32,6 +32,7 @@ class _Extent(NamedTuple):
     high: float = -math.inf
     is_whole: bool = True
     channels: int = 1
+    has_holes: bool = False
 
     def joined(self, other: "_Extent") -> "_Extent":
         return _Extent(
@@ -39,6 +40,7 @@ class _Extent(NamedTuple):
             max(self.high, other.high),
             self.is_whole and other.is_whole,
             max(self.channels, other.channels),
+            self.has_holes or other.has_holes,
         )
 
 
@@ -66,8 +68,10 @@ def _extent(slot: Slot, column: PictureColumn, options: Options) -> _Extent | No
             pixels = decode.to_array(content)
             if pixels.dtype == np.uint16 and not options.photo_range:
                 return None
-        extent = _Extent(is_whole=pixels.dtype.kind != "f", channels=pixels.shape[2])
         finite = pixels[np.isfinite(pixels)]
+        extent = _Extent(
+            is_whole=pixels.dtype.kind != "f", channels=pixels.shape[2], has_holes=finite.size < pixels.size
+        )
         return extent._replace(low=float(finite.min()), high=float(finite.max())) if finite.size else extent
 
 
@@ -113,7 +117,13 @@ def _scaled(key: str, column: PictureColumn, extent: _Extent, options: Options) 
     if column.type is FieldType.PHOTO:
         return replace(column, value_range=_photo_range(key, extent, options))
     shape = (*column.shape[:2], extent.channels if column.shape[2] else None)
-    return replace(column, dtype="uint16", shape=shape, value_range=_range_of_values(column, extent, options))
+    assert isinstance(column, ValuesColumn)
+    value_range = _range_of_values(column, extent, options)
+    if value_range and extent.has_holes and not column.has_holes:  # The least value moves up to level 1.
+        low, high = value_range
+        value_range = low - (high - low) / (_TOP_LEVEL - 1), high
+    has_holes = column.has_holes or extent.has_holes
+    return replace(column, dtype="uint16", shape=shape, value_range=value_range, has_holes=has_holes)
 
 
 def _doubtful(samples: Sequence[Sample], maker: ExampleMaker, options: Options) -> list[Sample]:

@@ -8,12 +8,12 @@ from typing import cast
 
 import numpy as np
 
-from my_datasets.arguments import Range
 from my_datasets.errors import DataError
 from my_datasets.example.columns import FILENAME, SIDE_A, SIDE_B, Column, FieldType, Storage, ValuesColumn, lying_on
 from my_datasets.files import Location
 from my_datasets.parallel import with_progress
 from my_datasets.photos import decode
+from my_datasets.photos.values import from_levels
 from my_datasets.sources import container
 from my_datasets.sources.container import Contained, Spool
 from my_datasets.sources.file import Loader
@@ -50,11 +50,10 @@ class _UnitsLoader:
     """It loads scaled measurements as the values that their levels stand for."""
 
     levels: Loader
-    value_range: Range
+    column: ValuesColumn
 
     def __call__(self, locator: object, limit: int) -> np.ndarray:
-        low, high = self.value_range
-        return decode.to_array(self.levels(locator, limit)) * ((high - low) / 65535) + low
+        return from_levels(decode.to_array(self.levels(locator, limit)), self.column, np.float64)
 
 
 def _main_keys(stored: Stored, context: Context) -> list[str]:
@@ -111,7 +110,7 @@ def list_built(stored: Stored, shards: Sequence[Shard], name: str, stamp: int, c
     for key, column in stored.columns.items():
         if isinstance(column, ValuesColumn) and column.value_range:
             for file in (file for example in examples for file in files_in(example.row.values[key])):
-                file.loader = _UnitsLoader(cast(Loader, file.loader), column.value_range)
+                file.loader = _UnitsLoader(cast(Loader, file.loader), column)
     columns = {key: _carried(column, keys) for key, column in stored.columns.items() if key != FILENAME}
     listing = container.as_listing(name, examples, keys, Labels(columns=columns, is_typed=True), context)
     listing.others += damaged_files(damage)

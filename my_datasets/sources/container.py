@@ -143,6 +143,11 @@ def as_listing(
     """Makes a file of each example's main picture, which `keys` names, and a row of the rest. Two keys make pairs."""
     known = [_main_column(key, labels.columns.pop(key, None), context) for key in keys]
     listing = Listing(source, [], labels=labels, main_column=known[0])
+    if context.options.strip_exif and any("exif" in one.row.values for one in examples):
+        for _, _, row in examples:
+            row.values.pop("exif", None)
+        labels.columns.pop("exif", None)
+        context.log.note("The column 'exif' may hold positions, and is not stored. --keep-exif would keep it.")
     labels.must_match = False
     labels.used_keys = keys
     are_pairs = len(keys) == 2 and context.kind is not Kind.UNPAIRED

@@ -1,6 +1,7 @@
 """A surveyed source is opened here, by what its files hold."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from my_datasets import files
 from my_datasets.errors import DataError
 from my_datasets.example.columns import FieldType
+from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location, as_path, is_url
 from my_datasets.globs import Glob
 from my_datasets.photos import formats
@@ -18,6 +20,8 @@ from my_datasets.sources.file import TEXT_SUFFIXES, File, is_clutter, triage
 from my_datasets.sources.listing import Context, Listing
 from my_datasets.sources.survey import location, root_of
 from my_datasets.spec import IN_MEMORY, Source
+
+_CONTAINER_NAME = re.compile(r"\.(tfrec(ords?)?|record|array_record|parquet)\b[^/]*$")
 
 Containers = Mapping[Location, File]
 
@@ -75,7 +79,7 @@ def _open_file(path: Location, name: str, file: File, context: Context) -> Listi
     elif archive.is_zip(head):
         members = archive.list_zip(context.reachable(path), name, file.stamp)
         is_npz = members and all(member.suffix == "npy" and "/" not in member.path for member in members)
-        listing = npz.list_npz(members, name, context) if is_npz else Listing(name, *triage(members))
+        listing = npz.list_npz(members, name, context) if is_npz else _open_archive(name, members, context)
     elif record_files.holds_records(path):
         listing = _open_records({path: file}, name, context) or Listing(name, [])
     elif archive.is_tar(head):
@@ -83,7 +87,7 @@ def _open_file(path: Location, name: str, file: File, context: Context) -> Listi
         if webdataset.is_a_shard(file.path, members) and not context.options.annotations:
             listing = webdataset.list_shards({file.path: members}, name, context)
         else:
-            listing = Listing(name, *triage(members))
+            listing = _open_archive(name, members, context)
     elif head.startswith(b"PAR1"):
         listing = _open_parquet({path: file}, name, context) or Listing(name, [])
     else:
@@ -93,6 +97,19 @@ def _open_file(path: Location, name: str, file: File, context: Context) -> Listi
         )
     listing.packed_bytes = file.size
     return listing
+
+
+def _open_archive(name: str, members: Sequence[File], context: Context) -> Listing:
+    """One that holds records or Parquet files in place of pictures is unpacked, and opened as a folder."""
+    pictures, others = triage(members)
+    if pictures or not any(_CONTAINER_NAME.search(file.path) for file in others):
+        return Listing(name, pictures, others)
+    root = context.scratch()
+    for file in others:
+        if file.outcome is Outcome.IGNORED and file.loader and not is_clutter(file.path):
+            (root / file.path).parent.mkdir(parents=True, exist_ok=True)
+            (root / file.path).write_bytes(bytes(file.read()))
+    return _open_tree(name, list(folder.walk(root, context.scratch())), context)
 
 
 def _open_tree(name: str, found: Sequence[File], context: Context) -> Listing:

@@ -32,8 +32,9 @@ def odd(tmp_path_factory):
     return folder
 
 
-def test_all_77_odd_photos_come_out_right_in_every_reader(odd):
-    report = build("cat_photos", odd / "photos")
+@pytest.mark.parametrize("strip_exif", [False, True])
+def test_all_77_odd_photos_come_out_right_in_every_reader(odd, strip_exif):
+    report = build("cat_photos", odd / "photos", strip_exif=strip_exif)
     with (odd / "cases.tsv").open(encoding="utf-8") as file:
         outcomes = {case["path"]: case["outcome"] for case in csv.DictReader(file, delimiter="\t")}
     rows, stored, decoded = by_path(report), read_back(report), read_back(report, decoded=True)
@@ -46,7 +47,11 @@ def test_all_77_odd_photos_come_out_right_in_every_reader(odd):
         opencv = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
         assert max(difference(seen, expected) for seen in (decoded[path]["image"], decode(data), opencv)) < 6, path
         assert data.startswith(b"\xff\xd8") and rows[path]["sha256"] == hashlib.sha256(source).hexdigest()
-        assert (data == source) == (outcomes[path] == "kept"), path
+        if strip_exif:
+            assert b"Exif" not in data, path
+            assert outcomes[path] != "kept" or np.array_equal(decode(data), decode(source)), path
+        else:
+            assert (data == source) == (outcomes[path] == "kept"), path
         assert not source.startswith(b"\xff\xd8") or len(data) <= 1.25 * len(source), path
 
 
@@ -211,7 +216,7 @@ def test_strip_exif_drops_the_position_and_keeps_the_pixels(progressive):
     bare = prepare(data, Options(strip_exif=True)).data
     assert b"Exif" not in bare and b"GPS" not in bare and not Image.open(io.BytesIO(bare)).getexif()
     assert np.array_equal(decode(bare), decode(data)) and bare[-200:] in data
-    assert prepare(bare, Options(strip_exif=True)) == (bare, [])
+    assert prepare(bare, Options(strip_exif=True))[:2] == (bare, [])
 
 
 def test_links_special_files_and_odd_names_are_reported(photos):

@@ -37,7 +37,7 @@ def test_an_hdr_picture_is_named_in_the_summary():
     before, marker, after = encode(scene(0), "AVIF").partition(b"colrnclx")
     save("in/hdr.avif", before + marker + struct.pack(">HH", 9, 16) + after[4:])
     save("in/plain.avif", before + marker + after)
-    assert "may look grey or dull (1): hdr.avif" in repr(build("x", "in"))
+    assert "hdr.avif: unsupported: an HDR picture" in repr(build("x", "in"))
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,8 @@ def test_coco_numbers_its_classes_densely_and_repairs_its_boxes():
     assert read_back(report)["crowd.jpg"]["objects"]["is_crowd"].tolist() == [True]
     assert report.class_counts == {"train": {"cat": 3, "bee": 1}}
     rows = by_path(report)
-    assert rows["outside.jpg"]["events"] == ["boxes_clipped"] and "events" not in rows["rounded.jpg"]
+    assert rows["outside.jpg"]["events"] == ["boxes_clipped", "metadata_dropped"]
+    assert rows["rounded.jpg"]["events"] == ["metadata_dropped"]
     assert "annotation 4" in rows["flat.jpg"]["reason"]
     assert all(name in notes(report) for name in ("outside.jpg", "flat.jpg", "negative.jpg", "never_labelled.jpg"))
     with pytest.raises(DataError, match=r"(?s)flat\.jpg.*outside\.jpg"):
