@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import tensorflow_datasets as tfds
 
 from my_datasets.builders import downloads, folders, tfds_compat
+from my_datasets.builders.code_digest import code_digest
 from my_datasets.builders.config import Config
 from my_datasets.builders.generators import Generated, SourceSide, write_generated
 from my_datasets.builders.tfds_compat import DownloadConfig, DownloadManager
@@ -56,6 +57,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
     """This is a `GeneratorBasedBuilder` that checks each picture, writes a manifest, and replaces its data safely."""
 
     OPTIONS: ClassVar[Mapping[str, object]] = {}
+    _is_to_overwrite = False  # `tfds build --overwrite` shows itself only when it asks `is_prepared`.
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -141,6 +143,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         if not (self.data_path / INFO_NAME).exists():
             return False
         stored = self._stored()
+        self._is_to_overwrite |= tfds_compat.called_to_overwrite()
         # Saying no is what lets `tfds.load` replace the sample, and keeps `tfds build --overwrite` from deleting.
         return not (
             stored and ((stored.record.is_sample and tfds_compat.called_by_load()) or tfds_compat.called_to_overwrite())
@@ -160,7 +163,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             super().download_and_prepare(download_dir=download_dir, download_config=config, **kwargs)
             return
         by_load = tfds_compat.called_by_load()
-        force = config.download_mode.overwrite_dataset
+        force = config.download_mode.overwrite_dataset or self._is_to_overwrite
         if not force and self.is_prepared() and (by_load or self._keeps_stock_data()):
             return
         manager = self._new_download_manager(download_dir, config)
@@ -206,9 +209,10 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
 
     def _request(self, manager: DownloadManager, run: Run, output: Output) -> Request:
         fetch = functools.partial(downloads.fetch, manager=manager)
-        return Request(
-            self._definition(), as_path(self.data_dir_root), fetch, output=output, run=run, lists_source="never"
-        )
+        definition = self._definition()
+        digest = code_digest(type(self), self.builder_config) if definition.code else ""
+        root = as_path(self.data_dir_root)
+        return Request(definition, root, fetch, output=output, run=run, code_digest=digest, lists_source="never")
 
     def _require_buildable(self, request: Request) -> None:
         """Whatever cannot be honoured is refused by name."""
@@ -236,7 +240,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
     def _build(self, request: Request, manager: DownloadManager, config: DownloadConfig) -> BuildReport:
         stored = Stored.at(request.target)
         if stored and not request.run.force and self.version not in (self.canonical_version, max(self.versions)):
-            return BuildReport.of(stored, note="This version can only be read.")
+            return BuildReport.of(stored, notes=["This version can only be read."])
         self._require_buildable(request)
         try:
             with build.opened(request) as under_way:

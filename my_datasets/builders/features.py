@@ -75,7 +75,7 @@ def untyped_columns(features: TfdsFeature, into_datasets: bool = False) -> dict[
     return columns
 
 
-def _under_options(key: str, column: PictureColumn, options: Options) -> Column:
+def _under_options(key: str, column: PictureColumn, options: Options, seen: Evidence | None) -> Column:
     if options.size and any(side not in (None, options.size) for side in column.shape[:2]):
         raise UsageError(
             f"size {options.size} contradicts the shape {column.shape} of the feature '{key}'. Drop one of them."
@@ -85,7 +85,8 @@ def _under_options(key: str, column: PictureColumn, options: Options) -> Column:
     if not isinstance(column, PhotoColumn):
         return column
     if options.lossless is True and column.encoding != "jpeg":
-        column = replace(column, lossless=True, encoding="png")
+        painted_sides = "AB" if seen and seen.looks_like_a_label_map else column.painted_sides
+        column = replace(column, lossless=True, encoding="png", painted_sides=painted_sides)
     return replace(column, value_range=options.value_range)
 
 
@@ -110,7 +111,9 @@ def declared_columns(
 ) -> Declared:
     """Returns the typed columns of a builder's own `_info`. `planned` are those of its source, if it lists one."""
     columns, notes = with_types(untyped_columns(features, into_datasets=True), seen)
-    columns |= {key: _under_options(key, column, options) for key, column in picture_columns(columns).items()}
+    columns |= {
+        key: _under_options(key, column, options, seen.get(key)) for key, column in picture_columns(columns).items()
+    }
     columns = linked(columns)
     for key, column in planned.items():
         if key not in columns or columns[key].storage is not column.storage:

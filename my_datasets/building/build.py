@@ -7,13 +7,12 @@ import contextlib
 import dataclasses
 import errno
 import itertools
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.building import beam_options, changes, choice, commands, freshness, publish, reuse, summary
+from my_datasets.building import beam_options, changes, choice, commands, freshness, guards, publish, reuse, summary
 from my_datasets.building.engine import Engine
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Request
@@ -22,16 +21,17 @@ from my_datasets.building.writer import Writer, Written
 from my_datasets.errors import DataError, StorageError, Undecided
 from my_datasets.example.verdicts import Verdict
 from my_datasets.files import Json, is_remote, is_url
+from my_datasets.options import Options
 from my_datasets.planning.detect import WITHOUT_DETECTION
 from my_datasets.planning.plan import Plan, make_plan
 from my_datasets.sources import folder, survey
 from my_datasets.sources.listing import Context, Log
-from my_datasets.sources.survey import Survey
-from my_datasets.spec import Spec, source_name
-from my_datasets.stored import description
+from my_datasets.sources.survey import Purpose, Survey
+from my_datasets.spec import IN_MEMORY, Spec, source_name
+from my_datasets.stored import description, migration
 from my_datasets.stored.dataset import Stored, predecessor_of
 from my_datasets.stored.description import Description
-from my_datasets.stored.record import INDEX_NAME, INFO_NAME, OWN_KIND, BuildRecord, columns_as_json
+from my_datasets.stored.record import FORMAT_VERSION, INDEX_NAME, INFO_NAME, OWN_KIND, BuildRecord, columns_as_json
 
 
 class Inputs(NamedTuple):
@@ -47,14 +47,14 @@ class Inputs(NamedTuple):
     about: dict[str, str]
     definition: str
     code: str | None
+    code_digest: str
     fingerprint: list[str]
     downloads: dict[str, str]
 
     def are_those_of(self, record: BuildRecord) -> bool:
-        compared = self._asdict()
-        if record.format_version == 1:  # It does not say whose code built it.
-            del compared["code"]
-        return all(getattr(record, name) == value for name, value in compared.items())
+        unknown = migration.unrecorded(record)
+        recorded = vars(record) | {"options": Options().updated(record.options).chosen()}
+        return all(recorded[name] == value for name, value in self._asdict().items() if name not in unknown)
 
 
 class _Work(NamedTuple):
@@ -85,15 +85,15 @@ def plan_of(spec: Spec, surveyed: Survey, request: Request, engine: Engine) -> P
         kind=spec.kind,
         has_own_features=request.has_own_features,
     )
-    try:
-        return make_plan(spec.sources, surveyed, context, engine.map)
-    except Undecided as error:
-        raise commands.with_commands(str(error), error.ways, spec, request) from None
-    except DataError as error:
-        if not context.log.found or isinstance(error, StorageError):
-            raise
-        problem = f"{error}\nNo option named this, which was found in the source: {' '.join(context.log.found)}"
-        raise commands.with_commands(problem, [WITHOUT_DETECTION], spec, request) from error
+    with commands.for_each_way(spec, request):
+        try:
+            return make_plan(spec.sources, surveyed, context, engine.map)
+        except DataError as error:
+            if not context.log.found or isinstance(error, StorageError | Undecided):
+                raise
+            found = " ".join(context.log.found)
+            problem = f"{error}\nNo option named this, which was found in the source: {found}"
+            raise Undecided(problem, WITHOUT_DETECTION) from error
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,20 @@ class Build:
         return str(self.request.output.file_format)
 
     def plan(self) -> Plan:
-        return plan_of(self.spec, self.survey, self.request, self.engine)
+        plan = plan_of(self.spec, self.survey, self.request, self.engine)
+        if (replaced := self._guarded) and not self.request.has_own_features:
+            with commands.for_each_way(self.spec, self.request):
+                guards.require_same_numbers(replaced, plan.schema.columns, self.spec.options)
+        return plan
+
+    @property
+    def _guarded(self) -> Stored | None:
+        """This is the dataset that is about to be replaced from the same source, unless that is forced."""
+        previous = self.previous
+        if previous is None or previous.path != self.request.target or self.request.run.force:
+            return None
+        is_the_same = previous.record.sources == self.inputs.sources and IN_MEMORY not in self.inputs.sources
+        return previous if is_the_same and not previous.record.is_sample else None
 
     def writer(self) -> Writer:
         return Writer(self.spec.name, self.request.output, self.engine)
@@ -147,10 +160,14 @@ class Build:
 
         record = self._record(written, described, plan, account._replace(notes=[*notes, *account.notes]))
         draft = Stored(self.folder, record)
+        if replaced := self._guarded:
+            with commands.for_each_way(self.spec, self.request):
+                guards.require_most_files(replaced, draft)
         found = changes.between(self.previous, draft) if self.previous else []
         if self.previous and self.previous.path != self.request.target:
             found = changes.of_new_version(self.previous, found)
-        report = BuildReport.of(Stored(self.request.target, record), draft, written.reused, found)
+        held = choice.note_on_held_options(self.request, self.spec)
+        report = BuildReport.of(Stored(self.request.target, record), draft, written.reused, found, [held])
         publish.publish(self.engine.draft, self.request.target, record)
         return report
 
@@ -179,7 +196,6 @@ class Build:
         if written.is_capped:
             notes.append(f"Capped at {request.output.max_examples_per_split} examples a split.")
 
-        defined = request.definition.options.chosen()
         was_given = bool(request.sources or request.run.manual_dir)
         inputs = self.inputs._replace(downloads=request.recorded_checksums(self.inputs.sources))
         record = BuildRecord(
@@ -188,7 +204,8 @@ class Build:
             config=self.spec.config,
             kind=kind,
             is_sample=inputs.sources == [str(self.spec.sample)] and not was_given,
-            overrides={name: value for name, value in inputs.options.items() if defined.get(name) != value},
+            overrides=self.spec.options.beyond(request.definition.options),
+            defined_options=request.definition.options.chosen(),
             portable_fingerprint=self.portable_fingerprint,
             columns=columns_as_json(described.columns),
             planned_columns=columns_as_json(plan.schema.columns) if plan and self.spec.code else None,
@@ -207,7 +224,7 @@ class Build:
             found=plan.log.found if plan else [],
             notes=notes,
         )
-        return BuildRecord(**json.loads(record.as_bytes()))  # With lists for tuples, as it will be read.
+        return BuildRecord.parse(record.as_bytes(), self.folder)  # With lists for tuples, as it will be read.
 
 
 @contextlib.contextmanager
@@ -259,6 +276,8 @@ def _refuse_own_folder(source: str, request: Request) -> None:
 
 def _without_its_source(request: Request, previous: Stored) -> BuildReport:
     gone = f"Its source, {' and '.join(previous.record.sources)}, is not there any more"
+    if previous.record.is_shared:
+        gone = "It came without its source"
     damage = previous.damage()
     is_other_format = request.output.file_format not in (None, previous.file_format)
     if previous.path != request.target:
@@ -268,7 +287,7 @@ def _without_its_source(request: Request, previous: Stored) -> BuildReport:
     if damage or request.options or request.run.force or is_other_format:
         problem = f"is damaged ({damage}), and cannot be rebuilt" if damage else "cannot be rebuilt"
         raise DataError(f"{request.definition.name} {problem}. {gone}. Give the photos with --from.")
-    return BuildReport.of(previous, note=f"{gone}, so the built data was kept.")
+    return BuildReport.of(previous, notes=[f"{gone}, so the built data was kept."])
 
 
 def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
@@ -301,16 +320,25 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
         about=spec.about,
         definition=request.definition.digest(),
         code=spec.code,
+        code_digest=request.code_digest,
         fingerprint=[digest.exact for digest in digests],
         downloads=request.recorded_checksums(sources),
     )
-    if (
-        previous
-        and not is_new
-        and inputs.are_those_of(previous.record)
-        and not request.run.force
-        and not previous.damage()
-    ):
-        unseen = "What the builder's own code reads or does is not looked at. After a change there, force a rebuild."
-        return BuildReport.of(previous, note=unseen if spec.code else "")
+    held = choice.note_on_held_options(request, spec)
+    if previous and not (is_new or request.run.force) and _is_up_to_date(previous, inputs, surveyed, request):
+        is_earlier = previous.record.format_version < FORMAT_VERSION
+        earlier = "An earlier release built it. --force would build it with today's defaults." if is_earlier else ""
+        unseen = "Files that the builder's own code reads are not looked at. After a change there, force a rebuild."
+        return BuildReport.of(previous, notes=[held, earlier, unseen if spec.code else ""])
     return _Work(request, spec, surveyed, inputs, [digest.portable for digest in digests])
+
+
+def _is_up_to_date(previous: Stored, inputs: Inputs, surveyed: Survey, request: Request) -> bool:
+    record = previous.record
+    inputs = inputs._replace(definition=migration.definition_digest(request.definition, record))
+    if not migration.fingerprints_nearby_files(record):
+        parts = [part for part in surveyed if part.purpose is not Purpose.NEARBY]
+        inputs = inputs._replace(fingerprint=[digest.exact for digest in freshness.fingerprints(parts)])
+    if not inputs.are_those_of(record) or previous.damage():
+        return False
+    return not (inputs.options.get("strip_exif", True) and previous.holds_metadata())

@@ -13,7 +13,7 @@ from my_datasets.errors import first_few
 from my_datasets.example.columns import Column
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json
-from my_datasets.options import as_flags
+from my_datasets.options import Options, as_flags
 from my_datasets.stored.dataset import Stored
 
 
@@ -27,7 +27,17 @@ def between(old: Stored, new: Stored) -> list[Change]:
     found = [*_options(old, new), *_columns(old.columns, new.columns)]
     with contextlib.suppress(FileNotFoundError, ValueError, KeyError):  # A damaged manifest is a reason to rebuild.
         found += _examples(old.manifest(), new.manifest())
+    if not any(change.text.startswith(("Examples", "Classes", "Features")) for change in found) and _values_differ(
+        old, new
+    ):
+        found.append(Change("The files are the same, and the labels, values or pictures that they give have changed."))
     return found
+
+
+def _values_differ(old: Stored, new: Stored) -> bool:
+    if old.record.contents:
+        return old.record.contents != new.record.contents
+    return bool(old.record.class_counts) and old.record.class_counts != new.record.class_counts
 
 
 def of_new_version(followed: Stored, found: Sequence[Change]) -> list[Change]:
@@ -47,11 +57,10 @@ def _options(old: Stored, new: Stored) -> Iterator[Change]:
         yield Change(f"The source was {' and '.join(before.sources) or 'the builder alone'}.")
     if before.kind != after.kind:
         yield Change(f"The kind was {before.kind}, and is now {after.kind}.", not before.is_sample)
-    was = before.options
+    was = Options().updated(before.options).chosen()
     now = after.options
     if dropped := [name for name in was if name not in now]:
-        positions = " Any GPS positions are back in the photos." if "strip_exif" in dropped else ""
-        yield Change(f"Options dropped since the last build: {_typed(was, dropped)}.{positions}", True)
+        yield Change(f"Options dropped since the last build: {_typed(was, dropped)}.", True)
     if added := [name for name in now if name not in was]:
         yield Change(f"Options added: {_typed(now, added)}.")
     if changed := [name for name in now if was.get(name, now[name]) != now[name]]:

@@ -25,6 +25,7 @@ from my_datasets.photos.schema import Schema
 from my_datasets.sources.file import content_hash
 from my_datasets.stored.serializing import Encoded
 
+_STRIPPED = (Event.METADATA_DROPPED.remark(),)
 _Results = dict[Address, Prepared | BadPhoto]
 
 
@@ -49,10 +50,13 @@ def _kept_as_it_is(example: Example, schema: Schema, split: str) -> Example | No
     photo = example.fields[key]
     if not isinstance(photo, Picture) or not isinstance(photo.content, bytes) or photo.origin.problem:
         return None
-    if not jpeg.is_plain_and_sound(photo.content, reads_the_scan=schema.options.check == "full"):
+    data = jpeg.plain_and_sound(photo.content, schema.options.check == "full", schema.options.strip_exif)
+    if data is None:
         return None
-    verdict = _verdict(photo.origin, Outcome.KEPT, (), split, hashlib.sha256(photo.content).hexdigest(), key)
-    return Example(example.name, example.fields, example.key, (verdict,))
+    remarks = () if data is photo.content else _STRIPPED
+    verdict = _verdict(photo.origin, Outcome.KEPT, remarks, split, hashlib.sha256(photo.content).hexdigest(), key)
+    fields = {**example.fields, key: photo.holding(data, photo.origin)} if remarks else example.fields
+    return Example(example.name, fields, example.key, (verdict,))
 
 
 def _header_of(picture: Picture) -> Header:
@@ -85,13 +89,15 @@ def _checked_in_full(example: Example, schema: Schema, split: str) -> Example:
             continue
         header = headers[address]
         try:
-            data, remarks = prepare_picture(picture, header, schema.options, schema.pictures[address[0]])
+            prepared = prepare_picture(picture, header, schema.options, schema.pictures[address[0]])
         except BadPhoto as error:
             results[address] = error
             continue
-        results[address] = Prepared(data, [*remarks, *alignment.remarks.get(address, ())])
+        results[address] = prepared._replace(remarks=[*prepared.remarks, *alignment.remarks.get(address, ())])
         orientation = NO_TURN if picture.origin.half else header.orientation
-        stored[address] = picture.holding(data, Origin(applied=picture.transforms[-1], orientation=orientation))
+        stored[address] = picture.holding(
+            prepared.data, Origin(applied=picture.transforms[-1], orientation=orientation)
+        )
 
     verdicts = _verdicts(example, results, split)
     return moved.with_leaves(stored)._replace(verdicts=verdicts)
@@ -171,7 +177,7 @@ def _own_verdict(key: str, picture: Picture, result: Prepared | BadPhoto, split:
         outcome = Outcome.SKIPPED
         remarks = [as_remark(str(result))]
     else:
-        outcome = Outcome.KEPT if result.data is picture.content else Outcome.CONVERTED
+        outcome = Outcome.KEPT if result.is_kept else Outcome.CONVERTED
         remarks = list(result.remarks)
     sha256 = None if origin.problem else content_hash(picture.content)
     return _verdict(origin, outcome, remarks, split, sha256, key)._replace(part_of=part_of)

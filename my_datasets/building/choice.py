@@ -2,17 +2,22 @@
 
 import contextlib
 import dataclasses
+import shlex
 
-from my_datasets.building.freshness import sources_are_there
-from my_datasets.building.request import Request
+from my_datasets.building import commands
+from my_datasets.building.freshness import is_defined_by, sources_are_there
+from my_datasets.building.request import Request, Run
 from my_datasets.errors import DataError
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, Location
+from my_datasets.options import Options, as_flags
 from my_datasets.sources.file import triage
 from my_datasets.sources.survey import files_of
 from my_datasets.spec import Spec, as_kind, source_name
+from my_datasets.stored import migration
 from my_datasets.stored.dataset import Stored, builds_of
+from my_datasets.stored.record import BuildRecord
 
 
 def has_photos(folder: Location, data_dir: Location) -> bool:
@@ -32,7 +37,9 @@ def choose(request: Request, previous: Stored | None) -> Spec | None:
     default = request.download_dir / "manual"
     spec = dataclasses.replace(spec, sources=request.sources or spec.sources, kind=request.kind or spec.kind)
     is_repeat = previous is not None and previous.record.sources == [str(default / spec.name)]
-    if spec.sources or request.lists_source == "never":
+    if spec.sources and not request.sources and previous:
+        chosen = _with_last_options(spec, previous.record, request.definition)
+    elif spec.sources or request.lists_source == "never":
         chosen = spec
     elif given is not None and not (given == default and spec.sample):
         folder = given / spec.name if (given / spec.name).exists() else given
@@ -58,6 +65,29 @@ def choose(request: Request, previous: Stored | None) -> Spec | None:
     else:
         raise DataError(f"{spec.name} has no photos. Give them with --from DIR, or put them in {default / spec.name}.")
     return dataclasses.replace(chosen, options=chosen.options.updated(request.options))
+
+
+def _with_last_options(spec: Spec, record: BuildRecord, definition: Spec) -> Spec:
+    """The options of the last build hold, but for those that the entry has changed since, or for another source."""
+    is_edited = not is_defined_by(record, definition)
+    if not is_edited and record.sources != list(map(source_name, spec.sources)):
+        return spec
+    changed = definition.options.beyond(Options().updated(migration.defined_options(record)))
+    overrides = record.overrides if record.overrides is not None else {} if is_edited else record.options
+    held = {name: value for name, value in overrides.items() if name not in changed}
+    kind = spec.kind or (None if is_edited else as_kind(record.stated_kind))
+    return dataclasses.replace(spec, options=spec.options.updated(held), kind=kind)
+
+
+def note_on_held_options(request: Request, chosen: Spec) -> str:
+    definition = request.definition
+    held = chosen.options.beyond(definition.options.updated(request.options))
+    if not (held and definition.sources) or request.sources:
+        return ""
+    flags = shlex.join(word for name, value in held.items() for word in as_flags(name, value))
+    afresh = dataclasses.replace(request, sources=definition.sources, run=Run())
+    command = commands.command_for({}, definition, afresh)
+    return f"Options of the last build still hold: {flags}. To return to the entry's own, run `{command}`."
 
 
 def sample_stays(request: Request, stored: Stored | None) -> bool:

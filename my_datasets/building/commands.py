@@ -1,10 +1,11 @@
 """Advice is a whole command, which works when it is pasted."""
 
+import contextlib
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from my_datasets.building.request import Output, Request
-from my_datasets.errors import DataError, Way, printable
+from my_datasets.errors import DataError, Undecided, printable
 from my_datasets.files import Json
 from my_datasets.options import OPTION_NAMES, as_flags
 from my_datasets.spec import FIRST_VERSION, IN_MEMORY, Spec, source_name
@@ -34,30 +35,36 @@ def as_command(reference: str, arguments: Json, in_python: bool) -> str:
     return f"my-datasets build {reference} {shlex.join(flags)}"
 
 
-def _command_for(way: Way, spec: Spec, request: Request) -> str:
+def command_for(changes: Mapping[str, object], spec: Spec, request: Request) -> str:
     definition = request.definition
     arguments: Json = {}
     sources = list(map(source_name, spec.sources))
-    if "a" not in way.arguments and (request.sources or sources != list(map(source_name, definition.sources))):
+    if "a" not in changes and (request.sources or sources != list(map(source_name, definition.sources))):
         arguments |= source_arguments(sources)
     if spec.kind and not definition.kind:
         arguments["kind"] = str(spec.kind)
-    arguments |= {name: value for name, value in way.arguments.items() if name not in OPTION_NAMES}
-    options = spec.options.extended({name: value for name, value in way.arguments.items() if name in OPTION_NAMES})
+    arguments |= {name: value for name, value in changes.items() if name not in OPTION_NAMES}
+    options = spec.options.extended({name: value for name, value in changes.items() if name in OPTION_NAMES})
     arguments |= options.beyond(definition.options)
     arguments |= output_arguments(vars(request.output))
     if request.output.file_format not in (None, "tfrecord"):
         arguments["file_format"] = request.output.file_format
     arguments["data_dir"] = str(request.data_dir)
+    if request.run.force:
+        arguments["force"] = True
     reference = f"{spec.name}/{spec.config}" if spec.config else spec.name
     if spec.version != FIRST_VERSION and "version" not in arguments:
         reference += f":{spec.version}"
     return as_command(reference, arguments, in_python=spec.in_code or IN_MEMORY in sources)
 
 
-def with_commands(problem: str, ways: Sequence[Way], spec: Spec, request: Request) -> DataError:
-    """Returns an error that has the whole command for each way on."""
-    lines = [problem]
-    for way in ways:
-        lines += [f"  {printable(way.meaning)}:", f"    {_command_for(way, spec, request)}"]
-    return DataError("\n".join(lines))
+@contextlib.contextmanager
+def for_each_way(spec: Spec, request: Request) -> Iterator[None]:
+    """Gives an error that leaves a choice the whole command for each way on."""
+    try:
+        yield
+    except Undecided as error:
+        lines = [str(error)]
+        for way in error.ways:
+            lines += [f"  {printable(way.meaning)}:", f"    {command_for(way.arguments, spec, request)}"]
+        raise DataError("\n".join(lines)) from None

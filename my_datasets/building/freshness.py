@@ -58,7 +58,7 @@ def _fingerprints_now(stored: Stored, sources: Sequence[Source], options: Json) 
 
 
 def sources_are_there(record: BuildRecord) -> bool:
-    return all(map(is_there, [*record.sources, *filter(None, [record.options.get("root")])]))
+    return not record.is_shared and all(map(is_there, [*record.sources, *filter(None, [record.options.get("root")])]))
 
 
 def _differs(now: Iterator[str], recorded: Sequence[str], stop: threading.Event | None) -> bool | None:
@@ -73,20 +73,26 @@ def _differs(now: Iterator[str], recorded: Sequence[str], stop: threading.Event 
     return None
 
 
+def is_defined_by(record: BuildRecord, definition: Spec) -> bool:
+    return migration.definition_digest(definition, record) == record.definition
+
+
 def _differs_only_in_paths(record: BuildRecord, definition: Spec) -> bool:
     if not definition.sources or any(not isinstance(source, str) or is_url(source) for source in definition.sources):
         return False
     paths = {name: record.options.get(name) for name in paths_in(definition.options.chosen())}
     there = dataclasses.replace(definition, options=definition.options.updated(paths))
     return len(record.sources) == len(there.sources) and (
-        dataclasses.replace(there, sources=tuple(record.sources)).digest() == record.definition
+        is_defined_by(record, dataclasses.replace(there, sources=tuple(record.sources)))
     )
 
 
 def staleness(stored: Stored, definition: Spec | None, stop: threading.Event | None = None) -> str:
     """Why the dataset is stale, if it is. A source that cannot be read leaves it usable."""
     record = stored.record
-    if definition and (definition.sources or definition.code) and definition.digest() != record.definition:
+    if record.is_shared:
+        return ""
+    if definition and (definition.sources or definition.code) and not is_defined_by(record, definition):
         if not (record.portable_fingerprint and _differs_only_in_paths(record, definition)):
             return ENTRY_CHANGED
         options = {**definition.options.chosen(), **(record.overrides or {})}
@@ -118,7 +124,7 @@ def _repeated_arguments(record: BuildRecord, definition: Spec | None) -> Json:
     """Returns what the build was given beyond its definition, as arguments of `my_datasets.build`."""
     defined = definition or Spec(record.name)
     has_own_sources = bool(defined.sources)
-    is_edited = has_own_sources and defined.digest() != record.definition
+    is_edited = has_own_sources and not is_defined_by(record, defined)
     if is_edited:
         return dict(record.overrides or {})
 

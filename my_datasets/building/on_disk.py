@@ -15,6 +15,8 @@ from my_datasets.errors import DataError, say
 from my_datasets.stored.record import LOCK_NAME, RETIRED, STAGING
 
 _LEFTOVER = re.compile(rf"{re.escape(STAGING)}[0-9a-f]{{32}}|{re.escape(RETIRED)}\d+\.\d+\.\d+")
+_VERSION = re.compile(r"\d+\.\d+\.\d+")
+_LEVELS_THAT_A_BUILD_MAKES = 3
 
 
 @contextlib.contextmanager
@@ -37,6 +39,9 @@ def locked(folder: Path) -> Iterator[None]:
             if path.name.startswith(RETIRED):
                 recover(folder / path.name.removeprefix(RETIRED))
             files.remove_tree(path)
+        for path in [path for path in folder.iterdir() if _VERSION.fullmatch(path.name)]:
+            with contextlib.suppress(OSError):  # TFDS would take an empty one for the highest version.
+                path.rmdir()
         yield
     finally:
         lock.release()
@@ -75,20 +80,35 @@ def _carry_over(old: Path, new: Path, ours: Collection[str]) -> None:
     shutil.copytree(old, new, symlinks=True, ignore=skip_ours, copy_function=_link_or_copy, dirs_exist_ok=True)
 
 
+def _sync_tree(folder: Path) -> None:
+    for path in folder.iterdir():
+        if path.is_dir():
+            _sync_tree(path)
+        else:
+            files.sync(path)
+    files.sync(folder)
+
+
 def swap_in(new: Path, target: Path, ours: Collection[str]) -> None:
-    """`ours` are the files in `target` that go with it."""
+    """`ours` are the files in `target` that go with it. They go only once the new ones are safely on the disk."""
+    _sync_tree(new)
     if not target.exists():
         new.rename(target)
+        for parent in target.parents[:_LEVELS_THAT_A_BUILD_MAKES]:
+            with contextlib.suppress(PermissionError):  # A folder above the data folder may be closed to us.
+                files.sync(parent)
         return
     _carry_over(target, new, ours)
+    files.sync(new)
+    retired = target.with_name(RETIRED + target.name)
     if not _exchange(new, target):
-        retired = target.with_name(RETIRED + target.name)
         try:
             target.rename(retired)
             new.rename(target)
         finally:
             recover(target)
-        files.remove_tree(retired)
+    files.sync(target.parent)
+    files.remove_tree(retired)
 
 
 def recover(target: files.Location) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from my_datasets import files
 from my_datasets.building.check import check, is_skipped
 from my_datasets.building.reuse import ReuseIndex
 from my_datasets.example.columns import counted_key
@@ -16,6 +17,8 @@ from my_datasets.photos.schema import Schema
 from my_datasets.stored import framing
 from my_datasets.stored.manifest import Verdicts
 from my_datasets.stored.serializing import Encoder, serializer
+
+_WRITE_BACK_BYTES = 4 << 20
 
 Counted = int | tuple[int, ...] | None  # The class or the classes of an example.
 
@@ -67,12 +70,17 @@ def write_part(
 ) -> int:
     """Stops after `most` records, and returns how many it wrote. `note` is told each example and its record's size."""
     length = 0
+    written = handed_over = 0
     with path.open("wb", buffering=1 << 20) as file:
         if most == 0:
             return 0
         for recorded in records:
             size = file.write(recorded.framed)
             note(recorded, size)
+            written += size
+            if written - handed_over > _WRITE_BACK_BYTES:
+                files.start_write_back(file.fileno(), handed_over, written - handed_over)
+                handed_over = written
             if size:
                 length += 1
                 if length == most:

@@ -1,6 +1,7 @@
 """This file puts a finished build in place, and deletes one, on a disk or in a bucket."""
 
 import contextlib
+import itertools
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from my_datasets import files
 from my_datasets.building import in_bucket, on_disk
 from my_datasets.building.request import Draft
 from my_datasets.files import Location, Remote
-from my_datasets.stored.dataset import Stored, children
+from my_datasets.stored.dataset import Stored, built_versions, children, higher_versions
 from my_datasets.stored.description import DEFAULT_CONFIG_FILE
 from my_datasets.stored.record import INFO_NAME, LOCK_NAME, RECORD_NAME, BuildRecord
 
@@ -40,12 +41,21 @@ def publish(draft: Draft, target: Location, record: BuildRecord) -> None:
 def set_default_config(folder: Location, name: str) -> None:
     file = folder / DEFAULT_CONFIG_FILE
     file.parent.mkdir(parents=True, exist_ok=True)
-    with files.writing(file) as draft:
+    with files.writing(file, is_durable=True) as draft:
         draft.write_text(json.dumps({"default_config_name": name}))
 
 
-def delete_builds(folder: Location, versions: Sequence[Location]) -> None:
-    """Deletes the files that we built in these version folders of one dataset, and no other."""
+def _out_of_the_way(path: Location) -> Location:
+    """TFDS takes any folder that is named as a version for one, so the user's files must not hide a lower version."""
+    if not isinstance(path, Path) or len(higher_versions(path)) == len(built_versions(path.parent)):
+        return path
+    names = (f"{path.name}-own-files{f'-{number}' if number > 1 else ''}" for number in itertools.count(1))
+    return path.rename(next(other for name in names if not (other := path.with_name(name)).exists()))
+
+
+def delete_builds(folder: Location, versions: Sequence[Location]) -> list[Location]:
+    """Deletes the files that we built in these versions of one dataset, and returns the folders that hold others."""
+    left = []
     for path in versions:
         with held(path) as stored:
             if stored:
@@ -56,11 +66,13 @@ def delete_builds(folder: Location, versions: Sequence[Location]) -> None:
                     in_bucket.delete(stored)
                 (path / RECORD_NAME).unlink()
                 _remove_if_empty(path)
+                left += [_out_of_the_way(path)] if path.exists() else []
         _remove_if_empty(path.parent)
     if [path.name for path in children(folder)] == [".config"]:
         (folder / DEFAULT_CONFIG_FILE).unlink(missing_ok=True)
         _remove_if_empty(folder / ".config")
         _remove_if_empty(folder)
+    return left
 
 
 def _remove_if_empty(folder: Location) -> None:

@@ -55,7 +55,7 @@ class BuildReport:
         draft: Stored | None = None,
         reused: int = 0,
         changes: Sequence[Change] = (),
-        note: str = "",
+        notes: Sequence[str] = (),
     ) -> "BuildReport":
         """`draft` holds the files of a new build, until they are published as `stored`."""
         record = stored.record
@@ -68,7 +68,7 @@ class BuildReport:
             splits=record.splits,
             **{outcome: record.outcomes[outcome] for outcome in Outcome},
             skipped_files={display_path(row["path"], row.get("source")): row["reason"] for row in rows},
-            notes=[text for text in (*record.found, *record.notes, note, notice) if text],
+            notes=[text for text in (*record.found, *record.notes, *notes, notice) if text],
             source_bytes=record.source_bytes,
             dataset_bytes=record.dataset_bytes,
             unchanged=draft is None,

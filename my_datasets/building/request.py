@@ -54,6 +54,7 @@ class Request:
     options: Mapping[str, object] = field(default_factory=dict)
     output: Output = field(default_factory=Output)
     run: Run = field(default_factory=Run)
+    code_digest: str = ""  # Of a builder's own methods.
     has_own_features: bool = False  # A builder's own `_info` declares them.
     lists_source: Literal["always", "if any", "never"] = "always"  # A builder's own code may find the pictures.
 

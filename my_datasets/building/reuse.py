@@ -5,6 +5,7 @@ The index is a cache: whatever is missing from it or fails its checks is simply 
 
 import contextlib
 import dataclasses
+import hashlib
 import json
 import zlib
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from my_datasets.example.example import Example
 from my_datasets.example.fields import field_of
 from my_datasets.example.remarks import Event, Remark, as_sentence
 from my_datasets.example.verdicts import Outcome, Verdict
-from my_datasets.files import Json
+from my_datasets.files import Json, with_texts, without_home
 from my_datasets.photos.schema import Schema
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.sample import Sample
@@ -28,7 +29,7 @@ from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.record import REUSE_NAME
 
-_PHOTO_CODE_REVISION = 3  # Raise it when photos/ gives other bytes for the same input.
+_PHOTO_CODE_REVISION = 4  # Raise it when photos/ gives other bytes for the same input.
 _OF_PICTURES = ("size", "fit", "quality", "grey", "strip_exif", "check", "orientation")
 _OF_SOURCES = ("value_range", "axes", "shape", "dtype", "root", "salvage")
 
@@ -38,12 +39,12 @@ def recipe(schema: Schema, sources: Sequence[str]) -> str:
     columns = {key: dataclasses.astuple(column) for key, column in schema.columns.items() if column.has_geometry}
     options = [getattr(schema.options, name) for name in (*_OF_PICTURES, *_OF_SOURCES)]
     versions = [_PHOTO_CODE_REVISION, PIL.__version__, simplejpeg.__version__]
-    return json.dumps([versions, options, list(sources), columns]) + "\n"
+    return json.dumps([versions, options, hashlib.sha256(repr(sources).encode()).hexdigest(), columns]) + "\n"
 
 
 def _identity(sample: Sample) -> str:
     files = [f"{file.path}|{file.size}|{file.stamp:x}|{as_sentence(file.remarks)}" for file in sample.files()]
-    return "|".join([sample.stored_split, sample.key, *files])
+    return without_home("|".join([sample.stored_split, sample.key, *files]))
 
 
 def _digest(example: Example) -> int:
@@ -68,7 +69,7 @@ def reusable(sample: Sample, checked: Example, columns: Columns) -> Json | None:
         return None
     return {
         "identity": _identity(sample),
-        "verdicts": list(map(_verdict_as_json, checked.verdicts)),
+        "verdicts": with_texts(list(map(_verdict_as_json, checked.verdicts)), without_home),
         "keys": list(dict.fromkeys(key for key, _ in checked.pictures())),
         "digest": _digest(checked),
     }

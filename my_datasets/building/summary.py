@@ -43,20 +43,6 @@ _ADVICE = {
         "A fourth channel was taken for transparency, and blended into white",
         "If it holds a mask or depth, save it as a picture of its own, and build with --paired and --b-type.",
     ),
-    Event.HDR: _Advice(
-        "HDR or wide-gamut pictures were taken for sRGB, and may look grey or dull",
-        "Export them as ordinary sRGB pictures.",
-    ),
-    Event.CROP_BOX: _Advice(
-        "Pictures have a crop box that was not applied", "Export them again to get the cropped view."
-    ),
-    Event.LOSSY_IDS: _Advice(
-        "Masks{side} are in a lossy format, which has blurred their ids",
-        "Use the PNG originals, or give the levels with --mask-classes.",
-    ),
-    Event.NOT_FINITE: _Advice(
-        "NaN was stored as the lowest value, and infinity as the nearest", "Mind that in the loss."
-    ),
     Event.CLIPPED: _Advice("Values outside value_range were clipped", "Widen it, or leave it out."),
     Event.GUESSED_RANGE: _Advice("Black and white were judged for each picture alone", "Give one value_range for all."),
     Event.UNTURNED: _Advice("Pictures with a rotation tag were left as stored, and all that lies on them fits that"),

@@ -59,8 +59,8 @@ def _delete(folder: "Location", versions: list["Location"]) -> list[str]:
     from my_datasets.building import publish
     from my_datasets.review import cache
 
-    publish.delete_builds(folder, versions)
+    left = publish.delete_builds(folder, versions)
     for path in versions:
         cache.forget(path)
     lines = [f"Deleted {path}." for path in versions]
-    return lines + [f"Your own files in {path} were left there." for path in versions if path.exists()]
+    return lines + [f"Your own files were left in {path}." for path in left]

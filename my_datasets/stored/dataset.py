@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -102,8 +103,18 @@ class Stored:
 
     def _typed(self, columns: Mapping[str, Json]) -> dict[str, Column]:
         if self.record.format_version < 3:
-            return migration.columns_of(columns, self.record, lambda name: self.file(name).read_bytes())
-        return {key: column_from_json(column) for key, column in columns.items()}
+            typed = migration.columns_of(columns, self.record, lambda name: self.file(name).read_bytes())
+        else:
+            typed = {key: column_from_json(column) for key, column in columns.items()}
+        return migration.with_painted_sides(typed, self._first_records) if self.record.format_version < 4 else typed
+
+    def _first_records(self) -> Iterator[tuple[str, bytes]]:
+        for split, shard in {shard.split: shard for shard in reversed(self.shards())}.items():
+            yield from ((split, payload) for payload in itertools.islice(self.payloads(shard), 1))
+
+    def holds_metadata(self) -> bool:
+        pictures = (values[key] for _, values in self.examples() for key in self.image_keys)
+        return migration.holds_metadata(self.record, pictures)
 
     @property
     def supervised_keys(self) -> "SupervisedKeys | None":

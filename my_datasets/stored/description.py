@@ -43,7 +43,8 @@ def metadata(columns: Columns) -> Json:
         for key, column in columns.items()
         if column.type in (FieldType.MASK, FieldType.NUMBER, FieldType.KEYPOINTS) and column.names
     }
-    found: Json = {"value_ranges": ranges, "class_names": names}
+    holes = {key: 0 for key, column in columns.items() if isinstance(column, ValuesColumn) and column.has_holes}
+    found: Json = {"value_ranges": ranges, "nan_levels": holes, "class_names": names}
     return {name: content for name, content in found.items() if content}
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from my_datasets.example.remarks import Event, as_sentence
 from my_datasets.example.verdicts import Verdict
-from my_datasets.files import Json
+from my_datasets.files import Json, without_home
 
 _MOST_IN_MEMORY, _BLOCK = 4096, 64
 _ORDER = operator.attrgetter("source", "path")
@@ -60,7 +60,9 @@ class Verdicts:
 def line(verdict: Verdict) -> str:
     """It is put together by hand, since the json module would take as long as all else that a small photo needs."""
     path, outcome, remarks, split, sha256, source, part_of, key, _, _ = verdict
-    reason = _quoted(as_sentence(remarks)) if remarks else '""'
+    reason = _quoted(without_home(as_sentence(remarks))) if remarks else '""'
+    if key:  # A builder's own code may name a picture by its whole path.
+        path, part_of, key = map(without_home, (path, part_of, key))
     text = (
         f'{{"path": {_quoted(path)}, "outcome": "{outcome}", "reason": {reason}, '
         f'"split": {_quoted(split) if split else "null"}, "sha256": {_quoted(sha256) if sha256 else "null"}'

@@ -3,15 +3,27 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from my_datasets.arguments import parse_range
 from my_datasets.conventions.features import linked, with_types
-from my_datasets.example.columns import ClassColumn, Column, FieldType, PositionsColumn, Storage, lying_on
+from my_datasets.example.columns import (
+    ClassColumn,
+    Column,
+    Columns,
+    FieldType,
+    PhotoColumn,
+    PositionsColumn,
+    Storage,
+    lying_on,
+)
 from my_datasets.example.remarks import Event
 from my_datasets.files import Json
-from my_datasets.stored import features
+from my_datasets.photos import jpeg, png
+from my_datasets.photos.samples import are_painted
+from my_datasets.spec import Spec
+from my_datasets.stored import features, serializing
 from my_datasets.stored.record import BuildRecord, column_from_json
 
 _SENTENCES = {Event.EXCLUDED: "excluded by line ", Event.LEFT_OUT: Event.LEFT_OUT.value}
@@ -71,3 +83,45 @@ def with_events(row: Json) -> Json:
 def fingerprints_nearby_files(record: BuildRecord) -> bool:
     """Says whether the lists of classes and splits that lie outside the source are in the record's fingerprint."""
     return record.format_version >= 4
+
+
+def with_painted_sides(columns: Columns, first_records: Callable[[], Iterable[tuple[str, bytes]]]) -> dict[str, Column]:
+    """Before format 4, a lossless picture did not say whether it was a photo or a painted label map."""
+    lossless = {key: one for key, one in columns.items() if isinstance(one, PhotoColumn) and one.lossless}
+    painted = dict.fromkeys(lossless, "")
+    try:
+        for split, payload in first_records() if lossless else ():
+            for key, value in serializing.deserialize(payload, lossless).items():
+                if not isinstance(value, bytes) or are_painted([value], bool(lossless[key].lies_on)):
+                    painted[key] += split[-1] if split.endswith(("A", "B")) else "AB"
+    except (OSError, ValueError):  # Whoever reads the records will say what is wrong with them.
+        painted = dict.fromkeys(lossless, "AB")
+    return {**columns, **{key: replace(column, painted_sides=painted[key]) for key, column in lossless.items()}}
+
+
+def holds_metadata(record: BuildRecord, pictures: Iterable[object]) -> bool:
+    """Says whether a dataset from before stripping became the default has anything to strip."""
+    if record.format_version >= 4 or record.options.get("strip_exif"):
+        return False
+    encoded = (one for one in pictures if isinstance(one, bytes) and one.startswith((b"\xff\xd8", b"\x89PNG")))
+    return any((jpeg if data[0] == 0xFF else png).without_metadata(data) is not data for data in encoded)
+
+
+def definition_digest(spec: Spec, record: BuildRecord) -> str:
+    """Returns the digest as the record's release made it. Stripping was then an option that an entry turned on."""
+    was_turned_on = (
+        record.format_version < 4 and "strip_exif" in record.options.keys() - (record.overrides or {}).keys()
+    )
+    return spec.digest({"strip_exif": True} if was_turned_on else {})
+
+
+def unrecorded(record: BuildRecord) -> list[str]:
+    """Returns the inputs of a build that the record's format did not hold."""
+    return [name for name, since in (("code", 2), ("code_digest", 4)) if record.format_version < since]
+
+
+def defined_options(record: BuildRecord) -> Json:
+    """Returns the options that the definition had at the time, as far as the record shows them."""
+    if record.defined_options is not None:
+        return record.defined_options
+    return {name: value for name, value in record.options.items() if name not in (record.overrides or {})}

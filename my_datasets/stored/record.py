@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 from dataclasses import dataclass, field
 
 from my_datasets.errors import DataError
@@ -17,7 +18,8 @@ from my_datasets.example.columns import (
     SupervisedKeys,
     without_mask_values,
 )
-from my_datasets.files import Json, Location
+from my_datasets.files import Json, Location, with_texts, without_home
+from my_datasets.options import with_paths
 
 FORMAT_VERSION = 4
 RECORD_NAME, MANIFEST_NAME, INFO_NAME = "my_datasets.json", "manifest.jsonl", "dataset_info.json"
@@ -25,6 +27,7 @@ INDEX_NAME, REUSE_NAME = "record_sizes.bin", "reuse.jsonl"
 LOCK_NAME, STAGING, RETIRED = ".my_datasets.lock", ".building-", ".replaced-"  # Beside a dataset's versions.
 TAG = r"b([0-9]{10})x[0-9a-f]{12}"  # Of a build in a bucket, with the time at which it began.
 OWN_KIND = "custom"  # Of a dataset whose builder has no source that we list.
+_OF_OPTIONS = ("options", "overrides", "defined_options")
 _UNSTATED = {"dtype": "uint8", "box_format": STOCK_FORMAT}
 
 
@@ -62,7 +65,11 @@ class BuildRecord:
     class_counts: dict[str, dict[str, int]] = field(default_factory=dict)
     supervised_keys: "SupervisedKeys | None" = None
     contents: str = ""  # From format 3: a digest of the records.
-    found: list[str] = field(default_factory=list)  # From format 4: what was recognised with no option.
+    # Format 4 adds these.
+    found: list[str] = field(default_factory=list)  # What was recognised with no option.
+    defined_options: Json | None = None  # Those of the definition itself.
+    code_digest: str = ""
+    is_shared: bool = False  # It was exported for someone else, and says nothing of its source.
     # Only format 2 has this: its columns of positions, in "pixels" or "fractions".
     marks: dict[str, str] = field(default_factory=dict)
 
@@ -71,6 +78,9 @@ class BuildRecord:
         try:
             content = json.loads(data)
             if content["format_version"] <= FORMAT_VERSION:
+                content["sources"] = list(map(os.path.expanduser, content["sources"]))
+                for key in filter(content.get, _OF_OPTIONS):
+                    content[key] |= with_paths(content[key], os.path.expanduser)
                 return cls(**content)
         except (ValueError, TypeError, KeyError) as error:
             raise DataError(f"{file} is damaged ({error}). Move {file.parent} away and build again.") from error
@@ -81,6 +91,9 @@ class BuildRecord:
     def as_bytes(self) -> bytes:
         content = dataclasses.asdict(self)
         del content["marks"]
+        content |= {key: with_texts(content[key], without_home) for key in ("sources", "notes", "found", "pairing")}
+        for key in filter(content.get, _OF_OPTIONS):
+            content[key] |= with_paths(content[key], without_home)
         return (json.dumps(content, indent=1) + "\n").encode()
 
     @property

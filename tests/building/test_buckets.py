@@ -317,7 +317,7 @@ def test_builds_need_no_permission_to_delete(s3, bucket, photos):
     s3.fault = lambda method, path: "AccessDenied" if method in ("DELETE", "POST") else None
     build("x", photos, data_dir=bucket)
     assert build("x", photos, data_dir=bucket).unchanged
-    save(photos / "ant/9.jpg", scene(9))
+    save(photos / "white/9.jpg", scene(9))
     with pytest.warns(my_datasets.DatasetWarning, match="earlier ones stay"):
         my_datasets.build("x", photos, data_dir=bucket)
     for name, data in download(f"{bucket}/x/1.0.0").items():

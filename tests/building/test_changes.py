@@ -6,18 +6,17 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import build, class_names, gps_exif, no_warning, save, scene, shard_bytes, tree
+from helpers import build, class_names, no_warning, save, scene, shard_bytes, tree
 
 import my_datasets
 from my_datasets import DataError, DatasetWarning
 
 
 def test_dropped_options_and_moved_examples_are_said(photos):
-    save(photos / "tabby/home.jpg", scene(7), exif=gps_exif())
-    held_out = build("x", photos, strip_exif=True, test_fraction=0.5).splits["test"]
+    held_out = build("x", photos, quality=80, test_fraction=0.5).splits["test"]
     with pytest.warns(DatasetWarning, match="Options dropped"):
         summary = repr(my_datasets.build("x", photos, size=16))
-    assert "--strip-exif --test-fraction 0.5. Any GPS positions are back" in summary
+    assert "--quality 80 --test-fraction 0.5" in summary
     assert "Options added: --size 16" in summary
     assert f"Examples in train: {held_out} moved from test" in summary
 
@@ -27,7 +26,7 @@ def test_classes_and_examples_that_come_and_go_are_said(photos):
     save(photos / "ginger/new.jpg", scene(7))
     save(photos / "black/1.jpg", scene(8))
     (photos / "tabby/0.jpg").unlink()
-    summary = repr(build("x", photos))
+    summary = repr(build("x", photos, force=True))
     assert "Classes added: ginger (1)" in summary
     assert "Classes renumbered: tabby 1 -> 2" in summary
     assert "Examples in train: 1 added, 1 changed, 1 removed" in summary
@@ -83,7 +82,7 @@ def test_a_running_reader_keeps_its_data_or_names_the_rebuild(options, photos):
     epoch = my_datasets.batches("x", batch_size=1, size=8, **options)
     assert labels() == [0, 0, 0, 1, 1, 1]
     save(photos / "abyssinian/new.jpg", scene(7))
-    build("x", photos)
+    build("x", photos, force=True)
     if "pure_tf" in options:
         with pytest.raises(tf.errors.InvalidArgumentError, match="was rebuilt or removed while this reader was open"):
             labels()

@@ -164,9 +164,9 @@ def test_a_build_replaces_only_when_something_changed(photos, cli, data_dir):
     prepare(manual_dir=photos)
     assert shard.stat().st_mtime_ns == written
     assert not build("cat_photos", photos, size=20).unchanged
-    save(photos / "ginger/new.jpg", scene(9))
+    save(photos / "white/new.jpg", scene(9))
     builder = prepare()  # With no source, it repeats the last build, options included.
-    assert builder.info.features["label"].names == ["black", "ginger", "tabby"]
+    assert builder.info.features["label"].names == ["black", "tabby", "white"]
     assert {min(one["image"].shape[:2]) for one in builder.as_dataset("train")} == {20}
 
 

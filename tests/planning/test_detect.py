@@ -541,7 +541,7 @@ def test_ordinary_folders_stay_ordinary(folders):
 def test_class_folders_of_whole_numbers_go_in_numeric_order():
     tree("in", "10/a.jpg", "2/b.jpg", "1/c.jpg")
     assert class_names(build("x", "in")) == ["1", "2", "10"]
-    assert class_names(build("x", "in", detect=False)) == ["1", "10", "2"]
+    assert class_names(build("y", "in", detect=False)) == ["1", "10", "2"]
 
 
 def test_folders_that_are_spelt_in_two_ways_are_one_class_unless_they_lie_side_by_side():

@@ -84,8 +84,8 @@ def test_named_columns_give_labels_and_splits_through_a_registry_entry(competiti
     assert splits_of(report) == {"a1.jpg": "train", "a2.jpg": "validation", "007.jpg": "test"}
     assert labels_of(report) == {"a1.jpg": "Manx"}
     assert build("x").unchanged
-    Path("t.jsonl").write_text(Path("t.jsonl").read_text().replace("Manx", "Sphynx"))
-    assert labels_of(build("x")) == {"a1.jpg": "Sphynx"}
+    Path("t.jsonl").write_text(Path("t.jsonl").read_text().replace("Manx", "Persian"))
+    assert labels_of(build("x")) == {"a1.jpg": "Persian"}
 
 
 @pytest.mark.parametrize(
