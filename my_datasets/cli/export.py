@@ -17,15 +17,18 @@ if TYPE_CHECKING:
     cls=Command,
     examples=[
         "my-datasets export cat_photos pictures --imagefolder",
+        "my-datasets export cat_photos cats.zip --format tfds",
         "my-datasets export pets pets_yolo --format yolo",
         "my-datasets export train.tfrecord arrays.npz",
     ],
 )
 @click.argument("what", metavar="NAME|PATH")
 @click.argument("out")
-@shared.build_options((*shared.FOR_RECORDS, "value_range", "strip_exif"))
+@shared.build_options((*shared.FOR_RECORDS, "value_range", "keep_exif", "strip_exif"))
 @click.option("--imagefolder", is_flag=True, help="Lay the folder out for Hugging Face's imagefolder loader.")
-@click.option("--format", "object_format", metavar="coco|voc|yolo|tfrecord", help="Write objects in this format.")
+@click.option(
+    "--format", "object_format", metavar="FORMAT", help="tfds for a zip to share; coco, voc, yolo or tfrecord."
+)
 @shared.data_dir
 @shared.as_json
 def export(
@@ -55,7 +58,10 @@ def export(
     if object_format:
         if stored is None or imagefolder or out.lower().endswith(".npz"):
             raise UsageError("--format writes a built dataset to a folder, and takes no --imagefolder and no .npz.")
-        _export_objects(stored, object_format.lower(), out, settings.strip_exif, as_json)
+        if object_format.lower() == "tfds":
+            _export_zip(stored, out, as_json)
+        else:
+            _export_objects(stored, object_format.lower(), out, settings.strip_exif, as_json)
         return
     back: Json = {}
     note = ""
@@ -86,6 +92,18 @@ def export(
     shared.print_result(as_json, {"path": str(as_path(out)), "count": count}, text)
 
 
+def _export_zip(stored: "Stored", out: str, as_json: bool) -> None:
+    from my_datasets.exporting import target, to_tfds
+
+    path = as_path(out)
+    if not out.lower().endswith(".zip") or path.is_dir():
+        raise UsageError(f"--format tfds writes one zip file. Give a name such as {stored.record.name}.zip.")
+    with target.fresh(path) as draft:
+        count = to_tfds.write(stored, draft)
+    text = f"Wrote {count:,} examples to {path}. Unzipped into a data folder, it opens with tfds.load."
+    shared.print_result(as_json, {"path": str(path), "count": count}, text)
+
+
 def _export_objects(stored: "Stored", object_format: str, out: str, strip_exif: bool, as_json: bool) -> None:
     from my_datasets.exporting import target
     from my_datasets.exporting.objects.formats import export_objects
@@ -93,7 +111,7 @@ def _export_objects(stored: "Stored", object_format: str, out: str, strip_exif: 
     path = as_path(out)
     with target.fresh(path) as draft:
         count, lost = export_objects(stored, object_format, draft, strip_exif)
-    flags = shlex.join(["--from", str(path), "--annotations", str(path)])
+    flags = shlex.join(["--from", str(path)])
     lines = [f"Wrote {count:,} pictures to {path}. To build from it, give {flags}."]
     if lost:
         lines.append(f"As {object_format}, it cannot hold {', '.join(lost)}.")

@@ -92,7 +92,7 @@ def _as_cells(key: str, value: object, column: Column, keeps_order: bool) -> Jso
 def _as_file(data: bytes, column: Column) -> bytes:
     """Scaled measurements go out in their own units."""
     if isinstance(column, ValuesColumn) and column.value_range and data:
-        return encode.array_to_file(values.from_levels(decode.to_array(data), column.value_range))
+        return encode.array_to_file(values.from_levels(decode.to_array(data), column))
     return data
 
 

@@ -30,7 +30,7 @@ def from_dataset(stored: Stored) -> Json:
                 picture = decode.to_array(value)
                 value = np.broadcast_to(picture, (*picture.shape[:2], columns[key].shape[2] or picture.shape[2]))
                 if isinstance(column := columns[key], ValuesColumn) and column.value_range:
-                    value = from_levels(value, column.value_range)
+                    value = from_levels(value, column)
             values[key].append(
                 np.array(value)
                 if isinstance(value, list) and columns[key].storage is not Storage.BYTES and not columns[key].is_picture

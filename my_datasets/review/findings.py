@@ -32,7 +32,7 @@ FLAGS = {
     "grey_among_colour": Flag("grey among colour", "Grey, where most of the others are in colour.", False),
     "gps": Flag(
         "with a GPS position",
-        "Whoever gets this dataset learns where they were taken. Build with --strip-exif to drop it.",
+        "Whoever gets this dataset learns where they were taken. Build again with --force, and without --keep-exif.",
         False,
     ),
     "blurry": Flag("blurry", "No edge in them is sharp.", True),

@@ -64,7 +64,7 @@ def write(file: Location, text: str) -> None:
     exists = file.exists()
     data = _encoded_like(text, file.read_bytes(), str(file)) if exists else text.encode()
     file.parent.mkdir(parents=True, exist_ok=True)
-    with files.writing(file) as draft:
+    with files.writing(file, is_durable=True) as draft:
         draft.write_bytes(data)
         if exists and isinstance(file, Path):
             shutil.copymode(file, draft)

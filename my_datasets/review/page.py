@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from my_datasets.errors import UsageError
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import Json, Location, read_range
-from my_datasets.planning.exclude_list import Decision, SourceFile
+from my_datasets.files import Json, Location, read_range, with_texts, without_home
+from my_datasets.planning.exclude_list import Decision, Meaning, SourceFile
 from my_datasets.review import charts, thumbnails, tiles
 from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import FLAGS, Duplicates, Findings
 from my_datasets.review.inputs import InputFiles
 from my_datasets.stored.manifest import display_path
+from my_datasets.stored.sharing import discreet_reason, is_a_picture, names_other_files
 
 _SHEET_EXAMPLES, _MOST_SHEETS, _MOST_IN_SHEET = 900, 150, 32
 _MOST_GROUPS, _MOST_IN_GROUP, _MOST_IN_GROUPS, _MOST_FLAGGED = 125, 48, 600, 24
@@ -91,8 +92,8 @@ def _flagged(findings: Findings, flag: str) -> Sheet:
 def _table(rows: Iterable[Json]) -> list[tuple[str, str]]:
     table = []
     room = _TABLE_CHARACTERS
-    for row in rows:
-        table.append((display_path(row["path"], row.get("source")), row["reason"]))
+    for row in (row for row in rows if row["outcome"] != Outcome.SKIPPED or is_a_picture(row["path"])):
+        table.append((display_path(row["path"], row.get("source")), discreet_reason(row)))
         room -= len(table[-1][0]) + len(row["reason"]) + 32
         if room < 0:
             break
@@ -105,6 +106,10 @@ def require_replaceable(file: Location | None) -> None:
         return
     if (isinstance(file, Path) and file.is_symlink()) or not file.is_file() or _MARK not in read_range(file, 0, 2048):
         raise UsageError(f"{file} exists and is no report of ours, so it is left alone. Give another --out FILE.html.")
+
+
+def _names_no_picture(meaning: Meaning) -> bool:
+    return bool(meaning.files) and all(names_other_files(file.path) for file in meaning.files)
 
 
 def _for_the_script(findings: Findings, inputs: InputFiles, decisions: Decisions, shown: Iterable[int]) -> Json:
@@ -122,14 +127,16 @@ def _for_the_script(findings: Findings, inputs: InputFiles, decisions: Decisions
         )
         entry["examples"].append(example)
     identity = f"{findings.stored.path}\n{decisions.text}".encode(errors="surrogateescape")
-    return {
+    others = {number for number, meaning in decisions.listed.meanings.items() if _names_no_picture(meaning)}
+    data = {
         "name": findings.stored.record.name,
         "storageKey": "my_datasets " + hashlib.sha256(identity).hexdigest()[:16],
         "replacesAList": "exclude" in findings.stored.record.options,
         "placeholder": SAVED_FILE,
-        "lines": decisions.listed.lines,
+        "lines": [line for number, line in enumerate(decisions.listed.lines, 1) if number not in others],
         "files": [entry | {"key": ":".join(file)} for file, entry in files.items()],
     }
+    return dict(with_texts(data, without_home))
 
 
 def render(findings: Findings, inputs: InputFiles, decisions: Decisions, commands: dict[str, str]) -> str:
@@ -164,7 +171,8 @@ def render(findings: Findings, inputs: InputFiles, decisions: Decisions, command
         most_shown_whole=_MOST_SHOWN_WHOLE,
         ticked={*decisions.proposed, *decisions.examples(Decision.DROP)},
         unseen=len(set(decisions.proposed) - shown),
-        commands=commands,
+        commands=with_texts(commands, without_home),
+        notes=[without_home(note) for note in stored.record.notes if not names_other_files(note)],
         tables={outcome: _table(stored.manifest(outcome)) for outcome in (Outcome.SKIPPED, Outcome.CONVERTED)},
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

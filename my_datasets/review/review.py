@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from my_datasets import files
 from my_datasets.building import freshness
+from my_datasets.building.commands import as_command, output_arguments
 from my_datasets.errors import UsageError
 from my_datasets.files import Json, as_path
 from my_datasets.registry import lookup
@@ -49,17 +50,21 @@ class Review:
     def _decisions(self) -> Decisions:
         return Decisions(self._findings, self._inputs, self._inputs.index(self.list_file), self._starting_text)
 
-    def rebuild_command(self, exclude: str | None = None) -> str:
+    def rebuild_command(self, exclude: str | None = None, is_shared: bool = False) -> str:
+        """One that is shared names no other files, and leaves it to the build to repeat its options."""
         record = self.stored.record
         definition = lookup.definition_of(self.stored)
         if record.kind == OWN_KIND:
             command = freshness.rebuild_command(self.stored, definition, force=True).strip("`")
             return f"{command}  # once the builder's own code leaves out the photos of the list"
+        has_its_entry = definition is None or not definition.sources or list(definition.sources) == record.sources
+        if is_shared and has_its_entry and not (record.code or (definition and definition.in_code)):
+            arguments = {"exclude": exclude, "data_dir": str(self.stored.data_dir)}
+            return as_command(self.stored.reference, arguments | output_arguments(record.output), in_python=False)
         return freshness.rebuild_command(self.stored, definition, exclude=exclude or str(self.list_file)).strip("`")
 
-    def _serve_command(self) -> str:
-        record = self.stored.record
-        listed = self.list_file or record.options.get("exclude") or f"{record.name}-excludes.txt"
+    def _serve_command(self, listed: object = None) -> str:
+        listed = listed or f"{self.stored.record.name}-excludes.txt"
         flags = ["--data-dir", str(self.stored.data_dir), "--serve", "--write-excludes", str(listed)]
         return shlex.join(["my-datasets", "report", self.stored.reference, *flags])
 
@@ -77,7 +82,7 @@ class Review:
     def write_page(self) -> None:
         assert self.page_file
         decided = self._decisions()
-        commands = {"serve": self._serve_command(), "rebuild": self.rebuild_command(page.SAVED_FILE)}
+        commands = {"serve": self._serve_command(), "rebuild": self.rebuild_command(page.SAVED_FILE, is_shared=True)}
         html = page.render(self._findings, self._inputs, decided, commands)
         self.page_file.parent.mkdir(parents=True, exist_ok=True)
         with files.writing(self.page_file) as draft:
@@ -94,7 +99,8 @@ class Review:
         from my_datasets.review.live_list import LiveList
 
         if self.list_file is None:
-            raise UsageError(f"--serve needs a list to write its decisions to. Run `{self._serve_command()}`.")
+            command = self._serve_command(self.stored.record.options.get("exclude"))
+            raise UsageError(f"--serve needs a list to write its decisions to. Run `{command}`.")
         with server.listen(port) as listener:  # Before the minutes that measuring may take.
             if self.page_file:
                 self.write_page()

@@ -68,9 +68,9 @@ def test_from_ticking_in_the_page_to_a_rebuild(flawed, cli, browser, tmp_path):
 
 def test_export_can_drop_positions(cli):
     save("in/home.jpg", scene(0), exif=gps_exif())
-    build("x", "in")
-    cli("export", "x", "whole")
-    cli("export", "x", "bare", "--strip-exif")
+    build("x", "in", strip_exif=False)
+    cli("export", "x", "whole", "--keep-exif")
+    cli("export", "x", "bare")
     whole, bare = (Image.open(io.BytesIO(files_in(folder)["home.jpg"])) for folder in ("whole", "bare"))
     assert (0x8825 in whole.getexif(), 0x8825 in bare.getexif()) == (True, False)
     assert whole.tobytes() == bare.tobytes()

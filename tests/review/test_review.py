@@ -83,7 +83,7 @@ def test_the_report_finds_what_was_planted(cli):
     save("in/trainA/grey.jpg", scene(21, 300, 300)[..., [0, 0, 0]])
     save("in/trainB/gps.jpg", scene(22, 300, 300), exif=gps_exif())
     save("in/trainB/<script>.jpg", b"")
-    build("x", "in")
+    build("x", "in", strip_exif=False)
     found = cli("report", "x", "--out", "out/x.html", "--json").json
 
     def names(photos):
