@@ -90,4 +90,4 @@ def test_two_processes_of_torch_distributed_train_in_step():
 
     with ThreadPoolExecutor(2) as pool:
         first, _ = pool.map(worker, "01")
-    assert len(re.findall(r"2 steps, test \d of 5", first.stdout)) == 3
+    assert len(re.findall(r"3 steps, test \d of 5", first.stdout)) == 3

@@ -55,6 +55,7 @@ class _BatchFiller:
         self._subset = subset
         self._cropping = pipeline.cropping
         self._transform = pipeline.transform
+        self._given_keys = pipeline.given_keys
         self._channels_first = pipeline.settings.framework == "torch"
         self._buffers = {key: Buffers() for key in subset.pictures}
         self._single_keys = {key for key, form in subset.pictures.items() if not (form.is_encoded or form.column.depth)}
@@ -72,8 +73,10 @@ class _BatchFiller:
                 values[key] = _copied(value)
             elif columns[key].storage is not Storage.TFDS:
                 values[key] = as_numpy(value, columns[key])
+        untouched = user_transform.Untouched(values, columns, self._given_keys)
         result = user_transform.transformed(transform, nested(values, columns), name)
         values = user_transform.flat_result(result, columns, name)
+        untouched.refuse(values, name)
         for key in self._single_keys & values.keys():
             form = self._subset.pictures[key]
             values[key] = array = user_transform.as_pixels(values[key])

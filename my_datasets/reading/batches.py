@@ -5,8 +5,10 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
+import numpy as np
+
 from my_datasets.arguments import BOX_FORMATS, height_and_width, require
-from my_datasets.errors import DataError, UsageError, warn
+from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import (
     OBJECT_BOX,
     OBJECT_KEYPOINTS,
@@ -26,7 +28,7 @@ from my_datasets.example.conditions import Conditions
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.options import if_no_positions
-from my_datasets.reading import choice, opened
+from my_datasets.reading import choice, opened, pixels
 from my_datasets.reading.factors import factors_of, warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of, normalization_of
 from my_datasets.reading.frameworks import as_batches
@@ -78,9 +80,9 @@ def batches(
         augment: any of "flip", "crop" and "resized_crop", each at random. True is the first two.
         as_supervised: give (input, target) in place of a dict.
         value_range: (-1, 1) or (0, 1) for float32 photos, or "uint8".
-        nearest: resize by nearest neighbour. By default, pictures that are stored losslessly are.
+        nearest: resize by nearest neighbour. By default, masks, measurements and painted label maps are.
         shuffle: by default, all splits but test and validation are shuffled, anew in each epoch.
-        drop_remainder: by default, a shuffled epoch drops its last short batch, which makes the batch size static.
+        drop_remainder: drop the last short batch, which makes the batch size static.
         cache: True keeps the encoded bytes in memory, and "decoded" the resized pictures.
         input_context, worker_index, num_workers: read only this worker's share.
         pure_tf: use TensorFlow ops only, for TPUs and the tf.data service. It is slower.
@@ -108,24 +110,25 @@ def batches(
     if as_supervised and not keys:
         raise UsageError(f"{name} has no supervised_keys. Leave out as_supervised, or declare them in _info.")
     columns = _wanted_columns(dataset.columns, None if transform else keys)
-    _check_positions(dataset, _wanted_columns(dataset.columns, keys), cropping)
 
     split = opened.with_both_sides(split, dataset.splits)
     what = f"'{split}' of {name}"
     rows = choice.chosen_rows(dataset.records, dataset.rows(split), where, what)
     splits = dataset.splits_in(split, rows)
+    given = _wanted_columns(dataset.columns, keys)
+    _check_positions(dataset, rows, given, cropping)
     if shuffle is None:
         shuffle = balance or opened.is_training(splits)
     if balance and not shuffle:
         raise UsageError("balance draws examples at random, so it cannot go with shuffle=False. Leave one out.")
     if not balance and keys and counted_key(columns) in _names_in(keys):
-        choice.warn_of_missing_labels(dataset, rows, splits, what)
+        choice.refuse_missing_labels(dataset, rows, splits, what)
     sampling = _sampling(len(rows), settings, shuffle, drop_remainder, what)
     if balance:
         sampling = dataclasses.replace(sampling, classes=choice.classes_to_balance(dataset, rows))
 
     pictures = {
-        key: PictureForm.of(column, channels, nearest, ends).normalized(normalization)
+        key: PictureForm.of(column, channels, nearest, ends, splits).normalized(normalization)
         for key, column in picture_columns(columns).items()
         # A picture that is stored as bytes still fits one that has only been scaled, so it is left as it is.
         if column.storage is Storage.IMAGE or not cropping.only_scales
@@ -149,9 +152,12 @@ def batches(
         "nearest": {key: form.nearest for key, form in pictures.items()},
         "box_format": box_format,
         "balance": bool(balance),
+        "drop_remainder": sampling.drop_remainder,
         "transform": transform is not None,
     }
-    return as_batches(Pipeline(dataset, [subset], cropping, settings, sampling, finish, options, transform))
+    return as_batches(
+        Pipeline(dataset, [subset], cropping, settings, sampling, finish, options, transform, tuple(given))
+    )
 
 
 def _sampling(count: int, settings: Settings, shuffle: bool, drop_remainder: bool | None, what: str) -> Sampling:
@@ -160,8 +166,8 @@ def _sampling(count: int, settings: Settings, shuffle: bool, drop_remainder: boo
     own = count // settings.share.count if shuffle else part.stop - part.start
     if drop_remainder and own < batch_size:
         raise DataError(f"{what} has {own} examples, less than one batch. Lower batch_size, or keep the remainder.")
-    if drop_remainder is None:
-        drop_remainder = own % batch_size == 0 or (shuffle and own > batch_size)
+    if drop_remainder is None:  # Where nothing is left over, saying so makes the batch size static.
+        drop_remainder = count % (batch_size * settings.share.count) == 0 if shuffle else own % batch_size == 0
     return Sampling([count], [part], batch_size, settings.share, shuffle, drop_remainder, keeps_in_step=shuffle)
 
 
@@ -225,16 +231,21 @@ def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str
     return {key: column for key, column in columns.items() if key in wanted}
 
 
-def _check_positions(dataset: Opened, columns: Columns, cropping: Cropping) -> None:
-    """Positions in a layout that we do not know are given as they are stored."""
-    positions = {key: column for key, column in columns.items() if isinstance(column, PositionsColumn)}
-    if positions and any(cropping.used_draws) and dataset.records is not None:
-        raise UsageError(
-            f"augment would move the pictures of {dataset.name}, and not '{next(iter(positions))}', which marks places "
-            f"in them. Leave it out, or take only pictures and labels with as_supervised.{if_no_positions(positions)}"
-        )
-    if stale := [key for key, column in positions.items() if column.in_pixels or not cropping.only_scales]:
-        warn(f"'{stale[0]}' of {dataset.name} refers to the stored picture, and not to the resized one in the batch.")
+def _check_positions(dataset: Opened, rows: np.ndarray, columns: Columns, cropping: Cropping) -> None:
+    """Positions in a layout that we do not know cannot be moved, so they must still fit the batch as they are."""
+    for key, column in columns.items():
+        if not isinstance(column, PositionsColumn):
+            continue
+        is_resized = column.in_pixels and cropping.scaling is not Scaling.NONE
+        if is_resized and dataset.records and column.lies_on:
+            sizes = map(pixels.size_of, choice.values_of(dataset.records, rows, column.lies_on))
+            is_resized = dataset.columns[column.lies_on].is_list or any(size != cropping.load for size in sizes)
+        if is_resized or not cropping.only_scales:
+            option = "augment" if any(cropping.used_draws) else "size"
+            raise UsageError(
+                f"{option} would move the pictures of {dataset.name}, and not '{key}', which marks places in them. "
+                f"Leave it out, or take only pictures and labels with as_supervised.{if_no_positions({key: column})}"
+            )
 
 
 def _names_in(keys: SupervisedKeys) -> list[str]:

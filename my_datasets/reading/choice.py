@@ -55,7 +55,8 @@ def classes_to_balance(dataset: Opened, rows: np.ndarray) -> np.ndarray:
     return classes
 
 
-def warn_of_missing_labels(dataset: Opened, rows: np.ndarray, splits: Sequence[str], what: str) -> None:
+def refuse_missing_labels(dataset: Opened, rows: np.ndarray, splits: Sequence[str], what: str) -> None:
+    """A loss fails on -1, or takes it for the last class. Examples with no labels at all can be read to predict."""
     key = _class_key(dataset.columns)
     if dataset.records is None or key is None:
         return
@@ -63,8 +64,8 @@ def warn_of_missing_labels(dataset: Opened, rows: np.ndarray, splits: Sequence[s
     if dataset.records.stored.record.kind == "unpaired":
         return
     may_have_some = not counts or any(counts.get(split, {}).get(NO_LABEL) for split in splits)
-    if may_have_some and -1 in values_of(dataset.records, rows, key):
-        warn(
-            f"{what} has examples with no class, whose label is -1. A loss fails on that, or takes it for the last "
-            f'class. Label them, or leave them out with where="{key}!=-1".'
+    if may_have_some and len({label < 0 for label in values_of(dataset.records, rows, key)}) == 2:
+        raise DataError(
+            f"{what} has examples with no class, whose label is -1, among the others. "
+            f'Label them, or leave them out with where="{key}!=-1".'
         )

@@ -93,8 +93,9 @@ def cyclegan_batches(
 
     subsets = []
     for number, own_split in enumerate(splits.values()):
+        stored = dataset.splits_in(own_split, rows[number])
         pictures = {
-            side.key: PictureForm.of(picture_columns(dataset.columns)[side.key], channels[side], nearest, ends)
+            side.key: PictureForm.of(picture_columns(dataset.columns)[side.key], channels[side], nearest, ends, stored)
             for side in (a, b)
             if side.subset == number
         }
@@ -113,6 +114,7 @@ def cyclegan_batches(
         "output_nc": output_nc,
         "nearest": nearest,
         "value_range": ends,
+        "drop_remainder": sampling.drop_remainder,
     }
     return as_batches(Pipeline(dataset, subsets, cropping, settings, sampling, finish, options))
 

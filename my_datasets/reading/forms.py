@@ -1,13 +1,14 @@
 """This file gives the form in which each column comes in a batch."""
 
 import contextlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from my_datasets.arguments import Range, parse_range, require
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import Column, FieldType, PictureColumn, Storage
+from my_datasets.example.columns import Column, FieldType, PictureColumn, Storage, needs_nearest
 from my_datasets.reading.geometry import Cropping
 
 
@@ -86,10 +87,17 @@ class PictureForm(NamedTuple):
     factor: float = 1  # In patches, its scale against the smallest picture of its example.
 
     @classmethod
-    def of(cls, column: PictureColumn, channels: int | None, nearest: bool | None, ends: Range | None) -> "PictureForm":
+    def of(
+        cls,
+        column: PictureColumn,
+        channels: int | None,
+        nearest: bool | None,
+        ends: Range | None,
+        splits: Iterable[str],
+    ) -> "PictureForm":
         must_be_nearest = column.type is FieldType.MASK or column.dtype == "float32"
         if nearest is None or must_be_nearest:
-            nearest = column.lossless or column.is_exact
+            nearest = needs_nearest(column, "".join(split[-1] for split in splits if split.endswith(("A", "B"))))
         if column.storage is Storage.BYTES:
             return cls(column, None, nearest, None)
         stored = stored_channels(column) or 3

@@ -1,7 +1,7 @@
 """A `Pipeline` says what a reader is to give, whatever the framework."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -60,6 +60,7 @@ class Pipeline:
     finish: Callable[[Sequence[Batch]], object]  # From a batch of each subset to what the user gets.
     options: Mapping[str, object]  # The arguments that change what is in a batch, to which a saved state is tied.
     transform: UserTransform | None = None
+    given_keys: Collection[str] = ()  # With a transform: those of its columns that reach the user.
 
     @property
     def is_uneven_evaluation(self) -> bool:

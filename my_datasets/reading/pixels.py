@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from my_datasets.arguments import Range
-from my_datasets.example.columns import FieldType, PictureColumn
+from my_datasets.example.columns import FieldType, PictureColumn, ValuesColumn
 from my_datasets.example.fields import Picture
 from my_datasets.example.transform import Size, Transform
 from my_datasets.photos import decode as decoding
@@ -59,8 +59,8 @@ def in_units(pixels: np.ndarray, column: PictureColumn) -> np.ndarray:
     """Ids as int32, and measurements as float32 in their own units. A photo stays as it is."""
     if column.dtype == "float32":
         return np.ascontiguousarray(pixels).view(np.float32)
-    if column.type is FieldType.VALUES:
-        return values.from_levels(pixels, column.value_range)
+    if isinstance(column, ValuesColumn):
+        return values.from_levels(pixels, column)
     return pixels.astype(np.int32) if column.type is FieldType.MASK else pixels
 
 

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
@@ -19,7 +19,7 @@ from my_datasets.reading.collate import as_numpy, collated
 from my_datasets.reading.examples import ExampleReader, name_of
 from my_datasets.reading.forms import stored_channels
 from my_datasets.reading.pipeline import UserTransform
-from my_datasets.reading.user_transform import transformed
+from my_datasets.reading.user_transform import Untouched, flattened, transformed
 from my_datasets.stored.access import RecordReader
 
 
@@ -79,10 +79,14 @@ class DataSource:
                 example[key] = _stacked(_decoded(value, column))
             elif column.storage is not Storage.TFDS:
                 example[key] = as_numpy(value, column)
-        example = nested(example, columns)
         if self._transform is None:
-            return example
-        return transformed(self._transform, example, functools.partial(name_of, self._records, row))
+            return nested(example, columns)
+        name = functools.partial(name_of, self._records, row)
+        untouched = Untouched(example, columns, columns)
+        result = transformed(self._transform, nested(example, columns), name)
+        if isinstance(result, Mapping):
+            untouched.refuse(dict(flattened(result, columns)), name)
+        return result
 
     @functools.cached_property
     def targets(self) -> np.ndarray | list[object]:

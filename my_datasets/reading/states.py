@@ -40,16 +40,23 @@ def require_fit(state: Json, pipeline: Pipeline) -> None:
             "classes. Read the data that it was saved on, or start without the state."
         )
 
+    options = dict(state.get("options", {}))
     counts = [len(pipeline)]
+    if "drop_remainder" not in options:
+        # Up to release 1.2, a shuffled epoch lost its short batch, and every lossless photo was resized by nearest.
+        counts += [len(pipeline) - 1] if pipeline.sampling.shuffle else []
+        if isinstance(options.get("nearest"), dict):
+            lossless = (key for key, form in pipeline.subsets[0].pictures.items() if form.column.lossless)
+            options["nearest"] = options["nearest"] | {key: ties["options"]["nearest"][key] for key in lossless}
     if "contents" not in state and pipeline.sampling.share.count > 1:
-        counts += [len(pipeline) - 1, len(pipeline) + 1]  # In release 1.1, workers could differ by a batch.
+        counts += [len(pipeline) - 2, len(pipeline) - 1, len(pipeline) + 1]  # In 1.1, workers could differ by a batch.
     if state.get("reader") not in [_order_digest(pipeline, count) for count in counts]:
         raise UsageError(
             f"This state is from another reader, or {name} has been rebuilt since. "
             "Give the same split, where, batch_size, shuffle and worker as then, or start without the state."
         )
 
-    for option, then in state.get("options", {}).items():
+    for option, then in options.items():
         now = ties["options"].get(option)
         if now != then:
             raise UsageError(

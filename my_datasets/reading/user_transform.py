@@ -1,6 +1,7 @@
 """An example goes to the user's own function as a dict of numpy values, and comes back."""
 
-from collections.abc import Callable, Iterator, Mapping
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -24,10 +25,10 @@ def transformed(transform: UserTransform, example: dict[str, Any], name: Callabl
     return result
 
 
-def _flattened(example: Mapping[str, object], columns: Columns, prefix: str = "") -> Iterator[tuple[str, object]]:
+def flattened(example: Mapping[str, object], columns: Columns, prefix: str = "") -> Iterator[tuple[str, object]]:
     for name, value in example.items():
         if isinstance(value, Mapping) and prefix + name not in columns:
-            yield from _flattened(value, columns, f"{prefix}{name}/")
+            yield from flattened(value, columns, f"{prefix}{name}/")
         else:
             yield prefix + name, value
 
@@ -35,7 +36,7 @@ def _flattened(example: Mapping[str, object], columns: Columns, prefix: str = ""
 def flat_result(result: object, columns: Columns, name: Callable[[], str]) -> dict[str, object]:
     if not isinstance(result, Mapping):
         raise UsageError(f"transform returned a {type(result).__name__} for {name()}. Return the example's dict.")
-    return dict(_flattened(result, columns))
+    return dict(flattened(result, columns))
 
 
 def as_pixels(value: object) -> np.ndarray:
@@ -81,3 +82,48 @@ def stacked(values: list[object], key: str, column: Column | None) -> object:
     if len({array.shape for array in arrays}) > 1:
         raise UsageError(f"transform gave '{key}' several shapes in one batch. Give it one, or use batch_size=1.")
     return np.stack(arrays)
+
+
+class Untouched:
+    """It remembers what lies on each picture, to tell whether a transform has moved the picture and left that."""
+
+    def __init__(self, values: Mapping[str, Any], columns: Columns, keys: Iterable[str]) -> None:
+        self._values = dict(values)
+        self._columns = {key: columns[key] for key in keys if _must_follow(columns[key], values)}
+        self._copies = {key: copy.deepcopy(values[key]) for key, one in self._columns.items() if not one.is_picture}
+
+    def _is_untouched(self, key: str, value: object) -> bool:
+        column = self._columns[key]
+        before = self._values[key]
+        if column.is_picture:
+            return _sides_of(value) == _sides_of(before)
+        # Fractions stay the same under a plain resize, so there only the very same array is untouched.
+        in_pixels = isinstance(before, np.ndarray) and before.dtype.kind in "if" and before.size and before.max() > 2
+        is_equal = np.size(before) > 0 and np.array_equal(value, self._copies[key])  # type: ignore[arg-type]
+        return is_equal and bool(value is before or in_pixels)
+
+    def refuse(self, result: Mapping[str, object], name: Callable[[], str]) -> None:
+        for key, column in self._columns.items():
+            was = _sides_of(self._values[column.lies_on])
+            now = _sides_of(result.get(column.lies_on, self._values[column.lies_on]))
+            fits_now = column.is_picture and _sides_of(self._values[key]) != was
+            if key in result and now != was and not fits_now and self._is_untouched(key, result[key]):
+                raise UsageError(
+                    f"transform changed the size of '{column.lies_on}' in {name()}, and returned '{key}' untouched. "
+                    "Move it with the picture, or leave it out of the result. `size` and `augment` move it for you."
+                )
+
+
+def _must_follow(column: Column, values: Mapping[str, object]) -> bool:
+    """A second photo may be left at its own scale, as in super-resolution."""
+    is_on_it = column.has_geometry and column.type is not FieldType.PHOTO and column.depth < 2
+    return is_on_it and isinstance(values.get(column.lies_on), np.ndarray) and column.storage is not Storage.BYTES
+
+
+def _sides_of(picture: Any) -> tuple[int, ...]:
+    """A transform may return a PIL image, or a tensor with its channels first."""
+    if hasattr(picture, "getbands"):
+        return picture.height, picture.width
+    shape = tuple(np.shape(picture))
+    is_channels_first = len(shape) == 3 and shape[0] <= 4 < shape[2]
+    return shape[1:] if is_channels_first else shape[:2] if len(shape) < 4 else shape[1:3]

@@ -11,7 +11,7 @@ from PIL import PngImagePlugin
 from my_datasets import files
 from my_datasets.arguments import Range, parse_range
 from my_datasets.conventions.ranges import shown_range
-from my_datasets.errors import DataError, UsageError, warn
+from my_datasets.errors import DataError, UsageError
 from my_datasets.files import Location, PathLike, as_path
 from my_datasets.photos import encode, values
 from my_datasets.showing.tensors import as_array, pictures_in
@@ -29,7 +29,7 @@ def save_images(
 
     Args:
         images: from any framework, with channels first or last. Masks, also as [N, H, W], keep their ids.
-        value_range: the values of black and white. By default -1 and 1 for floats, as the readers give them.
+        value_range: the values of black and white. It is needed for floats that do not show their range.
     """
     listed = _listed(names)
     pictures = pictures_in(images, len(listed))
@@ -65,9 +65,9 @@ def _usual_range(pictures: list[np.ndarray]) -> Range:
     if pictures[0].dtype.kind != "f" or (high > 4 and low > -high / 4):
         return (0, 1) if pictures[0].dtype == bool else (0, 255)
     if shown_range(pictures[0].dtype, low, high) == (0, 1) or low >= 0:
-        warn(
-            f"These pictures run from {low:.3g} to {high:.3g}, with no negative value to speak of, and were still read "
-            "as -1 to 1. If black is 0, pass value_range=(0, 1)."
+        raise UsageError(
+            f"These pictures run from {low:.3g} to {high:.3g}, so black may be 0 or -1. "
+            "Pass value_range=(0, 1) or value_range=(-1, 1)."
         )
     return -1, 1
 

@@ -71,7 +71,8 @@ def test_epochs_are_new_permutations_and_a_seed_repeats_them(cache, twenty):
 def test_slices_and_remainders(twenty):
     parts = [names(my_datasets.batches("x", split, batch_size=4, size=8)) for split in ("train[:80%]", "train[80%:]")]
     assert list(map(len, parts)) == [16, 4] and len({*parts[0], *parts[1]}) == 20
-    assert len(names(my_datasets.batches("x", batch_size=6, size=8))) == 18
+    assert len(names(my_datasets.batches("x", batch_size=6, size=8))) == 20
+    assert len(names(my_datasets.batches("x", batch_size=6, size=8, drop_remainder=True))) == 18
     assert len(names(my_datasets.batches("x", batch_size=6, size=8, shuffle=False))) == 20
     assert len(names(my_datasets.batches("x", batch_size=64, size=8))) == 20
     with pytest.raises(UsageError, match="Its splits are: train"):
@@ -91,10 +92,10 @@ def test_workers_share_an_epoch_even_with_fewer_shards(twenty):
 
 @both_engines
 def test_every_kind_and_extra_column_batches(pure_tf):
-    rows = b'{"file_name": "1.jpg", "boxes": [1, 2]}\n{"file_name": "2.jpg", "boxes": [3]}'
+    rows = b'{"file_name": "1.jpg", "votes": [1, 2]}\n{"file_name": "2.jpg", "votes": [3]}'
     build("x", save(tree("in", "1.jpg", "2.jpg") / "metadata.jsonl", rows).parent, grey=True)
     batch = next(iter(tfds.as_numpy(my_datasets.batches("x", batch_size=2, size=8, pure_tf=pure_tf))))
-    assert sorted(batch["boxes"].to_list()) == [[1, 2], [3]] and batch["image"].shape == (2, 8, 8, 1)
+    assert sorted(batch["votes"].to_list()) == [[1, 2], [3]] and batch["image"].shape == (2, 8, 8, 1)
     build("paired", DUMMY / "cat2mask")
     build("unpaired", DUMMY / "cat2dog")
     assert next(iter(my_datasets.batches("paired", batch_size=3, size=8, pure_tf=pure_tf)))["image_b"].shape == (

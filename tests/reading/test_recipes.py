@@ -235,12 +235,12 @@ def test_all_keeps_the_domains_apart_and_a_lone_side_can_be_translated():
     assert len([path for a, _, names, _ in steps for path in my_datasets.save_images(a, names, "out")]) == 2
 
 
-def test_a_supervised_reader_warns_of_missing_labels():
+def test_a_supervised_reader_stops_at_missing_labels():
     numbered(4)
     write("t.csv", "id,label\n0,a\n1,b\n2,\n3,a\n")
     build("x", "in", labels="t.csv")
     options = {"batch_size": 1, "size": 8, "framework": "numpy", "as_supervised": True}
-    with pytest.warns(DatasetWarning, match='label is -1.*where="label!=-1"'):
+    with pytest.raises(DataError, match=r'label is -1.*where="label!=-1"'):
         batches("x", **options)
     with no_warning():
         assert len(batches("x", where="label!=-1", **options)) == 3

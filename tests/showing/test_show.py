@@ -120,10 +120,10 @@ def test_a_data_loaders_list_is_one_batch():
         assert [title for title, _ in drawn(show(shown, names=["cat", "dog"]))] == ["cat", "dog"]
 
 
-def test_save_images_warns_where_show_would_take_another_range():
+def test_save_images_stops_where_show_would_take_another_range():
     batch = scene(0)[np.newaxis] / 255
     batch[0, 0, 0] = -0.01
-    with pytest.warns(my_datasets.DatasetWarning, match=r"value_range=\(0, 1\)"):
+    with pytest.raises(my_datasets.UsageError, match=r"value_range=\(0, 1\)"):
         my_datasets.save_images(batch, ["a.png"], "out")
 
 

@@ -4,12 +4,13 @@
 """
 
 import functools
+import math
 from typing import NamedTuple, TypeAlias
 
 import tensorflow as tf
 
 from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, point_in, to_corners
-from my_datasets.example.columns import BoxColumn, FieldType, KeypointsColumn, PolygonsColumn, Storage
+from my_datasets.example.columns import BoxColumn, FieldType, KeypointsColumn, PolygonsColumn, Storage, ValuesColumn
 from my_datasets.example.shapes import ROUNDING
 from my_datasets.example.transform import Size, Transform
 from my_datasets.reading.forms import PictureForm
@@ -276,9 +277,11 @@ def in_units(images: tf.Tensor, form: PictureForm) -> tf.Tensor:
     column = form.column
     if column.dtype == "float32":
         return tf.bitcast(images, tf.float32)[..., tf.newaxis]
-    if column.type is FieldType.VALUES:
+    if isinstance(column, ValuesColumn):
         low, high = column.value_range or (0, 65535)
-        return tf.cast(tf.cast(images, tf.float64) * ((high - low) / 65535) + low, tf.float32)
+        levels = tf.cast(images, tf.float64)
+        values = tf.cast(levels * ((high - low) / 65535) + low, tf.float32)
+        return tf.where(levels == 0, math.nan, values) if column.has_holes else values
     if column.type is FieldType.MASK or form.ends is None:
         return tf.cast(images, form.dtype)
     if form.normalization:
