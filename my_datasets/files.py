@@ -314,14 +314,15 @@ def remove_tree(folder: Location) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def decode_text(data: bytes, name: str) -> tuple[str, str]:
+def decode_text(data: bytes, name: str, declared: str = "") -> tuple[str, str]:
     """Returns the text of a file that a person saved, and its encoding."""
     from bs4.dammit import UnicodeDammit
 
     if not data:  # The library would log that it could not decode it.
         return "", "utf-8"
     # A fixed order, since guessing by the look of the text takes some short UTF-8 tables for Windows-1252.
-    decoded = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
+    encodings = filter(None, [declared, json.detect_encoding(data), "windows-1252"])
+    decoded = UnicodeDammit(data, user_encodings=list(encodings))
     if decoded.unicode_markup is None or decoded.contains_replacement_characters:
         raise DataError(f"{name} is in an unknown text encoding. Save it as UTF-8.")
     return decoded.unicode_markup.removesuffix("\x1a"), decoded.original_encoding or "utf-8"

@@ -94,7 +94,7 @@ class Options:
         if self.folds is not None:
             require_count("folds", self.folds, least=2)
             normalise("folds", int(self.folds))
-        require("fit", self.fit, ("shorter", "crop", "squash"))
+        require("fit", self.fit, ("shorter", "crop", "squash", "pad"))
         if self.fit != "shorter" and self.size is None:
             raise UsageError(f"fit '{self.fit}' needs a size, such as --size 256.")
         require("lossless", self.lossless, (False, True, "a", "b"))

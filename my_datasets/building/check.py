@@ -120,7 +120,8 @@ def _refusal(name: str, key: str, transform: Transform, column: Column) -> str:
     if transform.crops:
         in_pixels = isinstance(column, PositionsColumn) and column.in_pixels
         more = " and --size, and resize picture and positions together in training" if in_pixels else ""
-        return f"Cropping {name} would make the positions in '{key}' wrong. Build without --fit crop{more}."
+        doing, fit = ("Padding", "pad") if transform.pads else ("Cropping", "crop")
+        return f"{doing} {name} would make the positions in '{key}' wrong. Build without --fit {fit}{more}."
     return (
         f"Resizing {name} would make the positions in '{key}' wrong, since they are in pixels. "
         "Build without --size, or give them as fractions of the picture, from 0 to 1."

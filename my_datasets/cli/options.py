@@ -38,7 +38,7 @@ _BY_JOB: dict[str, dict[str, Json]] = {
     },
     "Size and quality": {
         "size": {"type": int, "metavar": "N", "help": "Shrink so that the shorter side is N."},
-        "fit": {"metavar": "shorter|crop|squash", "help": "With crop or squash, every picture is N x N."},
+        "fit": {"metavar": "shorter|crop|squash|pad", "help": "With any but shorter, every picture is N x N."},
         "quality": {"type": int, "metavar": "1..95", "help": "JPEG quality, for the pictures that must be encoded."},
         "grey": {"is_flag": True, "help": "Store one channel."},
         "lossless": {"is_flag": True, "help": "Store 8-bit colours exactly, as PNG."},

@@ -13,6 +13,7 @@ from typing import ClassVar, NamedTuple, TypeAlias, TypeVar, cast
 from my_datasets.example.box_formats import STOCK_FORMAT
 
 FILENAME = "image/filename"
+IMAGE_ID = "image/id"
 SIDE_A = "image_a"
 SIDE_B = "image_b"
 MAIN_KEYS = ("image", SIDE_A, SIDE_B)
@@ -22,6 +23,8 @@ OBJECT_BOX = "objects/bbox"
 OBJECT_LABEL = "objects/label"
 OBJECT_KEYPOINTS = "objects/keypoints"
 OBJECT_POLYGONS = "objects/polygons"
+OBJECT_REGION = "objects/segmentation"
+OBJECT_CROWD = "objects/is_crowd"
 IGNORE_ID = 255  # In a mask, the pixels of no class.
 
 
@@ -32,6 +35,7 @@ class FieldType(StrEnum):
     BOX = "box"
     KEYPOINTS = "keypoints"
     POLYGONS = "polygons"
+    REGION = "region"  # The pixels of one object.
     POSITIONS = "positions"  # Places in the picture, in a layout that we do not know and so cannot move.
     CLASS = "class"
     TAGS = "tags"  # Any number of classes.
@@ -41,7 +45,7 @@ class FieldType(StrEnum):
 
 
 PICTURE_TYPES = (FieldType.PHOTO, FieldType.MASK, FieldType.VALUES)
-DRAWN_TYPES = (FieldType.BOX, FieldType.KEYPOINTS, FieldType.POLYGONS)
+DRAWN_TYPES = (FieldType.BOX, FieldType.KEYPOINTS, FieldType.POLYGONS, FieldType.REGION)
 
 
 class Role(StrEnum):
@@ -59,10 +63,18 @@ class MaskValue(NamedTuple):
     levels: tuple[int, ...]
 
 
+class Category(NamedTuple):
+    """This is a class as a COCO file describes it."""
+
+    name: str  # The class's own, or empty for a parent that is no class.
+    description: str  # It is JSON, with the id, the parent and any keypoints and skeleton.
+
+
 class Storage(StrEnum):
     """This is the stock feature that holds a field."""
 
     IMAGE = "image"
+    BITMAP = "bitmap"  # An `Image` of 0 and 1, which is no picture of the example.
     BBOX = "bbox"
     LABEL = "label"
     TEXT = "text"
@@ -122,6 +134,11 @@ class Column:
         return self.type in (FieldType.MASK, FieldType.VALUES)
 
     @property
+    def padding(self) -> int:
+        """This is the level with which a picture is padded."""
+        return IGNORE_ID if self.type is FieldType.MASK else 0
+
+    @property
     def is_top_level_image(self) -> bool:
         return self.storage is Storage.IMAGE and not (self.depth or self.parents)
 
@@ -179,6 +196,7 @@ class NumberColumn(NamedColumn):
 class ClassColumn(NamedColumn):
     type = FieldType.CLASS
     storage: Storage = Storage.LABEL
+    categories: tuple[Category, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -249,6 +267,12 @@ class PolygonsColumn(PlacedColumn):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RegionColumn(PlacedColumn):
+    type = FieldType.REGION
+    storage: Storage = Storage.BITMAP
+
+
+@dataclass(frozen=True, kw_only=True)
 class PositionsColumn(PlacedColumn, PlainColumn):
     type = FieldType.POSITIONS
     in_pixels: bool = False  # Otherwise they are fractions of the picture.
@@ -258,7 +282,7 @@ PICTURE_COLUMNS: dict[FieldType, type[PictureColumn]] = {
     one.type: one for one in (PhotoColumn, MaskColumn, ValuesColumn)
 }
 _VALUE_COLUMNS = (PlainColumn, TextColumn, NumberColumn, ClassColumn, TagsColumn)
-_DRAWN_COLUMNS = (BoxColumn, KeypointsColumn, PolygonsColumn, PositionsColumn)
+_DRAWN_COLUMNS = (BoxColumn, KeypointsColumn, PolygonsColumn, RegionColumn, PositionsColumn)
 COLUMNS: dict[FieldType, type[Column]] = {
     **PICTURE_COLUMNS,
     **{one.type: one for one in (*_VALUE_COLUMNS, *_DRAWN_COLUMNS)},

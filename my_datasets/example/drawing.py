@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from my_datasets.errors import first_few
 from my_datasets.example.polygons import Ring
+from my_datasets.example.runs import Runs
 from my_datasets.example.transform import Size
 
 
@@ -18,9 +19,13 @@ class DrawnObject:
     keypoints: Sequence[float] = ()  # x, y and the visibility of each.
     is_crowd: bool = False
     is_difficult: bool = False
+    runs: Runs | None = None
+    problem: str = ""  # What its reader could not make sense of.
 
     def flaw(self) -> str:
         """Returns what no repair can mend, if anything."""
+        if self.problem:
+            return self.problem
         if len(self.box) != 4 or not math.isfinite(sum(self.box)):
             return "its box is not four finite numbers"
         for ring in self.polygons:

@@ -13,10 +13,12 @@ from my_datasets.example.columns import (
     KeypointsColumn,
     PolygonsColumn,
     PositionsColumn,
+    RegionColumn,
     needs_nearest,
 )
 from my_datasets.example.drawing import Drawing
 from my_datasets.example.objects import Objects
+from my_datasets.example.regions import Region
 from my_datasets.example.remarks import Remark
 from my_datasets.example.resample import moved_array, moved_image
 from my_datasets.example.shapes import Box, DrawnShape, Keypoints, Polygons
@@ -52,22 +54,23 @@ class Picture:
     origin: Origin = _UNKNOWN
     transforms: tuple[Transform, ...] = ()
     nearest: bool = True  # Blending would make up ids and measurements.
+    padding: int = 0  # The level of what a window takes from beyond the picture.
 
     @property
     def value(self) -> Content:
         return self.content
 
     def follow(self, transform: Transform) -> Self:
-        return type(self)(self.content, self.origin, (*self.transforms, transform), self.nearest)
+        return type(self)(self.content, self.origin, (*self.transforms, transform), self.nearest, self.padding)
 
     def holding(self, content: Content, origin: Origin = _UNKNOWN) -> Self:
         """The picture once its transforms have been applied."""
-        return type(self)(content, origin, (), self.nearest)
+        return type(self)(content, origin, (), self.nearest, self.padding)
 
     def moved(self, pixels: np.ndarray) -> np.ndarray:
         """Returns its decoded pixels after its transforms."""
         for transform in self.transforms:
-            pixels = moved_array(pixels, transform, self.nearest)
+            pixels = moved_array(pixels, transform, self.nearest, self.padding)
         return pixels
 
     def moved_image(self, image: Image.Image, shrink: int = 1) -> Image.Image:
@@ -110,7 +113,7 @@ Field: TypeAlias = "Leaf | list[Field]"  # Pictures and boxes in a sequence are 
 
 
 def picture_of(column: Column, content: Content, origin: Origin = _UNKNOWN, side: str = "") -> Picture:
-    return Picture(content, origin, nearest=needs_nearest(column, side))
+    return Picture(content, origin, nearest=needs_nearest(column, side), padding=column.padding)
 
 
 def field_of(column: Column, value: object, depth: int | None = None) -> Field:
@@ -130,6 +133,8 @@ def field_of(column: Column, value: object, depth: int | None = None) -> Field:
         return Keypoints(cast(Sequence[Sequence[float]], value), column.flips)
     if isinstance(column, PolygonsColumn):
         return Polygons(cast(bytes, value))
+    if isinstance(column, RegionColumn):
+        return Region(cast(bytes, value))
     is_missing = isinstance(value, bytes) and not value
     return Plain(value) if is_missing else picture_of(column, cast(Content, value))
 

@@ -11,7 +11,7 @@ from my_datasets.example.transform import Size, Transform
 @dataclass(slots=True)
 class Objects:
     boxes: Sequence[Box]
-    shapes: Mapping[str, Sequence[DrawnShape]] = field(default_factory=dict)  # Keypoints and polygons, by their column.
+    shapes: Mapping[str, Sequence[DrawnShape]] = field(default_factory=dict)  # Keypoints and outlines, by their column.
     values: Mapping[str, Sequence[object]] = field(default_factory=dict)  # Classes and flags, likewise.
     rows: Sequence[int] | None = None  # Once some have gone: the numbers that the remaining ones had at first.
     drawing: Drawing | None = None  # It stands for the boxes and shapes until the picture's size is known.
@@ -21,15 +21,15 @@ class Objects:
         return [box.value for box in self.boxes]
 
     def follow(self, transform: Transform) -> "Objects":
-        if not (transform.resamples or transform.turns):
-            return self
         boxes = [box.follow(transform) for box in self.boxes]
         staying = Objects(boxes, self.shapes, self.values, self.rows).without_lost()
         staying.shapes = {key: [one.follow(transform) for one in own] for key, own in staying.shapes.items()}
         return staying
 
     def without_lost(self) -> "Objects":
-        kept = [row for row, box in enumerate(self.boxes) if not box.has_left]
+        return self.only([row for row, box in enumerate(self.boxes) if not box.has_left])
+
+    def only(self, kept: Sequence[int]) -> "Objects":
         if len(kept) == len(self.boxes):
             return self
         return Objects(

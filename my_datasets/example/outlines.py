@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, cast
 
 from my_datasets.example.box_formats import Corners, to_corners
 from my_datasets.example.columns import OBJECT_BOX, BoxColumn, Columns, FieldType, Storage
-from my_datasets.example.polygons import Ring, rings_in
+from my_datasets.example.polygons import Ring, rings_in, traced
+from my_datasets.example.regions import Region
 from my_datasets.example.transform import Size
 
 
@@ -17,6 +18,17 @@ class Outline(NamedTuple):
     polygons: Sequence[Ring] = ()
     is_crowd: bool = False
     is_difficult: bool = False
+    region: bytes = b""  # A PNG of its pixels.
+
+    @property
+    def rings(self) -> Sequence[Ring]:
+        """Returns its polygons, or else the edges of its pixels."""
+        return self.polygons or (traced(Region(self.region).pixels()) if self.region else ())
+
+    @property
+    def box_as_ring(self) -> Ring:
+        top, left, bottom, right = self.corners
+        return left, top, right, top, right, bottom, left, bottom
 
     @property
     def area(self) -> float:
@@ -44,7 +56,7 @@ def object_keys(columns: Columns) -> dict[str, str]:
         name = column.path(key)[-1]
         if column.storage is Storage.LABEL and ("label" not in keys or name == "label"):
             keys["label"] = key
-        elif column.type in (FieldType.KEYPOINTS, FieldType.POLYGONS):
+        elif column.type in (FieldType.KEYPOINTS, FieldType.POLYGONS, FieldType.REGION):
             keys[column.type] = key
         elif name in ("is_crowd", "is_difficult"):
             keys[name] = key

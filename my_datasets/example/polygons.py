@@ -4,6 +4,8 @@ import itertools
 import json
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 Ring = Sequence[float]
 DECIMALS = 5
 LEAST_POINTS = 3
@@ -50,3 +52,57 @@ def clipped(ring: Ring) -> Ring:
     for axis, edge in itertools.product((0, 1), (0, 1)):
         points = _cut(points, axis, edge)
     return [min(max(0.0, number), 1.0) for point in points for number in point] if len(points) >= LEAST_POINTS else []
+
+
+def fill(pixels: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
+    """Sets the pixels whose middles lie within a ring, which is given in pixels.
+
+    OpenCV and Pillow also set those that its edge only touches, which swells a small object.
+    """
+    height, width = pixels.shape
+    # A ring is closed, so it crosses the middle of each row an even number of times.
+    x = np.append(x, x[0]) - 0.5
+    y = np.append(y, y[0]) - 0.5
+    next_rows = np.ceil(y).clip(0, height).astype(np.int64)
+    counts = np.abs(next_rows[1:] - next_rows[:-1])
+    edges = np.arange(len(counts)).repeat(counts)
+    if not len(edges):
+        return
+    first_rows = np.minimum(next_rows[1:], next_rows[:-1])
+    rows = np.arange(len(edges)) + (first_rows + counts - counts.cumsum())[edges]
+    crossings = x[edges] + (rows - y[edges]) * (x[1:] - x[:-1])[edges] / (y[1:] - y[:-1])[edges]
+    turns = np.sort(rows * width + np.ceil(crossings).clip(0, width).astype(np.int64))
+    levels = (np.arange(1, len(turns)) % 2).astype(np.uint8)
+    pixels.reshape(-1)[turns[0] : turns[-1]] |= levels.repeat(turns[1:] - turns[:-1])
+
+
+def joined(rings: Sequence[Ring]) -> list[float]:
+    """Makes one ring of several, with a seam of no width to each from its nearest point. One inside is a hole."""
+    from scipy.spatial import KDTree
+
+    whole, *parts = (np.reshape(ring, (-1, 2)) for ring in rings)
+    for part in parts:
+        distances, nearest = KDTree(whole).query(part)
+        start = int(distances.argmin())
+        seam = nearest[start]
+        whole = np.concatenate([whole[: seam + 1], part[start:], part[: start + 1], whole[seam:]])
+    return list(whole.ravel().tolist())
+
+
+def traced(pixels: np.ndarray) -> list[Ring]:
+    """Returns a ring along the edges of each part of a mask, with its holes."""
+    import cv2
+
+    left, top, width, height = cv2.boundingRect(pixels)
+    if not width:
+        return []
+    # OpenCV goes through the middles of pixels. At twice the size, those round to the corners of the real ones.
+    doubled = pixels[top : top + height, left : left + width].repeat(2, axis=0).repeat(2, axis=1)
+    contours, links = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    parts: dict[int, list[Ring]] = {}
+    for number, (contour, parent) in enumerate(zip(contours, links[0, :, 3].tolist(), strict=True)):
+        corners = (contour[:, 0] + 1) // 2 + (left, top)
+        is_new = (corners != np.roll(corners, 1, axis=0)).any(axis=1)
+        ring = (corners[is_new] / pixels.shape[::-1]).ravel().tolist()
+        parts.setdefault(number if parent < 0 else parent, []).append(ring)
+    return [joined(rings) if len(rings) > 1 else rings[0] for rings in parts.values()]

@@ -42,7 +42,12 @@ def _only_cuts(transform: Transform) -> bool:
 
 def moved_image(image: Image.Image, transform: Transform, nearest: bool, shrink: int = 1) -> Image.Image:
     """`shrink` is that of a scaled JPEG decode, which rounds its last row and column up."""
-    if transform.resamples:
+    if transform.pads:
+        inner, *corner = transform.without_padding()
+        padded = Image.new(image.mode, transform.size, (0, 0, 0, 255) if image.mode == "CMYK" else 0)
+        padded.paste(moved_image(image, inner, nearest, shrink), (corner[0], corner[1]))
+        image = padded
+    elif transform.resamples:
         left, top, width, height = (length / shrink for length in transform.window)
         box = left, top, left + width, top + height
         if shrink == 1 and _only_cuts(transform):
@@ -52,11 +57,16 @@ def moved_image(image: Image.Image, transform: Transform, nearest: bool, shrink:
     return turned_image(image, transform.turn)
 
 
-def moved_array(pixels: np.ndarray, transform: Transform, nearest: bool) -> np.ndarray:
+def moved_array(pixels: np.ndarray, transform: Transform, nearest: bool, padding: int = 0) -> np.ndarray:
     """`pixels` may come from a scaled JPEG decode, and so be smaller than the transform's source."""
     left, top, width, height = transform.window
     size = transform.size
-    if pixels.shape[1] == transform.source.width and _only_cuts(transform):
+    if transform.pads:
+        inner, left, top = transform.without_padding()
+        padded = np.full((size.height, size.width, *pixels.shape[2:]), padding, pixels.dtype)
+        padded[top : top + inner.size.height, left : left + inner.size.width] = moved_array(pixels, inner, nearest)
+        pixels = padded
+    elif pixels.shape[1] == transform.source.width and _only_cuts(transform):
         pixels = pixels[int(top) : int(top) + size.height, int(left) : int(left) + size.width]
     elif nearest:
         rows = _nearest_indexes(top, height, size.height)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, point_in, to_corners
 from my_datasets.example.polygons import clipped, rings_as_text, rings_in
+from my_datasets.example.regions import Region
 from my_datasets.example.transform import Size, Transform, mirrors
 
 
@@ -81,4 +82,4 @@ def _is_outside(start: float, end: float) -> bool:
     return end <= ROUNDING or start >= 1 - ROUNDING
 
 
-DrawnShape = Box | Keypoints | Polygons
+DrawnShape = Box | Keypoints | Polygons | Region

@@ -1,9 +1,10 @@
 """A transform says what happens to the geometry of an example: a window, a scale, and a turn or flip."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # A turn is numbered as an EXIF orientation, and is what makes a picture with that tag upright.
 NO_TURN, FLIP = 1, 2
+_ROUNDING = 1e-6
 
 
 def swaps_axes(turn: int) -> bool:
@@ -43,7 +44,7 @@ class Size(NamedTuple):
 
 
 class Window(NamedTuple):
-    """This is a part of a picture, in its pixels."""
+    """This is a part of a picture, in its pixels. Where it reaches beyond the picture, that is padded."""
 
     left: float
     top: float
@@ -80,6 +81,27 @@ class Transform(NamedTuple):
     def turns(self) -> bool:
         return self.turn != NO_TURN
 
+    @property
+    def pads(self) -> bool:
+        left, top, width, height = self.window
+        return min(left, top, self.source.width - left - width, self.source.height - top - height) < -_ROUNDING
+
+    def without_padding(self) -> tuple["Transform", int, int]:
+        """Returns the transform of what the window takes from the picture, and where that starts in the result.
+
+        Neither is turned.
+        """
+        left, top, width, height = self.window
+        across = self.size.width / width
+        down = self.size.height / height
+        inner_left = max(left, 0)
+        inner_top = max(top, 0)
+        inner_width = min(left + width, self.source.width) - inner_left
+        inner_height = min(top + height, self.source.height) - inner_top
+        size = Size(max(round(inner_width * across), 1), max(round(inner_height * down), 1))
+        inner = Transform(self.source, Window(inner_left, inner_top, inner_width, inner_height), size)
+        return inner, round((inner_left - left) * across), round((inner_top - top) * down)
+
     def times(self, factor: float) -> "Transform":
         """Returns this transform for a picture of the same scene at another scale."""
         if factor == 1:
@@ -87,8 +109,8 @@ class Transform(NamedTuple):
         window = Window(*(length * factor for length in self.window))
         return Transform(self.source.times(factor), window, self.size.times(factor), self.turn)
 
-    def moved(self, y: float, x: float) -> tuple[float, float]:
-        """Returns where a point goes.
+    def moved(self, y: Any, x: Any) -> tuple[Any, Any]:
+        """Returns where a point goes, or an array of points.
 
         Both are in fractions of the picture, and leave 0 to 1 if it leaves the window.
         """

@@ -7,7 +7,7 @@ import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 from my_datasets.conventions.names import flips_of
@@ -17,13 +17,17 @@ from my_datasets.example.columns import (
     OBJECT_KEYPOINTS,
     OBJECT_LABEL,
     OBJECT_POLYGONS,
+    OBJECT_REGION,
     OBJECTS,
     BoxColumn,
+    Category,
     ClassColumn,
     Column,
+    Columns,
     KeypointsColumn,
     PlainColumn,
     PolygonsColumn,
+    RegionColumn,
     Role,
     Storage,
     of_objects,
@@ -48,6 +52,8 @@ class Annotations:
     flags: Collection[str] = ()  # Those of is_crowd and is_difficult that the files have.
     keypoint_names: Sequence[str] = ()
     flips: Sequence[int] = ()
+    categories: Sequence[Category] = ()
+    columns: Columns = field(default_factory=dict)  # For what the rows say of a picture beside its objects.
     used_keys: Collection[str] = ()
     used_options: Collection[str] = ()
 
@@ -98,7 +104,7 @@ def is_set(flag: object) -> bool:
 def _columns(found: Annotations) -> dict[str, Column]:
     columns: dict[str, Column] = {
         OBJECT_BOX: BoxColumn(),
-        OBJECT_LABEL: ClassColumn(names=tuple(found.names), role=Role.TARGET),
+        OBJECT_LABEL: ClassColumn(names=tuple(found.names), role=Role.TARGET, categories=tuple(found.categories)),
     }
     for flag in sorted(found.flags):
         columns[f"{OBJECTS}/{flag}"] = PlainColumn(storage=Storage.BOOL)
@@ -110,7 +116,9 @@ def _columns(found: Annotations) -> dict[str, Column]:
         columns[OBJECT_KEYPOINTS] = KeypointsColumn(shape=shape, names=names, flips=flips)
     if any(one.polygons for one in found.objects()):
         columns[OBJECT_POLYGONS] = PolygonsColumn()
-    return {key: of_objects(column) for key, column in columns.items()}
+    if any(one.runs for one in found.objects()):
+        columns[OBJECT_REGION] = RegionColumn()
+    return {**found.columns, **{key: of_objects(column) for key, column in columns.items()}}
 
 
 def _problem(drawing: Drawing, point_count: int) -> str:

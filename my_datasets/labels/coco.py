@@ -2,13 +2,17 @@
 
 import json
 import re
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from my_datasets.errors import DataError, counted, first_few
+from my_datasets.example.columns import IMAGE_ID, Category, Column, PlainColumn, Storage
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import LEAST_POINTS, Ring
+from my_datasets.example.runs import Runs
+from my_datasets.example.transform import Size
 from my_datasets.files import Json
 from my_datasets.labels.annotations import (
     Annotations,
@@ -20,11 +24,13 @@ from my_datasets.labels.annotations import (
     stated_size,
 )
 from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.sources.listing import Log
 from my_datasets.sources.rows import Row
 
 _KEYS = re.compile(r'"(images|annotations|categories|licenses|info)"\s*:')
 _NAME_KEYS = ("file_name", "filename", "coco_url", "path")
 _NAME = re.compile(rf'"(?:{"|".join(_NAME_KEYS)})"\s*:\s*("(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{{4}})*")')
+_KEPT_OF_A_CATEGORY = ("id", "name", "supercategory", "keypoints", "skeleton")
 _SHAPES = re.compile(r'"(bbox|segmentation|keypoints)"\s*:')
 
 
@@ -58,16 +64,22 @@ class _Parser:
             self.others += 1
             return None
         self.count += 1
+        drawn = DrawnObject((), _as_id(content.get("category_id")), content.get("id", self.count))
         segmentation = content.get("segmentation")
-        rings = self._rings(segmentation) if segmentation else ()
-        keypoints = as_floats(content["keypoints"]) if content.get("keypoints") else ()
-        box = as_floats(content.get("bbox") or ())
-        if not any(box) and (rings or keypoints):
-            box = _box_of(rings, keypoints) or box
+        if isinstance(segmentation, dict) and segmentation.get("counts"):
+            _add_runs(drawn, segmentation)
+        elif segmentation:
+            drawn.polygons = self._rings(segmentation)
+        drawn.keypoints = as_floats(content["keypoints"]) if content.get("keypoints") else ()
+        drawn.box = as_floats(content.get("bbox") or ())
+        if not any(drawn.box):
+            drawn.box = _box_of(drawn) or drawn.box
         crowd = content.get("iscrowd")
         self.has_crowds |= crowd is not None
-        label = _as_id(content.get("category_id"))
-        drawn = DrawnObject(box, label, content.get("id", self.count), rings, keypoints, bool(crowd) and is_set(crowd))
+        drawn.is_crowd = bool(crowd) and is_set(crowd)
+        if drawn.problem and drawn.is_crowd and any(drawn.box):  # It is no target, so its box will do.
+            drawn.problem = ""
+            self.without_polygon += 1
         self.objects[_as_id(content["image_id"])].append(drawn)
         return None
 
@@ -89,9 +101,18 @@ def _as_id(value: object) -> int | str:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else text
 
 
-def _box_of(rings: Sequence[Ring], keypoints: Sequence[float]) -> Sequence[float]:
-    points = zip(keypoints[0::3], keypoints[1::3], keypoints[2::3], strict=False)
-    around = box_around(rings or [[x, y] for x, y, visibility in points if visibility])
+def _add_runs(drawn: DrawnObject, segmentation: Json) -> None:
+    try:
+        height, width = segmentation["size"]
+        drawn.runs = Runs.parse(Size(int(width), int(height)), segmentation["counts"])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        drawn.problem = "its run lengths do not add up to their size"
+
+
+def _box_of(drawn: DrawnObject) -> Sequence[float]:
+    points = zip(drawn.keypoints[0::3], drawn.keypoints[1::3], drawn.keypoints[2::3], strict=False)
+    rings = drawn.polygons or [[x, y] for x, y, visibility in points if visibility]
+    around = drawn.runs.extent() if drawn.runs else box_around(rings)
     if len(around) < 4:
         return ()
     left, top, right, bottom = around
@@ -127,7 +148,14 @@ def _parse(file: LabelFile) -> _Sheet | None:
         return None
     if not isinstance(content["annotations"], list) or any(content["annotations"]):
         raise DataError(f'{file.location}: an entry of "annotations" has no "image_id". Give each one.')
-    categories = {_as_id(one["id"]): one for one in _listed(content, "categories", file)}
+    categories: dict[int | str, Json] = {}
+    for one in _listed(content, "categories", file):
+        first = categories.setdefault(_as_id(one["id"]), one)
+        if _name_of(first) != _name_of(one):
+            raise DataError(
+                f"{file.location} gives the category id {one['id']} to both '{_name_of(first)}' and "
+                f"'{_name_of(one)}', so their objects cannot be told apart. Give each category an id of its own."
+            )
     return _Sheet(file, _listed(content, "images", file), categories, parser)
 
 
@@ -135,19 +163,46 @@ def _name_of(category: Json) -> str:
     return class_name(category.get("name") or category["id"])
 
 
-def _class_names(sheets: Sequence[_Sheet]) -> list[str]:
-    """Returns the classes in the order of their ids, without the parent of them all that Roboflow adds."""
-    found = []
-    for sheet in sheets:
-        used = {one.label for objects in sheet.parser.objects.values() for one in objects}
-        if not sheet.categories:
-            sheet.categories.update({label: {"id": label} for label in used if label is not None})
-        parents = {str(one.get("supercategory")) for one in sheet.categories.values()}
-        for own_id, category in sheet.categories.items():
-            is_a_parent = category.get("supercategory") == "none" and str(category.get("name")) in parents
-            if own_id in used or not is_a_parent:
-                found.append((isinstance(own_id, str), own_id, _name_of(category)))
-    return list(dict.fromkeys(name for _, _, name in sorted(found)))
+def _name_classes(sheet: _Sheet, log: Log) -> dict[object, str]:
+    """Returns the class of each id. The parent of them all that Roboflow adds is none."""
+    used = {one.label for objects in sheet.parser.objects.values() for one in objects}
+    if not sheet.categories:
+        sheet.categories.update({label: {"id": label} for label in used if label is not None})
+    parents = {str(one.get("supercategory")) for one in sheet.categories.values()}
+    names: dict[object, str] = {}
+    taken = set()
+    for own_id, category in sorted(sheet.categories.items(), key=lambda pair: _id_order(pair[0])):
+        if own_id not in used and category.get("supercategory") == "none" and str(category.get("name")) in parents:
+            continue
+        name = _name_of(category)
+        names[own_id] = f"{name} ({own_id})" if name in taken else name
+        if name in taken:
+            merging = shlex.quote(f"{names[own_id]}={name}")
+            log.note(f"{sheet.file.path} has two categories called '{name}'. To make them one, add --rename {merging}.")
+        taken.add(name)
+    return names
+
+
+def _id_order(own_id: int | str) -> tuple[bool, int | str]:
+    return isinstance(own_id, str), own_id
+
+
+def _categories(sheets: Sequence[_Sheet], names: Sequence[Mapping[object, str]], log: Log) -> list[Category]:
+    """Returns the categories of all files in the order of their ids, each name once."""
+    listed = [
+        (own_id, own_names.get(own_id, ""), category)
+        for sheet, own_names in zip(sheets, names, strict=True)
+        for own_id, category in sheet.categories.items()
+    ]
+    by_name: dict[str, Category] = {}
+    ids = defaultdict(set)
+    for own_id, name, category in sorted(listed, key=lambda entry: (_id_order(entry[0]), entry[1])):
+        described = {key: category[key] for key in _KEPT_OF_A_CATEGORY if key in category}
+        by_name.setdefault(name, Category(name, json.dumps(described)))
+        ids[name].add(own_id)
+    several = [name for name, own in ids.items() if name and len(own) > 1]
+    log.count("Classes whose ids differ between the files are one class, with the lowest id", several)
+    return list(by_name.values())
 
 
 def _point_names(category: Json) -> list[str]:
@@ -177,15 +232,18 @@ def _place_points(one: DrawnObject, own: Sequence[str], everyones: Sequence[str]
     return ""
 
 
-def _rows(sheet: _Sheet, point_names: Sequence[str]) -> Iterator[Row]:
-    names: dict[object, str] = {key: _name_of(one) for key, one in sheet.categories.items()}
+def _rows(sheet: _Sheet, names: Mapping[object, str], point_names: Sequence[str]) -> Iterator[Row]:
     own_points: dict[object, list[str]] = {key: _point_names(one) for key, one in sheet.categories.items()}
     for image in sheet.images:
         objects = sheet.parser.objects.get(_as_id(image["id"]), [])
         size = stated_size(image.get("width"), image.get("height"))
+        size = size or next((one.runs.size for one in objects if one.runs), None)
         drawing = Drawing(objects, "xywh", sheet.file.path, "annotation", size)
         row = row_of(sheet.file, drawing, str(next((image[key] for key in _NAME_KEYS if image.get(key)), image["id"])))
+        row.values[IMAGE_ID] = image["id"]
         for one in objects:
+            if one.runs and size and one.runs.size != size:
+                one.problem = "its mask is {} x {}, and its image is {} x {}".format(*one.runs.size, *size)
             if one.label not in names:
                 row.problem = f"{drawing.where([one])}: its category_id {one.label} is not among the categories"
             elif one.keypoints and (flaw := _place_points(one, own_points[one.label], point_names)):
@@ -237,7 +295,16 @@ def _notes(sheet: _Sheet) -> Iterator[str]:
     if lost:
         yield counted(f"Annotations in {sheet.file.path} whose image_id is that of no image", lost)
     if count := sheet.parser.without_polygon:
-        yield f"{count:,} object(s) in {sheet.file.path} have RLE or under three points as outline, and keep their box."
+        yield f"{count:,} object(s) in {sheet.file.path} have a broken or too short outline, and keep their box."
+
+
+def _id_column(rows: Sequence[Row]) -> Column:
+    """Ids stay as they are written, since scores are joined on them: whole numbers, or else text."""
+    if all(type(own := row.values[IMAGE_ID]) is int and abs(own) < 1 << 63 for row in rows):
+        return PlainColumn(storage=Storage.INT)
+    for row in rows:
+        row.values[IMAGE_ID] = str(row.values[IMAGE_ID])
+    return PlainColumn(storage=Storage.TEXT)
 
 
 def read(offer: Offer) -> Annotations | None:
@@ -250,11 +317,15 @@ def read(offer: Offer) -> Annotations | None:
     if len({tuple(listed) for listed in lists if listed}) == 1:  # One list may hold a name twice.
         point_names = max(lists, key=len)
 
-    found = Annotations([], [sheet.file for sheet in parsed], _class_names(sheets), keypoint_names=point_names)
+    class_names = [_name_classes(sheet, offer.log) for sheet in sheets]
+    found = Annotations([], [sheet.file for sheet in parsed], keypoint_names=point_names)
+    found.categories = _categories(sheets, class_names, offer.log)
+    found.names = [one.name for one in found.categories if one.name]
     found.flips = tuple(map(int, _stated_flips(sheets, point_names)))
     found.flags = ["is_crowd"] if any(sheet.parser.has_crowds for sheet in sheets) else []
-    for sheet in sheets:
+    for sheet, own_names in zip(sheets, class_names, strict=True):
         _require_distinct_ids(sheet)
         offer.log.note(*_notes(sheet))
-        found.rows += _rows(sheet, point_names)
+        found.rows += _rows(sheet, own_names, point_names)
+    found.columns = {IMAGE_ID: _id_column(found.rows)}
     return found

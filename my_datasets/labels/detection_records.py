@@ -1,15 +1,17 @@
 """TFRecords of the Object Detection API hold the objects beside each picture."""
 
+import itertools
 import math
-import re
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from my_datasets.example.columns import OBJECT_BOX
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.shapes import NO_POINT
+from my_datasets.labels import label_map
 from my_datasets.labels.annotations import Annotations, as_floats, class_name, drawing_in
-from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.label_file import Offer
 from my_datasets.sources.listing import Listing
 from my_datasets.sources.rows import Row
 
@@ -21,26 +23,13 @@ _FLAGS = {"is_crowd": f"{_PREFIX}is_crowd", "is_difficult": f"{_PREFIX}difficult
 _POINTS = [f"{_PREFIX}keypoint/{part}" for part in ("x", "y", "visibility")]
 _POINT_NAMES = f"{_PREFIX}keypoint/text"
 _READ = {*_EDGES, _NUMBER, _TEXT, *_FLAGS.values(), *_POINTS, _POINT_NAMES, f"{_PREFIX}keypoint/num"}
-_ENTRY = re.compile(
-    r"""\b(item)\s*:?\s*\{|\b(id|name|display_name)\s*:\s*(\d+|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|#.*"""
-)
+_MOST_FRACTION = 2
 _VISIBLE = 2
 
 
 def holds_objects(listing: Listing) -> bool:
     keys = listing.labels.columns.keys() if listing.labels else set()
     return set(_EDGES) <= keys and (_NUMBER in keys or _TEXT in keys)
-
-
-def _label_map(file: LabelFile) -> dict[int, str]:
-    items: list[dict[str, str]] = []
-    for start, key, value in _ENTRY.findall(file.text()):
-        if start:
-            items.append({})
-        elif key and items:
-            items[-1].setdefault(key, value if key == "id" else re.sub(r"\\(.)", r"\1", value[1:-1]))
-    numbered = [item for item in items if item.get("id", "").isdigit()]
-    return {int(item["id"]): class_name(item.get("display_name") or item.get("name", item["id"])) for item in numbered}
 
 
 def _listed(record: Row, key: str) -> list[Any]:
@@ -57,18 +46,68 @@ def _keypoints(record: Row, number: int, count: int) -> list[float]:
     return [part for point in points for part in (point if math.isfinite(sum(point)) else NO_POINT)]
 
 
-def _row(record: Row, by_id: Mapping[int, str]) -> Row:
-    drawing = Drawing([], "rel_yxyx", "the record")
+def _edges(record: Row) -> list[float]:
+    return list(as_floats([number for key in _EDGES for number in _listed(record, key)]))
+
+
+def _is_in_pixels(record: Row, others_are: bool) -> bool:
+    """A small box at the very corner, such as 0, 0, 1, 1, is in the units that other records have."""
+    edges = _edges(record)
+    if others_are and all(edge % 1 == 0 for edge in edges):
+        return True
+    return sum(edge > _MOST_FRACTION for edge in edges) * 4 > len(edges)
+
+
+class _Classes:
+    """An object's text wins over its id, as in the Object Detection API. With neither name, its id is its name."""
+
+    def __init__(self, records: Sequence[Row], items: Sequence[label_map.Item]) -> None:
+        self._shown = {item.name: item.shown for item in items}
+        self.by_id: dict[int, Counter[str]] = defaultdict(Counter)
+        self._mapped = {item.id: item.shown for item in items}
+        self._texts = {text for record in records for text in self._texts_of(record)} - {""}
+        for record in records:
+            for number, text in itertools.zip_longest(_listed(record, _NUMBER), self._texts_of(record)):
+                if number is not None:
+                    self.by_id[number].update([text] if text else [])
+
+    def _texts_of(self, record: Row) -> list[str]:
+        return [self._shown.get(text, text) for text in map(class_name, _listed(record, _TEXT))]
+
+    def _of_id(self, number: int) -> str | None:
+        texts = self.by_id.get(number, ())
+        if len(texts) == 1:
+            return next(iter(texts))
+        is_all_there_is = not (texts or self._mapped or self._texts)
+        return str(number) if is_all_there_is else self._mapped.get(number)
+
+    def of(self, record: Row) -> list[str | None]:
+        pairs = itertools.zip_longest(self._texts_of(record), _listed(record, _NUMBER))
+        return [text or self._of_id(number) for text, number in pairs]
+
+    def contradictions(self) -> list[str]:
+        return [f"{number} is {' and '.join(sorted(own))}" for number, own in self.by_id.items() if len(own) > 1]
+
+    def names(self) -> list[str]:
+        """Returns the classes in the order of their ids."""
+        is_mapped = self._texts <= set(self._mapped.values()) and self._mapped
+        numbers = sorted(self._mapped if is_mapped else {*self._mapped, *self.by_id})
+        by_number = map(self._mapped.get if is_mapped else self._of_id, numbers)
+        return list(dict.fromkeys([*filter(None, by_number), *sorted(self._texts)]))
+
+
+def _row(record: Row, names: Sequence[str | None], in_pixels: bool) -> Row:
+    drawing = Drawing([], "yxyx" if in_pixels else "rel_yxyx", "the record")
     row = Row(record.file, values={OBJECT_BOX: drawing}, picture=record.picture)
     edges = [_listed(record, key) for key in _EDGES]
-    texts = list(map(class_name, _listed(record, _TEXT)))
+    texts = _listed(record, _TEXT)
     ids = _listed(record, _NUMBER)
     count = len(edges[0])
     if {len(one) for one in (*edges, ids or texts)} != {count}:
         row.problem = "its record has lists of corners and classes that differ in length"
         return row
     for number, box in enumerate(zip(*edges, strict=True)):
-        name = by_id.get(ids[number]) if ids else texts[number]
+        name = names[number]
         if not name:
             row.problem = f"object {number + 1} of its record has the class {(ids or texts)[number]}, which has no name"
             break
@@ -79,24 +118,20 @@ def _row(record: Row, by_id: Mapping[int, str]) -> Row:
     return row
 
 
-def _names_by_id(records: Sequence[Row], label_map: Mapping[int, str]) -> dict[int, str]:
-    """The records' own names come first, and then the label map. With neither, the numbers are the names."""
-    by_id = dict(label_map)
-    for record in records:
-        for number, text in zip(_listed(record, _NUMBER), _listed(record, _TEXT), strict=False):
-            by_id[number] = class_name(text) or by_id.get(number, str(number))
-    return by_id or {number: str(number) for record in records for number in _listed(record, _NUMBER)}
-
-
 def read(offer: Offer) -> Annotations | None:
     own = offer.listings[0].labels
     if own is None or not holds_objects(offer.listings[0]):
         return None
     maps = offer.around("pbtxt")[:1]
-    by_id = _names_by_id(own.rows, _label_map(maps[0]) if maps else {})
-    texts = {class_name(text) for record in own.rows for text in _listed(record, _TEXT)} - {""}
-    names = list(dict.fromkeys([*(by_id[number] for number in sorted(by_id)), *sorted(texts)]))
-    found = Annotations([_row(record, by_id) for record in own.rows], maps, names)
+    classes = _Classes(own.rows, label_map.read(maps[0]) if maps else ())
+    offer.log.count(
+        "Ids that stand for several classes, so that each object goes by its text", classes.contradictions()
+    )
+    has_pixels = any(_is_in_pixels(record, others_are=False) for record in own.rows)
+    if has_pixels:
+        offer.log.note("Boxes that are far over 1 were read as pixels.")
+    rows = [_row(record, classes.of(record), _is_in_pixels(record, has_pixels)) for record in own.rows]
+    found = Annotations(rows, maps, classes.names())
     found.flags = [flag for flag, key in _FLAGS.items() if key in own.columns]
     for record, row in zip(own.rows, found.rows, strict=True):
         if not found.keypoint_names and (objects := drawing_in(row).objects):

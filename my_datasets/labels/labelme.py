@@ -5,12 +5,18 @@ import json
 import math
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from PIL import Image
+
 from my_datasets.errors import DataError
 from my_datasets.example.drawing import Drawing, DrawnObject
-from my_datasets.example.polygons import LEAST_POINTS, Ring
+from my_datasets.example.polygons import LEAST_POINTS, Ring, fill
+from my_datasets.example.runs import Runs
+from my_datasets.example.transform import Size
 from my_datasets.files import Json, decode_text
 from my_datasets.labels.annotations import (
     Annotations,
@@ -23,14 +29,16 @@ from my_datasets.labels.annotations import (
 from my_datasets.labels.label_file import LabelFile, Offer, read_each
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.side_files import order_by_lists
+from my_datasets.photos import decode
 from my_datasets.photos.formats import has_photo_suffix
-from my_datasets.photos.limits import blaming_the_photo
+from my_datasets.photos.limits import MAX_PIXELS, BadPhoto, blaming_the_photo
 from my_datasets.sources.file import File, Loader
 from my_datasets.sources.rows import Row
 
 _KEYS = re.compile(r'"(shapes|imagePath|imageData)"\s*:')
 _CIRCLE_POINTS = 32
 _VISIBLE = 2
+_IGNORE = "__ignore__"
 
 
 def claims(file: LabelFile) -> bool:
@@ -78,38 +86,67 @@ def _points(shape: Json) -> Ring:
     return as_floats([part for point in points for part in point])
 
 
-def _object(shape: Json, number: int) -> DrawnObject:
+def _runs(shape: Json, corner: Sequence[float], size: Size | None) -> Runs | None:
+    """A mask is a PNG of its box alone."""
+    if size is None or size.width * size.height > MAX_PIXELS:
+        return None
+    try:
+        with blaming_the_photo():
+            patch = decode.to_array(base64.b64decode(shape["mask"]))[..., 0]
+            whole = Image.new("1", size)
+            whole.paste(Image.fromarray(patch > 0), (int(corner[0]), int(corner[1])))
+    except (BadPhoto, KeyError, IndexError, TypeError, ValueError):
+        return None
+    return Runs.of(np.asarray(whole))
+
+
+def _object(shape: Json, number: int, size: Size | None) -> DrawnObject:
     kind = shape.get("shape_type") or "polygon"
     ring = _points(shape)
     if kind == "circle" and len(ring) == 4:
         ring = _circle(*ring)
     has_an_area = kind in ("polygon", "circle", "rotation", "oriented_rectangle") and len(ring) >= 2 * LEAST_POINTS
     label = class_name(shape.get("label") or "") or None
-    return DrawnObject(box_around([ring]), label, number, [ring] if has_an_area else ())
+    one = DrawnObject(box_around([ring]), label, number, [ring] if has_an_area else ())
+    if kind == "mask":
+        one.runs = _runs(shape, one.box, size)
+        one.box = one.runs.extent() if one.runs else one.box
+        one.problem = "" if one.runs else "its mask cannot be read, or the file gives no imageWidth and imageHeight"
+    return one
+
+
+def _add_part(whole: DrawnObject, part: DrawnObject) -> None:
+    whole.box = box_around([whole.box, part.box])
+    whole.polygons = [*whole.polygons, *part.polygons]
+    masks = [one.runs for one in (whole, part) if one.runs]
+    if masks:
+        pixels = np.ascontiguousarray(np.max([runs.pixels() for runs in masks], axis=0))
+        for ring in whole.polygons:
+            fill(pixels, *np.reshape(ring, (-1, 2)).T)
+        whole.runs = Runs.of(pixels)
+        whole.polygons = ()
 
 
 class _Reader:
     def __init__(self) -> None:
         self.points: list[tuple[DrawnObject, str, Ring]] = []  # Each with its object and its name.
+        self.ignored: list[str] = []  # The file of each shape that marks an area as having no class.
 
-    def _objects(self, shapes: Sequence[Json]) -> list[DrawnObject]:
-        """Polygons of one group and label are parts of one object. A point is a keypoint of its group's object."""
+    def _objects(self, shapes: Sequence[Json], size: Size | None) -> list[DrawnObject]:
+        """Shapes of one group and label are parts of one object. A point is a keypoint of its group's first."""
         objects = []
-        groups: dict[str, DrawnObject] = {}
+        groups: dict[str, dict[object, DrawnObject]] = defaultdict(dict)
         numbered = sorted(enumerate(shapes, 1), key=lambda pair: pair[1].get("shape_type") == "point")
-        for number, shape in numbered:
-            one = _object(shape, number)
-            group = shape.get("group_id")
-            whole = None if group is None else groups.setdefault(str(group), one)
-            if whole is None or whole is one or one.flaw() or whole.flaw():
+        for number, shape in (pair for pair in numbered if pair[1].get("label") != _IGNORE):
+            one = _object(shape, number, size)
+            is_alone = shape.get("group_id") is None or one.flaw()
+            group = {} if is_alone else groups[str(shape["group_id"])]
+            if group and shape.get("shape_type") == "point":
+                self.points.append((next(iter(group.values())), str(one.label), one.box[:2]))
+            elif group.setdefault(one.label, one) is one:
                 objects.append(one)
-            elif shape.get("shape_type") == "point":
-                self.points.append((whole, str(one.label), one.box[:2]))
-            elif one.polygons and whole.polygons and one.label == whole.label:
-                whole.polygons = [*whole.polygons, *one.polygons]
-                whole.box = box_around(whole.polygons)
             else:
-                objects.append(one)
+                _add_part(group[one.label], one)
         return objects
 
     def row(self, file: LabelFile) -> Row | None:
@@ -120,7 +157,8 @@ class _Reader:
         if not isinstance(shapes, list) or not all(isinstance(shape, dict) for shape in shapes):
             raise DataError(f'{file.location}: "shapes" is no list of shapes. Save it again in LabelMe.')
         size = stated_size(content.get("imageWidth"), content.get("imageHeight"))
-        drawing = Drawing(self._objects(shapes), "xyxy", file.path, "shape", size)
+        self.ignored += [file.path for shape in shapes if shape.get("label") == _IGNORE]
+        drawing = Drawing(self._objects(shapes, size), "xyxy", file.path, "shape", size)
         row = row_of(file, drawing)
         row.second_name = str(content.get("imagePath") or "")
         row.picture = _embedded(file, content)
@@ -157,5 +195,6 @@ def read(offer: Offer) -> Annotations | None:
     locations = {row.file for row in rows}
     found = Annotations(rows, [file for file in files if file.location in locations], is_named_as_pictures=True)
     found.keypoint_names = reader.place_points()
+    offer.log.count(f"Shapes labelled {_IGNORE} are no objects", sorted(reader.ignored))
     order_by_lists(found, offer)
     return found

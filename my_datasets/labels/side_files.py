@@ -51,12 +51,12 @@ def by_folder(said: Mapping[LabelFile, T]) -> Callable[[str], LabelFile | None]:
     return side_file_for
 
 
-def order_by_lists(found: Annotations, offer: Offer) -> None:
+def order_by_lists(found: Annotations, offer: Offer, is_exact: bool = False) -> None:
     """Gives the classes the order of the lists nearby, for formats that name the class of each object."""
     used = {one.label for one in found.objects()} - {None}
     listed = {}
     for file in class_lists(offer):
-        names = [name for name in map(class_name, file.lines()) if name in used or name not in _NO_CLASSES]
+        names = [name for name in map(class_name, file.lines()) if is_exact or name in used or name not in _NO_CLASSES]
         if used.intersection(names):
             listed[file] = names
     whole = [file for file, names in listed.items() if used <= set(names)]

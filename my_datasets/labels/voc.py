@@ -6,12 +6,15 @@ from xml.etree.ElementTree import Element, ParseError
 from my_datasets.errors import DataError
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import LEAST_POINTS, Ring
+from my_datasets.files import decode_text
 from my_datasets.labels.annotations import Annotations, as_floats, box_around, class_name, is_set, row_of, stated_size
 from my_datasets.labels.label_file import LabelFile, Offer, read_each
 from my_datasets.labels.side_files import order_by_lists
 from my_datasets.sources.rows import Row
 
 _ROOT = re.compile(r"<annotation[\s>/]")
+_DECLARATION = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["']((?!utf)[\w.-]+)""", re.IGNORECASE)
+OUR_DATABASE = "my_datasets"  # An export of ours says so, as its list of classes is to be taken as it is.
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
@@ -23,11 +26,18 @@ def names(file: LabelFile) -> list[str]:
     return re.findall(r"<filename>(.*?)</filename>", file.head())
 
 
+def _declared_encoding(file: LabelFile) -> str:
+    declared = _DECLARATION.match(file.head())
+    return declared[1] if declared else ""
+
+
 def _parse(file: LabelFile) -> Element:
     from defusedxml import DefusedXmlException, ElementTree
 
     try:
-        root: Element = ElementTree.fromstring(file.text().lstrip())
+        root: Element = ElementTree.fromstring(
+            decode_text(file.data(), file.location, _declared_encoding(file))[0].lstrip()
+        )
     except DefusedXmlException as error:
         raise DataError(f"{file.location} declares entities, which are never expanded. Remove its DOCTYPE.") from error
     except ParseError as error:
@@ -55,6 +65,7 @@ def read(offer: Offer) -> Annotations | None:
     if not any(map(claims, files)):
         return None
     flags = set()
+    databases = set()
 
     def read_row(file: LabelFile) -> Row | None:
         root = _parse(file)
@@ -62,6 +73,7 @@ def read(offer: Offer) -> Annotations | None:
             return None
         if root.find("object/difficult") is not None:
             flags.add("is_difficult")
+        databases.add(root.findtext("source/database"))
         objects = [_object(element, number) for number, element in enumerate(root.findall("object"), 1)]
         size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
         row = row_of(file, Drawing(objects, "xyxy", file.path, size=size))
@@ -69,5 +81,5 @@ def read(offer: Offer) -> Annotations | None:
         return row
 
     found = Annotations(read_each(read_row, files), files, is_named_as_pictures=True, flags=flags)
-    order_by_lists(found, offer)
+    order_by_lists(found, offer, is_exact=OUR_DATABASE in databases)
     return found

@@ -1,6 +1,7 @@
 """YOLO has a text file for each picture, with a line for each box, polygon or pose, in fractions of the picture."""
 
 import functools
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -75,7 +76,9 @@ def _parse_line(line: str, setup: Setup) -> DrawnObject | str:
     return found
 
 
-def _row(file: LabelFile, setup: Setup) -> Row:
+def _row(file: LabelFile, setup: Setup, repeats: list[str]) -> Row:
+    """A line that repeats an earlier one is added to `repeats`, and is no further object."""
+    seen = set()
     drawing = Drawing([], "rel_center_xywh", file.path, "line")
     row = row_of(file, drawing)
     for number, line in enumerate(file.text().splitlines(), 1):
@@ -86,7 +89,12 @@ def _row(file: LabelFile, setup: Setup) -> Row:
             row.problem = f"{file.path}, line {number}: {found}"
             break
         found.place = number
-        drawing.objects.append(found)
+        numbers = (found.label, *found.box, *found.keypoints, *itertools.chain(*found.polygons))
+        if numbers in seen:
+            repeats.append(f"{file.path}, line {number}")
+        else:
+            drawing.objects.append(found)
+        seen.add(numbers)
     return row
 
 
@@ -148,14 +156,17 @@ def read(offer: Offer) -> Annotations | None:
     elif not offer.options.classes:
         offer.log.note("No data.yaml or classes.txt lies nearby, so the numbers are the names. --classes names them.")
 
+    repeats: list[str] = []
+
     def read_row(file: LabelFile) -> Row:
         side_file = side_file_for(file.folder)
-        return _row(
-            file, (setups[side_file] if side_file else Setup())._replace(point_shape=shape, has_tracks=has_tracks)
-        )
+        setup = setups[side_file] if side_file else Setup()
+        return _row(file, setup._replace(point_shape=shape, has_tracks=has_tracks), repeats)
 
+    rows = read_each(read_row, files)
+    offer.log.count("Lines that repeat an earlier one are one object with it", sorted(repeats))
     return Annotations(
-        read_each(read_row, files),
+        rows,
         [*files, *used],
         side_files.merged(setups[file].names for file in used),
         is_named_as_pictures=True,

@@ -17,6 +17,7 @@ from my_datasets.sources.rows import Row
 
 MOST_CLASSES = 100_000
 
+_OF_A_MODEL = {"backbone", "head", "anchors", "depth_multiple", "scales"}  # Its nc is that of another dataset.
 _NAMES = re.compile(r"^(names|nc)\s*:", re.MULTILINE)
 
 
@@ -66,7 +67,7 @@ def _from_yaml(file: LabelFile) -> Setup | None:
         content = yaml.load(file.text(), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         raise DataError(f"{file.location} is not valid YAML: {' '.join(str(error).split())}. Mend it.") from error
-    if not isinstance(content, dict) or not content.keys() & {"names", "nc"}:
+    if not isinstance(content, dict) or not content.keys() & {"names", "nc"} or content.keys() & _OF_A_MODEL:
         return None
     count = sum(_whole_numbers(content.get("nc"), "nc", file))
     names = _names(content.get("names"), file) or list(map(str, range(count)))
@@ -107,7 +108,7 @@ def read_setups(offer: Offer, label_files: Collection[str]) -> dict[LabelFile, S
 
 
 def _rows_in_folders(file: LabelFile, folders: Sequence[tuple[str, Split]], offer: Offer) -> Iterator[Row]:
-    """A picture goes by the innermost folder that is listed, and a folder that is listed twice by its first split."""
+    """A picture goes by the innermost folder that is listed. One listed twice goes by its name, or else the first."""
     listing = offer.listings[0]
     own = {picture.folder: with_parents(posixpath.join(listing.root, picture.folder)) for picture in offer.pictures}
     known = sorted({folder.rstrip("/") for parents in own.values() for folder in parents if folder})
@@ -115,7 +116,9 @@ def _rows_in_folders(file: LabelFile, folders: Sequence[tuple[str, Split]], offe
     splits: dict[str, Split] = {}
     for (_, split), match in zip(folders, matches, strict=True):
         if len(match.photos) == 1 and not match.rival:
-            splits.setdefault(known[match.photos[0]], split)
+            folder = known[match.photos[0]]
+            if folder not in splits or split_called(posixpath.basename(folder)) is split:
+                splits[folder] = split
     for picture in offer.pictures:
         listed = (splits.get(folder.rstrip("/")) for folder in own[picture.folder])
         if found := next(filter(None, listed), None):

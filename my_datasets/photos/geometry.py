@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from my_datasets.example.remarks import Event, Remark
-from my_datasets.example.transform import NO_TURN, Size, Transform, Window, reverses_columns, swaps_axes
+from my_datasets.example.transform import NO_TURN, Size, Transform, Window, reverses_columns, reverses_rows, swaps_axes
 from my_datasets.options import Options
 from my_datasets.photos.limits import MAX_STORED_PIXELS, MAX_STORED_SIDE, BadPhoto
 
@@ -37,13 +37,29 @@ def fitting(
     With `aspect`, it shares the crop of a picture that has that aspect once it is turned.
     """
     size = stored_size(source.turned(turn), options, shape).turned(turn)
-    if options.fit != "crop":
+    if options.fit not in ("crop", "pad"):
         return Transform.scaling(source, size, turn)
     if aspect is None:
         aspect = source.aspect
     elif swaps_axes(turn):
         aspect = 1 / aspect
-    return Transform(source, _middle(source, size, aspect), size, turn)
+    window = _middle(source, size, aspect) if options.fit == "crop" else _around(source, size, aspect, turn)
+    return Transform(source, window, size, turn)
+
+
+def _around(source: Size, size: Size, aspect: float, turn: int) -> Window:
+    """Returns the window that has the whole picture in its middle, on whole pixels of the result."""
+    width = min(max(round(size.height * aspect), 1), size.width)
+    height = min(max(round(size.width / aspect), 1), size.height)
+    # An odd pixel of padding lies at the right or the bottom once it is turned, as it does for an unturned partner.
+    odd_left, odd_top = reverses_columns(turn), reverses_rows(turn)
+    if swaps_axes(turn):
+        odd_left, odd_top = odd_top, odd_left
+    left = (size.width - width + odd_left) // 2
+    top = (size.height - height + odd_top) // 2
+    across = source.width / width
+    down = source.height / height
+    return Window(-left * across, -top * down, size.width * across, size.height * down)
 
 
 def _middle(source: Size, size: Size, aspect: float) -> Window:

@@ -7,11 +7,12 @@ from typing import NamedTuple, cast
 
 from my_datasets.example import polygons
 from my_datasets.example.box_formats import Corners, to_corners
-from my_datasets.example.columns import KeypointsColumn, PolygonsColumn
+from my_datasets.example.columns import KeypointsColumn, PolygonsColumn, RegionColumn
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Picture
 from my_datasets.example.objects import Objects
+from my_datasets.example.regions import Region
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.shapes import NO_POINT, ROUNDING, Box, DrawnShape, Keypoints, Polygons
 from my_datasets.example.transform import NO_TURN, Size
@@ -79,6 +80,7 @@ class _Frame(NamedTuple):
     """These are the pixels that objects were drawn on."""
 
     size: Size
+    true_size: Size  # The two differ where the photo was resized after labelling.
     is_stored: bool
     remarks: list[Remark]
 
@@ -94,10 +96,10 @@ def _frame(drawing: Drawing, header: Header, schema: Schema) -> _Frame:
             remarks.append((Event.TAKEN_AS_STORED if is_stored else Event.TAKEN_AS_UPRIGHT).remark())
     size = header.size if is_stored else upright
     if stated is None or stated == size:
-        return _Frame(size, is_stored, remarks)
+        return _Frame(size, size, is_stored, remarks)
     was_resized = _fits(drawing, stated) and (same_aspect(stated, size) or not _fits(drawing, size))
     remarks.append(Event.OTHER_SIZE.remark(drawing.file, *stated, *size, "stated" if was_resized else "true"))
-    return _Frame(stated if was_resized else size, is_stored, remarks)
+    return _Frame(stated if was_resized else size, size, is_stored, remarks)
 
 
 def _keypoints(one: DrawnObject, units: Size, slack: float, column: KeypointsColumn) -> Keypoints:
@@ -110,22 +112,25 @@ def _keypoints(one: DrawnObject, units: Size, slack: float, column: KeypointsCol
     return Keypoints(points or [NO_POINT] * cast(int, column.shape[0]), column.flips)
 
 
-def _polygons(one: DrawnObject, units: Size) -> Polygons:
+def _rings(one: DrawnObject, units: Size) -> list[polygons.Ring]:
     rings = []
     for ring in one.polygons:
         fractions = list(map(operator.truediv, ring, itertools.cycle(units)))
         rings.append(polygons.clipped(fractions))
-    return Polygons(polygons.rings_as_text(filter(None, rings)))
+    return list(filter(None, rings))
 
 
-def _shapes(key: str, drawing: Drawing, size: Size, schema: Schema) -> dict[str, Sequence[DrawnShape]]:
+def _shapes(key: str, drawing: Drawing, frame: _Frame, schema: Schema) -> dict[str, Sequence[DrawnShape]]:
     shapes: dict[str, Sequence[DrawnShape]] = {}
+    size = frame.size
     units = _units(drawing, size)
     for other, column in schema.columns.items():
         if column.object_box == key and isinstance(column, KeypointsColumn):
             shapes[other] = [_keypoints(one, units, _slack(size), column) for one in drawing.objects]
         elif column.object_box == key and isinstance(column, PolygonsColumn):
-            shapes[other] = [_polygons(one, units) for one in drawing.objects]
+            shapes[other] = [Polygons(polygons.rings_as_text(_rings(one, units))) for one in drawing.objects]
+        elif column.object_box == key and isinstance(column, RegionColumn):
+            shapes[other] = [Region(one.runs or _rings(one, units), frame.true_size) for one in drawing.objects]
     return shapes
 
 
@@ -143,7 +148,7 @@ def _settled_column(example: Example, key: str, drawn: Objects, drawing: Drawing
     origin = picture.origin._replace(remarks=remarks, is_drawn_on_stored=frame.is_stored)
     fields = dict(example.fields)
     if column.is_list:
-        fields[key] = Objects(boxes, _shapes(key, drawing, frame.size, schema), drawn.values).without_lost()
+        fields[key] = Objects(boxes, _shapes(key, drawing, frame, schema), drawn.values).without_lost()
     else:
         fields[key] = boxes[0]
         origin = origin._replace(problem=f"'{key}' cannot do without its box") if boxes[0].has_left else origin

@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.example.columns import Columns, FieldType, Storage, SupervisedKeys, ValuesColumn
+from my_datasets.example.categories import categories_of
+from my_datasets.example.columns import ClassColumn, Columns, FieldType, Storage, SupervisedKeys, ValuesColumn
 from my_datasets.files import Json
 from my_datasets.spec import Spec
 from my_datasets.stored import features
@@ -44,7 +45,12 @@ def metadata(columns: Columns) -> Json:
         if column.type in (FieldType.MASK, FieldType.NUMBER, FieldType.KEYPOINTS) and column.names
     }
     holes = {key: 0 for key, column in columns.items() if isinstance(column, ValuesColumn) and column.has_holes}
-    found: Json = {"value_ranges": ranges, "nan_levels": holes, "class_names": names}
+    categories = {
+        key: categories_of(column)[: len(column.names)]
+        for key, column in columns.items()
+        if isinstance(column, ClassColumn) and column.categories
+    }
+    found: Json = {"value_ranges": ranges, "nan_levels": holes, "class_names": names, "categories": categories}
     return {name: content for name, content in found.items() if content}
 
 

@@ -63,6 +63,8 @@ def _innermost_json(column: Column) -> Json:
         if column.type is FieldType.MASK:
             image["useColormap"] = True
         return _stock("image_feature.Image", image=image)
+    if column.storage is Storage.BITMAP:
+        return _innermost_json(PhotoColumn(shape=(None, None, 1), encoding="png"))
     if isinstance(column, BoxColumn):
         box = {"bboxFormat": column.box_format.upper(), "dtype": "float32", "shape": _shape_json([4])}
         return _stock(_BBOX, boundingBox=box)

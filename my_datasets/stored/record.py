@@ -9,6 +9,7 @@ from my_datasets.errors import DataError
 from my_datasets.example.box_formats import STOCK_FORMAT
 from my_datasets.example.columns import (
     COLUMNS,
+    Category,
     Column,
     Columns,
     FieldType,
@@ -121,4 +122,5 @@ def column_from_json(content: Json) -> Column:
     values["storage"] = Storage(content["storage"])
     values["role"] = Role(content.get("role", ""))
     values["parents"] = tuple(Parent(*parent) for parent in content.get("parents", ()))
+    values["categories"] = tuple(Category(*category) for category in content.get("categories", ()))
     return kind(**{one.name: values[one.name] for one in dataclasses.fields(kind) if one.name in values})
