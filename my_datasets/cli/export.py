@@ -110,12 +110,14 @@ def _export_objects(stored: "Stored", object_format: str, out: str, strip_exif: 
 
     path = as_path(out)
     with target.fresh(path) as draft:
-        count, lost = export_objects(stored, object_format, draft, strip_exif)
+        count, lost, notes = export_objects(stored, object_format, draft, strip_exif)
     flags = shlex.join(["--from", str(path)])
-    lines = [f"Wrote {count:,} pictures to {path}. To build from it, give {flags}."]
+    lines = [f"Wrote {count:,} pictures to {path}. To build from it, give {flags}.", *notes]
     if lost:
         lines.append(f"As {object_format}, it cannot hold {', '.join(lost)}.")
-    shared.print_result(as_json, {"path": str(path), "count": count, "left_out": lost}, "\n".join(lines))
+    shared.print_result(
+        as_json, {"path": str(path), "count": count, "left_out": lost, "notes": notes}, "\n".join(lines)
+    )
 
 
 def _built_dataset(what: str, data_dir: str | None) -> "Stored | None":

@@ -42,8 +42,12 @@ def _objects(outlines: Sequence[Outline], size: Size, attributes: Iterable[str])
         "is_difficult": [bool(one.is_difficult) for one in outlines],
         "keypoints": [[[x * size.width, y * size.height, seen] for y, x, seen in one.keypoints] for one in outlines],
         "polygons": [list(map(in_pixels, one.polygons)) for one in outlines],
+        "region": [one.region for one in outlines],
     }
-    return {{"corners": "bbox", "label": "category"}.get(name, name): objects[name] for name in attributes}
+    return {
+        {"corners": "bbox", "label": "category", "region": "segmentation"}.get(name, name): objects[name]
+        for name in attributes
+    }
 
 
 def _plain(value: Any, numbers: Mapping[str, int]) -> Any:

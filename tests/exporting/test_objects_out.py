@@ -28,11 +28,12 @@ def random_set(seed):
     return build("things", "in", annotations="in")
 
 
-def assert_alike(found, expected):
+def assert_alike(found, expected, name=""):
     assert found.keys() == expected.keys()
     for stem, objects in expected.items():
         assert [name for name, _ in found[stem]] == [name for name, _ in objects]
-        np.testing.assert_allclose([box for _, box in found[stem]], [box for _, box in objects], atol=0.02)
+        pixels = 0.501 if name == "voc" else 0.02  # VOC has whole corners.
+        np.testing.assert_allclose([box for _, box in found[stem]], [box for _, box in objects], atol=pixels)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -43,7 +44,7 @@ def test_a_round_trip_keeps_boxes_classes_and_splits(cli, name, seed):
     again = build("again", "out", annotations="out", strict=True)
     assert again.splits == first.splits and my_datasets.class_names("again", "objects/label") == NAMES
     for split in first.splits:
-        assert_alike(objects_of(again, split, 3), objects_of(first, split, 3))
+        assert_alike(objects_of(again, split, 3), objects_of(first, split, 3), name)
 
 
 @pytest.mark.beyond_a_notebook
@@ -60,15 +61,18 @@ def test_globox_reads_what_was_built(cli, name):
         read = AnnotationSet.from_pascal_voc("out/Annotations")
     else:
         read = AnnotationSet.from_coco("out/annotations/instances_train.json")
-    assert_alike({Path(one.image_id).stem: [(box.label, box.ltrb) for box in one.boxes] for one in read}, expected)
+    assert_alike(
+        {Path(one.image_id).stem: [(box.label, box.ltrb) for box in one.boxes] for one in read}, expected, name
+    )
 
 
 @pytest.fixture
 def posed():
-    one = {"bbox": [10, 20, 40, 40], "iscrowd": 1, "keypoints": [14, 30, 2, 46, 30, 1, 0, 0, 0]}
+    one = {"bbox": [10, 20, 40, 40], "iscrowd": 0, "keypoints": [14, 30, 2, 46, 30, 1, 0, 0, 0]}
+    crowd = {"bbox": [10, 60, 9, 9], "iscrowd": 1}
     one["segmentation"] = [[10, 20, 50, 20, 50, 60]]
     kinds = [{"id": 1, "name": "cat", "keypoints": ["left_ear", "right_ear", "tail"]}]
-    return build("things", "in", annotations=write_coco("all.json", {"a.jpg": [one]}, kinds))
+    return build("things", "in", annotations=write_coco("all.json", {"a.jpg": [one, crowd]}, kinds))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +91,7 @@ def test_a_format_keeps_what_it_can_and_says_what_it_cannot(cli, posed, name, lo
         assert (f"{key} of 1 object" in printed) == (key in lost) == (key not in again["objects"])
     if "keypoints" not in lost:
         np.testing.assert_allclose(
-            again["objects"]["keypoints"], read_back(posed)["a.jpg"]["objects"]["keypoints"], atol=1e-5
+            again["objects"]["keypoints"][0], read_back(posed)["a.jpg"]["objects"]["keypoints"][0], atol=1e-5
         )
         assert my_datasets.class_names("again", "objects/keypoints") == ["left_ear", "right_ear", "tail"]
 
@@ -98,7 +102,7 @@ def test_pycocotools_reads_polygons_and_keypoints(cli, posed):
 
     cli("export", "things", "out", "--format", "coco")
     coco = COCO("out/annotations/instances_train.json")
-    (one,) = coco.anns.values()
+    one, _ = coco.anns.values()
     assert one["keypoints"] == [14, 30, 2, 46, 30, 1, 0, 0, 0] and one["area"] == 800
     assert abs(int(coco.annToMask(one).sum()) - 800) < 40
 
@@ -117,8 +121,8 @@ def test_tensorflow_reads_the_records_and_the_label_map_counts_from_one(cli, pos
     cli("export", "things", "out", "--format", "tfrecord")
     (record,) = tf.data.TFRecordDataset("out/train.tfrecord")
     features = tf.train.Example.FromString(record.numpy()).features.feature
-    assert features["image/object/bbox/xmin"].float_list.value == [10 / WIDTH]
-    assert features["image/object/class/label"].int64_list.value == [1]
+    assert features["image/object/bbox/xmin"].float_list.value == [10 / WIDTH] * 2
+    assert features["image/object/class/label"].int64_list.value == [1, 1]
     assert Path("out/label_map.pbtxt").read_text().split() == ["item", "{", "id:", "1", "name:", "'cat'", "}"]
 
 

@@ -1,5 +1,6 @@
 """The writer of every format takes these values."""
 
+import dataclasses
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,10 +8,12 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import FILENAME, KeypointsColumn
+from my_datasets.example.categories import categories_of
+from my_datasets.example.columns import FILENAME, IMAGE_ID, ClassColumn, KeypointsColumn
 from my_datasets.example.outlines import Outline, object_keys, outlines_in
 from my_datasets.example.transform import Size
 from my_datasets.exporting.to_folder import safe_file_name
+from my_datasets.files import Json
 from my_datasets.parallel import with_progress
 from my_datasets.photos import decode, metadata
 from my_datasets.sources.file import unique_name
@@ -25,6 +28,7 @@ class AnnotatedPhoto(NamedTuple):
     data: bytes
     size: Size
     outlines: Sequence[Outline]
+    id: int | str
 
     @property
     def stem(self) -> str:
@@ -46,6 +50,8 @@ class AnnotatedSet:
             )
         self.keypoints = cast(KeypointsColumn, columns[self.keys["keypoints"]]) if "keypoints" in self.keys else None
         self.names = list(columns[self.keys["label"]].names) if "label" in self.keys else []
+        self._classes = cast(ClassColumn, columns.get(self.keys.get("label", ""), ClassColumn()))
+        self.notes: list[str] = []  # For the user, from the writer.
         self.splits = list(stored.record.splits)
         self.counts: Counter[str] = Counter()  # Of the objects that have each attribute.
         self.photo_count = 0
@@ -56,9 +62,16 @@ class AnnotatedSet:
             return []
         return list(self.keypoints.names or map(str, range(self.keypoints.shape[0] or 0)))
 
+    @property
+    def has_outlines(self) -> bool:
+        return "polygons" in self.keys or "region" in self.keys
+
+    def categories(self) -> list[Json]:
+        return categories_of(dataclasses.replace(self._classes, names=tuple(self.names)))
+
     def other_features(self) -> list[str]:
         """Returns the features that no format of objects has a place for."""
-        taken = {*self.keys.values(), self.picture_key, FILENAME}
+        taken = {*self.keys.values(), self.picture_key, FILENAME, IMAGE_ID}
         columns = self._stored.columns
         return [key for key, column in columns.items() if key not in taken and (key != "label" or column.names)]
 
@@ -72,6 +85,7 @@ class AnnotatedSet:
     def _count(self, outlines: Iterable[Outline]) -> None:
         for one in outlines:
             self.counts.update(name for name in ("polygons", "is_crowd", "is_difficult") if getattr(one, name))
+            self.counts["region"] += bool(one.region and not one.polygons)
             self.counts["keypoints"] += any(visibility for _, _, visibility in one.keypoints)
 
     def photos(self) -> Iterator[AnnotatedPhoto]:
@@ -88,7 +102,7 @@ class AnnotatedSet:
             self._count(outlines)
             self.photo_count += 1
             data = metadata.stripped(data) if self._strip_exif else data
-            yield AnnotatedPhoto(split, unique_stem + suffix, data, size, outlines)
+            yield AnnotatedPhoto(split, unique_stem + suffix, data, size, outlines, example.get(IMAGE_ID, number + 1))
 
 
 def write_file(path: Path, content: str | bytes) -> None:

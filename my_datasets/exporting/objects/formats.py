@@ -11,13 +11,14 @@ _WRITERS = {"coco": coco.write, "voc": voc.write, "yolo": yolo.write, "tfrecord"
 _LOSSES = {
     "keypoints": "the keypoints of {:,} object(s)",
     "polygons": "the polygons of {:,} object(s)",
+    "region": "the masks of {:,} object(s)",
     "is_crowd": "is_crowd of {:,} object(s)",
     "is_difficult": "is_difficult of {:,} object(s)",
 }
 
 
-def export_objects(stored: Stored, name: str, root: Path, strip_exif: bool) -> tuple[int, list[str]]:
-    """Returns how many photos were written, and what the format could not hold."""
+def export_objects(stored: Stored, name: str, root: Path, strip_exif: bool) -> tuple[int, list[str], list[str]]:
+    """Returns how many photos were written, what the format could not hold, and the writer's notes."""
     require("format", name, tuple(_WRITERS))
     annotated = AnnotatedSet(stored, strip_exif)
     kept = _WRITERS[name](annotated, root)
@@ -26,4 +27,4 @@ def export_objects(stored: Stored, name: str, root: Path, strip_exif: bool) -> t
     if "keypoints" in kept and "flips" not in kept:
         lost.append("which keypoints a flip swaps")
     lost += [f"the feature '{key}'" for key in annotated.other_features()]
-    return annotated.photo_count, lost
+    return annotated.photo_count, lost, annotated.notes

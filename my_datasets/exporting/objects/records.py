@@ -9,6 +9,7 @@ from pathlib import Path
 from my_datasets.conventions.names import flips_of
 from my_datasets.example.outlines import Outline
 from my_datasets.exporting.objects.annotated import AnnotatedPhoto, AnnotatedSet, write_file
+from my_datasets.labels import label_map
 from my_datasets.stored import framing, protos
 from my_datasets.stored.protos import Feature, RecordFeatures
 
@@ -20,7 +21,7 @@ def _of_the_picture(photo: AnnotatedPhoto) -> RecordFeatures:
         "image/encoded": Feature("bytes", [photo.data]),
         "image/format": Feature("bytes", [b"jpeg" if photo.data.startswith(b"\xff\xd8") else b"png"]),
         "image/filename": Feature("bytes", [photo.name.encode()]),
-        "image/source_id": Feature("bytes", [photo.stem.encode()]),
+        "image/source_id": Feature("bytes", [str(photo.id).encode()]),
         "image/key/sha256": Feature("bytes", [hashlib.sha256(photo.data).hexdigest().encode()]),
         "image/height": Feature("int64", [photo.size.height]),
         "image/width": Feature("int64", [photo.size.width]),
@@ -49,11 +50,6 @@ def _of_the_objects(outlines: Sequence[Outline], annotated: AnnotatedSet) -> Rec
     return {f"image/object/{key}": feature for key, feature in features.items()}
 
 
-def _label_map(names: Sequence[str]) -> str:
-    escaped = (name.replace("\\", "\\\\").replace("'", "\\'") for name in names)
-    return "".join(f"item {{\n  id: {number}\n  name: '{name}'\n}}\n" for number, name in enumerate(escaped, 1))
-
-
 def write(annotated: AnnotatedSet, root: Path) -> Sequence[str]:
     root.mkdir()
     for split, photos in itertools.groupby(annotated.photos(), operator.attrgetter("split")):
@@ -62,6 +58,6 @@ def write(annotated: AnnotatedSet, root: Path) -> Sequence[str]:
                 features = _of_the_picture(photo) | _of_the_objects(photo.outlines, annotated)
                 entries = [protos.entry(key, one.type, one.values) for key, one in sorted(features.items())]
                 file.writelines(framing.frame(protos.serialize(entries)))
-    write_file(root / "label_map.pbtxt", _label_map(annotated.names))
+    write_file(root / "label_map.pbtxt", label_map.as_text(annotated.names))
     has_own_flips = annotated.keypoints and annotated.keypoints.flips != flips_of(annotated.point_names)
     return HOLDS if has_own_flips else (*HOLDS, "flips")
