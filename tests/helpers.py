@@ -1,6 +1,8 @@
 """Pictures, files and processes for the tests."""
 
 import contextlib
+import functools
+import importlib
 import io
 import json
 import re
@@ -214,3 +216,17 @@ def ways_in(error):
     """The commands that an error prints, each as the arguments that follow `my-datasets`."""
     lines = map(str.strip, str(getattr(error, "value", error)).splitlines())
     return [shlex.split(line)[1:] for line in lines if line.startswith("my-datasets ")]
+
+
+@functools.cache
+def let_torchvision_load():
+    """Beside a CPU build of PyTorch its compiled operators do not load, and its import looks for two of them."""
+    import torch
+
+    try:
+        importlib.import_module("torchvision")
+    except RuntimeError:
+        for name in [name for name in sys.modules if name.startswith("torchvision")]:
+            del sys.modules[name]
+        for name in ("nms", "qnms"):
+            torch.library.define(f"torchvision::{name}", "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")

@@ -1,20 +1,17 @@
 """The README and the docs: their examples run, their links lead somewhere, and they name what the code has."""
 
 import ast
-import functools
-import importlib
 import inspect
 import os
 import re
 import runpy
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import BIN, DUMMY, ROOT, encode, save, scene, write_records
+from helpers import BIN, DUMMY, ROOT, encode, let_torchvision_load, save, scene, write_records
 from PIL import Image
 
 import my_datasets
@@ -35,7 +32,9 @@ def examples(page):
 
 
 def as_case(page):
-    needs_more = any(re.search("tfds build|import torch|import albumentations", code) for _, code in examples(page))
+    needs_more = any(
+        re.search("tfds build|import torch|import albumentations|pycocotools", code) for _, code in examples(page)
+    )
     return pytest.param(page, id=page.name, marks=[pytest.mark.beyond_a_notebook] if needs_more else [])
 
 
@@ -60,20 +59,6 @@ def home(tmp_path, monkeypatch):
     write_records("train-00000-of-00001", [{"image": scene(n).tobytes(), "label": n, **sizes} for n in range(3)])
     for seed, side in enumerate(["monet", "photo"]):
         write_records(f"{side}_tfrec/00.tfrec", [{"image": encode(scene(seed)), "image_name": side, "target": side}])
-
-
-@functools.cache
-def let_torchvision_load():
-    """Beside a CPU build of PyTorch its compiled operators do not load, and its import looks for two of them."""
-    import torch
-
-    try:
-        importlib.import_module("torchvision")
-    except RuntimeError:
-        for name in [name for name in sys.modules if name.startswith("torchvision")]:
-            del sys.modules[name]
-        for name in ("nms", "qnms"):
-            torch.library.define(f"torchvision::{name}", "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor")
 
 
 @pytest.mark.filterwarnings("error::my_datasets.DatasetWarning")

@@ -126,10 +126,16 @@ class Batches:
         pipeline = self._pipeline
         positions, numbers = self._plan(epoch)
 
-        def load(step: int) -> object:
-            rows = pipeline.sampling.batch(step)
+        def finished(rows: slice) -> Any:
             batches = self._loader.batches(positions[rows], numbers[rows])
             return pipeline.finish(list(map(self._convert, batches)) if self._convert else batches)
+
+        def load(step: int) -> object:
+            rows = pipeline.sampling.batch(step)
+            if not pipeline.gives_lists:
+                return finished(rows)
+            examples = [finished(slice(row, row + 1)) for row in range(len(positions))[rows]]
+            return tuple(map(list, zip(*examples, strict=True)))
 
         steps = range(first, len(pipeline))
         loaded = parallel.ordered_map(load, steps, lambda _: 0, pipeline.threads, pipeline.batches_a_task, ahead=2)

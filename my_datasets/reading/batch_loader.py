@@ -3,14 +3,15 @@
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from my_datasets.arguments import Shape
 from my_datasets.errors import UsageError
-from my_datasets.example.columns import Storage, nested
+from my_datasets.example.columns import FieldType, RegionColumn, Storage, nested
 from my_datasets.example.fields import Field, Picture
+from my_datasets.example.regions import Region
 from my_datasets.example.shapes import Box
 from my_datasets.photos import encode
 from my_datasets.reading import memory_pool, pixels, user_transform
@@ -19,6 +20,7 @@ from my_datasets.reading.example_loader import ExampleLoader
 from my_datasets.reading.forms import PictureForm
 from my_datasets.reading.geometry import MIXED_SIZES
 from my_datasets.reading.memory_pool import Buffers
+from my_datasets.reading.objects import stacked_masks
 from my_datasets.reading.pipeline import Batch, Pipeline, Subset, UserTransform
 
 _NO_BOX = (-1.0,) * 4
@@ -28,6 +30,8 @@ def _given(field: Field) -> object:
     """A box that has left the window, and is in no list from which it could go, becomes padding."""
     if isinstance(field, list):
         return list(map(_given, field))
+    if isinstance(field, Region):
+        return field.pixels()
     return _NO_BOX if isinstance(field, Box) and field.has_left else field.value
 
 
@@ -71,6 +75,9 @@ class _BatchFiller:
         for key, value in values.items():
             if columns[key].storage is Storage.IMAGE:
                 values[key] = _copied(value)
+            elif columns[key].type is FieldType.REGION:
+                sides = cast(np.ndarray, values[columns[key].lies_on]).shape[:2]
+                values[key] = stacked_masks([cast(list[np.ndarray], value)], sides)[0]
             elif columns[key].storage is not Storage.TFDS:
                 values[key] = as_numpy(value, columns[key])
         untouched = user_transform.Untouched(values, columns, self._given_keys)
@@ -101,7 +108,7 @@ class _BatchFiller:
                     self._place(key, cast(np.ndarray, value), batch, row, len(positions))
                 else:
                     rest[key].append(value)
-        return batch | {key: self._collated(key, values) for key, values in rest.items()}
+        return batch | {key: self._collated(key, values, batch) for key, values in rest.items()}
 
     def _row_shape(self, form: PictureForm, height: int, width: int) -> Shape:
         return (form.batch_channels, height, width) if self._channels_first else (height, width, form.batch_channels)
@@ -115,12 +122,16 @@ class _BatchFiller:
             raise UsageError(f"The images in this batch have different sizes. {MIXED_SIZES}")
         pixels.place(picture, form, batch[key][row], self._channels_first)
 
-    def _collated(self, key: str, values: list[object]) -> object:
+    def _collated(self, key: str, values: list[Any], pictures: Batch) -> object:
+        column = self._subset.columns.get(key)
+        if isinstance(column, RegionColumn):
+            shape = pictures[column.lies_on].shape
+            return stacked_masks(values, shape[2:] if self._channels_first else shape[1:3])
         form = self._subset.pictures.get(key)
         if form and not form.is_encoded:
             return self._sequences(values, form)
         if self._transform:
-            return user_transform.stacked(values, key, self._subset.columns.get(key))
+            return user_transform.stacked(values, key, column)
         return collated(values, self._subset.columns[key])
 
     def _sequences(self, values: list[object], form: PictureForm) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from my_datasets.arguments import BOX_FORMATS, height_and_width, require
 from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import (
+    IMAGE_ID,
     OBJECT_BOX,
-    OBJECT_KEYPOINTS,
+    OBJECT_CROWD,
     OBJECT_LABEL,
     OBJECTS,
     Column,
@@ -28,7 +29,7 @@ from my_datasets.example.conditions import Conditions
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.options import if_no_positions
-from my_datasets.reading import choice, opened, pixels
+from my_datasets.reading import choice, objects, opened, pixels
 from my_datasets.reading.factors import factors_of, warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of, normalization_of
 from my_datasets.reading.frameworks import as_batches
@@ -38,7 +39,7 @@ from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset, User
 from my_datasets.reading.sampler import InputContext, Sampling, Share
 
 _CROP_MARGIN, _ZOOM_MARGIN = 286 / 256, 1.5
-_KERAS_NAMES = {OBJECT_BOX: "boxes", OBJECT_LABEL: "labels", OBJECT_KEYPOINTS: "keypoints"}
+_SCALINGS = {"squash": Scaling.SQUASH, "crop": Scaling.COVER, "pad": Scaling.WITHIN}
 
 
 def batches(
@@ -48,10 +49,10 @@ def batches(
     batch_size: int,
     size: int | tuple[int, int] | None = None,
     data_dir: PathLike | None = None,
-    framework: str = "tf",
+    framework: str | None = None,
     fit: str = "squash",
     augment: bool | str | Sequence[str] | None = None,
-    as_supervised: bool = False,
+    as_supervised: bool | str = False,
     value_range: tuple[float, float] | str = (-1, 1),
     channels: int | None = None,
     nearest: bool | None = None,
@@ -69,16 +70,17 @@ def batches(
     transform: UserTransform | None = None,
     balance: bool = False,
     where: Conditions = None,
+    instance_masks: bool | None = None,
 ) -> Any:
     """Returns one epoch of batches as dicts, with every picture resized and normalised.
 
     Args:
         split: a split or a slice of one, such as "train[:80%]".
         size: a side, or (height, width). None keeps the stored sizes, or leaves the size to `transform`.
-        framework: "tf" for a `tf.data.Dataset`, "numpy", or "torch", whose channels come first.
-        fit: "squash" the whole picture to that size, "crop" its middle, or cut a "patch" at the stored scale.
+        framework: "tf" for a `tf.data.Dataset`, which is the default, "numpy", or "torch", whose channels come first.
+        fit: "squash" or "pad" the whole picture to that size, "crop" its middle, or cut a "patch" at the stored scale.
         augment: any of "flip", "crop" and "resized_crop", each at random. True is the first two.
-        as_supervised: give (input, target) in place of a dict.
+        as_supervised: give (input, target) in place of a dict. "torchvision" gives the lists that its detectors take.
         value_range: (-1, 1) or (0, 1) for float32 photos, or "uint8".
         nearest: resize by nearest neighbour. By default, masks, measurements and painted label maps are.
         shuffle: by default, all splits but test and validation are shuffled, anew in each epoch.
@@ -92,7 +94,19 @@ def batches(
         transform: a function from an example's dict of numpy values to another, before values are scaled.
         balance: draw all classes equally often, in an epoch of the usual length.
         where: conditions on columns, such as "fold!=0".
+        instance_masks: add "masks" to the objects, with one mask of 0 and 1 for each.
     """
+    for_torchvision = isinstance(as_supervised, str)
+    if for_torchvision:
+        require("as_supervised", as_supervised, ("torchvision",))
+        if framework == "tf" or normalize or box_format not in (None, "xyxy"):
+            raise UsageError(
+                "torchvision's detectors take PyTorch's tensors and xyxy boxes, and normalise the pictures themselves. "
+                "Leave out framework, normalize and box_format."
+            )
+        box_format = "xyxy"
+        value_range = value_range if isinstance(value_range, str) else (0, 1)
+    framework = framework or ("torch" if for_torchvision else "tf")
     require("channels", channels, (None, 1, 3))
     require("box_format", box_format, (None, *BOX_FORMATS))
     augmentations = _augmentations(augment)
@@ -107,15 +121,21 @@ def batches(
 
     dataset = Opened.named(name, data_dir, framework)
     keys = dataset.supervised_keys if as_supervised else None
-    if as_supervised and not keys:
+    if as_supervised and not (keys or for_torchvision):
         raise UsageError(f"{name} has no supervised_keys. Leave out as_supervised, or declare them in _info.")
-    columns = _wanted_columns(dataset.columns, None if transform else keys)
+    offered = objects.offered_columns(name, dataset.columns, instance_masks, for_torchvision)
+    if for_torchvision:
+        keys = (*objects.TARGET_NAMES, IMAGE_ID)
+    given = _wanted_columns(offered, keys)
+    columns = dict(offered if transform else given)
+    drops_crowds = OBJECT_CROWD in offered and (for_torchvision or bool(keys and targets_objects(offered)))
+    if drops_crowds:
+        columns[OBJECT_CROWD] = offered[OBJECT_CROWD]
 
     split = opened.with_both_sides(split, dataset.splits)
     what = f"'{split}' of {name}"
     rows = choice.chosen_rows(dataset.records, dataset.rows(split), where, what)
     splits = dataset.splits_in(split, rows)
-    given = _wanted_columns(dataset.columns, keys)
     _check_positions(dataset, rows, given, cropping)
     if shuffle is None:
         shuffle = balance or opened.is_training(splits)
@@ -138,14 +158,16 @@ def batches(
             pictures[key] = pictures[key]._replace(factor=factor)
     elif size is not None:
         warn_of_a_lost_factor(dataset, rows, list(pictures))
-    subset = Subset(split, sampling.own_rows(0, rows), columns, pictures, box_format)
-    finish = functools.partial(_finished, columns, keys)
+    subset = Subset(split, sampling.own_rows(0, rows), columns, pictures, box_format, drops_crowds)
+    finish: Callable[[Sequence[Batch]], object] = functools.partial(_finished, columns, keys)
+    if for_torchvision:
+        finish = functools.partial(objects.for_torchvision, columns[OBJECT_BOX].lies_on)
     options = {
         "size": size and height_and_width(size),
         "fit": fit,
         "augment": sorted(augmentations),
         "crop_fraction": crop_fraction,
-        "as_supervised": bool(as_supervised),
+        "as_supervised": as_supervised if for_torchvision else bool(as_supervised),
         "value_range": ends,
         "normalize": normalization,
         "channels": {key: form.channels for key, form in pictures.items()},
@@ -156,7 +178,9 @@ def batches(
         "transform": transform is not None,
     }
     return as_batches(
-        Pipeline(dataset, [subset], cropping, settings, sampling, finish, options, transform, tuple(given))
+        Pipeline(
+            dataset, [subset], cropping, settings, sampling, finish, options, transform, tuple(given), for_torchvision
+        )
     )
 
 
@@ -197,14 +221,14 @@ def _margin(fit: str, augment: set[str], crop_fraction: float | None) -> float:
 
 
 def _cropping(size: int | Sequence[int] | None, fit: str, augment: set[str], crop_fraction: float | None) -> Cropping:
-    require("fit", fit, ("squash", "crop", "patch"))
+    require("fit", fit, (*_SCALINGS, "patch"))
     margin = _margin(fit, augment, crop_fraction)
     flips = "flip" in augment
     zooms = "resized_crop" in augment
     is_random = zooms or "crop" in augment
     if size is None:
         if is_random or fit != "squash" or crop_fraction:
-            raise UsageError('A crop or a patch needs a size. Give one, or augment with "flip" alone.')
+            raise UsageError('A crop, padding or a patch needs a size. Give one, or augment with "flip" alone.')
         return Cropping(Scaling.NONE, Size(0, 0), flips=flips)
     height, width = height_and_width(size)
     wanted = Size(width, height)
@@ -212,8 +236,10 @@ def _cropping(size: int | Sequence[int] | None, fit: str, augment: set[str], cro
         if zooms:
             raise UsageError('fit="patch" keeps the stored scale, and resized_crop changes it. Use augment=True.')
         return Cropping(Scaling.ENLARGE, wanted, wanted, is_random=is_random, flips=flips, takes_patches=True)
-    scaling = Scaling.SQUASH if fit == "squash" else Scaling.COVER
-    takes_a_window = margin > 1 or fit == "crop"
+    if fit == "pad" and zooms:
+        raise UsageError('fit="pad" keeps the whole picture, and resized_crop takes a part. Use augment=True.')
+    scaling = _SCALINGS[fit]
+    takes_a_window = margin > 1 or fit != "squash"
     window = wanted if takes_a_window else None
     return Cropping(scaling, wanted.times(margin), window, is_random=is_random, flips=flips, zooms=zooms)
 
@@ -225,7 +251,7 @@ def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str
     names = set(_names_in(keys))
     wanted = {key for key, column in columns.items() if key in names or column.path(key)[0] in names}
     if targets_objects(columns):
-        wanted = {key for key in wanted if columns[key].object_box != OBJECT_BOX or key in _KERAS_NAMES}
+        wanted = {key for key in wanted if columns[key].object_box != OBJECT_BOX or key in objects.TARGET_NAMES}
     wanted |= {columns[key].object_box for key in wanted}
     wanted |= {columns[key].lies_on for key in wanted if key}
     return {key: column for key, column in columns.items() if key in wanted}
@@ -271,7 +297,7 @@ def _finished(columns: Columns, keys: "SupervisedKeys | None", batches: Sequence
     if keys is None:
         return batch
     if OBJECT_BOX in flat and OBJECT_LABEL in flat:
-        objects = {name: flat[key] for key, name in _KERAS_NAMES.items() if key in flat}
+        target = {name: flat[key] for key, name in objects.TARGET_NAMES.items() if key in flat}
         # The objects of other builders keep the keys that those gave them, too.
-        batch[OBJECTS] = objects if targets_objects(columns) else objects | cast(Batch, batch.get(OBJECTS, {}))
+        batch[OBJECTS] = target if targets_objects(columns) else target | cast(Batch, batch.get(OBJECTS, {}))
     return _picked(keys, flat | batch)

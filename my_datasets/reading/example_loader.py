@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from my_datasets.errors import warn
+from my_datasets.example.columns import OBJECT_BOX, OBJECT_CROWD
 from my_datasets.example.example import Address, Example, anchor_of
 from my_datasets.example.fields import Picture, Plain
 from my_datasets.example.objects import Objects
@@ -48,6 +49,12 @@ def _in_box_format(example: Example, box_format: str, applied: Mapping[Address, 
     return example.with_leaves(converted)
 
 
+def _without_crowds(example: Example) -> Example:
+    objects = cast(Objects, example.fields[OBJECT_BOX])
+    targets = objects.only([row for row, is_crowd in enumerate(objects.values[OBJECT_CROWD]) if not is_crowd])
+    return example.with_leaves({(OBJECT_BOX, ()): targets})
+
+
 class ExampleLoader:
     """It loads examples, and is safe on threads."""
 
@@ -72,6 +79,7 @@ class ExampleLoader:
         if example is None:
             example = self._reader.example(int(self._subset.rows[position]), self._moving)
             example = example.with_objects(self._subset.columns) if self._drawn_keys else example
+            example = _without_crowds(example) if self._subset.drops_crowds else example
             for (key, _), picture in example.pictures().items():
                 picture.nearest = self._subset.pictures[key].nearest
             if self._cache and self._cache != "decoded":

@@ -4,10 +4,11 @@ import functools
 from collections.abc import Callable, Collection
 from typing import Any, cast
 
-from my_datasets.example.columns import FILENAME, Columns, Storage
+from my_datasets.example.columns import FILENAME, IMAGE_ID, Columns, RegionColumn, Storage
 from my_datasets.example.example import Example
-from my_datasets.example.fields import Plain, field_of
+from my_datasets.example.fields import Field, Plain, field_of
 from my_datasets.files import Json
+from my_datasets.reading.objects import INSTANCE_MASKS, outline_columns, regions_of
 from my_datasets.stored import features, serializing
 from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import decoded_text
@@ -18,6 +19,10 @@ class ExampleReader:
 
     def __init__(self, records: RecordReader, columns: Columns) -> None:
         self._records, self._columns = records, columns
+        stored = records.stored.columns
+        makes_masks = isinstance(columns.get(INSTANCE_MASKS), RegionColumn)
+        self._outlines = outline_columns(stored) if makes_masks else {}
+        self._read = {key: column for key, column in columns.items() if key in stored} | self._outlines
         self._left_to_tfds = {key: column for key, column in columns.items() if column.storage is Storage.TFDS}
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -32,14 +37,19 @@ class ExampleReader:
 
     def values(self, row: int) -> Json:
         payload = self._records[row]
-        found = serializing.deserialize(payload, self._columns)
+        found = serializing.deserialize(payload, self._read)
         return found | self._decode_with_tfds(payload) if self._left_to_tfds else found
 
     def example(self, row: int, moving: Collection[str]) -> Example:
         """Only the columns in `moving` get their types. The others are given as they are stored."""
-        fields = {}
-        for key, value in self.values(row).items():
-            fields[key] = field_of(self._columns[key], value) if key in moving else Plain(value)
+        values = self.values(row)
+        values.setdefault(IMAGE_ID, row + 1)  # As a COCO export numbers the pictures that have no id.
+        fields: dict[str, Field] = {}
+        for key, column in self._columns.items():
+            if key == INSTANCE_MASKS and self._outlines:
+                fields[key] = list(regions_of(values, self._outlines))
+            else:
+                fields[key] = field_of(column, values[key]) if key in moving else Plain(values[key])
         return Example("", fields)
 
 

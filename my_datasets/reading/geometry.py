@@ -22,6 +22,7 @@ PYTHON = SimpleNamespace(floor=math.floor, round=round, maximum=max, minimum=min
 class Scaling(Enum):
     SQUASH = "to the load size"
     COVER = "until it covers the load size"
+    WITHIN = "until it just fits within the load size"
     WIDTH = "to the load size's width"
     ENLARGE = "only where it is smaller than the crop"
     ROUND = "to the nearest multiples of 4"
@@ -74,8 +75,9 @@ class Cropping:
         if self.scaling is Scaling.ENLARGE:
             scale = ops.maximum(ops.maximum(self.crop.height / height, self.crop.width / width), 1)
         else:
-            scale = ops.maximum(self.load.height / height, self.load.width / width)
-        return Size(ops.round(width * scale), ops.round(height * scale))
+            choose = ops.minimum if self.scaling is Scaling.WITHIN else ops.maximum
+            scale = choose(self.load.height / height, self.load.width / width)
+        return Size(ops.maximum(ops.round(width * scale), 1), ops.maximum(ops.round(height * scale), 1))
 
     def _zoomed(self, ops: Ops, loaded: Size, crop: Size, draws: Sequence[Length]) -> Size:
         width, height = loaded
@@ -96,13 +98,18 @@ class Cropping:
         width, height = self.crop
         if self.zooms:
             width, height = self._zoomed(ops, loaded, self.crop, draws)
-        top = ops.floor(draws[0] * (loaded.height - height + 1))
-        left = ops.floor(draws[1] * (loaded.width - width + 1))
+        top = _start(ops, loaded.height - height, draws[0])
+        left = _start(ops, loaded.width - width, draws[1])
         return Window(left, top, width, height)
 
     def transform(self, loaded: Size, draws: Sequence[float]) -> Transform:
         turn = FLIP if is_flipped(draws) else NO_TURN
         return Transform(loaded, self.window(PYTHON, loaded, draws), self.crop or loaded, turn)
+
+
+def _start(ops: Ops, room: Length, draw: Length) -> Length:
+    """Returns where a window starts. Where it is the larger, the picture is placed in it."""
+    return ops.floor(draw * (ops.maximum(room, 0) + 1)) - ops.floor(draw * (ops.maximum(-room, 0) + 1))
 
 
 def _decoder_shrink(ops: Ops, ratio: Length) -> Length:

@@ -48,6 +48,7 @@ class Subset(NamedTuple):
     columns: Columns  # Those that are wanted.
     pictures: Mapping[str, PictureForm]  # Those of them that are decoded.
     box_format: str | None = None  # Without one, boxes and keypoints come as they are stored.
+    drops_crowds: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Pipeline:
     options: Mapping[str, object]  # The arguments that change what is in a batch, to which a saved state is tied.
     transform: UserTransform | None = None
     given_keys: Collection[str] = ()  # With a transform: those of its columns that reach the user.
+    gives_lists: bool = False  # Each example is finished by itself, so that their sizes may differ.
 
     @property
     def is_uneven_evaluation(self) -> bool:

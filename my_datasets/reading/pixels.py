@@ -52,7 +52,7 @@ def _share_of_rows(transforms: Sequence[Transform]) -> float:
     if len(transforms) != 2 or transforms[0].resamples:
         return 1
     last = transforms[1]
-    return (last.window.top + last.window.height) / last.source.height
+    return min((last.window.top + last.window.height) / last.source.height, 1)
 
 
 def in_units(pixels: np.ndarray, column: PictureColumn) -> np.ndarray:

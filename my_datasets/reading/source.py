@@ -12,6 +12,7 @@ import numpy as np
 from my_datasets.errors import UsageError
 from my_datasets.example.columns import PictureColumn, Storage, nested, target_key
 from my_datasets.example.conditions import Conditions
+from my_datasets.example.regions import Region
 from my_datasets.files import PathLike
 from my_datasets.reading import opened, pixels
 from my_datasets.reading.choice import chosen_rows, values_of
@@ -77,6 +78,8 @@ class DataSource:
             column = columns[key]
             if isinstance(column, PictureColumn) and column.storage is Storage.IMAGE:
                 example[key] = _stacked(_decoded(value, column))
+            elif column.storage is Storage.BITMAP:
+                example[key] = _stacked([Region(data).pixels()[..., np.newaxis] for data in value])
             elif column.storage is not Storage.TFDS:
                 example[key] = as_numpy(value, column)
         if self._transform is None:

@@ -133,6 +133,10 @@ def _check_example(columns: dict[str, Column], record: tuple[Shard, int, bytes])
         if cause := _why_unreadable(cast(bytes, picture.content), columns[key]):
             name = features[FILENAME].values[0].decode(errors="replace") if FILENAME in features else "the example"
             return Problem(shard.path.name, number, f"'{key}' of {name} does not decode: {cause}")
+    for key, column in columns.items():
+        for data in values[key] if column.storage is Storage.BITMAP else ():
+            if cause := _why_unreadable(data, column):
+                return Problem(shard.path.name, number, f"a mask of '{key}' does not decode: {cause}")
     for key, field in fields.items():
         if isinstance(field, Plain):
             return Problem(shard.path.name, number, f"'{key}' is empty")

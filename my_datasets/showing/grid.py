@@ -66,7 +66,7 @@ def _draw_outline(axes: Axes, outline: Outline, size: Size) -> None:
     top, left, bottom, right = outline.corners
     start, end = in_pixels([left, top, right, bottom])
     axes.add_artist(Rectangle(tuple(start), *(end - start), fill=False, edgecolor=colour, linewidth=1.5))
-    for ring in outline.polygons:
+    for ring in outline.rings:
         axes.add_artist(Polygon(in_pixels(ring), facecolor=colour, edgecolor=colour, alpha=0.3))
     if points := [(x, y) for y, x, visibility in outline.keypoints if visibility > 0]:
         axes.plot(*in_pixels(points).T, "o", color=colour, markersize=3, scalex=False, scaley=False)

@@ -10,7 +10,7 @@ from my_datasets.example.box_formats import STOCK_FORMAT, point_from, to_corners
 from my_datasets.example.captions import caption_of
 from my_datasets.example.columns import BoxColumn, Columns, FieldType
 from my_datasets.example.outlines import Outline, object_keys
-from my_datasets.example.polygons import rings_in
+from my_datasets.example.polygons import Ring, rings_in, traced
 from my_datasets.example.transform import Size
 from my_datasets.showing.tensors import as_array
 
@@ -19,6 +19,7 @@ _KEYS = {
     "label": ("objects/label", "labels", "bounding_boxes/labels"),
     "keypoints": ("objects/keypoints", "keypoints"),
     "polygons": ("objects/polygons",),
+    "region": ("objects/masks", "objects/segmentation", "masks"),
 }
 _MOST_FRACTION = 1.5
 
@@ -31,6 +32,8 @@ def keys_of_objects(values: Mapping[str, object], columns: Columns) -> dict[str,
     if columns:
         return {name: key for name, key in object_keys(columns).items() if key in values}
     found = {name: key for name, keys in _KEYS.items() for key in reversed(keys) if key in values}
+    if found.get("region") == "masks" and found.get("corners") != "boxes":  # It is a picture of the example.
+        del found["region"]
     return found if "corners" in found else {}
 
 
@@ -58,9 +61,23 @@ def _outlines(own: Mapping[str, np.ndarray], size: Size, names: Sequence[str], b
             continue
         name = caption_of([label], FieldType.CLASS, names)
         points = _keypoints(own["keypoints"][row], box_format, size) if "keypoints" in own else ()
-        rings = rings_in(own["polygons"].ravel().tolist()[row]) if "polygons" in own else ()
+        rings: Sequence[Ring] = rings_in(own["polygons"].ravel().tolist()[row]) if "polygons" in own else ()
+        if "region" in own and not rings:
+            rings = traced((np.squeeze(own["region"][row]) > 0.5).view(np.uint8))
         found.append(Outline(to_corners(box, box_format, size), label, name, points, rings))
     return found
+
+
+def from_torchvision(picture: object, target: Mapping[str, object]) -> tuple[object, dict[str, object]]:
+    """Returns one picture and its dict as torchvision has them, with boxes in fractions and labels from 0."""
+    pixels = as_array(picture)
+    height, width = pixels.shape[1:] if hasattr(picture, "detach") else pixels.shape[:2]
+    objects: dict[str, object] = {key: target[key] for key in ("masks",) if key in target}
+    objects["boxes"] = (as_array(target["boxes"]) / (width, height, width, height))[:, [1, 0, 3, 2]]
+    objects["labels"] = as_array(target["labels"]) - 1
+    if "keypoints" in target:
+        objects["keypoints"] = (as_array(target["keypoints"]) / (width, height, 1))[..., [1, 0, 2]]
+    return picture, objects
 
 
 def outlines_of(

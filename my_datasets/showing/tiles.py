@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from my_datasets.example.transform import Size
 from my_datasets.photos import values
 from my_datasets.reading.forms import Normalization
 from my_datasets.showing.labels import label_captions, name_captions, predicted_captions
-from my_datasets.showing.objects import keys_of_objects, outlines_of
+from my_datasets.showing.objects import from_torchvision, keys_of_objects, outlines_of
 from my_datasets.showing.tensors import as_array, pictures_in, shape_of
 
 
@@ -198,11 +198,20 @@ def _parts_of(element: object, hints: Hints) -> _Parts:
     return _Parts({"": _panels(element, None, hints)})
 
 
-def _tiles(element: object, hints: Hints) -> list[Tile]:
+def _is_of_torchvision(element: object) -> bool:
+    """Its detectors take a list of pictures and a list of dicts, and predict such dicts."""
+    is_two_lists = isinstance(element, tuple) and len(element) == 2 and isinstance(element[1], list)
+    return is_two_lists and all(isinstance(one, Mapping) and "boxes" in one for one in cast(Any, element)[1])
+
+
+def _tiles(element: Any, hints: Hints) -> list[Tile]:
     """Returns the tiles of one example or batch.
 
     Where it has several sides, the pictures of each example stand together.
     """
+    if _is_of_torchvision(element):
+        plain = hints._replace(box_format=None)
+        return [tile for pair in zip(*element, strict=True) for tile in _tiles(from_torchvision(*pair), plain)]
     columns, names, box_format, _ = hints
     sides, label, filename, by_key, is_batch, predicted = _parts_of(element, hints)
     count = min(map(len, sides.values()), default=0)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import tensorflow as tf
 
 from my_datasets.errors import UsageError
+from my_datasets.example.columns import FieldType
 from my_datasets.reading.geometry import Scaling
 from my_datasets.reading.pipeline import Pipeline
 from my_datasets.reading.tf import with_ops, with_python
@@ -32,6 +33,8 @@ def _beyond_ops(pipeline: Pipeline) -> str:
     """Returns what was asked for that only Python can do, if anything."""
     if pipeline.transform:
         return "transform"
+    if any(column.type is FieldType.REGION for subset in pipeline.subsets for column in subset.columns.values()):
+        return "instance_masks"
     if pipeline.sampling.classes is not None:
         return "balance"
     if pipeline.cropping.scaling is Scaling.NONE:

@@ -10,11 +10,20 @@ from typing import NamedTuple, TypeAlias
 import tensorflow as tf
 
 from my_datasets.example.box_formats import STOCK_FORMAT, from_corners, point_in, to_corners
-from my_datasets.example.columns import BoxColumn, FieldType, KeypointsColumn, PolygonsColumn, Storage, ValuesColumn
+from my_datasets.example.columns import (
+    OBJECT_BOX,
+    OBJECT_CROWD,
+    BoxColumn,
+    FieldType,
+    KeypointsColumn,
+    PolygonsColumn,
+    Storage,
+    ValuesColumn,
+)
 from my_datasets.example.shapes import ROUNDING
 from my_datasets.example.transform import Size, Transform
 from my_datasets.reading.forms import PictureForm
-from my_datasets.reading.geometry import Cropping, is_flipped
+from my_datasets.reading.geometry import Cropping, Scaling, is_flipped
 from my_datasets.reading.pipeline import Batch, Subset
 from my_datasets.reading.tf import decoders
 from my_datasets.reading.tf.polygons import moved_polygons
@@ -114,6 +123,10 @@ def _cropped(image: tf.Tensor, form: PictureForm, cropping: Cropping, draws: tf.
         sides = tf.cast(tf.shape(image), tf.float64)
         window = cropping.window(tf, Size(sides[1], sides[0]), draws)
         left, top, width, height = (tf.cast(length, tf.int32) for length in window)
+        if cropping.scaling is Scaling.WITHIN:
+            image = tf.pad(image, [[height] * 2, [width] * 2, [0, 0]], constant_values=form.column.padding)
+            left += width
+            top += height
         image = tf.slice(image, [top, left, 0], [height, width, form.channels or -1])
         if cropping.zooms:
             image = decoders.resize(image, cropping.output_shape, form.nearest)
@@ -254,7 +267,7 @@ def _remaining(rows: Tensors, is_inside: Tensors) -> Tensors:
 def augmented(subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor) -> Batch:
     """Returns a loaded example after its window and its flip, without the objects that have left the window."""
     result = {key: example[key] for key in subset.columns}
-    inside = {}
+    inside: Batch = {}
     for key in _moving_keys(subset):
         if key not in subset.pictures:
             result[key], inside[key] = _moved_drawing(key, subset, cropping, example, draws)
@@ -263,8 +276,10 @@ def augmented(subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tens
         else:
             result[key] = _moved_pictures(key, subset, cropping, example, draws)
 
+    if subset.drops_crowds:
+        inside[OBJECT_BOX] &= ~example[OBJECT_CROWD]
     for key, column in subset.columns.items():
-        if cropping.crop and column.object_box in inside:
+        if (cropping.crop or subset.drops_crowds) and column.object_box in inside:
             remaining = functools.partial(_remaining, is_inside=inside[column.object_box])
             result[key] = tf.nest.map_structure(remaining, result[key])
         elif column.type is FieldType.TAGS:

@@ -39,6 +39,8 @@ def _output(pipeline: Pipeline, number: int, key: str) -> _Output:
     column = subset.columns[key]
     if column.type is FieldType.TAGS:
         return _Output(number, key, tf.float32, [len(column.names)], is_ragged=False)
+    if column.type is FieldType.REGION:
+        return _Output(number, key, tf.uint8, (None, *pipeline.cropping.output_shape), is_ragged=False)
     is_fixed = bool(column.lengths) and not column.object_box
     sequences = column.lengths if is_fixed else (None,) * column.depth
     if column.storage is Storage.IMAGE:
