@@ -22,19 +22,18 @@ def ours(data_dir, batch_size, name="full", **options):
     return my_datasets.cyclegan_batches(name, batch_size=batch_size, data_dir=data_dir, **options)
 
 
-def our_classifier(data_dir, batch_size, framework):
+def our_batches(**options):
     import my_datasets
 
-    recipe = {"size": 224, "augment": ["resized_crop", "flip"], "normalize": "imagenet", "as_supervised": True}
-    return my_datasets.batches("classes", batch_size=batch_size, data_dir=data_dir, framework=framework, **recipe)
+    return my_datasets.batches(as_supervised=True, **options)
 
 
 def serve(pipe, name, options):
-    loader = {"ours": ours, "our_classifier": our_classifier, **vars(peers)}[name](**options)
+    loader = {"ours": ours, "our_batches": our_batches, **vars(peers)}[name](**options)
     while pipe.recv():
         start, images = time.perf_counter(), 0
         for step in loader:
-            images += sum(part.shape[0] for part in step if len(part.shape) == 4)
+            images += sum(part.shape[0] for part in step if len(getattr(part, "shape", ())) == 4)
             last = time.perf_counter()
         end = time.perf_counter()
         pipe.send(Epoch(images / (end - start), end - last, psutil.Process().memory_info().rss / 1e6))

@@ -7,8 +7,11 @@ import sys
 import tarfile
 from pathlib import Path
 
+import loaders
+import numpy as np
 import workloads
-from run import WORK, Bench, table
+from PIL import Image
+from run import WORK, Bench, output_of, table
 
 PICTURES, OBJECTS_EACH = 100_000, 8
 
@@ -80,6 +83,47 @@ def building(bench):
     table(["web", "time", "ratio"], [(name, f"{s:.1f} s", f"{s / alone:.2f}x") for name, (s, _) in results.items()])
 
 
+def write_outlines(path, folder, as_runs):
+    """Each object is a wobbly ring of 24 points, which takes up to a quarter of its photo."""
+    from pycocotools import mask
+
+    chance = np.random.default_rng(0)
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    images = []
+    annotations = []
+    for number, photo in enumerate(workloads.jpeg_files(folder)):
+        width, height = Image.open(photo).size
+        images.append({"id": number, "file_name": photo.name, "width": width, "height": height})
+        for _ in range(OBJECTS_EACH):
+            radii = chance.uniform(0.05, 0.25) * chance.uniform(0.7, 1, (24, 1))
+            points = chance.uniform(0.25, 0.75, 2) + radii * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+            rings = [(points * (width, height)).round(2).ravel().tolist()]
+            runs = mask.merge(mask.frPyObjects(rings, height, width))
+            outline = runs | {"counts": runs["counts"].decode()} if as_runs else rings
+            ids = {"id": len(annotations), "image_id": number, "category_id": 1}
+            annotations.append({**ids, "bbox": mask.toBbox(runs).tolist(), "segmentation": outline})
+    path.write_text(json.dumps({"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "a"}]}))
+    return path
+
+
+def instance_masks(bench):
+    folder = bench.folder("web", 600)
+    rows = []
+    for label in ("polygons", "RLE"):
+        file = write_outlines(WORK / f"web_{label}.json", folder, as_runs=label == "RLE")
+        bench.clear()
+        output_of(*bench.ours(folder, "--annotations", file))
+        shared = {"batch_size": 4, "size": 512}
+        recipe = {"augment": "flip", "instance_masks": True, "value_range": (0, 1), "framework": "torch"}
+        contenders = {
+            "theirs": ("torch_instances", {"folder": folder, "file": file, **shared}),
+            "ours": ("our_batches", {"name": "cat_photos", "data_dir": bench.out, **shared, **recipe}),
+        }
+        theirs, ours = loaders.race(contenders, bench.repeats)[0].values()
+        rows.append((label, f"{theirs:.0f}", f"{ours:.0f}", f"{ours / theirs:.2f}x"))
+    table(["photos/s with 8 instance masks", "`DataLoader` and `annToMask`", "ours", "ratio"], rows)
+
+
 def write_shards(folder, photos, count):
     import pyarrow.parquet
 
@@ -116,5 +160,5 @@ if __name__ == "__main__":
         globals()[sys.argv[2]](sys.argv[3])
     else:
         WORK.mkdir(exist_ok=True)
-        for part in (reading, building, containers):
+        for part in (reading, building, instance_masks, containers):
             part(Bench(Path(sys.argv[1]), WORK, repeats=3))

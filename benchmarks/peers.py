@@ -229,6 +229,39 @@ def tf_classifier(data_dir, batch_size, autotune):
     return loaded.batch(batch_size).prefetch(tf.data.AUTOTUNE if autotune else 2).with_options(options)
 
 
+def torch_instances(folder, file, batch_size, size):
+    """pycocotools draws each mask, and Pillow resizes and flips it with its photo."""
+    import random
+
+    import numpy as np
+    import torch
+    from PIL import Image
+    from pycocotools.coco import COCO
+
+    coco = COCO(file)
+
+    class Instances(torch.utils.data.Dataset):
+        images = tuple(coco.imgs.values())
+
+        def __len__(self):
+            return len(self.images)
+
+        def __getitem__(self, index):
+            image = self.images[index]
+            objects = coco.imgToAnns[image["id"]]
+            step = random.choice((1, -1))
+            picture = Image.open(Path(folder, image["file_name"])).convert("RGB")
+            picture = np.asarray(picture.resize((size, size), Image.Resampling.BILINEAR))[:, ::step]
+            masks = [Image.fromarray(coco.annToMask(one)).resize((size, size), Image.NEAREST) for one in objects]
+            masks = np.stack([np.asarray(mask)[:, ::step] for mask in masks])
+            target = {"masks": torch.from_numpy(masks), "boxes": torch.tensor([one["bbox"] for one in objects])}
+            return torch.from_numpy(picture.copy()).permute(2, 0, 1).float().div_(255), target
+
+    return torch.utils.data.DataLoader(
+        Instances(), batch_size, True, num_workers=CORES, persistent_workers=True, multiprocessing_context="fork"
+    )
+
+
 def cleanvision(folder):
     import json
 

@@ -94,8 +94,8 @@ def first_screen(name, data_dir):
 
 
 class Bench:
-    def __init__(self, photos, work, repeats, earlier):
-        self.photos, self.work, self.repeats, self.earlier = photos, work, repeats, earlier
+    def __init__(self, photos, work, repeats):
+        self.photos, self.work, self.repeats = photos, work, repeats
         self.out = work / "out"
 
     def folder(self, name, count=None):
@@ -226,6 +226,7 @@ class Bench:
         files = {"folder": classes / "photo", "batch_size": 32}
         output_of(OURS, "build", "classes", "--from", classes, "--data-dir", self.out)
         built = {"data_dir": self.out, "batch_size": 32}
+        recipe = {"name": "classes", "size": 224, "augment": ["resized_crop", "flip"], "normalize": "imagenet"}
         races = {
             "torch": {"`DataLoader` with Pillow": ("torch_classifier", files)},
             "tf": {
@@ -235,7 +236,7 @@ class Bench:
         }
         rows = []
         for framework, theirs in races.items():
-            mine = {f"**ours, {framework}**": ("our_classifier", built | {"framework": framework})}
+            mine = {f"**ours, {framework}**": ("our_batches", built | recipe | {"framework": framework})}
             rates, idle = loaders.race(theirs | mine, self.repeats)
             best = max(rates[label] for label in theirs)
             rows += [(one, f"{rate:,.0f} ({rate / best:.2f}x), {idle[one]:.2f} s") for one, rate in rates.items()]
@@ -278,10 +279,6 @@ class Bench:
         os.environ["XDG_CACHE_HOME"] = str(self.out / "cache")
         report = "report", "cat_photos", "--data-dir", self.out, "--out", self.out / "report.html"
         runs = {}
-        if self.earlier:
-            earlier = "env", f"PYTHONPATH={self.earlier}", sys.executable, "-P", "-m", "my_datasets"
-            output_of(*earlier, *self.ours(photos)[1:])
-            runs["an earlier release"] = timed(*earlier, *report)
         output_of(*self.ours(photos, "--force"))
         runs["the first"] = timed(OURS, *report)
         runs["the second"] = timed(OURS, *report)
@@ -325,7 +322,6 @@ def main():
     parser.add_argument("--work", type=Path, default=WORK)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--earlier", type=Path, help="a checkout of an earlier release, to time its report too")
     arguments = parser.parse_args()
     # pip compiles the peers when it installs them, and does not compile an editable checkout.
     compileall.compile_dir(Path(util.find_spec("my_datasets").origin).parent, quiet=1)
@@ -333,7 +329,7 @@ def main():
     print(
         f"{len(os.sched_getaffinity(0))} cores, {platform.machine()}, Python {platform.python_version()}, {versions}\n"
     )
-    bench = Bench(arguments.photos, arguments.work, arguments.repeats, arguments.earlier)
+    bench = Bench(arguments.photos, arguments.work, arguments.repeats)
     for part in arguments.only:
         getattr(bench, part)()
     bench.clear()

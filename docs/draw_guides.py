@@ -27,8 +27,10 @@ def draw_labelled(folder, count):
         seed = f"{folder.name}{number}"
         save(animal(seed, ("ginger", "brown")[number % 2], SIZE, dog=bool(number % 2)), folder / f"{number}.jpg")
         images.append({"id": number, "file_name": f"{number}.jpg", "width": SIZE[0], "height": SIZE[1]})
-        annotations.append({"id": number, "image_id": number, "category_id": number % 2, "bbox": box_of(seed, SIZE)})
-    categories = [{"id": 0, "name": "cat"}, {"id": 1, "name": "dog"}]
+        box = box_of(seed, SIZE)
+        ids = {"id": number + 1, "image_id": number, "category_id": 17 + number % 2}
+        annotations.append({**ids, "bbox": box, "area": box[2] * box[3], "iscrowd": 0})
+    categories = [{"id": 17, "name": "cat"}, {"id": 18, "name": "dog"}]
     content = {"images": images, "annotations": annotations, "categories": categories}
     (folder / "annotations.json").write_text(json.dumps(content))
 
