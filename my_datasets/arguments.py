@@ -120,6 +120,23 @@ def parse_types(value: object) -> tuple[str, ...]:
     return tuple(f"{key}={name}" for key, name in types.items())
 
 
+def parse_renames(value: object) -> tuple[str, ...]:
+    """Returns the renamings as `old=new` texts. A name may hold commas, so those separate none."""
+    if isinstance(value, Mapping):
+        value = {old: "" if new is None else new for old, new in value.items()}
+    listed = _assignments([value] if isinstance(value, str) else value or ())
+    if listed is None or not all(one.rpartition("=")[0].strip() for one in listed):
+        raise UsageError(
+            f"rename must be OLD=NEW, such as --rename kitten=cat, or OLD= to drop a class, not {value!r}."
+        )
+    new_names: dict[str, str] = {}
+    for one in listed:
+        old, _, new = (unicodedata.normalize("NFC", part.strip()) for part in one.rpartition("="))
+        if new_names.setdefault(old, new) != new:
+            raise UsageError(f"rename makes '{old}' both '{new_names[old]}' and '{new}'. Keep one.")
+    return tuple(f"{old}={new}" for old, new in new_names.items())
+
+
 def parse_paths(name: str, value: object, allows_several: bool) -> str | tuple[str, ...] | None:
     """Returns an absolute path, or several."""
     if value is None:

@@ -19,6 +19,7 @@ from my_datasets.arguments import (
     parse_mask_classes,
     parse_paths,
     parse_range,
+    parse_renames,
     parse_shapes,
     parse_types,
     require,
@@ -81,6 +82,7 @@ class Options:
     annotations: str | None = None
     folds: int | None = None
     detect: bool = True
+    rename: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
@@ -124,6 +126,7 @@ class Options:
         normalise("label_column", parse_label_column(self.label_column))
         normalise("classes", parse_classes(self.classes))
         normalise("types", parse_types(self.types))
+        normalise("rename", parse_renames(self.rename))
         normalise("mask_classes", parse_mask_classes(self.mask_classes))
         for name in ("where", "a_where", "b_where"):
             normalise(name, condition_texts(name, getattr(self, name)))
@@ -143,6 +146,11 @@ class Options:
             if stated := own or declared.get(key) or self.image_type or otherwise:
                 declared[key] = FieldType(stated)
         return declared
+
+    @functools.cached_property
+    def new_names(self) -> Mapping[str, str]:
+        """This is the new name of each class that `rename` names. That of a dropped class is empty."""
+        return {old: new for old, _, new in (one.rpartition("=") for one in self.rename)}
 
     @property
     def label_tables(self) -> tuple[str, ...]:

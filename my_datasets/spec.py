@@ -19,6 +19,7 @@ from my_datasets.options import Options
 
 Source = str | np.ndarray
 SourceLike = PathLike | np.ndarray | Sequence[object]  # As users give one.
+Roots = Sequence[tuple[str, str]]
 
 FILE_FORMATS = ("tfrecord", "array_record", "parquet")
 FIRST_VERSION = "1.0.0"
@@ -53,10 +54,42 @@ def as_source(value: object) -> Source:
     raise UsageError(f"A source is a path, a URL or an array of same-sized pictures, not this {type(value).__name__}.")
 
 
+class Merged(tuple[Source, ...]):
+    """These sources make one dataset. A plain tuple holds one source, or the two sides."""
+
+
+def has_sides(sources: Sequence[Source]) -> bool:
+    return len(sources) == 2 and not isinstance(sources, Merged)
+
+
 def as_sources(source: object = None, a: object = None, b: object = None) -> tuple[Source, ...]:
     if (a is None) != (b is None) or (a is not None and source is not None):
-        raise UsageError("Give either one source (--from), or both sides (--a and --b).")
+        raise UsageError("Give either sources (--from), or both sides (--a and --b).")
+    # A list of arrays is a stack of pictures.
+    if isinstance(source, list | tuple) and any(isinstance(one, str | os.PathLike) for one in source):
+        listed = tuple(map(as_source, source))
+        return Merged(listed) if len(listed) > 1 else listed
     return tuple(as_source(one) for one in (source, a, b) if one is not None)
+
+
+def short_names(locations: Sequence[str]) -> list[str]:
+    """Returns a name for each of several sources: its last part, or as many as tell it from the others."""
+    parts = [[part for part in re.split(r"[*?]", location)[0].split("/") if part] or ["all"] for location in locations]
+    names = []
+    for number, own in enumerate(parts):
+        others = parts[:number] + parts[number + 1 :]
+        lengths = range(1, len(own) + 1)
+        enough = next((n for n in lengths if all(other[-n:] != own[-n:] for other in others)), None)
+        names.append("/".join(own[-enough:]) if enough else f"{own[-1]}~{number + 1}")
+    return names
+
+
+def roots_of(sources: Sequence[Source], locations: Sequence[str]) -> Roots:
+    """Returns the folders that the examples' names are below, each with the letter of its side."""
+    if isinstance(sources, Merged):
+        pairs = zip(locations, short_names(locations), strict=True)
+        return [("", location.removesuffix(name).rstrip("/") or "/") for location, name in pairs]
+    return list(zip("ab" if has_sides(sources) else [""], locations, strict=False))
 
 
 def source_name(source: Source) -> str:
@@ -83,7 +116,7 @@ def check_name(name: str, where: str = "") -> None:
 @dataclass(frozen=True, eq=False)
 class Spec:
     name: str
-    sources: tuple[Source, ...] = ()  # One, or sides A and B. With none, TFDS's manual folder is used.
+    sources: tuple[Source, ...] = ()  # One, the sides, or `Merged`. With none, TFDS's manual folder is used.
     kind: Kind | None = None  # None: detected from the layout.
     options: Options = dataclasses.field(default_factory=Options)
     version: str = FIRST_VERSION
@@ -106,7 +139,7 @@ class Spec:
         for key, text in self.about.items():
             if not isinstance(text, str):
                 raise UsageError(f"{key} must be text, not {text!r}.")
-        if self.kind == "photos" and len(self.sources) == 2:
+        if self.kind == "photos" and has_sides(self.sources):
             raise UsageError(f"{self.name} is of kind 'photos', which takes one source (--from), not two sides.")
 
     @property
@@ -128,7 +161,7 @@ class Spec:
         sources = [one if isinstance(one, str) else array_digest(one) for one in self.sources]
         described = [
             self.name,
-            sources,
+            [sources] if isinstance(self.sources, Merged) else sources,
             self.kind,
             {**self.options.chosen(), **(more_options or {})},
             self.version,

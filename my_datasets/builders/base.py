@@ -43,7 +43,7 @@ from my_datasets.planning.classes import SIDES
 from my_datasets.planning.pictures import main_columns
 from my_datasets.planning.plan import Plan
 from my_datasets.sources import survey
-from my_datasets.spec import Kind, Source, SourceLike, Spec, as_sources
+from my_datasets.spec import Kind, Source, SourceLike, Spec, as_sources, has_sides
 from my_datasets.stored import description
 from my_datasets.stored.features import supervised_keys
 from my_datasets.stored.versions import Reference, not_built, root_among, version_meant
@@ -130,7 +130,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         if isinstance(options.lossless, str) or options.a_type != options.b_type:
             kind = Kind.PAIRED
         else:
-            kind = spec.kind or (Kind.UNPAIRED if len(spec.sources) == 2 or options.a_where else Kind.PHOTOS)
+            kind = spec.kind or (Kind.UNPAIRED if has_sides(spec.sources) or options.a_where else Kind.PHOTOS)
         columns = main_columns(kind, options) | {FILENAME: PlainColumn(storage=Storage.TEXT)}
         if kind == "unpaired":
             columns["label"] = ClassColumn(names=SIDES)
@@ -266,7 +266,7 @@ def _on_dummy_data(request: Request, dummy: Location) -> Request:
     elif len(spec.sources) == 1 and is_url(spec.sources[0]):
         sources = spec.sources  # The test case answers the download itself.
     else:
-        sources = tuple(filter(None, map(stand_in, spec.sources)))
+        sources = type(spec.sources)(filter(None, map(stand_in, spec.sources)))
         if len(sources) < len(spec.sources):
             sources = (str(dummy),)
     options = with_paths(spec.options.chosen(), lambda path: stand_in(path) or path)

@@ -26,7 +26,7 @@ from my_datasets.example.columns import (
 from my_datasets.files import Json
 from my_datasets.options import Options
 from my_datasets.planning.classes import ClassNumbers
-from my_datasets.planning.masks import with_mask_classes
+from my_datasets.planning.masks import named_values, with_mask_classes
 from my_datasets.stored import features as stored
 from my_datasets.stored import protos
 from my_datasets.stored.serializing import Encoded, Encoder
@@ -81,7 +81,7 @@ def _under_options(key: str, column: PictureColumn, options: Options, seen: Evid
             f"size {options.size} contradicts the shape {column.shape} of the feature '{key}'. Drop one of them."
         )
     if isinstance(column, MaskColumn) and options.mask_classes:
-        return replace(with_mask_classes(column, options), dtype=column.dtype)
+        return replace(with_mask_classes(column, named_values(options.mask_classes), options), dtype=column.dtype)
     if not isinstance(column, PhotoColumn):
         return column
     if options.lossless is True and column.encoding != "jpeg":

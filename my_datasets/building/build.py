@@ -27,7 +27,7 @@ from my_datasets.planning.plan import Plan, make_plan
 from my_datasets.sources import folder, survey
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.survey import Purpose, Survey
-from my_datasets.spec import IN_MEMORY, Spec, source_name
+from my_datasets.spec import IN_MEMORY, Merged, Spec, source_name
 from my_datasets.stored import description, migration
 from my_datasets.stored.dataset import Stored, predecessor_of
 from my_datasets.stored.description import Description
@@ -41,6 +41,7 @@ class Inputs(NamedTuple):
     """
 
     sources: list[str]
+    is_merged: bool
     stated_kind: str | None
     options: Json
     output: Json
@@ -314,6 +315,7 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
     digests = list(freshness.fingerprints(surveyed))
     inputs = Inputs(
         sources=sources,
+        is_merged=isinstance(spec.sources, Merged),
         stated_kind=spec.kind,
         options=spec.options.chosen(),
         output=dataclasses.asdict(request.output),

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import Column, Columns, PositionsColumn
+from my_datasets.example.columns import Column, Columns, PositionsColumn, for_example
 from my_datasets.example.example import Address, Example
 from my_datasets.example.fields import CannotFollow, Field, Origin, Picture, Plain
 from my_datasets.example.objects import Objects
@@ -88,8 +88,9 @@ def _checked_in_full(example: Example, schema: Schema, split: str) -> Example:
         if address in results or picture.origin.is_checked:
             continue
         header = headers[address]
+        column = for_example(schema.pictures[address[0]], example.name)
         try:
-            prepared = prepare_picture(picture, header, schema.options, schema.pictures[address[0]])
+            prepared = prepare_picture(picture, header, schema.options, column)
         except BadPhoto as error:
             results[address] = error
             continue

@@ -56,7 +56,7 @@ def choose(request: Request, previous: Stored | None) -> Spec | None:
         )
         about: Json = {key: text or record.about[key] for key, text in spec.about.items()}
         chosen = dataclasses.replace(
-            spec, sources=tuple(record.sources), options=options, kind=spec.kind or as_kind(record.stated_kind), **about
+            spec, sources=record.given_sources, options=options, kind=spec.kind or as_kind(record.stated_kind), **about
         )
     elif spec.sample:
         chosen = dataclasses.replace(spec, sources=(str(spec.sample),))

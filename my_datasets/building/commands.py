@@ -8,13 +8,16 @@ from my_datasets.building.request import Output, Request
 from my_datasets.errors import DataError, Undecided, printable
 from my_datasets.files import Json
 from my_datasets.options import OPTION_NAMES, as_flags
-from my_datasets.spec import FIRST_VERSION, IN_MEMORY, Spec, source_name
+from my_datasets.spec import FIRST_VERSION, IN_MEMORY, Merged, Source, Spec, has_sides, source_name
 
 
-def source_arguments(sources: Sequence[str]) -> Json:
-    if IN_MEMORY in sources:
+def source_arguments(sources: Sequence[Source]) -> Json:
+    names = list(map(source_name, sources))
+    if IN_MEMORY in names:
         return {}
-    return dict(zip(["a", "b"] if len(sources) == 2 else ["source"], sources, strict=False))
+    if isinstance(sources, Merged):
+        return {"source": names}
+    return dict(zip(["a", "b"] if has_sides(sources) else ["source"], names, strict=False))
 
 
 def output_arguments(output: Mapping[str, object]) -> Json:
@@ -40,7 +43,7 @@ def command_for(changes: Mapping[str, object], spec: Spec, request: Request) -> 
     arguments: Json = {}
     sources = list(map(source_name, spec.sources))
     if "a" not in changes and (request.sources or sources != list(map(source_name, definition.sources))):
-        arguments |= source_arguments(sources)
+        arguments |= source_arguments(spec.sources)
     if spec.kind and not definition.kind:
         arguments["kind"] = str(spec.kind)
     arguments |= {name: value for name, value in changes.items() if name not in OPTION_NAMES}

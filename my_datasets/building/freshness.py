@@ -83,7 +83,7 @@ def _differs_only_in_paths(record: BuildRecord, definition: Spec) -> bool:
     paths = {name: record.options.get(name) for name in paths_in(definition.options.chosen())}
     there = dataclasses.replace(definition, options=definition.options.updated(paths))
     return len(record.sources) == len(there.sources) and (
-        is_defined_by(record, dataclasses.replace(there, sources=tuple(record.sources)))
+        is_defined_by(record, dataclasses.replace(there, sources=record.given_sources))
     )
 
 
@@ -100,7 +100,7 @@ def staleness(stored: Stored, definition: Spec | None, stop: threading.Event | N
         return "" if _differs(now, record.portable_fingerprint, stop) is False else ENTRY_CHANGED
     if record.is_sample or not sources_are_there(record):
         return ""
-    now = (one.exact for one in _fingerprints_now(stored, record.sources, record.options))
+    now = (one.exact for one in _fingerprints_now(stored, record.given_sources, record.options))
     return SOURCE_CHANGED if _differs(now, record.fingerprint, stop) else ""
 
 
@@ -131,7 +131,7 @@ def _repeated_arguments(record: BuildRecord, definition: Spec | None) -> Json:
     arguments: Json = {}
     were_given = list(map(source_name, defined.sources)) != record.sources
     if were_given and not record.is_sample:
-        arguments |= commands.source_arguments(record.sources)
+        arguments |= commands.source_arguments(record.given_sources)
     if record.stated_kind and not defined.kind:
         arguments["kind"] = record.stated_kind
     own = defined.options.chosen()

@@ -36,7 +36,7 @@ _running = functools.partial(click.option, cls=JobOption, job="How it runs")
 @shared.as_json
 def build(
     name: str,
-    source: str | None,
+    source: list[str] | None,
     a: str | None,
     b: str | None,
     kind: str | None,

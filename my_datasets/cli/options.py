@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import click
@@ -17,6 +17,14 @@ name = click.argument("name")
 data_dir = click.option("--data-dir", "--data_dir", metavar="DIR", help="Where datasets are kept. Default: TFDS's own.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 
+
+def _only_one(context: click.Context, option: click.Parameter, paths: Sequence[str]) -> str | None:
+    if len(set(paths)) > 1:
+        raise UsageError(f"{option.opts[0]} takes one path, and was given {' and '.join(paths)}. Put them into one.")
+    return paths[0] if paths else None
+
+
+_ONCE: Json = {"multiple": True, "callback": _only_one}  # Left to itself, click would take the last path alone.
 FOR_RECORDS = ("shape", "dtype", "root", "salvage")
 _BY_JOB: dict[str, dict[str, Json]] = {
     "Labels and other targets": {
@@ -24,9 +32,14 @@ _BY_JOB: dict[str, dict[str, Json]] = {
         "id_column": {"metavar": "COLUMN", "help": "Its column that names the photo."},
         "label_column": {"metavar": "COLUMN,...", "help": "Its column that holds the label. Several make a vector."},
         "classes": {"metavar": "A,B,...", "help": "The classes, in the order of their numbers."},
+        "rename": {"multiple": True, "metavar": "OLD=NEW", "help": "Rename or merge a class. With no NEW, drop it."},
         "types": {"multiple": True, "metavar": "KEY=TYPE", "help": "What a column, an ending or a folder holds."},
         "no_detect": {"is_flag": True, "help": "Take only the folders, and what the options name."},
-        "annotations": {"metavar": "FILE|DIR", "help": "The objects to use, if the source has none or several."},
+        "annotations": {
+            "metavar": "FILE|DIR",
+            "help": "The objects to use, if the source has none or several.",
+            **_ONCE,
+        },
     },
     "Masks, depth and pairs": {
         "image_type": {"metavar": "photo|mask|values", "help": "Masks hold class ids, and values measurements."},
@@ -48,7 +61,7 @@ _BY_JOB: dict[str, dict[str, Json]] = {
         "strict": {"is_flag": True, "help": "Fail if any file would be skipped."},
     },
     "Choosing photos": {
-        "exclude": {"metavar": "FILE", "help": "A list of paths or globs to leave out."},
+        "exclude": {"metavar": "FILE", "help": "A list of photos to leave out, keep or relabel.", **_ONCE},
         "where": {
             "multiple": True,
             "metavar": "COLUMN=VALUE",
@@ -110,16 +123,16 @@ def sources(command: Callback) -> Callback:
 
     flag = functools.partial(click.option, cls=JobOption, job="Where the photos are")
 
-    @flag("--from", "source", metavar="SOURCE", help="A folder, archive, URL, array file or TFRecord.")
-    @flag("--a", metavar="SOURCE", help="The source of side A.")
-    @flag("--b", metavar="SOURCE", help="The source of side B.")
+    @flag("--from", "source", multiple=True, metavar="SOURCE", help="A folder, archive, URL or file. May be repeated.")
+    @flag("--a", metavar="SOURCE", help="The source of side A.", **_ONCE)
+    @flag("--b", metavar="SOURCE", help="The source of side B.", **_ONCE)
     @flag("--kind", metavar="photos|unpaired|paired", help="Default: detected from the layout.")
     @flag("--paired", is_flag=True, help="Short for --kind paired.")
     @functools.wraps(command)
-    def with_kind(kind: str | None, paired: bool, **arguments: Any) -> None:
+    def with_kind(source: Sequence[str], kind: str | None, paired: bool, **arguments: Any) -> None:
         if paired and kind not in (None, "paired"):
             raise UsageError(f"--paired contradicts --kind {kind}. Give one of them.")
-        command(kind="paired" if paired else kind, **arguments)
+        command(source=list(source) or None, kind="paired" if paired else kind, **arguments)
 
     return with_kind
 

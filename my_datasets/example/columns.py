@@ -5,6 +5,7 @@ It is decided once, in planning, and kept with the data.
 
 import builtins
 import dataclasses
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -61,6 +62,7 @@ class MaskValue(NamedTuple):
 
     id: int
     levels: tuple[int, ...]
+    prefix: str = ""  # It holds for the examples whose names start so, since each source may have its own key.
 
 
 class Category(NamedTuple):
@@ -68,6 +70,9 @@ class Category(NamedTuple):
 
     name: str  # The class's own, or empty for a parent that is no class.
     description: str  # It is JSON, with the id, the parent and any keypoints and skeleton.
+
+    def called(self, name: str) -> "Category":
+        return Category(name, json.dumps(json.loads(self.description) | {"name": name}))
 
 
 class Storage(StrEnum):
@@ -304,6 +309,14 @@ def lying_on(column: C, picture: str) -> C:
 
 def without_mask_values(column: C) -> C:
     return cast(C, dataclasses.replace(column, mask_values=())) if isinstance(column, MaskColumn) else column
+
+
+def for_example(column: C, name: str) -> C:
+    """Returns a column with only those values of masks that hold for this example."""
+    if not isinstance(column, MaskColumn) or not any(value.prefix for value in column.mask_values):
+        return column
+    own = tuple(value for value in column.mask_values if name.startswith(value.prefix))
+    return cast(C, dataclasses.replace(column, mask_values=own))
 
 
 def of_objects(column: C) -> C:

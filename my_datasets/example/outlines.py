@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 from my_datasets.example.box_formats import Corners, to_corners
-from my_datasets.example.columns import OBJECT_BOX, BoxColumn, Columns, FieldType, Storage
+from my_datasets.example.columns import IMAGE_ID, OBJECT_BOX, BoxColumn, Columns, FieldType, Storage
 from my_datasets.example.polygons import Ring, rings_in, traced
 from my_datasets.example.regions import Region
 from my_datasets.example.transform import Size
@@ -79,3 +79,9 @@ def outlines_in(values: Mapping[str, Any], columns: Columns, size: Size) -> list
         label = own.get("label", -1)
         outlines.append(Outline(**own, name=names[label] if 0 <= label < len(names) else ""))
     return outlines
+
+
+def image_id_of(values: Mapping[str, Any], row: int) -> int | str:
+    """Returns the id that a photo's COCO file gave it, or else its number in the dataset."""
+    stored = values.get(IMAGE_ID, -1)
+    return row + 1 if stored in (-1, "") else cast(int | str, stored)

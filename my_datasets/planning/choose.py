@@ -1,12 +1,12 @@
 """These steps choose the samples that stay, and the split of each."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import ClassColumn, Columns, targets_objects
+from my_datasets.example.columns import ClassColumn, Column, Columns, targets_objects
 from my_datasets.example.conditions import matching
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.verdicts import Outcome
@@ -15,29 +15,35 @@ from my_datasets.options import Options
 from my_datasets.planning import copies, splits
 from my_datasets.planning.contents import read_contents
 from my_datasets.planning.copies import Decided, file_of
-from my_datasets.planning.exclude_list import ExcludeList, FileIndex, Ruling, SourceFile, without_comment
+from my_datasets.planning.corrections import Correction, correct, renamed
+from my_datasets.planning.exclude_list import Decision, ExcludeList, FileIndex, Ruling, SourceFile, without_comment
 from my_datasets.planning.folds import give_folds
 from my_datasets.planning.sample import Mapper, Sample
 from my_datasets.sources.listing import Log
-from my_datasets.spec import Kind
+from my_datasets.spec import Kind, Roots
 
 
 def choose(
     samples: list[Sample],
-    columns: Columns,
+    columns: dict[str, Column],
     kind: Kind,
-    sources: Mapping[str, str],
+    roots: Roots,
+    classes: Sequence[str],
     options: Options,
     mapper: Mapper,
     log: Log,
 ) -> list[Sample]:
-    """`sources` gives each source's location by its letter."""
-    if "label" not in columns and not targets_objects(columns):
-        columns = {"label": ClassColumn(), **columns}  # Class folders may choose the sides.
+    """`classes` are those that the source has for its photos."""
     splits.require_applicable(samples, options)
     decided = Decided()
+    corrections: dict[Sample, Correction] = {}
     if options.exclude:
-        samples, decided = _without_excluded(samples, options.exclude, sources, log)
+        samples, decided, corrections = _by_the_list(samples, options.exclude, roots, log)
+    if corrections or options.rename:
+        known = list(dict.fromkeys([*renamed(classes, options.new_names), *options.classes]))
+        samples = correct(samples, corrections, known, columns, kind, options, log)
+    if "label" not in columns and not targets_objects(columns):
+        columns = {"label": ClassColumn(), **columns}  # Class folders may choose the sides.
     if samples and (options.where or options.a_where or options.b_where):
         samples = _by_conditions(samples, columns, options, log)
     if not (samples and options.goes_by_content):
@@ -59,14 +65,15 @@ def _files_of(sample: Sample) -> list[SourceFile]:
     return [SourceFile(file.source, file.path) for file in sample.files() if file.path]
 
 
-def _without_excluded(
-    samples: Sequence[Sample], location: str, sources: Mapping[str, str], log: Log
-) -> tuple[list[Sample], Decided]:
+def _by_the_list(
+    samples: Sequence[Sample], location: str, roots: Roots, log: Log
+) -> tuple[list[Sample], Decided, dict[Sample, Correction]]:
     """A listed file that was to be skipped counts as excluded too."""
     files = [file for sample in samples for file in _files_of(sample)]
     files += [SourceFile(verdict.source, verdict.path) for verdict in log.verdicts]
     list_file = as_path(location)
-    listed = ExcludeList(decode_text(list_file.read_bytes(), location)[0], FileIndex(files, sources, location))
+    listed = ExcludeList(decode_text(list_file.read_bytes(), location)[0], FileIndex(files, roots, location))
+    listed.require_one_class_each(location)
 
     def reason(ruling: Ruling) -> Remark:
         return Event.EXCLUDED.remark(ruling.line_number, list_file.name)
@@ -78,6 +85,7 @@ def _without_excluded(
     remaining = []
     kept = set()
     excluded = []
+    corrections = {}
     for sample in samples:
         ruling = listed.ruling_on(_files_of(sample))
         if ruling and ruling.drops:
@@ -85,13 +93,15 @@ def _without_excluded(
             excluded.append(sample)
             continue
         remaining.append(sample)
-        if ruling:
+        if ruling and ruling.decision is Decision.KEEP:
             kept.add(file_of(sample))
+        if line := listed.correction_of(_files_of(sample)):
+            corrections[sample] = Correction(listed.meanings[line].label, f"{location}, line {line}")
     log.count(f"Excluded by {location}", [sample.name for sample in excluded])
     idle = [number for number, meaning in listed.meanings.items() if not meaning.files]
     lines = [f"{without_comment(listed.lines[number - 1])} (line {number})" for number in idle]
     log.count(f"Lines of {location} that match nothing", lines)
-    return remaining, Decided(kept, excluded)
+    return remaining, Decided(kept, excluded), corrections
 
 
 def _by_conditions(samples: Sequence[Sample], columns: Columns, options: Options, log: Log) -> list[Sample]:

@@ -2,17 +2,30 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from my_datasets.conventions.labels import doubt_about, may_be_amounts
 from my_datasets.conventions.names import distinct_names
 from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
-from my_datasets.example.columns import ClassColumn, Column, Columns, FieldType, PlainColumn, Storage, target_key
+from my_datasets.example.columns import (
+    OBJECT_BOX,
+    OBJECT_LABEL,
+    OBJECTS,
+    ClassColumn,
+    Column,
+    Columns,
+    FieldType,
+    PlainColumn,
+    Storage,
+    target_key,
+)
+from my_datasets.example.drawing import Drawing
 from my_datasets.options import Options
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.listing import Log
+from my_datasets.sources.rows import by_name
 from my_datasets.spec import Kind
 
 SIDES = ("A", "B")
@@ -34,6 +47,39 @@ def labels_in(samples: Iterable[Sample], key: str) -> Iterator[object]:
             yield from value
         else:
             yield value
+
+
+def change_labels(samples: Iterable[Sample], key: str, changed: Callable[[Any], object]) -> None:
+    """Tags that become one are listed once."""
+    for sample in samples:
+        value = sample.values.get(key)
+        drawing = sample.values.get(OBJECT_BOX)
+        if isinstance(value, list):
+            labels = list(map(changed, value))
+            is_of_objects = key.startswith(f"{OBJECTS}/") or OBJECT_BOX in sample.values
+            sample.values = {**sample.values, key: labels if is_of_objects else list(dict.fromkeys(labels))}
+        elif key == OBJECT_LABEL and isinstance(drawing, Drawing):
+            for one in drawing.objects:
+                one.label = cast(str, changed(one.label))
+        elif value is not None and changed(value) != value:
+            sample.values = {**sample.values, key: changed(value)}
+
+
+def names_of_classes(samples: Iterable[Sample], key: str, column: Column) -> tuple[str, ...]:
+    return classes_of(labels_in(samples, key), column.names, ()).names
+
+
+def with_names_as_labels(samples: Sequence[Sample], key: str, column: Column) -> bool:
+    """Puts names in place of numbers, and says whether there were any."""
+    if not any(isinstance(label, int) for label in labels_in(samples, key)):
+        return False
+
+    def name_of(label: object) -> object:
+        name = by_name(label, column.names)
+        return None if name in (None, -1) else str(name)
+
+    change_labels(samples, key, name_of)
+    return True
 
 
 def _in_order(names: Iterable[str], by_value: bool) -> list[str]:

@@ -1,6 +1,11 @@
-"""An exclude list has a path or a glob on each line, a ! before one that keeps, and # for comments."""
+"""An exclude list has a path or a glob on each line, and # for comments.
 
+A ! before one keeps its photos, and `=> class` after one gives them that class.
+"""
+
+import contextlib
 import functools
+import json
 import os
 import posixpath
 import re
@@ -10,18 +15,25 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
+from my_datasets.errors import DataError
 from my_datasets.files import with_parents, without_home
 from my_datasets.labels.name_index import Match, Name, NameIndex, loosely
 from my_datasets.planning.glob_index import GlobIndex, is_glob, unescaped
+from my_datasets.spec import Roots
 
 _COMMENT = re.compile(r"(^|\s)#.*")
-_SIGNS = re.compile(r"""[*?\[#"]|^\s|\s$|^[ab](?=:)""")
+_ARROW = "=>"
+_SIGNS = re.compile(r"""[*?\[#"]|(?<==)>|^\s|\s$|^[ab](?=:)""")
 _UNWRITABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 class Decision(StrEnum):
     KEEP = "keep"
     DROP = "drop"
+    RELABEL = "relabel"
+
+
+_PRECEDENCE = (Decision.KEEP, Decision.DROP, Decision.RELABEL)
 
 
 class Reach(IntEnum):
@@ -38,19 +50,24 @@ class SourceFile(NamedTuple):
 class Meaning(NamedTuple):
     decision: Decision
     files: Mapping[SourceFile, Reach]
+    label: str = ""
 
 
 class Ruling(NamedTuple):
     """This is what one line says of one file. Of several, the least holds."""
 
     is_broad: bool
-    drops: bool
+    rank: int  # In `_PRECEDENCE`.
     reach: Reach
     line_number: int
 
     @property
     def decision(self) -> Decision:
-        return Decision.DROP if self.drops else Decision.KEEP
+        return _PRECEDENCE[self.rank]
+
+    @property
+    def drops(self) -> bool:
+        return self.decision is Decision.DROP
 
 
 def split_lines(text: str) -> list[str]:
@@ -75,6 +92,22 @@ def _spelt(file: SourceFile, start: str = "") -> str:
 
 def drop_line(file: SourceFile) -> str:
     return _spelt(file, "./" if file.path.startswith("!") else "")
+
+
+def class_line(file: SourceFile, label: str) -> str:
+    """A class that holds a sign is written as JSON, in which # is an escape."""
+    is_plain = not re.search(rf'[#"]|{_ARROW}|{_UNWRITABLE.pattern}', label)
+    written = label if is_plain else json.dumps(label).replace("#", "\\u0023").replace(">", "\\u003e")
+    return f"{drop_line(file)} {_ARROW} {written}"
+
+
+def _name_and_class(text: str) -> tuple[str, str]:
+    """Returns the two sides of an arrow. The class is empty where there is none."""
+    name, _, label = map(str.strip, text.rpartition(_ARROW))
+    if label.startswith('"'):
+        with contextlib.suppress(ValueError):
+            label = json.loads(label)
+    return (name.removeprefix("!"), unicodedata.normalize("NFC", label)) if name and label else (text, "")
 
 
 def _ways_into(folder: str, list_file: str | None) -> set[str]:
@@ -109,10 +142,11 @@ class _Pattern(NamedTuple):
 class FileIndex:
     """These are all the files that a list may name. It remembers what each line came to."""
 
-    def __init__(self, files: Iterable[SourceFile], sources: Mapping[str, str], list_file: str | None) -> None:
-        """`sources` gives each source's location by its letter."""
-        self._ways_in = {source: _ways_into(folder, list_file) for source, folder in sources.items()}
-        self._sources = sources
+    def __init__(self, files: Iterable[SourceFile], roots: Roots, list_file: str | None) -> None:
+        self._ways_in: dict[str, set[str]] = defaultdict(set)
+        for source, folder in roots:
+            self._ways_in[source] |= _ways_into(folder, list_file)
+        self._sources = dict(roots)
         self._meanings: dict[str, Meaning] = {}
         self._by_path: dict[str, list[SourceFile]] = defaultdict(list)
         directly_in = defaultdict(list)
@@ -132,10 +166,15 @@ class FileIndex:
 
     def meanings(self, texts: Collection[str]) -> Mapping[str, Meaning]:
         new = {text for text in texts if text not in self._meanings}
-        named = self._named(new | {text[1:].lstrip() for text in new if text.startswith("!")})
+        arrows = {text: _name_and_class(text) for text in new if _ARROW in text}
+        kept = {text[1:].lstrip() for text in new if text.startswith("!")}
+        named = self._named(new | kept | {name for name, _ in arrows.values()})
         for text in new:
-            # A file's own name may start with the sign.
-            if text.startswith("!") and not named[text]:
+            name, label = arrows.get(text, (text, ""))
+            # A file's own name may start with the sign, or hold an arrow.
+            if label and not (named[text] or (text.startswith("!") and named[text[1:].lstrip()])):
+                self._meanings[text] = Meaning(Decision.RELABEL, named[name], label)
+            elif text.startswith("!") and not named[text]:
                 self._meanings[text] = Meaning(Decision.KEEP, named[text[1:].lstrip()])
             else:
                 self._meanings[text] = Meaning(Decision.DROP, named[text])
@@ -164,14 +203,13 @@ class FileIndex:
                     and not match.rival
                     and self._may_mean(names[text], files[match.photos[0]], match)
                 ):
-                    decision = Decision.KEEP if text.startswith("!") else Decision.DROP
-                    earlier = found[text].files if text in found else {}
-                    found[text] = Meaning(decision, {**earlier, files[match.photos[0]]: Reach.FILE})
+                    earlier = found.get(text, self._meanings[text])
+                    found[text] = earlier._replace(files={**earlier.files, files[match.photos[0]]: Reach.FILE})
         return found
 
     def _name_in(self, text: str, source: str) -> str:
         """Returns nothing for a glob, or for a line about the other source."""
-        pattern = self._patterns_of(text.removeprefix("!").strip().strip('"'))[0]
+        pattern = self._patterns_of(_name_and_class(text)[0].removeprefix("!").strip().strip('"'))[0]
         return unescaped(pattern.spelt) if pattern.source in ("", source) and not is_glob(pattern.loose) else ""
 
     def _may_mean(self, name: str, file: SourceFile, match: Match) -> bool:
@@ -247,10 +285,26 @@ class ExcludeList:
             if own in loose and not any(file.path in comment for file in loose[own].files):
                 self.meanings[number] = loose[own]
         self.rulings: dict[SourceFile, Ruling] = {}
-        for number, (decision, files) in self.meanings.items():
+        self._corrections: dict[SourceFile, list[tuple[Reach, int]]] = defaultdict(list)
+        for number, (decision, files, _) in self.meanings.items():
+            rank = _PRECEDENCE.index(decision)
             for file, reach in files.items():
-                ruling = Ruling(reach is not Reach.FILE, decision is Decision.DROP, reach, number)
+                ruling = Ruling(reach is not Reach.FILE, rank, reach, number)
                 self.rulings[file] = min(ruling, self.rulings.get(file, ruling))
+                if decision is Decision.RELABEL:
+                    self._corrections[file].append((reach, number))
+
+    def correction_of(self, files: Iterable[SourceFile]) -> int | None:
+        """Returns the number of the line that gives its class to an example that is made of these files."""
+        lines = [line for file in files for line in self._corrections.get(file, ())]
+        return min(lines)[1] if lines else None
+
+    def require_one_class_each(self, name: str) -> None:
+        for file, lines in self._corrections.items():
+            nearest = {self.meanings[number].label: number for reach, number in lines if reach == min(lines)[0]}
+            if len(nearest) > 1:
+                numbers = " and ".join(map(str, nearest.values()))
+                raise DataError(f"{name}: the lines {numbers} give {file.path} different classes. Keep one.")
 
     def ruling_on(self, files: Iterable[SourceFile]) -> Ruling | None:
         """Returns the ruling on an example that is made of these files."""

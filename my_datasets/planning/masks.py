@@ -1,6 +1,8 @@
-"""This file applies the option `mask_classes`."""
+"""This file gives masks their classes: from the option `mask_classes`, from a key that was found, or as stored."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple, cast
 
 from my_datasets.arguments import levels_as_text, parse_levels
 from my_datasets.errors import DataError, UsageError
@@ -9,31 +11,49 @@ from my_datasets.files import as_path
 from my_datasets.labels import mask_key
 from my_datasets.options import Options
 from my_datasets.photos import mask_classes
+from my_datasets.planning.examples import ExampleMaker
+from my_datasets.planning.found_masks import find_mask_classes
+from my_datasets.planning.gather import Gathered
+from my_datasets.planning.sample import Mapper, Sample
+from my_datasets.sources.listing import Log
+
+_IGNORE = "ignore"
 
 
-def with_mask_classes(column: MaskColumn, options: Options) -> MaskColumn:
-    """A name may come twice, to give one class two values."""
-    stated = options.mask_classes
+class NamedValue(NamedTuple):
+    name: str
+    levels: tuple[int, ...]
+    prefix: str = ""  # Among several sources, the start of the names of the examples whose masks have it.
+    is_an_id: bool = False  # The masks hold it already, as those of a built dataset do.
+
+
+def named_values(stated: Sequence[str] | str, prefix: str = "") -> list[NamedValue]:
+    """Reads a value of `mask_classes`. A name may come twice, to give one class two values."""
     if isinstance(stated, str):
         listed = list(mask_key.read(as_path(stated).read_bytes(), stated))
     else:
         listed = [(name, parse_levels(text) or ()) for name, _, text in (one.rpartition("=") for one in stated)]
-
-    names = list(dict.fromkeys(name for name, _ in listed if name.lower() != "ignore"))
     owners: dict[str, str] = {}
-    values = []
     for name, levels in listed:
         owner = owners.setdefault(mask_classes.as_text(levels), name)
         if owner != name:
             raise DataError(f"mask_classes gives {levels_as_text(levels)} to both {owner} and {name}. Keep one.")
-        values.append(MaskValue(names.index(name) if name in names else IGNORE_ID, levels))
-    if len(names) > IGNORE_ID and len(names) < len(set(owners.values())):
+    return [NamedValue(name, levels, prefix) for name, levels in listed]
+
+
+def with_mask_classes(column: MaskColumn, listed: Sequence[NamedValue], options: Options) -> MaskColumn:
+    called = [options.new_names.get(one.name, one.name) or _IGNORE for one in listed]
+    names = list(dict.fromkeys(name for name in called if name.lower() != _IGNORE))
+    if len(names) > IGNORE_ID and len(names) < len(set(called)):
         raise DataError(
             f"mask_classes has {len(names)} classes, so {IGNORE_ID} cannot be ignore. Give it another name."
         )
-    return replace(
-        column, names=tuple(names), mask_values=tuple(values), dtype="uint8" if len(names) <= 256 else "uint16"
-    )
+    numbers = {name: number for number, name in enumerate(names)}
+    pairs = list(zip((numbers.get(name, IGNORE_ID) for name in called), listed, strict=True))
+    if all(one.is_an_id and one.levels == (number,) for number, one in pairs):
+        return replace(column, names=tuple(names))
+    values = tuple(MaskValue(number, one.levels, one.prefix) for number, one in pairs)
+    return replace(column, names=tuple(names), mask_values=values, dtype="uint8" if len(names) <= 256 else "uint16")
 
 
 def require_masks(columns: Columns) -> None:
@@ -44,11 +64,42 @@ def require_masks(columns: Columns) -> None:
         )
 
 
-def with_classes_of_masks(columns: Columns, options: Options) -> dict[str, Column]:
+def _keys_in(part: Gathered, samples: Sequence[Sample], mapper: Mapper, log: Log) -> dict[str, list[NamedValue]]:
+    masks = {key: column for key, column in part.columns.items() if column.type is FieldType.MASK}
+    stated: Sequence[str] | str = part.options.mask_classes
+    if stated:
+        require_masks(part.columns)
+    elif masks and part.mask_keys is not None:
+        own = [sample for sample in samples if sample.name.startswith(part.prefix)]
+        stated = find_mask_classes(own, ExampleMaker(part.columns, {}), part.mask_keys, mapper, log)
+    if stated:
+        return dict.fromkeys(masks, named_values(stated, part.prefix))
+    keys = {}
+    for key, column in masks.items():
+        ids = dict(enumerate(column.names))
+        if 0 < len(ids) <= IGNORE_ID:
+            ids[IGNORE_ID] = _IGNORE
+        keys[key] = [NamedValue(name, (number,), part.prefix, is_an_id=True) for number, name in ids.items()]
+    return keys
+
+
+def keys_of_masks(
+    samples: Sequence[Sample], parts: Sequence[Gathered], mapper: Mapper, log: Log
+) -> dict[str, list[NamedValue]]:
+    """Returns what the values of each mask column stand for, in each source."""
+    keys = [_keys_in(part, samples, mapper, log) for part in parts]
+    for key in keys[0]:
+        unnamed = [part.listings[0].name for part, own in zip(parts, keys, strict=True) if not own[key]]
+        if 0 < len(unnamed) < len(parts):
+            raise DataError(
+                f"The sources do not fit together: the masks of {unnamed[0]} have ids with no names, and others have "
+                "classes. Put a key such as class_dict.csv beside them."
+            )
+    return {key: [one for own in keys for one in own[key]] for key in keys[0]}
+
+
+def with_classes_of_masks(
+    columns: Columns, keys: Mapping[str, Sequence[NamedValue]], options: Options
+) -> dict[str, Column]:
     """Returns the columns that change."""
-    if not options.mask_classes:
-        return {}
-    require_masks(columns)
-    return {
-        key: with_mask_classes(column, options) for key, column in columns.items() if isinstance(column, MaskColumn)
-    }
+    return {key: with_mask_classes(cast(MaskColumn, columns[key]), own, options) for key, own in keys.items() if own}

@@ -7,6 +7,7 @@ from typing import Any, cast
 from my_datasets.example.columns import FILENAME, IMAGE_ID, Columns, RegionColumn, Storage
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Field, Plain, field_of
+from my_datasets.example.outlines import image_id_of
 from my_datasets.files import Json
 from my_datasets.reading.objects import INSTANCE_MASKS, outline_columns, regions_of
 from my_datasets.stored import features, serializing
@@ -43,7 +44,8 @@ class ExampleReader:
     def example(self, row: int, moving: Collection[str]) -> Example:
         """Only the columns in `moving` get their types. The others are given as they are stored."""
         values = self.values(row)
-        values.setdefault(IMAGE_ID, row + 1)  # As a COCO export numbers the pictures that have no id.
+        if IMAGE_ID in self._columns and IMAGE_ID not in values:
+            values[IMAGE_ID] = image_id_of(values, row)
         fields: dict[str, Field] = {}
         for key, column in self._columns.items():
             if key == INSTANCE_MASKS and self._outlines:

@@ -6,7 +6,7 @@ from my_datasets.building import freshness
 from my_datasets.errors import DataError, UsageError
 from my_datasets.files import Json, Location
 from my_datasets.registry import entries, lookup, public
-from my_datasets.spec import Spec
+from my_datasets.spec import Spec, has_sides
 from my_datasets.stored.dataset import Stored, builds_of, built_versions
 from my_datasets.stored.versions import version_meant
 
@@ -77,7 +77,7 @@ def _version_status(path: Location, spec: Spec | None, is_meant: bool) -> Json:
 def _expected_kind(spec: Spec | None) -> str | None:
     if spec is None:
         return None
-    return spec.kind or ("unpaired" if len(spec.sources) == 2 else None)
+    return spec.kind or ("unpaired" if has_sides(spec.sources) else None)
 
 
 def _state_of(stored: Stored, spec: Spec | None) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from my_datasets.example.remarks import Event
 from my_datasets.files import Json, Location
 from my_datasets.planning.exclude_list import FileIndex, SourceFile
 from my_datasets.review.findings import Findings
+from my_datasets.spec import has_sides, roots_of
 
 
 def _file_in(row: Json) -> SourceFile:
@@ -18,14 +19,15 @@ class InputFiles:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
         self._stored = findings.stored
-        sources = self._stored.record.sources
-        self._sources = dict(zip("ab" if len(sources) == 2 else [""], sources, strict=False))
+        record = self._stored.record
+        self._has_sides = has_sides(record.given_sources)
+        self._roots = roots_of(record.given_sources, record.sources)
         self._indexes: dict[Location | None, FileIndex] = {}
 
     def file_of(self, example: int) -> SourceFile:
         """Returns the file of an example's first picture."""
         name = self._findings.tables.names[example]
-        if len(self._sources) < 2:
+        if not self._has_sides:
             return SourceFile("", name)
         layout = self._findings.layout
         is_paired = self._stored.record.kind == "paired"
@@ -57,7 +59,7 @@ class InputFiles:
     def index(self, list_file: Location | None) -> FileIndex:
         if list_file not in self._indexes:
             location = str(list_file) if list_file else None
-            self._indexes[list_file] = FileIndex([*self._listed, *self.examples_of], self._sources, location)
+            self._indexes[list_file] = FileIndex([*self._listed, *self.examples_of], self._roots, location)
         return self._indexes[list_file]
 
     def excluded(self) -> list[SourceFile]:

@@ -70,6 +70,7 @@ class Labels:
     used_options: Collection[str] = ()  # Other options that it has acted on.
     taken: set[File] = field(default_factory=set)  # Pictures of the source that are part of another's example.
     added: list[File] = field(default_factory=list)  # Pictures that lie only inside the label files.
+    joined: list[Row] = field(default_factory=list)  # The rows that have landed on a photo.
     decimal_mark: str = "."
     read: dict[str, File] = field(default_factory=dict)  # The label files, by their locations.
 

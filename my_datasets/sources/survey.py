@@ -23,7 +23,7 @@ from my_datasets.globs import Glob
 from my_datasets.options import paths_in
 from my_datasets.sources import bucket, folder
 from my_datasets.sources.file import File
-from my_datasets.spec import IN_MEMORY, Source, array_digest, source_name
+from my_datasets.spec import IN_MEMORY, Source, array_digest, has_sides, source_name
 from my_datasets.stored.dataset import children
 
 LABEL_SUFFIXES = ("json", "xml", "yaml", "yml", "txt", "csv", "tsv", "xlsx", "pbtxt", "names", "labels")
@@ -43,6 +43,7 @@ class Surveyed(NamedTuple):
     purpose: Purpose
     files: Iterable[File]
     root: str = ""  # Of nearby files: the folder that their paths are below.
+    source: int | None = None  # The one of several sources that it belongs to.
 
 
 Survey = Sequence[Surveyed]
@@ -100,8 +101,8 @@ def survey(
     sources: Sequence[Source], options: Json, data_dir: Location, target: Location | None = None
 ) -> Iterator[Surveyed]:
     """Yields the sources, then what the options name, and last what lies nearby. Files are listed as they are taken."""
-    for source in sources:
-        yield Surveyed(Purpose.SOURCE, files_of(source, data_dir, target))
+    for number, source in enumerate(sources):
+        yield Surveyed(Purpose.SOURCE, files_of(source, data_dir, target), source=number)
     if root := options.get("root"):
         yield Surveyed(Purpose.OTHER, files_of(root, data_dir, target))
     annotations = options.get("annotations")
@@ -113,12 +114,14 @@ def survey(
                 yield Surveyed(Purpose.OTHER, [_by_content(option, path)])
     if annotations and not is_url(annotations) and not is_packed(annotations, sources):
         yield from _nearby(as_path(annotations), data_dir, _is_side_file)
-    last = source_name(sources[-1]) if sources else IN_MEMORY
-    if options.get("detect", True) and last != IN_MEMORY and not is_url(last):
-        if len(sources) == 2 and not options.get("mask_classes"):
-            yield from _nearby(as_path(last), data_dir, is_mask_key)
-        elif not annotations and _RECORDS.search(last):
-            yield from _nearby(as_path(last), data_dir, lambda name: name.endswith(".pbtxt"))
+    for number, name in enumerate(map(source_name, sources)):
+        if not options.get("detect", True) or name == IN_MEMORY or is_url(name):
+            continue
+        if has_sides(sources) and number == 1 and not options.get("mask_classes"):
+            yield from _nearby(as_path(name), data_dir, is_mask_key)
+        elif not (annotations or has_sides(sources)) and _RECORDS.search(name):
+            label_maps = _nearby(as_path(name), data_dir, lambda own: own.endswith(".pbtxt"))
+            yield from (part._replace(source=number) for part in label_maps)
 
 
 def taken(parts: Iterable[Surveyed]) -> Survey:

@@ -21,6 +21,7 @@ from my_datasets.example.columns import (
 )
 from my_datasets.files import Json, Location, with_texts, without_home
 from my_datasets.options import with_paths
+from my_datasets.spec import Merged, Source
 
 FORMAT_VERSION = 4
 RECORD_NAME, MANIFEST_NAME, INFO_NAME = "my_datasets.json", "manifest.jsonl", "dataset_info.json"
@@ -70,6 +71,7 @@ class BuildRecord:
     found: list[str] = field(default_factory=list)  # What was recognised with no option.
     defined_options: Json | None = None  # Those of the definition itself.
     code_digest: str = ""
+    is_merged: bool = False  # Its sources are not its two sides.
     is_shared: bool = False  # It was exported for someone else, and says nothing of its source.
     # Only format 2 has this: its columns of positions, in "pixels" or "fractions".
     marks: dict[str, str] = field(default_factory=dict)
@@ -100,6 +102,10 @@ class BuildRecord:
     @property
     def splits(self) -> dict[str, int]:
         return {split: sum(lengths) for split, lengths in self.shard_lengths.items()}
+
+    @property
+    def given_sources(self) -> tuple[Source, ...]:
+        return Merged(self.sources) if self.is_merged else tuple(self.sources)
 
     @property
     def reference(self) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 from my_datasets.errors import UsageError
 from my_datasets.example.categories import categories_of
 from my_datasets.example.columns import FILENAME, IMAGE_ID, ClassColumn, KeypointsColumn
-from my_datasets.example.outlines import Outline, object_keys, outlines_in
+from my_datasets.example.outlines import Outline, image_id_of, object_keys, outlines_in
 from my_datasets.example.transform import Size
 from my_datasets.exporting.to_folder import safe_file_name
 from my_datasets.files import Json
@@ -102,7 +102,7 @@ class AnnotatedSet:
             self._count(outlines)
             self.photo_count += 1
             data = metadata.stripped(data) if self._strip_exif else data
-            yield AnnotatedPhoto(split, unique_stem + suffix, data, size, outlines, example.get(IMAGE_ID, number + 1))
+            yield AnnotatedPhoto(split, unique_stem + suffix, data, size, outlines, image_id_of(example, number))
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -2,30 +2,15 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from my_datasets.conventions.splits import Split
 from my_datasets.errors import first_few
-from my_datasets.example.columns import OBJECT_BOX, OBJECT_LABEL, ClassColumn, Columns
-from my_datasets.example.drawing import Drawing
+from my_datasets.example.columns import ClassColumn, Columns
 from my_datasets.options import Options
-from my_datasets.planning.classes import labels_in
+from my_datasets.planning.classes import change_labels, labels_in
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.listing import Log
-
-
-def rename(samples: Sequence[Sample], key: str, new_names: Mapping[object, str]) -> None:
-    for sample in samples:
-        value = sample.values.get(key)
-        drawing = sample.values.get(OBJECT_BOX)
-        if key == OBJECT_LABEL and isinstance(drawing, Drawing):
-            for one in drawing.objects:
-                one.label = new_names.get(one.label, one.label)
-        elif isinstance(value, list):
-            renamed = [new_names.get(one, one) for one in value]
-            sample.values = {**sample.values, key: renamed if key == OBJECT_LABEL else list(dict.fromkeys(renamed))}
-        elif value in new_names:
-            sample.values = {**sample.values, key: new_names[value]}
 
 
 def _lie_side_by_side(samples: Sequence[Sample], spellings: Sequence[str]) -> bool:
@@ -62,6 +47,6 @@ def merge_spellings(samples: Sequence[Sample], columns: Columns, options: Option
             and not (column.names and options.classes)
             and (new_names := _merged(samples, key, options.classes or column.names))
         ):
-            rename(samples, key, new_names)
+            change_labels(samples, key, lambda label: new_names.get(label, label))
             merged = first_few(f"'{old}' is '{new}'" for old, new in new_names.items())
             log.found.append(f"Classes that are spelt in two ways are one: {merged}.")
