@@ -46,6 +46,20 @@ def loopback_only(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
 
 
+@pytest.fixture(scope="session")
+def model():
+    """The folder of the pretrained model. It is fetched before `loopback_only` begins."""
+    from my_datasets.content.weights import Weights
+
+    return Weights(None).folder()
+
+
+@pytest.fixture
+def embedding_cache(data_dir, tmp_path_factory, monkeypatch):
+    """Tests that draw the same pictures embed them once."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "shared_cache"))
+
+
 class Outcome(NamedTuple):
     code: int
     out: str

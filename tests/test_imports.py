@@ -15,6 +15,7 @@ LAYERS = [
     {"api"},
     {"showing"},
     {"reading", "review", "exporting"},
+    {"content"},
     {"registry"},
     {"builders"},
     {"building"},
@@ -61,7 +62,7 @@ def test_imports_point_down():
 @pytest.mark.parametrize(
     ("library", "below", "exceptions"),
     [
-        ("tensorflow", "reading", {"rescue/reader.py", "rescue/tf_dataset.py"}),  # For `as_dataset`.
+        ("tensorflow", "reading", {"rescue/reader.py", "rescue/tf_dataset.py", "content/network.py"}),
         ("tensorflow_datasets", "builders", set()),
         ("apache_beam", "__main__", {"building/beam.py", "building/beam_options.py"}),
     ],

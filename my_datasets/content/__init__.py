@@ -1,0 +1,1 @@
+"""This package looks at what pictures show, through the embeddings of a pretrained model."""

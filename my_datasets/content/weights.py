@@ -1,0 +1,52 @@
+"""This file finds the model's files: in a folder of the user's, or on the Hugging Face Hub."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from my_datasets.errors import DataError
+from my_datasets.files import PathLike
+
+REPOSITORY = "facebook/dinov2-small"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+CONFIG_NAME = "config.json"
+WEIGHTS_NAME = "model.safetensors"
+SIDE = 196  # A third faster than the 224 that the model was trained on, and as good at finding wrong labels.
+_WEIGHTS_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+
+
+class Weights:
+    """Nothing is downloaded until `folder` is asked for."""
+
+    def __init__(self, given: PathLike | None) -> None:
+        self._given = Path(os.path.expanduser(given)) if given else None
+        self.digest = _digest_of(self._given) if self._given else _WEIGHTS_SHA256
+
+    def folder(self) -> Path:
+        return self._given or _downloaded()
+
+
+def _digest_of(folder: Path) -> str:
+    try:
+        with (folder / WEIGHTS_NAME).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise DataError(
+            f"{folder / WEIGHTS_NAME} cannot be read: {error.strerror}. "
+            f"Give a folder that holds {CONFIG_NAME} and {WEIGHTS_NAME} of {REPOSITORY}."
+        ) from error
+
+
+def _downloaded() -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        paths = [hf_hub_download(REPOSITORY, name, revision=REVISION) for name in (CONFIG_NAME, WEIGHTS_NAME)]
+    except Exception as error:  # Each release of the client has its own errors, and those of its own HTTP library.
+        cause = str(error).strip().partition("\n")[0]
+        raise DataError(
+            f"The model {REPOSITORY} could not be downloaded from the Hugging Face Hub: {cause}\n"
+            f"Check the connection. Or fetch {CONFIG_NAME} and {WEIGHTS_NAME} elsewhere, and give their folder "
+            "with --model FOLDER, or as model= in Python."
+        ) from error
+    return Path(paths[0]).parent
