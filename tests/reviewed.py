@@ -30,9 +30,9 @@ def listed(file="skip.txt"):
 
 
 @contextlib.contextmanager
-def served(name="x", file="skip.txt", browser="true"):
+def served(name="x", file="skip.txt", browser="true", flags=()):
     """The address that the command prints, and its process."""
-    command = [BIN / "my-datasets", "report", name, "--serve", "--port", "0", "--write-excludes", file]
+    command = [BIN / "my-datasets", "report", name, "--serve", "--port", "0", "--write-excludes", file, *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": browser}) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0], process

@@ -16,11 +16,14 @@ if TYPE_CHECKING:
     cls=Command,
     examples=[
         "my-datasets report cat_photos --serve --write-excludes cats.excludes",
+        "my-datasets report cat_photos --content --json",
         "my-datasets report cat_photos --out cats.html",
     ],
 )
 @shared.name
-@click.option("--serve", is_flag=True, help="Look through every photo in the browser, and keep or drop each.")
+@click.option("--serve", is_flag=True, help="Look through every photo in the browser, and keep, drop or relabel each.")
+@click.option("--content", is_flag=True, help="Also find wrong labels, outliers and crops. Downloads an 88 MB model.")
+@click.option("--model", metavar="FOLDER", help="For --content: a copy of facebook/dinov2-small, and no download.")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="For --serve. Default: 0, a free one.")
 @click.option("--write-excludes", metavar="FILE", help="The list for build --exclude that gets the findings.")
 @click.option("--out", metavar="FILE.html", help="Default: NAME.html, or no page with --json or --serve.")
@@ -32,6 +35,8 @@ if TYPE_CHECKING:
 def report(
     name: str,
     serve: bool,
+    content: bool,
+    model: str | None,
     port: int | None,
     write_excludes: str | None,
     out: str | None,
@@ -47,7 +52,7 @@ def report(
     if port is not None and not serve:
         raise UsageError("--port is for the served page. Add --serve, or leave it out.")
     page_file = out or (None if as_json or serve else f"{stored.record.name}.html")
-    review = Review(stored, crop_size, page_file, write_excludes)
+    review = Review(stored, crop_size, page_file, write_excludes, content or bool(model), model)
     if serve:
         _serve(review, port or 0, as_json)
         return

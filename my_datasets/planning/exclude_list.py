@@ -299,6 +299,9 @@ class ExcludeList:
         lines = [line for file in files for line in self._corrections.get(file, ())]
         return min(lines)[1] if lines else None
 
+    def classes(self) -> dict[SourceFile, str]:
+        return {file: self.meanings[min(lines)[1]].label for file, lines in self._corrections.items()}
+
     def require_one_class_each(self, name: str) -> None:
         for file, lines in self._corrections.items():
             nearest = {self.meanings[number].label: number for reach, number in lines if reach == min(lines)[0]}

@@ -1,11 +1,13 @@
-"""This file puts an example's name and columns into words."""
+"""This file reads examples, and puts their names and columns into words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from my_datasets.example.captions import caption_of
 from my_datasets.example.columns import FILENAME, Column, Columns, FieldType, Storage, counted_key
 from my_datasets.files import Json
+from my_datasets.stored import serializing
+from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import Stored, decoded_text
 
 
@@ -51,3 +53,20 @@ def words_of(value: object, column: Column) -> Sequence[str]:
 def in_words(value: object, column: Column) -> str:
     separator = " / " if column.storage is Storage.TEXT else ", "
     return separator.join(words_of(value, column))
+
+
+def values_of(stored: Stored, examples: Collection[int]) -> Iterator[tuple[int, Json]]:
+    if "tfrecord" not in stored.file_formats:  # One pass costs less than the copy that random access needs.
+        yield from ((example, values) for example, (_, values) in enumerate(stored.examples()) if example in examples)
+        return
+    records = RecordReader(stored)
+    for example in sorted(examples):
+        yield example, serializing.deserialize(records[example], stored.columns)
+
+
+def single_classes(stored: Stored) -> list[str]:
+    """Returns what a line of an exclude list can give a photo: its class, or its side."""
+    if stored.record.kind == "unpaired":
+        return ["A", "B"]
+    label = stored.columns.get("label")
+    return list(label.names) if label and label.type is FieldType.CLASS else []

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from my_datasets.files import without_home
 from my_datasets.labels.name_index import loosely
 from my_datasets.review import tables
 from my_datasets.review.findings import FLAGS, Findings
@@ -14,6 +15,7 @@ CROSSINGS = {
     "crosses_labels": "copies with different labels",
 }
 FINDINGS = {"duplicates": "copies", **CROSSINGS, **{name: flag.words for name, flag in FLAGS.items()}}
+CONTENT_FINDINGS = {"wrong_labels": "likely wrong class", "outliers": "least like the rest"}
 
 
 def among(findings: Findings, examples: Iterable[int]) -> np.ndarray:
@@ -32,12 +34,18 @@ def _with_words(findings: Findings, key: str, wanted: str) -> np.ndarray:
 
 
 def _named(findings: Findings, search: str) -> np.ndarray:
-    part = loosely(search) + "/" * search.endswith("/")
-    return np.array([part in loosely(name) for name in findings.tables.names])
+    """A path may be given whole, or with more of its folders than the dataset knows."""
+    part = loosely(without_home(search.strip("\"'"))) + "/" * search.endswith("/")
+    for source in findings.stored.record.sources:
+        part = part.removeprefix(loosely(without_home(source)) + "/")
+    names = map(loosely, findings.tables.names)
+    return np.array([part in name or part.endswith((f"/{name}", f":{name}")) for name in names])
 
 
 def _in_order(findings: Findings, finding: str) -> np.ndarray:
-    """Returns the examples with a finding, by name. Copies come group by group."""
+    """Returns the examples with a finding, by name. Copies come group by group, and rankings in their order."""
+    if finding in CONTENT_FINDINGS:
+        return np.array(list(findings.proposals if finding == "wrong_labels" else findings.outliers), int)
     by_name = findings.tables.by_name
     if finding in FLAGS:
         return np.asarray(by_name[findings.layout.any_of_each_example(findings.flags[finding])[by_name]])

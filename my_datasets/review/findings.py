@@ -1,13 +1,15 @@
 """This file finds what someone should know about a dataset before training on it."""
 
+import dataclasses
 import functools
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import Json
+from my_datasets.files import Json, PathLike
 from my_datasets.review.cache import ReportCache
 from my_datasets.review.layout import PictureLayout
 from my_datasets.review.objects import ClassOfObjects, object_classes
@@ -16,7 +18,11 @@ from my_datasets.review.survey import tabulate
 from my_datasets.review.tables import Tables
 from my_datasets.stored.dataset import Stored
 
+if TYPE_CHECKING:
+    from my_datasets.review.content import ContentFindings, Proposal
+
 TINY_SIDE = 64
+_LEAST_CLASS_WITH_A_TRAIT = 5
 
 
 class Flag(NamedTuple):
@@ -49,6 +55,12 @@ class Duplicates(NamedTuple):
     crosses_labels: bool
 
 
+def _is_shared(applies: np.ndarray, counts: np.ndarray, groups: np.ndarray, least: int) -> np.ndarray:
+    """Says for each picture whether something applies to most of its group, where that has `least` that count."""
+    sizes = np.bincount(groups, counts)
+    return np.asarray((sizes >= least) & (2 * np.bincount(groups, applies & counts) > sizes))[groups]
+
+
 class Findings:
     def __init__(self, stored: Stored, crop_size: int) -> None:
         self.stored = stored
@@ -57,6 +69,18 @@ class Findings:
         self.cache = ReportCache(stored)
         self.tables = self.cache.current() or self._measure()
         self.flags = self._flags()  # For each flag, whether each picture has it.
+        self.content: ContentFindings | None = None
+        self.proposals: dict[int, Proposal] = {}  # By example, surest first.
+        self.outliers: dict[int, float] = {}  # Likewise.
+
+    def look_at_content(self, model: PathLike | None) -> None:
+        from my_datasets.content.embeddings import Embedder
+        from my_datasets.review.content import ContentFindings
+
+        self.content = ContentFindings(self.stored, self.layout, self.tables, Embedder(model))
+        self.proposals = self.content.proposals
+        self.outliers = self.content.outliers
+        self.tables = dataclasses.replace(self.tables, copies=self.content.copies())
 
     def _measure(self) -> Tables:
         tables, comparisons = tabulate(self.stored, self.layout, self.cache.earlier())
@@ -83,11 +107,8 @@ class Findings:
         """Grey is odd only where most of its side is in colour: sketches against photos are a normal dataset."""
         measures = self.tables.measures
         is_odd = measures["is_grey"] & ~measures["is_blank"]
-        for side in ("", "A", "B"):
-            counts = (self.layout.sides == side) & ~measures["is_blank"]
-            if 2 * np.count_nonzero(is_odd & counts) > np.count_nonzero(counts):
-                is_odd &= ~counts
-        return np.asarray(is_odd)
+        sides = np.unique(self.layout.sides, return_inverse=True)[1]
+        return np.asarray(is_odd & ~_is_shared(is_odd, ~measures["is_blank"], sides, 1))
 
     def flagged(self, flag: str) -> list[int]:
         return list(np.flatnonzero(self.flags[flag]).tolist())
@@ -155,10 +176,21 @@ class Findings:
         """
         copies = self.tables.copies
         has_a_reason = copies["is_spare"] & ~is_dropped[self.layout.examples[copies["original"]]]
+        return self.layout.any_of_each_example(has_a_reason | self._is_poor)
+
+    @functools.cached_property
+    def _is_poor(self) -> np.ndarray:
+        """Says for each picture whether it has a fault. What most of its side or class share is a trait of the set."""
+        is_main = self.layout.is_main
+        sides = np.unique(self.layout.sides, return_inverse=True)[1]
+        classes = np.unique(self.tables.labels, return_inverse=True)[1][self.layout.examples]
+        is_poor = self.flags["blank"].copy()
         for flag, applies in self.flags.items():
             if FLAGS[flag].is_a_fault:
-                has_a_reason |= applies & self.layout.is_main
-        return self.layout.any_of_each_example(has_a_reason)
+                is_trait = _is_shared(applies, is_main, sides, 2)
+                is_trait |= _is_shared(applies, is_main, classes, _LEAST_CLASS_WITH_A_TRAIT)
+                is_poor |= applies & ~is_trait
+        return np.asarray(is_poor & is_main)
 
     def id_shares(self) -> dict[str, dict[int, float]]:
         """Returns each id's share of all pixels, for each mask feature."""
@@ -183,7 +215,26 @@ class Findings:
             for picture, (width, height) in zip(pictures, measures[["width", "height"]].tolist(), strict=True)
         ]
 
-    def as_json(self) -> Json:
+    def _content_as_json(self, doubted: Sequence[int]) -> Json:
+        if self.content is None:
+            return {}
+        content = self.content
+
+        def listed(example: int) -> Json:
+            return self._listed([content.pictures[example]])[0]
+
+        def neighbours(example: int) -> list[str]:
+            return [self.tables.names[other] for other in content.neighbours_of(example)]
+
+        return {
+            "wrong_labels": [
+                listed(one) | self.proposals[one]._asdict() | {"neighbours": neighbours(one)} for one in doubted
+            ],
+            "outliers": [listed(one) | {"distance": distance} for one, distance in self.outliers.items()],
+        }
+
+    def as_json(self, doubted: Sequence[int]) -> Json:
+        """`doubted` are the examples whose proposed class nobody has decided on."""
         record = self.stored.record
         return {
             "name": record.name,
@@ -201,6 +252,7 @@ class Findings:
                 for group in self.duplicates
             ],
             **{flag: self._listed(self.flagged(flag)) for flag in FLAGS},
+            **self._content_as_json(doubted),
             "id_shares": self.id_shares(),
             "objects": [one._asdict() for one in self.objects()],
             **{outcome: list(self.stored.manifest(outcome)) for outcome in (Outcome.SKIPPED, Outcome.CONVERTED)},

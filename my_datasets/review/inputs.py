@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from my_datasets.example.remarks import Event
 from my_datasets.files import Json, Location
-from my_datasets.planning.exclude_list import FileIndex, SourceFile
+from my_datasets.planning.exclude_list import FileIndex, SourceFile, drop_line
 from my_datasets.review.findings import Findings
 from my_datasets.spec import has_sides, roots_of
 
@@ -31,7 +31,21 @@ class InputFiles:
             return SourceFile("", name)
         layout = self._findings.layout
         is_paired = self._stored.record.kind == "paired"
-        return SourceFile("a" if is_paired else str(layout.sides[layout.pictures_of(example)[0]]).lower(), name)
+        if is_paired:
+            return SourceFile("a", name)
+        picture = layout.pictures_of(example)[0]
+        return self._moved.get((name, layout.split_of(picture))) or SourceFile(str(layout.sides[picture]).lower(), name)
+
+    @functools.cached_property
+    def _moved(self) -> dict[tuple[str, str], SourceFile]:
+        """Returns, by name and split, the files that the list moved from their source's side to the other."""
+        rows = self._stored.manifest() if self._stored.record.options.get("exclude") else ()
+        found: dict[tuple[str, str], SourceFile] = {}
+        for row in (row for row in rows if row.get("split")):
+            place = row["path"], row["split"]
+            if place not in found or row["split"].endswith(row["source"].upper()):
+                found[place] = _file_in(row)
+        return found
 
     @functools.cached_property
     def _listed(self) -> dict[SourceFile, SourceFile]:
@@ -54,6 +68,13 @@ class InputFiles:
         for file, first in self._listed.items():
             if file != first and first in found:
                 found[file] += found[first]
+        return dict(found)
+
+    @functools.cached_property
+    def examples_by_drop_line(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for example in range(self._findings.layout.example_count):
+            found[drop_line(self.file_of(example))].append(example)
         return dict(found)
 
     def index(self, list_file: Location | None) -> FileIndex:

@@ -47,9 +47,11 @@ class LiveList:
         """Gives the number by which to undo it, if anything changed."""
         with self._lock, self._file_lock:
             changes = changes_of(self.decisions())
+            if changes or not self.file.exists():
+                self._last_text = list_file.changed(self._text(), changes)
+                list_file.write(self.file, self._last_text)
             if not changes:
                 return None
-            list_file.write(self.file, list_file.changed(self._text(), changes))
             self._history.append(changes)
             return len(self._history) - 1
 

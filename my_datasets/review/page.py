@@ -25,6 +25,8 @@ _TABLE_CHARACTERS = 750_000
 _MOST_SHOWN_WHOLE = 3000  # Examples.
 _MARK = b": dataset report</title>"
 SAVED_FILE = "the-saved-list"  # In the command that rebuilds. The script puts the name in its place.
+_TICKS = (Decision.KEEP, Decision.DROP)
+_MOST_DOUBTED = 48
 _SCRIPTS = ("viewer.js", "file.js")
 
 
@@ -122,7 +124,8 @@ def _for_the_script(findings: Findings, inputs: InputFiles, decisions: Decisions
             {
                 "examples": [],
                 "state": decisions.decided.get(example) or ("proposed" if example in proposed else ""),
-                "changes": {decision: decisions.deciding([example], decision) for decision in Decision},
+                "label": decisions.classes.get(example),
+                "changes": {decision: decisions.deciding({example: ""}, decision) for decision in _TICKS},
             },
         )
         entry["examples"].append(example)
@@ -139,8 +142,8 @@ def _for_the_script(findings: Findings, inputs: InputFiles, decisions: Decisions
     return dict(with_texts(data, without_home))
 
 
-def render(findings: Findings, inputs: InputFiles, decisions: Decisions, commands: dict[str, str]) -> str:
-    """`commands` are those that `serve` the dataset and that `rebuild` it."""
+def render(findings: Findings, inputs: InputFiles, decisions: Decisions, commands: dict[str, str], loss: str) -> str:
+    """`commands` are those that `serve` the dataset and that `rebuild` it. `loss` is a warning to show."""
     stored = findings.stored
     members = _by_split_and_label(findings)
     sheets = _contact_sheets(findings, members)
@@ -148,10 +151,16 @@ def render(findings: Findings, inputs: InputFiles, decisions: Decisions, command
     groups = _groups(findings)
     flagged = {flag: _flagged(findings, flag) for flag in FLAGS}
 
+    doubted = Sheet("", len(decisions.doubted), decisions.doubted[:_MOST_DOUBTED])
+    outliers = list(findings.outliers)[:_MOST_FLAGGED]
+
     judged = {example for _, sheet in groups for example in sheet.shown}
     judged |= {example for flag, sheet in flagged.items() if FLAGS[flag].is_a_fault for example in sheet.shown}
     judged |= set(decisions.proposed) if everyone else set()
+    judged |= {*doubted.shown, *outliers}
     shown = judged | {example for sheet in (*sheets, *everyone, *flagged.values()) for example in sheet.shown}
+    if findings.content:
+        shown |= {other for example in doubted.shown for other in findings.content.neighbours_of(example)}
     embedded = thumbnails.embed(findings, inputs, shown, judged)
 
     # The page has no script element, and its policy lets this one handler run.
@@ -167,6 +176,9 @@ def render(findings: Findings, inputs: InputFiles, decisions: Decisions, command
         sheets_left_out=len(members) - len(sheets),
         groups=groups,
         flagged=flagged,
+        doubted=doubted,
+        outliers=outliers,
+        loss=without_home(loss),
         everyone=everyone,
         most_shown_whole=_MOST_SHOWN_WHOLE,
         ticked={*decisions.proposed, *decisions.examples(Decision.DROP)},

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from my_datasets import files
 from my_datasets.building import freshness
 from my_datasets.building.commands import as_command, output_arguments
-from my_datasets.errors import UsageError
+from my_datasets.errors import UsageError, say
 from my_datasets.files import Json, as_path
 from my_datasets.registry import lookup
 from my_datasets.review import decisions, list_file, page
 from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import FLAGS, Findings
 from my_datasets.review.inputs import InputFiles
+from my_datasets.review.tiles import counted
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.record import OWN_KIND
 
@@ -24,7 +25,17 @@ if TYPE_CHECKING:
 
 
 class Review:
-    def __init__(self, stored: Stored, crop_size: int, page_file: str | None, listed: str | None) -> None:
+    def __init__(
+        self,
+        stored: Stored,
+        crop_size: int,
+        page_file: str | None,
+        listed: str | None,
+        content: bool = False,
+        model: str | None = None,
+    ) -> None:
+        self._content = content
+        self._model = model
         self.stored = stored
         self._crop_size = crop_size
         self.page_file = as_path(page_file) if page_file else None
@@ -37,14 +48,23 @@ class Review:
 
     @functools.cached_property
     def _findings(self) -> Findings:
-        return Findings(self.stored, self._crop_size)
+        findings = Findings(self.stored, self._crop_size)
+        if self._content:
+            findings.look_at_content(self._model)
+        return findings
 
     @functools.cached_property
     def _inputs(self) -> InputFiles:
         return InputFiles(self._findings)
 
     @functools.cached_property
+    def _loss(self) -> str:
+        return decisions.loss_of_the_list(self._findings)
+
+    @functools.cached_property
     def _starting_text(self) -> str:
+        if self._loss:
+            say(self._loss)
         return decisions.starting_text(self._findings, self._inputs, self.list_file)
 
     def _decisions(self) -> Decisions:
@@ -66,24 +86,33 @@ class Review:
     def _serve_command(self, listed: object = None) -> str:
         listed = listed or f"{self.stored.record.name}-excludes.txt"
         flags = ["--data-dir", str(self.stored.data_dir), "--serve", "--write-excludes", str(listed)]
+        flags += ["--content"] * self._content + ["--model", str(self._model)] * bool(self._model)
         return shlex.join(["my-datasets", "report", self.stored.reference, *flags])
 
     def summary(self) -> str:
         findings = self._findings
-        counts = {"groups of duplicates": len(findings.duplicates), "skipped": self.stored.record.outcomes["skipped"]}
+        counts = {
+            "group of duplicates": len(findings.duplicates),
+            "likely wrong label": len(self._doubted()),
+        }
+        found = [counted(count, what) for what, count in counts.items() if count]
+        counts = {"skipped": self.stored.record.outcomes["skipped"]}
         for flag in FLAGS:
             counts[flag.replace("_", " ").replace("gps", "with GPS")] = len(findings.flagged(flag))
-        found = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-        return f"{len(findings.layout.examples):,} pictures; {found or 'nothing to flag'}"
+        found += [f"{count:,} {what}" for what, count in counts.items() if count]
+        return f"{counted(len(findings.layout.examples), 'picture')}; {', '.join(found) or 'nothing to flag'}"
+
+    def _doubted(self) -> list[int]:
+        return self._decisions().doubted if self._findings.proposals else []
 
     def as_json(self) -> Json:
-        return self._findings.as_json() | {"out": self.page_file and str(self.page_file)}
+        return self._findings.as_json(self._doubted()) | {"out": self.page_file and str(self.page_file)}
 
     def write_page(self) -> None:
         assert self.page_file
         decided = self._decisions()
         commands = {"serve": self._serve_command(), "rebuild": self.rebuild_command(page.SAVED_FILE, is_shared=True)}
-        html = page.render(self._findings, self._inputs, decided, commands)
+        html = page.render(self._findings, self._inputs, decided, commands, self._loss)
         self.page_file.parent.mkdir(parents=True, exist_ok=True)
         with files.writing(self.page_file) as draft:
             draft.write_bytes(html.encode(errors="replace"))
@@ -107,4 +136,4 @@ class Review:
             if self._starting_text != list_file.read(self.list_file):
                 list_file.write(self.list_file, self._starting_text)
             live = LiveList(self._findings, self._inputs, self.list_file, self._starting_text)
-            yield server.start(listener, self._findings, self._inputs, live, self.rebuild_command())
+            yield server.start(listener, self._findings, self._inputs, live, self.rebuild_command(), self._loss)

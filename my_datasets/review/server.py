@@ -19,7 +19,8 @@ from my_datasets.errors import DataError, UsageError
 from my_datasets.files import Json
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning.exclude_list import Decision
-from my_datasets.review import filters, previews, tables, tiles
+from my_datasets.review import cells, filters, previews, tables, tiles
+from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import Findings
 from my_datasets.review.inputs import InputFiles
 from my_datasets.review.list_file import LineChange
@@ -43,7 +44,8 @@ _HEADERS = {
 
 
 class _Views:
-    def __init__(self, findings: Findings, inputs: InputFiles, live: LiveList, rebuild_command: str) -> None:
+    def __init__(self, findings: Findings, inputs: InputFiles, live: LiveList, rebuild_command: str, loss: str) -> None:
+        self._loss = loss
         self._findings = findings
         self._inputs = inputs
         self._live = live
@@ -71,7 +73,9 @@ class _Views:
             frames=len(tiles.tile_of(findings, self._inputs, 0, self._values(0)).grid_frames),
             classes=sorted(words.get(tables.CLASS, ())),
             columns=[key for key in words if key != tables.CLASS],
-            findings=filters.FINDINGS,
+            findings=(filters.CONTENT_FINDINGS if findings.content else {}) | filters.FINDINGS,
+            single_classes=cells.single_classes(findings.stored),
+            loss=self._loss,
             file=str(self._live.file),
             rebuild_command=self._rebuild_command,
         )
@@ -91,6 +95,8 @@ class _Views:
     def matches(self) -> ResponseReturnValue:
         query = flask.request.args
         allowed = self._with_decision(query["decision"]) if query.get("decision") else None
+        if allowed is None and query.get("finding") == "wrong_labels":
+            allowed = self._with_decision("none")
         return filters.matching(self._findings, query, allowed)
 
     def tiles(self) -> str:
@@ -122,9 +128,12 @@ class _Views:
         decisions = self._live.decisions()
         version = hashlib.sha256(decisions.text.encode()).hexdigest()[:16]
         state: Json = {"version": version, "isRebuilt": now is None or now.record != stored.record}
+        state["isListGone"] = not self._live.file.exists()
         if flask.request.args.get("version") != version:
             state["examples"] = {decision: decisions.examples(decision) for decision in Decision}
             state["examples"]["proposed"] = decisions.proposed
+            state["classes"] = decisions.classes
+            state["doubted"] = len(decisions.doubted)
         return state
 
     def lines(self) -> str:
@@ -135,15 +144,35 @@ class _Views:
         found = [(line, meaning) for line, meaning in found if search in line.casefold()]
         return tiles.template("served_lines.html").render(lines=found[:_MOST_LINES], total=len(found))
 
+    def _labels(self, examples: Sequence[int], decision: Decision | None, label: str) -> dict[int, str]:
+        """Returns each example with its new class. With none given, that is the proposed one, where there is one."""
+        if decision is not Decision.RELABEL:
+            return dict.fromkeys(examples, "")
+        if not cells.single_classes(self._findings.stored):
+            flask.abort(400)
+        proposals = self._findings.proposals
+        return {one: label or proposals[one].proposed for one in examples if label or one in proposals}
+
     def decide(self) -> Json:
+        """Examples with a decision that the request says to `spare` stay as they are."""
         asked = flask.request.get_json()
         examples = self._examples(asked.get("examples"))
         if asked.get("decision") not in (*Decision, None):
             flask.abort(400)
         decision = Decision(asked["decision"]) if asked.get("decision") else None
-        step = self._live.change(lambda decisions: decisions.deciding(examples, decision))
-        decided = self._live.decisions().decided
-        return {"step": step, "heldByOtherLines": sum(decided.get(one) is not decision for one in examples)}
+        labels = self._labels(examples, decision, str(asked.get("label") or "").strip())
+        spared: list[int] = []
+
+        def changes(decisions: Decisions) -> list[LineChange]:
+            spared.extend(one for one in labels if decisions.decided.get(one) in asked.get("spare", ()))
+            for example in spared:
+                del labels[example]
+            return decisions.deciding(labels, decision)
+
+        step = self._live.change(changes)
+        now = self._live.decisions()
+        done = sum(now.holds(example, decision, label) for example, label in labels.items())
+        return {"step": step, "done": done, "spared": len(spared), "heldByOtherLines": len(labels) - done}
 
     def take_back_line(self) -> Json:
         line = str(flask.request.get_json().get("line"))
@@ -202,12 +231,12 @@ def listen(port: int) -> socket.socket:
 
 
 def start(
-    listener: socket.socket, findings: Findings, inputs: InputFiles, live: LiveList, rebuild_command: str
+    listener: socket.socket, findings: Findings, inputs: InputFiles, live: LiveList, rebuild_command: str, loss: str
 ) -> tuple[BaseWSGIServer, str]:
     """Returns a server that is ready to run, and its address."""
     port = listener.getsockname()[1]
     host = f"{_HOST}:{port}"
     secret = secrets.token_hex(16)
-    application = _application(_Views(findings, inputs, live, rebuild_command), host, secret)
+    application = _application(_Views(findings, inputs, live, rebuild_command, loss), host, secret)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)  # It would print every request.
     return make_server(_HOST, port, application, threaded=True, fd=listener.fileno()), f"http://{host}/{secret}/"

@@ -2,18 +2,15 @@
 
 import base64
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 from my_datasets.files import Json
 from my_datasets.parallel import ordered_map
-from my_datasets.review import previews
+from my_datasets.review import cells, previews
 from my_datasets.review.findings import Findings
 from my_datasets.review.inputs import InputFiles
 from my_datasets.review.tiles import ExampleTile, tile_of
-from my_datasets.stored import serializing
-from my_datasets.stored.access import RecordReader
-from my_datasets.stored.dataset import Stored
 
 _PAGE_BYTES = 12_000_000  # Of all pictures, before base64 adds a third.
 _JUDGED_SHARE = 6  # A photo with a finding gets so many times the bytes of another.
@@ -35,15 +32,6 @@ def _side_for(share: float) -> int:
     """There are few sides, so that the previews of an earlier report mostly fit."""
     most = math.sqrt(share * _PIXELS_A_BYTE)
     return max(side for side in _SIDES if side <= most or side == _SIDES[0])
-
-
-def _values_of(stored: Stored, examples: Collection[int]) -> Iterator[tuple[int, Json]]:
-    if "tfrecord" not in stored.file_formats:  # One pass costs less than the copy that random access needs.
-        yield from ((example, values) for example, (_, values) in enumerate(stored.examples()) if example in examples)
-        return
-    records = RecordReader(stored)
-    for example in sorted(examples):
-        yield example, serializing.deserialize(records[example], stored.columns)
 
 
 def embed(findings: Findings, inputs: InputFiles, shown: Collection[int], judged: Collection[int]) -> Embedded:
@@ -73,7 +61,7 @@ def embed(findings: Findings, inputs: InputFiles, shown: Collection[int], judged
 
     tiles = {}
     new: dict[str, bytes] = {}
-    for tile, made in ordered_map(prepared, _values_of(findings.stored, shown), weigh):
+    for tile, made in ordered_map(prepared, cells.values_of(findings.stored, shown), weigh):
         tiles[tile.example] = tile
         new |= made
     found = kept | new

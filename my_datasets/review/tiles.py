@@ -44,6 +44,8 @@ class ExampleTile(NamedTuple):
     hidden_copies: Sequence[str]
     group: int | None  # Of copies.
     is_best_copy: bool
+    proposed_class: str
+    neighbours: Sequence[int]  # Examples.
 
     @property
     def grid_frames(self) -> list[Frame]:
@@ -108,7 +110,15 @@ def tile_of(findings: Findings, inputs: InputFiles, example: int, values: Json) 
         hidden_copies=[copy.path for copy in inputs.hidden_copies(inputs.file_of(example))],
         group=int(findings.tables.copies["group"][copied[0]]) if copied else None,
         is_best_copy=bool(copied) and findings.original_of(copied[0]) == copied[0],
+        proposed_class=findings.proposals[example].proposed if example in findings.proposals else "",
+        neighbours=findings.content.neighbours_of(example) if findings.content else (),
     )
+
+
+def counted(count: int, what: str) -> str:
+    """The plural's s goes before an "of", or else at the end."""
+    noun, of, rest = what.partition(" of ")
+    return f"{count:,} {noun}{'s' * (count != 1)}{of}{rest}"
 
 
 @functools.cache
@@ -122,6 +132,7 @@ def template(name: str) -> jinja2.Template:
     )
     filters: dict[str, Callable[..., object]] = {
         "number": "{:,}".format,
+        "counted": counted,
         "size": human_size,
         "id_colour": functools.cache(picture_values.id_colour),
         "class_colour": functools.cache(picture_values.class_colour),

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import build, by_path, save, splits_of, tree, write
 from reviewed import listed, sharp
@@ -144,3 +145,25 @@ def test_processes_measure_as_threads_do(flawed, cli, monkeypatch):
 def test_the_copies_that_an_earlier_format_dropped_are_known():
     reason = "near copy of cat/1 in side B.jpg in side A; a conflict, since they disagree on their label or side"
     assert migration.with_events({"reason": reason})["copy_of"] == {"path": "cat/1 in side B.jpg", "source": "a"}
+
+
+def test_a_trait_of_most_photos_or_of_a_class_is_flagged_and_not_proposed(cli):
+    for number in range(12):
+        save(
+            f"in/{'night' if number < 5 else 'day'}/{number}.jpg",
+            np.asarray(sharp(number).reduce(5)) // (6 if number < 6 else 1),
+        )
+    build("x", "in")
+    report = cli("report", "x", "--json", "--write-excludes", "skip.txt").json
+    assert (len(report["tiny"]), len(report["dark"]), listed()) == (12, 6, ["day/5.jpg"])
+
+
+def test_a_new_list_keeps_the_classes_of_the_old_and_the_loss_of_the_old_is_said(flawed, cli):
+    write("old.txt", "cat/good.jpg => dog\n!cat/dark.jpg")
+    build("x", "in", exclude="old.txt")
+    write("skip.txt", "cat/fine.jpg")
+    cli("report", "x", "--json", "--write-excludes", "skip.txt")
+    assert {"cat/good.jpg => dog", "!cat/dark.jpg"} < set(listed())
+    Path("old.txt").unlink()
+    assert "kept a photo or gave it a class are lost" in cli("report", "x").err
+    assert "old.txt, is gone" in Path("x.html").read_text()

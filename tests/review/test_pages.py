@@ -292,3 +292,87 @@ def test_two_tabs_an_editor_and_a_killed_server_lose_nothing(flawed, browser):
         browser.says("#viewer .status", "Not saved")
         assert has_state(browser, "cat/fine.jpg", "#large", "drop")
     assert listed() == ["!cat/dark.jpg", "cat/b*.jpg", "cat/fine.jpg"]
+
+
+def test_dropping_all_takes_the_key_after_a_filter_and_spares_what_was_kept(flawed, browser):
+    with served() as (address, _):
+        browser.get(address)
+        browser.choose("decision", "proposed")
+        browser.says("#shown", "4 photos")
+        look_at(browser, "cat/dark.jpg", GRID)
+        browser.press("k")
+        browser.says(".status", "Saved")
+        browser.press("ESCAPE")
+        browser.one("select[name=decision]").send_keys("D")
+        browser.says(".status", "3 photos dropped. Your earlier decision stands for 1 photo.")
+        assert sorted(listed()) == ["!cat/dark.jpg", "cat/blurry.jpg", "cat/copy.jpg", "cat/washed_out.jpg"]
+        assert browser.one("select[name=decision]").get_property("value") == "proposed"
+
+
+def test_a_key_for_all_asks_first_without_a_filter_and_a_double_click_takes_back_one_line(flawed, browser):
+    from selenium.webdriver import ActionChains
+    from selenium.webdriver.support.expected_conditions import alert_is_present
+
+    def asked(key):
+        browser.one(f"[data-key={key}]").click()
+        return browser.until(lambda: alert_is_present()(browser.driver))
+
+    with served() as (address, _):
+        browser.get(address)
+        question = asked("D")
+        assert "7 photos" in question.text
+        question.accept()
+        browser.says(".status", "7 photos dropped")
+        asked("T").dismiss()
+        browser.press("l")
+        ActionChains(browser.driver).click(browser.one("#lines [data-line]")).pause(0.2).click().perform()
+        browser.says("#counts", "6 photos dropped")
+        browser.press("ESCAPE")
+        assert len(listed()) == 6
+
+
+def test_a_deleted_list_is_said_and_written_again_and_saved_does_not_outlive_an_edit(flawed, browser):
+    with served() as (address, _):
+        browser.get(address)
+        look_at(browser, "cat/dark.jpg", GRID)
+        browser.press("k")
+        browser.says(".status", "Saved")
+        Path("skip.txt").unlink()
+        browser.says(".status", "was deleted")
+        browser.press("k")
+        browser.says(".status", "Saved")
+        assert listed() == ["!cat/dark.jpg"]
+        write("skip.txt", "cat/fine.jpg")
+        assert browser.until(lambda: not browser.one("#viewer .status").text)
+
+
+def test_a_reload_keeps_the_place_and_back_closes_the_large_view(browser, either):
+    for number in range(150):
+        save(f"in/{number:03}.jpg", scene(number))
+    build("x", "in")
+    within = either()
+    address = browser.current_url
+    browser.press("END")
+    look_at(browser, "149.jpg", within)
+    browser.back()
+    browser.until(lambda: not browser.all("#viewer[open]"))
+    top = browser.execute_script("return scrollY")
+    browser.refresh()
+    assert top > 1000 and browser.current_url == address
+    assert browser.until(lambda: abs(browser.execute_script("return scrollY") - top) < 200)
+
+
+def test_a_photo_is_found_by_its_whole_path(flawed, browser):
+    with served() as (address, _):
+        for path in (Path("in/cat/dark.jpg").absolute(), "in/cat/dark.jpg"):
+            browser.get("about:blank")
+            browser.get(address)
+            browser.one("input[name=search]").send_keys(str(path))
+            assert browser.says("#shown", "1 photo shown")
+
+
+def test_the_table_of_objects_fits_a_narrow_window(browser, cli):
+    build("x", DUMMY / "cat_boxes", validation_fraction=0.2)
+    open_file(browser, cli)
+    script = "const box = document.querySelector('.objects'); box.style.width = '368px'; return box.scrollWidth"
+    assert browser.execute_script(script) == 368

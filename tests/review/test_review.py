@@ -148,5 +148,5 @@ def test_a_full_page_says_what_it_left_out(cli, monkeypatch):
     cli("report", "x")
     text = re.sub(r"\s+", " ", Page("x.html").text)
     assert all(
-        part in text for part in ("6 more sheets", "3 more groups", "7 are left out", "6 are left out", "test \xb7 0")
+        part in text for part in ("6 more sheets", "3 more groups", "leaves out 7", "leaves out 6", "test \xb7 0")
     )

@@ -30,10 +30,10 @@ const isTicked = file => ["drop", "proposed"].includes(stateOf(file));
 function paint(within) {
   for (const tile of findAll(".tile", within)) {
     const file = fileOf.get(exampleOf(tile));
-    if (tile.dataset.state !== stateOf(file)) showState(tile, stateOf(file));
+    if (tile.dataset.state !== stateOf(file)) showState(tile, stateOf(file), file.label);
     find("input", tile).checked = isTicked(file);
   }
-  find("#ticked").textContent = spelt(list.files.filter(isTicked).length);
+  [find("#ticked").textContent, find("#ticked-unit").textContent] = photosCounted(list.files.filter(isTicked).length).split(" ");
 }
 
 function restore() {
@@ -43,6 +43,7 @@ function restore() {
 
 function setChoices(chosen) {
   choices = chosen;
+  find("#rebuild").hidden = true;
   paint(document);
   if (store(list.storageKey, choices)) showStatus("The list has changes to save. This browser remembers them.");
   else showStatus("This browser does not let the page remember its ticks. Save the list before you leave.", true);
@@ -57,7 +58,7 @@ function choose(example, decision) {
 // Unticking keeps a photo for good only where something would drop it.
 function tick(example, isOn) {
   const file = fileOf.get(example);
-  choose(example, isOn ? "drop" : file.state ? "keep" : undefined);
+  choose(example, isOn ? "drop" : ["drop", "proposed"].includes(file.state) ? "keep" : undefined);
 }
 
 function listText() {
@@ -106,6 +107,7 @@ const viewer = new Viewer({
     const members = pageTiles.filter(other => other.dataset.group === tile.dataset.group);
     return [...new Set(members.map(exampleOf))].map(copyOf);
   },
+  tilesOf: examples => examples.filter(example => fileOf.has(example)).map(copyOf),
   paint,
   focus: example => find(".name", openedFrom.find(tile => exampleOf(tile) === example)).focus(),
 });
@@ -141,7 +143,10 @@ document.addEventListener("change", event => tick(exampleOf(event.target.closest
 document.addEventListener("click", event => {
   if (event.target.closest(".name") && !viewer.isOpen) openLarge(event.target.closest(".tile"));
 });
-window.addEventListener("storage", restore);
+window.addEventListener("storage", event => {
+  if (event.key === list.storageKey) forgetSaved();
+  restore();
+});
 window.addEventListener("pageshow", restore);
 
 const pictureData = new Map(findAll("img[src]").map(picture => [picture.dataset.picture, picture.src]));
@@ -151,3 +156,6 @@ for (const picture of findAll("img:not([src])")) picture.src = pictureData.get(p
 const tickedEarly = findAll(".tile input").filter(box => box.checked !== box.defaultChecked);
 restore();
 for (const box of tickedEarly) tick(exampleOf(box.closest(".tile")), !box.defaultChecked);
+
+const openBefore = pageTiles.findLast(tile => exampleOf(tile) === history.state?.example);
+if (openBefore) openLarge(openBefore);

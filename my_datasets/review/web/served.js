@@ -2,11 +2,14 @@
 
 const POLL_MILLISECONDS = 1500;
 const STEPS_KEY = `steps ${location.pathname}`;
+const PLACE_KEY = `place ${location.pathname}`;
+const LIST_GONE = "The list was deleted. The next decision writes it again, with all earlier ones.";
 const NO_ANSWER = "The server does not answer. Start it again, and open the address that it prints.";
 
 const filters = find("#filters");
 const linesDialog = find("#lines");
 let states = new Map();
+let newClasses = {};
 let listVersion = "";
 let isCutOff = false;
 let turn = Promise.resolve();  // Changes, and looks at the list, go one after another.
@@ -32,18 +35,25 @@ async function askForElements(address) {
 const tilesOf = examples => askForElements("tiles?" + examples.map(example => `example=${example}`).join("&"));
 
 function paint(within) {
-  for (const tile of findAll(".tile", within)) showState(tile, states.get(exampleOf(tile)));
+  for (const tile of findAll(".tile", within)) showState(tile, states.get(exampleOf(tile)), newClasses[exampleOf(tile)]);
 }
 
 async function refresh() {
   const state = await askForJson(`state?version=${listVersion}`);
   find("#rebuilt").hidden = !state.isRebuilt;
   if (state.isRebuilt && viewer.isOpen) showStatus(find("#rebuilt").textContent);
+  if (state.isListGone) showStatus(LIST_GONE, true);
+  else if (find(".status").textContent === LIST_GONE) showStatus("");
   if (!state.examples) return;
+  forgetSaved();
   listVersion = state.version;
-  states = new Map(Object.entries(state.examples).flatMap(([name, examples]) => examples.map(one => [one, name])));
-  const {drop, keep, proposed} = state.examples;
-  find("#counts").textContent = `${photosCounted(drop.length)} dropped, ${spelt(keep.length)} kept, ${spelt(proposed.length)} proposed.`;
+  states = new Map();
+  for (const [name, examples] of Object.entries(state.examples)) examples.forEach(example => states.set(example, name));
+  newClasses = state.classes;
+  const {drop, keep, relabel, proposed} = state.examples;
+  const relabelled = relabel.length ? `${spelt(relabel.length)} relabelled, ` : "";
+  const doubted = state.doubted ? ` ${photosCounted(state.doubted)} with a likely wrong class.` : "";
+  find("#counts").textContent = `${photosCounted(drop.length)} dropped, ${spelt(keep.length)} kept, ${relabelled}${spelt(proposed.length)} proposed.${doubted}`;
   paint(document);
   if (linesDialog.open) await showLines();
 }
@@ -88,15 +98,33 @@ async function post(address, content) {
   return result;
 }
 
-function decide(examples, decision) {
+// With no `label`, a relabelling takes the proposed class. Photos with a decision in `spare` stay as they are.
+function decide(examples, decision, {label, spare = []} = {}) {
   if (examples.includes(undefined)) return;
   change(async () => {
-    const {heldByOtherLines} = await post("decide", {examples, decision});
-    const done = `Saved: ${photosCounted(examples.length - heldByOtherLines)} ${STATE_WORDS[decision] ?? "undecided"}.`;
-    const held = ` A wider line of the list holds for ${photosCounted(heldByOtherLines)}: see Earlier decisions.`;
-    return heldByOtherLines ? done + held : done;
+    const {done, spared, heldByOtherLines} = await post("decide", {examples, decision, label, spare});
+    if (examples.length && !(done || spared || heldByOtherLines)) return "No class is proposed for this photo. c chooses one.";
+    const words = [`Saved: ${photosCounted(done)} ${STATE_WORDS[decision] ?? "undecided"}.`];
+    if (spared) words.push(`Your earlier decision stands for ${photosCounted(spared)}.`);
+    if (heldByOtherLines) words.push(`A wider line of the list holds for ${photosCounted(heldByOtherLines)}: see Earlier decisions.`);
+    return words.join(" ");
   });
 }
+
+// A decision on all leaves the `others` that were made one by one, unless the filter asks for just those.
+const sparing = others => others.filter(other => other !== filters.elements.decision.value);
+
+async function decideAll(verb, decision, others) {
+  await latestMatches;
+  const question = `No filter is set. ${verb} ${photosCounted(grid.examples.length)}?`;
+  if (latestQuery || confirm(question)) decide(grid.examples, decision, {spare: sparing(others)});
+}
+
+function relabel(examples, others = []) {
+  if (!examples.includes(undefined)) chooser.open(examples.length, label => decide(examples, "relabel", {label, spare: sparing(others)}));
+}
+
+const accept = example => chooser.classes.length && decide([example], "relabel");
 
 function undo() {
   change(async () => {
@@ -123,7 +151,8 @@ const chosenQuery = () => String(new URLSearchParams([...new FormData(filters)].
 async function applyFilters() {
   const query = chosenQuery();
   latestQuery = query;
-  history.replaceState(null, "", `#${query}`);
+  forgetSaved();
+  history.replaceState(history.state, "", `#${query}`);
   const asked = (latestMatches = askForJson(`matches?${query}`));
   const examples = await asked;
   if (asked !== latestMatches) return;
@@ -136,6 +165,7 @@ async function suggestValues() {
   find("#values").replaceChildren(...values.map(value => new Option(value)));
 }
 
+const chooser = new ClassChooser(find("#classes"));
 const grid = new Grid(find("#grid"), tilesOf, paint);
 
 const viewer = new Viewer({
@@ -146,6 +176,7 @@ const viewer = new Viewer({
     return tile;
   },
   copiesOf: tile => askForElements(`copies/${tile.dataset.group}`),
+  tilesOf,
   paint,
   focus: example => grid.focus(example),
 });
@@ -160,9 +191,12 @@ connect(
     keep: () => decide([viewer.example], "keep"),
     drop: () => decide([viewer.example], "drop"),
     takeBack: () => decide([viewer.example], null),
-    keepAll: () => decide(grid.examples, "keep"),
-    dropAll: () => decide(grid.examples, "drop"),
-    takeBackAll: () => decide(grid.examples, null),
+    relabel: () => relabel([viewer.example]),
+    accept: () => accept(viewer.example),
+    keepAll: () => decideAll("Keep", "keep", ["drop", "relabel"]),
+    dropAll: () => decideAll("Drop", "drop", ["keep", "relabel"]),
+    takeBackAll: () => decideAll("Take back the decisions on", null, []),
+    relabelAll: () => latestMatches.then(() => relabel(grid.examples, ["drop"])),
     showLines: () => showLines().then(() => linesDialog.showModal()),
   },
   {
@@ -172,6 +206,8 @@ connect(
     ArrowDown: moveFocus(0, 1),
     k: tile => decide([exampleOf(tile)], "keep"),
     d: tile => decide([exampleOf(tile)], "drop"),
+    c: tile => relabel([exampleOf(tile)]),
+    a: tile => accept(exampleOf(tile)),
     t: tile => decide([exampleOf(tile)], null),
   },
 );
@@ -183,12 +219,17 @@ grid.element.addEventListener("click", event => {
 linesDialog.addEventListener("input", showLines);
 linesDialog.addEventListener("click", event => {
   const line = event.target.dataset.line;
-  if (line !== undefined) change(() => post("take-back-line", {line}).then(() => "Saved: the line is now a comment."));
+  // The second click of a double click would fall on the line that has moved up.
+  if (line !== undefined && event.detail < 2) change(() => post("take-back-line", {line}).then(() => "Saved: the line is now a comment."));
 });
 for (const kind of ["input", "change"]) filters.addEventListener(kind, () => chosenQuery() !== latestQuery && applyFilters());
 filters.elements.column?.addEventListener("change", suggestValues);
+// A choice with the pointer gives the keys back to the page. With the keyboard, Enter does.
+let isKeyDown = false;
+for (const kind of ["keydown", "keyup", "pointerdown"]) document.addEventListener(kind, () => (isKeyDown = kind === "keydown"), true);
+filters.addEventListener("change", event => event.target.matches("select") && !isKeyDown && event.target.blur());
 filters.addEventListener("keydown", event => {
-  if (event.key === "Enter" && event.target.matches("input")) {
+  if (event.key === "Enter") {
     event.preventDefault();
     applyFilters().then(() => grid.focus(grid.examples[0]));
   }
@@ -204,5 +245,22 @@ window.addEventListener("unhandledrejection", event => showStatus(event.reason.m
 for (const [name, value] of new URLSearchParams(location.hash.slice(1))) {
   if (filters.elements[name]) filters.elements[name].value = value;
 }
+
+// The grid has no height until its examples have come, so the browser cannot restore the place by itself.
+history.scrollRestoration = "manual";
+window.addEventListener("pagehide", () => sessionStorage.setItem(PLACE_KEY, JSON.stringify([latestQuery, grid.part, scrollY])));
+window.addEventListener("popstate", () => history.state && history.replaceState(history.state, "", `#${latestQuery}`));
+
+async function showFirstScreen() {
+  await applyFilters();
+  const [query, part, top] = JSON.parse(sessionStorage.getItem(PLACE_KEY) ?? "[]");
+  if (query === latestQuery) {
+    grid.showPart(part);
+    scrollTo(0, top);
+  }
+  if (history.state?.example !== undefined) viewer.open(history.state.example);
+  await grid.blocks.values().next().value?.loaded;
+}
+
 // The first screen comes before the list is read, which takes longer on a large dataset.
-applyFilters().then(() => grid.block(0)?.loaded).finally(poll);
+showFirstScreen().finally(poll);

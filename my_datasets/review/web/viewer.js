@@ -6,12 +6,12 @@ const exampleOf = tile => Number(tile.dataset.example);
 const spelt = count => count.toLocaleString("en");
 const photosCounted = count => `${spelt(count)} photo${count === 1 ? "" : "s"}`;
 
-const STATE_WORDS = {proposed: "drop?", drop: "dropped", keep: "kept"};
+const STATE_WORDS = {proposed: "drop?", drop: "dropped", keep: "kept", relabel: "relabelled"};
 const MOST_ZOOM = 32;
 
-function showState(tile, state) {
+function showState(tile, state, label) {
   tile.dataset.state = state ?? "";
-  find(".state", tile).textContent = STATE_WORDS[state] ?? "";
+  find(".state", tile).textContent = state === "relabel" ? `→ ${label}` : STATE_WORDS[state] ?? "";
 }
 
 function showStatus(text, hasFailed = false) {
@@ -21,15 +21,31 @@ function showStatus(text, hasFailed = false) {
   }
 }
 
-// `page` says where examples come from: neighbour(example, step), largeTile(example), copiesOf(tile), paint(element)
-// and focus(example).
+function forgetSaved() {
+  if (find(".status").textContent.startsWith("Saved")) showStatus("");
+}
+
+// `page` says where examples come from: neighbour(example, step), largeTile(example), copiesOf(tile), tilesOf(examples),
+// paint(element) and focus(example).
 class Viewer {
   constructor(page) {
     this.page = page;
     this.dialog = find("#viewer");
     this.large = find("#large");
-    this.dialog.addEventListener("close", () => page.focus(this.place));
-    find("#copies").addEventListener("click", event => {
+    // The view has one entry in the browser's history, so that Back closes it. A closed view leaves it for next time.
+    this.hasEntry = Boolean(history.state?.isViewer);
+    this.dialog.addEventListener("close", () => {
+      if (this.isOpen) return;
+      history.replaceState({...history.state, example: undefined}, "");
+      page.focus(this.place);
+    });
+    window.addEventListener("popstate", () => {
+      const hasLeftEntry = this.hasEntry && history.state?.isBelowViewer;
+      this.hasEntry = Boolean(history.state?.isViewer);
+      if (this.isOpen) this.dialog.close();
+      else if (hasLeftEntry) history.back();
+    });
+    find("aside").addEventListener("click", event => {
       const tile = event.target.closest(".tile");
       if (tile && !event.target.matches("input")) {
         event.preventDefault();
@@ -48,6 +64,12 @@ class Viewer {
   // `place` is where Next goes on from. A look at a copy does not move it.
   open(example) {
     this.place = example;
+    if (!this.hasEntry) {
+      history.replaceState({isBelowViewer: true}, "");
+      history.pushState(null, "");
+      this.hasEntry = true;
+    }
+    history.replaceState({isViewer: true, example}, "");
     if (!this.isOpen) {
       this.large.replaceChildren();
       this.dialog.showModal();
@@ -66,6 +88,7 @@ class Viewer {
     this.example = undefined;  // No key decides on a photo that is not on the screen yet.
     const tile = await this.page.largeTile(example);
     const copies = tile.dataset.group ? await this.page.copiesOf(tile) : [];
+    const neighbours = tile.dataset.neighbours ? await this.page.tilesOf(tile.dataset.neighbours.split(" ").map(Number)) : [];
     if (this.wanted !== example) return;
 
     this.example = example;
@@ -73,8 +96,10 @@ class Viewer {
     for (const cell of findAll(".cell", tile)) cell.tabIndex = 0;
     for (const copy of copies) copy.classList.toggle("current", exampleOf(copy) === example);
     this.large.replaceChildren(tile);
-    find("#copies .tiles").replaceChildren(...copies);
-    find("#copies").hidden = !copies.length;
+    for (const [section, tiles] of [["#copies", copies], ["#neighbours", neighbours]]) {
+      find(`${section} .tiles`).replaceChildren(...tiles);
+      find(section).hidden = !tiles.length;
+    }
     this.page.paint(this.dialog);
     this.zoomTo(1);
     if (!this.dialog.contains(document.activeElement)) this.dialog.focus();
@@ -133,7 +158,7 @@ function connect(viewer, actions, keysOnTiles) {
   });
 
   document.addEventListener("keydown", event => {
-    const isTyping = event.target.matches("select, input:not([type=checkbox])");
+    const isTyping = event.target.matches("select:not([name=decision], [name=finding]), input:not([type=checkbox])");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
     const key = keyOf(event);
     const dialog = find("dialog[open]");
