@@ -83,6 +83,7 @@ class Options:
     folds: int | None = None
     detect: bool = True
     rename: tuple[str, ...] = ()
+    every: float | None = None
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
@@ -96,6 +97,10 @@ class Options:
         if self.folds is not None:
             require_count("folds", self.folds, least=2)
             normalise("folds", int(self.folds))
+        if self.every is not None:
+            if isinstance(self.every, bool) or not isinstance(self.every, int | float) or not 0 < self.every < math.inf:
+                raise UsageError(f"every must be a number of seconds above 0, such as 0.5, not {self.every!r}.")
+            normalise("every", float(self.every))
         require("fit", self.fit, ("shorter", "crop", "squash", "pad"))
         if self.fit != "shorter" and self.size is None:
             raise UsageError(f"fit '{self.fit}' needs a size, such as --size 256.")

@@ -69,6 +69,7 @@ _BY_JOB: dict[str, dict[str, Json]] = {
         },
         "a_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side A."},
         "b_where": {"multiple": True, "metavar": "COLUMN=VALUE", "help": "Choose the photos of side B."},
+        "every": {"type": float, "metavar": "SECONDS", "help": "The time between the frames of a video. Default: 1."},
         "min_size": {"type": int, "metavar": "N", "help": "Leave out photos with a side under N."},
         "drop_duplicates": {"is_flag": True, "help": "Keep only the first of identical files."},
         "drop_similar": {"is_flag": True, "help": "Keep only the best of each group of near copies."},

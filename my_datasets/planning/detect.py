@@ -16,6 +16,7 @@ from my_datasets.planning import found_pictures, partners
 from my_datasets.planning.arrange import kind_by_folders, kind_of, layout_of
 from my_datasets.planning.found_tables import find_tables
 from my_datasets.planning.partners import Partners
+from my_datasets.sources.file import NOT_A_PICTURE
 from my_datasets.sources.listing import Context, Listing
 from my_datasets.spec import Kind, as_kind
 
@@ -183,7 +184,7 @@ def _label_in_metadata(file: LabelFile, offer: Offer) -> list[Way]:
 
 def note_unread(inventory: Inventory, context: Context) -> None:
     """Names the tables that no step has read, since one of them may hold what the user wanted."""
-    unread = (file for file in inventory.own_files if str(file.file.remarks[-1]) == "not a picture")
+    unread = (file for file in inventory.own_files if str(file.file.remarks[-1]) == NOT_A_PICTURE)
     tables = [file.path for file in unread if file.kind in ("csv", "jsonl") and not is_submission(file.name)]
     if not context.options.labels:
         context.log.count("Tables that were not read", tables, "To take labels from one, give it as --labels.")

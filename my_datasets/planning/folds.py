@@ -7,6 +7,7 @@ from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import Columns, PlainColumn, Storage
 from my_datasets.options import Options
+from my_datasets.planning import clips
 from my_datasets.planning.contents import Contents
 from my_datasets.planning.groups import Group, groups_of
 from my_datasets.planning.sample import Sample
@@ -45,7 +46,8 @@ def give_folds(samples: Sequence[Sample], contents: Contents, columns: Columns, 
         raise UsageError(f"The source has a column '{FOLD}' of its own. Choose by that, and leave out folds.")
     rows = [row for row, sample in enumerate(samples) if sample.split is Split.TRAIN]
     train = [samples[row] for row in rows]
-    groups = groups_of(train, contents.take(rows), options.group_by, columns)
+    whole = clips.videos_in(train) if options.group_by else clips.clips_for_folds(train, count, log)
+    groups = groups_of(train, contents.take(rows), options.group_by, columns, whole)
     if len(groups) < count:
         what = "groups" if options.group_by else "different photos"
         raise DataError(f"train has {len(groups)} {what}, too few for {count} folds. Lower folds.")

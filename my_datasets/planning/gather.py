@@ -14,6 +14,7 @@ from my_datasets.options import Options
 from my_datasets.planning import splits
 from my_datasets.planning.arrange import arrange, kind_of
 from my_datasets.planning.detect import detect, note_unread
+from my_datasets.planning.frames import with_every_frame
 from my_datasets.planning.infer import infer
 from my_datasets.planning.join import join
 from my_datasets.planning.pages import with_every_page
@@ -23,6 +24,7 @@ from my_datasets.sources.listing import Context, Listing
 from my_datasets.sources.open import open_sources
 from my_datasets.sources.rows import Labels
 from my_datasets.sources.survey import Purpose, Survey
+from my_datasets.sources.video import is_video
 from my_datasets.spec import Kind, Source
 
 
@@ -71,6 +73,8 @@ def gather(sources: Sequence[Source], survey: Survey, context: Context, mapper: 
     note_unread(inventory, context)
     if options.detect:
         samples = with_every_page(samples, context, mapper)
+    if any(is_video(file) for listing in listings for file in listing.pictures):
+        samples = with_every_frame(samples, columns, context)
 
     is_typed = of_an_export or any(labels.is_typed for labels in found.all)
     finds_mask_classes = options.detect and not (options.mask_classes or is_typed or context.has_own_features)

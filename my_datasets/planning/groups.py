@@ -55,19 +55,29 @@ def _linked(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return numbers[one]
 
 
-def groups_of(samples: Sequence[Sample], contents: Contents, group_by: str | None, columns: Columns) -> list[Group]:
-    """Identical files always share a group. Photos that cannot be read are in none."""
+def groups_of(
+    samples: Sequence[Sample], contents: Contents, group_by: str | None, columns: Columns, clips: Sequence[list[int]]
+) -> list[Group]:
+    """Identical photos always share a group, and so do the rows of a clip. Photos that cannot be read are in none."""
     sound = np.flatnonzero(contents.is_sound)
     if not sound.size:
         return []
     distinct, numbers = contents.take(sound.tolist()).identical(with_side_b=False)
     hashes = contents.hashes[sound]
+    clip_of = np.full(len(samples), -1)
+    for number, rows in enumerate(clips):
+        clip_of[rows] = number
     if group_by == "similar" and group_by not in columns:
         numbers = similar.NearCopies(contents.signatures[sound[distinct]]).groups()[numbers]
     elif group_by:
         hashes = _hashes_by_value(samples, contents, group_by, columns)[sound]
         _, by_value = np.unique(positions_of(hashes), return_inverse=True)
         numbers = _linked(numbers, by_value)
+    if clips:
+        # One black frame must not join two videos, so frames go by their clips alone unless an option groups them.
+        is_frame = clip_of[sound] >= 0
+        by_clip = np.unique(np.where(is_frame, len(samples) * 2 + clip_of[sound], numbers), return_inverse=True)[1]
+        numbers = _linked(np.unique(numbers, return_inverse=True)[1], by_clip) if group_by else by_clip
 
     # A group takes the position of one member. Other bytes of the hash pick that member, so that the position is as
     # evenly spread for a large group as for a single photo.

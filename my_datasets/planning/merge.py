@@ -9,6 +9,7 @@ from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.verdicts import Verdict
 from my_datasets.options import Options
 from my_datasets.planning.common_columns import common_columns
+from my_datasets.planning.frames import VIDEO
 from my_datasets.planning.gather import Gathered, gather
 from my_datasets.planning.sample import Mapper
 from my_datasets.sources.listing import Context, Log
@@ -81,6 +82,8 @@ def _put_below_its_prefix(part: Gathered) -> None:
         file.path = part.prefix + file.path
         if file.container_folder is not None:
             file.container_folder = (part.prefix + file.container_folder).rstrip("/")
+    for frame in (sample for sample in part.samples if sample.is_frame):
+        frame.values = {**frame.values, VIDEO: f"{part.prefix}{frame.values[VIDEO]}"}
 
 
 def _require_one_photo_a_row(parts: Sequence[Gathered]) -> None:

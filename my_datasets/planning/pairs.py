@@ -18,6 +18,7 @@ from my_datasets.planning.sample import Sample
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Listing, Log
 from my_datasets.sources.rows import Labels, Row, Unmentioned
+from my_datasets.sources.video import is_video
 
 
 def _is_wide(file: File) -> bool:
@@ -87,7 +88,10 @@ def _matched(samples: Sequence[Sample], listings: Sequence[Listing], log: Log) -
         taken=set(b),
     )
     said = "matched by what the wildcards stand for"
-    if not _match_by_stars(a, rows, listings):
+    if len(a) == len(b) == 1 and all(map(is_video, [a[0].file, *b])):
+        rows[0].picture = a[0].file
+        said = "the two videos, frame by frame"
+    elif not _match_by_stars(a, rows, listings):
         labels.photo_ending, ending = without_endings(rows, (sample.file for sample in a))
         endings = zip("AB", (labels.photo_ending, ending), strict=True)
         dropped = " and ".join(f"'{one}' in side {side}" for side, one in endings if one)

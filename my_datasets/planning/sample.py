@@ -27,6 +27,7 @@ class Sample:
     pictures: Mapping[str, object] = field(default_factory=lambda: NOTHING)  # Each further `File`, or lists of them.
     rows: Mapping[str, Sequence[Row]] = field(default_factory=lambda: NOTHING)  # For each key, until it has a type.
     number: int = 0  # It tells apart the examples of a photo that is in several.
+    is_frame: bool = False  # Its name is then that of its video, a slash, and its time.
 
     @property
     def name(self) -> str:

@@ -10,6 +10,7 @@ from my_datasets.conventions.splits import SPLITS, Split
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import Columns, FieldType
 from my_datasets.options import Options
+from my_datasets.planning import clips
 from my_datasets.planning.contents import Contents
 from my_datasets.planning.groups import Group, groups_of, positions_of
 from my_datasets.planning.sample import Sample, label_of
@@ -160,7 +161,7 @@ def _one_by_one(samples: Sequence[Sample], contents: Contents, options: Options)
 def _in_groups(samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, log: Log) -> None:
     free = []
     settled = []
-    for group in groups_of(samples, contents, options.group_by, columns):
+    for group in groups_of(samples, contents, options.group_by, columns, clips.videos_in(samples)):
         earliest = next(split for split in SPLITS if any(samples[row].split is split for row in group.rows))
         if earliest == Split.TRAIN:
             free.append(group)
@@ -203,10 +204,17 @@ def _share_notes(from_train: Sequence[Sample], after: Sequence[Sample], options:
 def split_off(samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, log: Log) -> None:
     """Moves the asked shares out of train, and keeps each group within one split."""
     from_train = [sample for sample in samples if sample.split is Split.TRAIN]
+    rows = [row for row, sample in enumerate(samples) if options.group_by or not sample.is_frame]
+    has_videos = len(rows) < len(samples)
+    photos, of_photos = ([samples[row] for row in rows], contents.take(rows)) if has_videos else (samples, contents)
     if options.group_by or options.stratify:
-        _in_groups(samples, contents, columns, options, log)
+        _in_groups(photos, of_photos, columns, options, log)
     else:
-        _one_by_one(samples, contents, options)
+        _one_by_one(photos, of_photos, options)
+    if has_videos and (fractions := _fractions(options)):
+        has_classes = options.stratify or ("label" in columns and columns["label"].type is FieldType.CLASS)
+        classes = strata_of(samples, columns, min(fractions.values())) if has_classes else [None] * len(samples)
+        clips.split_videos(samples, contents, classes, fractions, options.stratify, log)
     if options.group_by and from_train and not any(sample.split is Split.TRAIN for sample in samples):
         raise DataError(f"group_by {options.group_by} leaves nothing in train. Group more finely, or add --stratify.")
     log.note(*_share_notes(from_train, samples, options))

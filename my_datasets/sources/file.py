@@ -20,6 +20,7 @@ from my_datasets.photos.limits import MAX_FILE_BYTES, BadPhoto
 _CLUTTER = re.compile(r"/(\.|(__MACOSX|@eaDir|\$RECYCLE\.BIN|Thumbs\.db|desktop\.ini)(/|$))", re.IGNORECASE)
 _FAULTS_OF_A_FILE = (errno.EACCES, errno.EPERM, errno.ENOENT, errno.ELOOP, errno.EISDIR, errno.ENOTDIR)
 
+NOT_A_PICTURE = "not a picture"
 TEXT_SUFFIXES = ("txt", "xml", "json", "jsonl", "csv", "tsv", "yaml", "md")
 
 # A loader takes a file's locator and the most bytes wanted. One serves a whole source, and can be pickled.
@@ -159,7 +160,7 @@ def _objection(file: File, picture_stems: Collection[str]) -> tuple[Outcome, str
         try:
             is_a_label_file = suffix in TEXT_SUFFIXES and _stem(file.path) in picture_stems
             if is_a_label_file or not formats.sniff(bytes(file.read(formats.SNIFF_BYTES))):
-                return Outcome.IGNORED, "not a picture"
+                return Outcome.IGNORED, NOT_A_PICTURE
         except BadPhoto as error:
             return Outcome.SKIPPED, str(error)
     if file.size > MAX_FILE_BYTES:

@@ -15,7 +15,7 @@ from my_datasets.globs import Glob
 from my_datasets.photos import formats
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.rescue import record_files
-from my_datasets.sources import folder
+from my_datasets.sources import folder, video
 from my_datasets.sources.file import TEXT_SUFFIXES, File, is_clutter, triage
 from my_datasets.sources.listing import Context, Listing
 from my_datasets.sources.survey import location, root_of
@@ -33,6 +33,7 @@ def open_sources(sources: Sequence[Source], surveyed: Sequence[Sequence[File]], 
         picture_type = context.options.type_of(letter) or FieldType.PHOTO
         own = context._replace(kind=None if has_two else context.kind, picture_type=picture_type)
         listings.append(_open_source(source, found, own))
+        video.take_videos(listings[-1], own)
         for file in (*listings[-1].pictures, *listings[-1].others) if has_two else ():
             file.source = letter
     return listings
@@ -88,12 +89,15 @@ def _open_file(path: Location, name: str, file: File, context: Context) -> Listi
             listing = webdataset.list_shards({file.path: members}, name, context)
         else:
             listing = _open_archive(name, members, context)
+    elif video.starts_as_video(head) or file.suffix in video.SUFFIXES:
+        listing = Listing(name, [video.as_video(file)], root=posixpath.dirname(name))
     elif head.startswith(b"PAR1"):
         listing = _open_parquet({path: file}, name, context) or Listing(name, [])
     else:
         what = formats.describe(head) or "of no kind that is known here"
         raise DataError(
-            f"{name} is {what}. A source is a folder, a zip or tar, a .npy or .npz, or a TFRecord or Parquet file."
+            f"{name} is {what}. A source is a folder, a zip or tar, a video, "
+            "a .npy or .npz, or a TFRecord or Parquet file."
         )
     listing.packed_bytes = file.size
     return listing

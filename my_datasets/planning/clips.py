@@ -1,0 +1,116 @@
+"""Neighbouring frames are near copies, so videos are split whole. Only too few of them are split by time."""
+
+import hashlib
+import itertools
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+
+from my_datasets.conventions.splits import Split
+from my_datasets.planning.contents import Contents
+from my_datasets.planning.sample import Sample
+from my_datasets.sources.listing import Log
+
+_MOST_FACTOR_OFF = 2  # From the share that was asked for.
+
+
+def video_of(frame: Sample) -> tuple[str, str]:
+    return frame.file.source, posixpath.dirname(frame.name)
+
+
+def videos_in(samples: Sequence[Sample]) -> list[list[int]]:
+    """Returns the rows of each video's frames, in the order of their times."""
+    rows = defaultdict(list)
+    for row, sample in enumerate(samples):
+        if sample.is_frame:
+            rows[video_of(sample)].append(row)
+    return list(rows.values())
+
+
+def _whole_videos(
+    sizes: Mapping[bytes, int],
+    classes: Mapping[bytes, Hashable],
+    photos: Counter[Split | None],
+    fractions: Mapping[Split, float],
+    stratify: bool,
+) -> dict[bytes, Split] | None:
+    """Returns the videos to hold out, if they come near the shares. Classes take turns, and keep one in train."""
+    total = photos.total() + sum(sizes.values())
+    by_class = defaultdict(list)
+    for video in sorted(sizes):
+        by_class[classes[video]].append(video)
+    chosen: dict[bytes, Split] = {}
+    for split, fraction in fractions.items():
+        free = [[video for video in own if video not in chosen] for own in by_class.values()]
+        left = Counter(classes[video] for own in free for video in own)
+        in_turns = list(filter(None, itertools.chain(*itertools.zip_longest(*free))))
+        lacking = set(by_class) if stratify else set()
+        held, wanted = photos[split], fraction * total
+        for video in in_turns:
+            comes_nearer = held + sizes[video] / 2 <= wanted
+            if left[classes[video]] > 1 and (comes_nearer or classes[video] in lacking):
+                chosen[video] = split
+                held += sizes[video]
+                left[classes[video]] -= 1
+                lacking.discard(classes[video])
+        if lacking or not wanted / _MOST_FACTOR_OFF <= held <= wanted * _MOST_FACTOR_OFF:
+            return None
+    return chosen
+
+
+def _by_stretches(videos: Sequence[Sequence[Sample]], fractions: Mapping[Split, float]) -> None:
+    """The end of each video is test, and what comes before it validation."""
+    owed = dict.fromkeys(fractions, 0.5)
+    for frames in videos:
+        end = len(frames)
+        for split, fraction in fractions.items():
+            owed[split] += fraction * len(frames)
+            count = min(int(owed[split]), end - 1)
+            for frame in frames[end - count : end]:
+                frame.split = split
+            owed[split] -= count
+            end -= count
+
+
+def split_videos(
+    samples: Sequence[Sample],
+    contents: Contents,
+    classes: Sequence[Hashable],
+    fractions: Mapping[Split, float],
+    stratify: bool,
+    log: Log,
+) -> None:
+    """Moves frames out of train. The photos among the samples have their splits already."""
+    for side in sorted({sample.side for sample in samples if sample.is_frame}):
+        copies = defaultdict(list)  # The videos by their content, so that identical ones stay together.
+        for rows in videos_in(samples):
+            if samples[rows[0]].side == side and samples[rows[0]].split is Split.TRAIN:
+                copies[hashlib.sha256(contents.hashes[rows].tobytes()).digest()].append(rows)
+        sizes = {video: sum(map(len, own)) for video, own in copies.items()}
+        class_of = {video: classes[own[0][0]] for video, own in copies.items()}
+        photos = Counter(sample.split for sample in samples if sample.side == side and not sample.is_frame)
+        chosen = _whole_videos(sizes, class_of, photos, fractions, stratify) if sizes else {}
+        if chosen is None:
+            _by_stretches([[samples[row] for row in rows] for own in copies.values() for rows in own], fractions)
+            log.note(
+                f"There are too few videos{f' in side {side}' * bool(side)} for the shares, so each was split by "
+                "stretches of time, with its end held out. Scores there may be better than on a new video."
+            )
+        for video, split in (chosen or {}).items():
+            for row in itertools.chain(*copies[video]):
+                samples[row].split = split
+
+
+def clips_for_folds(samples: Sequence[Sample], count: int, log: Log) -> list[list[int]]:
+    """Returns the rows that must share a fold: a video's, or where a side has too few videos, a stretch's."""
+    videos = videos_in(samples)
+    units = Counter(sample.side for sample in samples if not sample.is_frame)
+    units.update(samples[rows[0]].side for rows in videos)
+    clips = []
+    for rows in videos:
+        parts = count if units[samples[rows[0]].side] < count else 1
+        ends = [len(rows) * part // parts for part in range(parts + 1)]
+        clips += [rows[start:end] for start, end in itertools.pairwise(ends) if start < end]
+    if len(clips) > len(videos):
+        log.note(f"There are too few videos for {count} folds, so each was divided into stretches of time.")
+    return clips
