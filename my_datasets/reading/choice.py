@@ -22,16 +22,19 @@ def values_of(records: RecordReader, rows: np.ndarray, key: str) -> Iterator[Any
     return ordered_map(lambda row: reader.values(row)[key], rows.tolist(), lambda _: 0, workers)
 
 
-def chosen_rows(records: RecordReader | None, rows: np.ndarray, where: Conditions, what: str) -> np.ndarray:
+def matching_rows(records: RecordReader | None, rows: np.ndarray, where: Conditions, what: str) -> np.ndarray:
     """Every column must hold one of its values after =, and none of those after !=."""
-    if not where:
-        return rows
     if records is None:
         raise UsageError(f"where needs a dataset that my_datasets built, and {what} is none. Use Dataset.filter.")
     is_chosen = matching("where", where, records.stored.columns, lambda key: list(values_of(records, rows, key)))
-    if not is_chosen.any():
+    return np.asarray(rows[is_chosen])
+
+
+def chosen_rows(records: RecordReader | None, rows: np.ndarray, where: Conditions, what: str) -> np.ndarray:
+    chosen = matching_rows(records, rows, where, what) if where else rows
+    if not len(chosen):
         raise DataError(f"where={where!r} leaves no example in {what}. Choose other values.")
-    return rows[is_chosen]
+    return chosen
 
 
 def _class_key(columns: Columns) -> str | None:

@@ -6,12 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
+import numpy as np
+
 from my_datasets.arguments import height_and_width, require, require_count
-from my_datasets.errors import UsageError
-from my_datasets.example.columns import FILENAME, picture_columns
+from my_datasets.errors import DataError, UsageError, first_few, suggest
+from my_datasets.example.columns import FILENAME, Storage, picture_columns
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
-from my_datasets.reading import opened
+from my_datasets.reading import choice, opened
 from my_datasets.reading.factors import warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of
 from my_datasets.reading.frameworks import as_batches
@@ -60,12 +62,14 @@ def cyclegan_batches(
     worker_index: int | None = None,
     num_workers: int | None = None,
     pure_tf: bool = False,
+    domains: tuple[str, str] | None = None,
 ) -> Any:
-    """Returns one epoch of `(a, b)` batches from an unpaired or a paired dataset.
+    """Returns one epoch of `(a, b)` batches from an unpaired or a paired dataset, or from two classes.
 
     The options up to `max_dataset_size` are the reference loader's, and the others are those of `batches`.
     `load_size` is 286 by default, and `crop_size` for test and validation splits, which come in order, unaugmented.
     With `with_names`, a step is `(a, b, a_names, b_names)`. A side that the split lacks is None.
+    `domains` names the two classes of a labelled set to read as A and B. A set of two classes needs none.
     """
     require("preprocess", preprocess, tuple(_SCALINGS))
     require("direction", direction, ("AtoB", "BtoA"))
@@ -80,11 +84,11 @@ def cyclegan_batches(
     dataset = Opened.named(name, data_dir, framework)
     if with_names and FILENAME not in dataset.columns:
         raise UsageError(f"{name} has no feature '{FILENAME}'. Leave out with_names, or add that feature.")
-    is_paired = "image_a" in dataset.columns
-    splits = {"": split} if is_paired else _side_splits(dataset, split)
+    chosen = _rows_of_sides(dataset, split, domains)
+    splits = {side: own_split for side, (own_split, _) in chosen.items()}
     a, b = _sides(list(splits))
     channels = {a: input_nc, b: output_nc} if direction == "AtoB" else {b: input_nc, a: output_nc}
-    rows = [dataset.rows(one)[:limit] for one in splits.values()]
+    rows = [own[:limit] for _, own in chosen.values()]
     names = [name for one, own in zip(splits.values(), rows, strict=True) for name in dataset.splits_in(one, own)]
     training = opened.is_training(names)
     cropping = _cropping(preprocess, load_size, crop_size, training)
@@ -167,11 +171,52 @@ def _cropping(
     return Cropping(_SCALINGS[preprocess], load, crop if "crop" in preprocess else None, least=crop.height)
 
 
-def _side_splits(dataset: Opened, split: str) -> dict[str, str]:
-    """Returns the stored split for each side that has it."""
+def _rows_of_sides(dataset: Opened, split: str, domains: Sequence[str] | None) -> dict[str, tuple[str, np.ndarray]]:
+    """Returns the stored split and the rows of each side that has any. Pairs have one entry, with no letter."""
     stages = list(dict.fromkeys(one[:-1] for one in dataset.splits if one.endswith(("A", "B"))))
-    if "image" not in dataset.columns or "train" in dataset.splits or not stages:
+    is_paired = "image_a" in dataset.columns
+    is_unpaired = "image" in dataset.columns and "train" not in dataset.splits and bool(stages)
+    if domains is not None and (is_paired or is_unpaired):
+        raise UsageError(f"{dataset.name} has its own sides A and B. Leave out domains.")
+    if is_paired:
+        return {"": (split, dataset.rows(split))}
+    if is_unpaired:
+        return {side: (own, dataset.rows(own)) for side, own in _side_splits(dataset, split, stages).items()}
+
+    rows = dataset.rows(split)
+    is_training = opened.is_training(dataset.splits_in(split, rows))
+    found = {}
+    for side, domain in zip("AB", _two_classes(dataset, domains), strict=True):
+        own = choice.matching_rows(dataset.records, rows, f"label={domain}", dataset.name)
+        if len(own):
+            found[side] = split, own
+        elif is_training or (side == "B" and not found):
+            raise DataError(f"'{split}' of {dataset.name} has no photo of the class {domain}. Choose another split.")
+    return found
+
+
+def _two_classes(dataset: Opened, domains: Sequence[str] | None) -> Sequence[str]:
+    label = dataset.columns.get("label")
+    names = label.names if label and "image" in dataset.columns and label.storage is Storage.LABEL else ()
+    if len(names) < 2:
         raise UsageError(f"{dataset.name} has no sides A and B. Use my_datasets.batches, or build it with --a and --b.")
+    if domains is None and len(names) > 2:
+        raise UsageError(
+            f"{dataset.name} has no sides A and B, and {len(names):,} classes: {first_few(names, 30)}. "
+            f"Choose two, as in domains={tuple(names[:2])!r}."
+        )
+    if domains is None:
+        return names
+    if not isinstance(domains, tuple | list) or len(domains) != 2 or domains[0] == domains[1]:
+        raise UsageError(f"domains must be two different classes, such as {tuple(names[:2])!r}, not {domains!r}.")
+    for domain in map(str, domains):
+        if domain not in names:
+            raise UsageError(f"domains names '{domain}', which is no class of {dataset.name}. {suggest(domain, names)}")
+    return domains
+
+
+def _side_splits(dataset: Opened, split: str, stages: Sequence[str]) -> dict[str, str]:
+    """Returns the stored split for each side that has it."""
     if not isinstance(split, str):
         raise UsageError(f"Each domain is a split of its own, so give {split} as text, such as 'train[:50%]'.")
     terms = [term.strip().partition("[") for term in (stages if split == "all" else split.split("+"))]
