@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -47,6 +48,15 @@ def write_mystery(path, count):
             writer.write(example.SerializeToString())
 
 
+def film(path, count, tint):
+    """Animals pass by, two a second, in the light of `tint`."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 2, SIZE)
+    for number in range(count):
+        pixels = np.asarray(animal(f"{path.stem}{number}", COATS[number % 3], SIZE)) * tint
+        writer.write(pixels.astype(np.uint8)[..., ::-1].copy())
+    writer.release()
+
+
 def draw_inputs(folder, count):
     """The files that the guides start from, with about `count` photos for each."""
     rows = [("file", "size", "tags", "caption")]
@@ -54,8 +64,6 @@ def draw_inputs(folder, count):
         coat = COATS[number % 3]
         kind = ("cat", "dog")[number % 2]
         save(animal(number, coat, SIZE), folder / "photos" / coat / f"{number}.jpg")
-        save(animal(number, "ginger", SIZE), folder / "cats" / f"{number}.jpg")
-        save(animal(-number - 1, "black", SIZE, dog=True), folder / "dogs" / f"{number}.jpg")
         save(animal(number, coat, SIZE), folder / "rooms/images" / f"{number}.jpg")
         save(animal(number, size=SIZE, mask=True), folder / "rooms/masks" / f"{number}.png")
         save(animal(number, coat, SIZE, dog=kind == "dog"), folder / "shelter" / f"{number}.jpg")
@@ -65,6 +73,8 @@ def draw_inputs(folder, count):
         csv.writer(file).writerows(rows)
     draw_labelled(folder / "labelled/train", count)
     draw_labelled(folder / "labelled/test", 8)
+    film(folder / "day.mp4", max(count, 100), (1, 1, 1))
+    film(folder / "night.mp4", max(count, 100), (0.2, 0.3, 0.55))
     write_mystery(folder / "mystery.tfrecord", count)
     (folder / "examples").symlink_to(ROOT / "examples")
 

@@ -1,5 +1,6 @@
 """A compact CycleGAN in Keras, small enough for a CPU. It saves as it trains, and goes on from there when run again.
 
+python examples/cyclegan.py day.mp4 night.mp4 --steps 1000 --score
 python examples/cyclegan.py ~/cats ~/dogs --steps 1000
 python examples/cyclegan.py ~/cats ~/dogs --translate ~/new_cats --to as_dogs
 python examples/cyclegan.py ~/cats ~/dogs --translate ~/new_dogs --to as_cats --direction BtoA
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import keras
 import tensorflow as tf
+import tensorflow_datasets as tfds
 from keras import layers
 
 import my_datasets
@@ -99,9 +101,12 @@ class CycleGAN:
 def train(model, name, steps, size, folder, out):
     epoch = my_datasets.cyclegan_batches(name, load_size=size * 9 // 8, crop_size=size, seed=0)
     pairs, done = iter(epoch.repeat()), tf.Variable(0)
-    checkpoint = tf.train.Checkpoint(state=model.state, pools=[model.pool_a, model.pool_b], pairs=pairs, done=done)
+    # The place in the epoch is saved under the number of photos. With more photos, a new epoch begins.
+    place = {f"pairs_of_{len(my_datasets.source(name, 'all'))}": pairs}
+    checkpoint = tf.train.Checkpoint(state=model.state, pools=[model.pool_a, model.pool_b], done=done, **place)
     saves = tf.train.CheckpointManager(checkpoint, folder, max_to_keep=1)
-    if saves.restore_or_initialize():
+    if saves.latest_checkpoint:
+        checkpoint.restore(saves.latest_checkpoint).expect_partial()
         print(f"Going on after step {int(done)}, from {folder}")
 
     losses = []
@@ -117,6 +122,20 @@ def train(model, name, steps, size, folder, out):
     my_datasets.show(epoch.map(lambda a, b: (a, model.to_b(a))), count=8).savefig(out)
 
 
+def score(model, name, size):
+    """Both domains are seen at the size that the model works at, or the distance would mostly measure sharpness."""
+    splits = tfds.builder(name).info.splits
+    has_a_test = all(f"test{side}" in splits and splits[f"test{side}"].num_examples >= 20 for side in "AB")
+    split = "test" if has_a_test else "train"
+    a, b = (
+        my_datasets.batches(name, split + side, batch_size=16, size=size, channels=3).map(lambda batch: batch["image"])
+        for side in "AB"
+    )
+    for title, pictures in (("untranslated", a), ("translated", a.map(model.to_b))):
+        found = my_datasets.distance(pictures, b, value_range=(-1, 1))
+        print(f"KID of {title} {split}A to {split}B: {found.kid:.1f} +- {found.error:.1f}")
+
+
 def translate(network, photos, to):
     with tempfile.TemporaryDirectory() as data_dir:
         my_datasets.build("inputs", photos, kind="photos", data_dir=data_dir)
@@ -129,11 +148,12 @@ def translate(network, photos, to):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("a", help="the folder of domain A, or the name of an unpaired dataset")
-    parser.add_argument("b", nargs="?", help="the folder of domain B")
+    parser.add_argument("a", help="the folder or the video of domain A, or the name of an unpaired dataset")
+    parser.add_argument("b", nargs="?", help="the folder or the video of domain B")
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--size", type=int, default=48, help="an even number of pixels")
     parser.add_argument("--out", default="cyclegan.png", help="where to draw each A beside its translation")
+    parser.add_argument("--score", action="store_true", help="print how near the translations come to domain B")
     parser.add_argument("--checkpoints", default="checkpoints", help="where each dataset's model is saved")
     parser.add_argument("--translate", metavar="FOLDER", help="translate these photos with the saved model")
     parser.add_argument("--to", metavar="FOLDER", default="translated")
@@ -156,6 +176,8 @@ def main():
     if arguments.b:
         print(my_datasets.build(name, a=arguments.a, b=arguments.b))
     train(model, name, arguments.steps, arguments.size, folder, arguments.out)
+    if arguments.score:
+        score(model, name, arguments.size)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from my_datasets.reading.tf.decoders import decode_images, exact_decoders
     from my_datasets.registry.lookup import register
     from my_datasets.rescue.reader import read_records
+    from my_datasets.scoring import distance
     from my_datasets.showing.save import save_images
     from my_datasets.showing.show import show
 
@@ -42,6 +43,7 @@ __all__ = [
     "class_names",
     "cyclegan_batches",
     "decode_images",
+    "distance",
     "exact_decoders",
     "read_records",
     "register",
@@ -62,6 +64,7 @@ _HOMES = {
     "reading.cyclegan": ("cyclegan_batches",),
     "reading.names": ("class_names",),
     "reading.tf.decoders": ("decode_images", "exact_decoders"),
+    "scoring": ("distance",),
     "showing.save": ("save_images",),
     "showing.show": ("show",),
     "reading.source": ("source",),

@@ -69,7 +69,8 @@ def test_a_pages_examples_run_in_order(page, home):
 
 @pytest.mark.filterwarnings("error::my_datasets.DatasetWarning")
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
-def test_a_guide_goes_from_files_to_a_picture(page, tmp_path, monkeypatch):
+def test_a_guide_goes_from_files_to_a_picture(page, tmp_path, monkeypatch, model):
+    monkeypatch.setenv("HF_HUB_CACHE", str(model.parents[2]))
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     runpy.run_path(str(ROOT / "docs/draw_guides.py"))["draw_inputs"](tmp_path, 15)
     run_examples(page)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -91,3 +92,13 @@ def test_two_processes_of_torch_distributed_train_in_step():
     with ThreadPoolExecutor(2) as pool:
         first, _ = pool.map(worker, "01")
     assert len(re.findall(r"3 steps, test \d of 5", first.stdout)) == 3
+
+
+def test_the_cyclegan_keeps_its_weights_after_photos_were_added():
+    shutil.copytree(DUMMY / "cat2dog", "in")
+    command = ["python", EXAMPLES / "cyclegan.py", "in/trainA", "in/trainB", "--size", 16]
+    run(*command, "--steps", 2)
+    for seed in range(3):
+        save(f"in/trainA/new{seed}.jpg", scene(seed))
+    resumed = run(*command, "--steps", 10).stdout
+    assert "Going on after step 2" in resumed and "step 10:" in resumed

@@ -12,7 +12,7 @@ from helpers import ROOT, run
 LAYERS = [
     {"__main__", "__init__"},
     {"cli", "cat_photos"},
-    {"api"},
+    {"api", "scoring"},
     {"showing"},
     {"reading", "review", "exporting"},
     {"content"},

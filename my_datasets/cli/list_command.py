@@ -20,11 +20,13 @@ def list_datasets(data_dir: str | None, as_json: bool) -> None:
     root = lookup.data_root(data_dir)
     datasets = status.statuses(root)
     rows: list[tuple[str, ...]] = [("NAME", "VERSION", "KIND", "SPLITS", "SIZE", "STATE")]
-    for dataset in datasets:
+    unbuilt = [one["name"] for one in datasets if one["is_public"] and one["state"] == "not built"]
+    for dataset in (one for one in datasets if one["name"] not in unbuilt):
         others = [one for one in reversed(dataset["versions"]) if one["version"] != dataset["version"]]
         rows += [_cells(dataset["name"], one) for one in (dataset, *others)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines += ["", f"Public sets that are not built: {', '.join(unbuilt)}"] if unbuilt else []
     text = "\n".join([*lines, "", f"Registry: {file or 'none yet'}", f"Data: {root}"])
     shared.print_result(as_json, {"registry": file and str(file), "data_dir": str(root), "datasets": datasets}, text)
     for one in datasets:

@@ -23,7 +23,8 @@ def statuses(data_dir: Location) -> list[Json]:
                 lookup.refuse_taken(name, f"{file}, entry '{name}': ")
         except UsageError as error:
             specs[name] = str(error)
-    names = sorted(specs, key=lambda name: (specs[name] is public.entries().get(name, False), name))
+    public_names = {name for name, spec in public.entries().items() if specs.get(name) is spec}
+    names = sorted(specs, key=lambda name: (name in public_names, name))
     rows = []
     for name in names:
         found = specs[name]
@@ -36,7 +37,7 @@ def statuses(data_dir: Location) -> list[Json]:
             rows.append(_status(name, spec, data_dir / spec.folder))
         else:
             rows.append({"name": name, **_EMPTY, "state": "invalid", "note": found, "versions": []})
-    return rows
+    return [row | {"is_public": row["name"] in public_names} for row in rows]
 
 
 def _status(name: str, spec: Spec | None, meant: Location) -> Json:

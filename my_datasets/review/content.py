@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from my_datasets.content import neighbours, wrong_labels
+from my_datasets.content import kid, neighbours, wrong_labels
 from my_datasets.content.embeddings import Embedder
 from my_datasets.copies import keypoints
 from my_datasets.errors import UsageError, say
@@ -70,6 +70,23 @@ class ContentFindings:
         distances = 1 - self._neighbours.cosines[:, -1]
         furthest = np.argsort(-distances, kind="stable")[:_MOST_OUTLIERS]
         return {int(example): round(float(distances[example]), 3) for example in furthest}
+
+    @functools.cached_property
+    def domain_distances(self) -> dict[str, kid.Distance | None]:
+        """Compares A with B, and each side's train with its own test. With too few photos there is no distance."""
+        if self._stored.record.kind != "unpaired":
+            return {}
+        sides = self._layout.sides[self.pictures]
+        splits = np.array(self._layout.split_names)[self._layout.split_numbers[self.pictures]]
+        compared = {"a_to_b": (sides == "A", sides == "B")}
+        compared |= {
+            f"{side.lower()}_train_to_test": (splits == f"train{side}", splits == f"test{side}") for side in "AB"
+        }
+        found: dict[str, kid.Distance | None] = dict.fromkeys(compared)
+        for name, chosen in compared.items():
+            if min(map(np.count_nonzero, chosen)) >= kid.LEAST_PICTURES:
+                found[name] = kid.between(*(kid.sampled(self.embeddings[own]) for own in chosen))
+        return found
 
     def _pairs_to_compare(self) -> list[tuple[int, int]]:
         """Returns the closest pairs of examples that are not yet known to be copies."""

@@ -231,7 +231,20 @@ class Findings:
                 listed(one) | self.proposals[one]._asdict() | {"neighbours": neighbours(one)} for one in doubted
             ],
             "outliers": [listed(one) | {"distance": distance} for one, distance in self.outliers.items()],
+            "domain_distance": {name: one and one._asdict() for name, one in content.domain_distances.items()} or None,
         }
+
+    def _medians_of_sides(self) -> Json:
+        found = {}
+        for side in sorted(set(self.layout.sides.tolist()) - {""}):
+            own = self.tables.measures[self.layout.sides == side]
+            measured = {
+                "shorter_side": np.minimum(own["width"], own["height"]),
+                "aspect": own["width"] / own["height"],
+                "brightness": own["brightness"],
+            }
+            found[side] = {name: round(float(np.median(values)), 2) for name, values in measured.items()}
+        return found
 
     def as_json(self, doubted: Sequence[int]) -> Json:
         """`doubted` are the examples whose proposed class nobody has decided on."""
@@ -253,6 +266,7 @@ class Findings:
             ],
             **{flag: self._listed(self.flagged(flag)) for flag in FLAGS},
             **self._content_as_json(doubted),
+            "sides": self._medians_of_sides(),
             "id_shares": self.id_shares(),
             "objects": [one._asdict() for one in self.objects()],
             **{outcome: list(self.stored.manifest(outcome)) for outcome in (Outcome.SKIPPED, Outcome.CONVERTED)},

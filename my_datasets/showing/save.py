@@ -9,12 +9,11 @@ import numpy as np
 from PIL import PngImagePlugin
 
 from my_datasets import files
-from my_datasets.arguments import Range, parse_range
-from my_datasets.conventions.ranges import shown_range
+from my_datasets.arguments import parse_range
 from my_datasets.errors import DataError, UsageError
 from my_datasets.files import Location, PathLike, as_path
 from my_datasets.photos import encode, values
-from my_datasets.showing.tensors import as_array, pictures_in
+from my_datasets.showing.tensors import as_array, pictures_in, usual_range
 from my_datasets.stored.dataset import decoded_text
 
 _MARK = "saved by my_datasets.save_images"  # In each file, so that only such files are ever replaced.
@@ -35,7 +34,7 @@ def save_images(
     pictures = pictures_in(images, len(listed))
     if not pictures or len(pictures) != len(listed):
         raise UsageError(f"There are {len(pictures)} pictures and {len(listed)} names. Give a name for each picture.")
-    ends = parse_range(value_range) or _usual_range(pictures)
+    ends = parse_range(value_range) or usual_range(pictures)
 
     paths = []
     for picture, name in zip(pictures, listed, strict=True):
@@ -58,18 +57,6 @@ def _listed(names: object) -> list[str]:
     if isinstance(names, str | bytes | os.PathLike):
         return [str(decoded_text(names))]
     return [str(decoded_text(name)) for name in as_array(names).ravel().tolist()]
-
-
-def _usual_range(pictures: list[np.ndarray]) -> Range:
-    low, high = values.extremes(np.nan_to_num(picture) for picture in pictures)
-    if pictures[0].dtype.kind != "f" or (high > 4 and low > -high / 4):
-        return (0, 1) if pictures[0].dtype == bool else (0, 255)
-    if shown_range(pictures[0].dtype, low, high) == (0, 1) or low >= 0:
-        raise UsageError(
-            f"These pictures run from {low:.3g} to {high:.3g}, so black may be 0 or -1. "
-            "Pass value_range=(0, 1) or value_range=(-1, 1)."
-        )
-    return -1, 1
 
 
 def _harmless(part: str) -> str:

@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from my_datasets.photos import decode, formats
+from my_datasets.arguments import Range
+from my_datasets.conventions.ranges import shown_range
+from my_datasets.errors import UsageError
+from my_datasets.photos import decode, formats, values
 
 
 def as_array(value: Any) -> np.ndarray:
@@ -40,3 +43,16 @@ def pictures_in(value: object, count: int | None = None) -> list[np.ndarray]:
         is_planar = array.ndim > 2 and array.shape[-3] in (1, 3) and not is_a_batch
         array = np.moveaxis(array, -3, -1) if is_planar else array[..., np.newaxis]
     return list(array.reshape(-1, *array.shape[-3:]))
+
+
+def usual_range(pictures: list[np.ndarray]) -> Range:
+    """Returns the values of black and white, where the pictures leave no doubt of them."""
+    low, high = values.extremes(np.nan_to_num(picture) for picture in pictures)
+    if pictures[0].dtype.kind != "f" or (high > 4 and low > -high / 4):
+        return (0, 1) if pictures[0].dtype == bool else (0, 255)
+    if shown_range(pictures[0].dtype, low, high) == (0, 1) or low >= 0:
+        raise UsageError(
+            f"These pictures run from {low:.3g} to {high:.3g}, so black may be 0 or -1. "
+            "Pass value_range=(0, 1) or value_range=(-1, 1)."
+        )
+    return -1, 1

@@ -220,3 +220,10 @@ def test_add_to_a_file_with_old_mac_line_ends(sides, cli):
     FILE.write_bytes(b'# Ours\r[datasets.one]\rsource = "cats"\r')
     cli("add", "two", *sides)
     assert {"one", "two"} <= set(states(cli))
+
+
+def test_list_has_own_datasets_first_and_the_public_ones_in_one_line(cli, photos):
+    cli("build", "zebras", "--from", photos)
+    lines = cli("list").out.splitlines()
+    (public,) = [line for line in lines if "horse2zebra" in line]
+    assert "maps" in public and any(line.startswith("zebras") for line in lines[: lines.index(public)])
