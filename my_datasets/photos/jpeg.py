@@ -4,7 +4,7 @@ import functools
 import math
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from my_datasets.example.transform import NO_TURN, Size
 from my_datasets.photos import exif, memory
 from my_datasets.photos.limits import BadPhoto, DamagedPhoto, check_size
 
+START = b"\xff\xd8"
 _SOS, _EOI, _COMMENT = 0xDA, 0xD9, 0xFE
 _APP0, _APP1, _APP2, _APP14 = 0xE0, 0xE1, 0xE2, 0xEE
 _SCAN_DATA = 0  # Not a marker: the coded bytes that follow a scan header.
@@ -221,8 +222,21 @@ def decode_scaled(data: bytes, header: JpegHeader, colorspace: str, shrink: int 
 
 def size_of(data: bytes) -> Size:
     """Returns the size of a JPEG that was checked when it was stored. So is `decode_covering`."""
-    height, width, *_ = simplejpeg.decode_jpeg_header(data, strict=False)
+    height, width, _, _ = simplejpeg.decode_jpeg_header(data, strict=False)
     return Size(width, height)
+
+
+def start_with_size(data: bytes) -> bytes:
+    """Returns a JPEG up to the end of its frame header. Any other that starts so has the same size."""
+    return data[: next(end for marker, _, end in _segments(data) if marker in _FRAMES)]
+
+
+def decode_stack(files: Iterable[object], stack: np.ndarray) -> np.ndarray:
+    """Decodes JPEGs of the stack's size into it, and returns it."""
+    colorspace = "RGB" if stack.shape[3] == 3 else "GRAY"
+    for data, row in zip(files, stack, strict=True):
+        simplejpeg.decode_jpeg(data, colorspace, buffer=row, strict=False)
+    return stack
 
 
 def decode_covering(data: bytes, colorspace: str, least: Size | None, share: float = 1) -> np.ndarray:

@@ -1,10 +1,11 @@
 """This file gives batches of numpy arrays or PyTorch tensors. TensorFlow is never imported."""
 
 import functools
+import itertools
 import os
 import secrets
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -126,19 +127,22 @@ class Batches:
         pipeline = self._pipeline
         positions, numbers = self._plan(epoch)
 
-        def finished(rows: slice) -> Any:
-            batches = self._loader.batches(positions[rows], numbers[rows])
-            return pipeline.finish(list(map(self._convert, batches)) if self._convert else batches)
+        def finished(rows: slice, sizes: Sequence[int]) -> list[Any]:
+            loaded = self._loader.batches(positions[rows], numbers[rows], sizes)
+            return [pipeline.finish(list(map(self._convert, parts)) if self._convert else parts) for parts in loaded]
 
-        def load(step: int) -> object:
-            rows = pipeline.sampling.batch(step)
+        def load(task: range) -> list[object]:
+            spans = list(map(pipeline.sampling.batch, task))
+            sizes = [rows.stop - rows.start for rows in spans]
             if not pipeline.gives_lists:
-                return finished(rows)
-            examples = [finished(slice(row, row + 1)) for row in range(len(positions))[rows]]
-            return tuple(map(list, zip(*examples, strict=True)))
+                return finished(slice(spans[0].start, spans[-1].stop), sizes)
+            batches = (finished(rows, [1] * size) for rows, size in zip(spans, sizes, strict=True))
+            return [tuple(map(list, zip(*examples, strict=True))) for examples in batches]
 
         steps = range(first, len(pipeline))
-        loaded = parallel.ordered_map(load, steps, lambda _: 0, pipeline.threads, pipeline.batches_a_task, ahead=2)
+        each = pipeline.batches_a_task
+        tasks = (steps[start : start + each] for start in range(0, len(steps), each))
+        loaded = itertools.chain.from_iterable(parallel.ordered_map(load, tasks, lambda _: 0, pipeline.threads, most=1))
         for step, batch in zip(steps, loaded, strict=True):
             if self._epoch == epoch:  # A later loop may have begun.
                 self._step = step + 1

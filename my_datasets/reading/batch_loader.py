@@ -1,8 +1,10 @@
 """This file makes a batch of arrays from positions in the subsets, and random numbers."""
 
+import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
@@ -16,12 +18,12 @@ from my_datasets.example.shapes import Box
 from my_datasets.photos import encode
 from my_datasets.reading import memory_pool, pixels, user_transform
 from my_datasets.reading.collate import as_numpy, collated, padded
-from my_datasets.reading.example_loader import ExampleLoader
 from my_datasets.reading.forms import PictureForm
 from my_datasets.reading.geometry import MIXED_SIZES
 from my_datasets.reading.memory_pool import Buffers
 from my_datasets.reading.objects import stacked_masks
 from my_datasets.reading.pipeline import Batch, Pipeline, Subset, UserTransform
+from my_datasets.reading.planner import Planned, Planner
 
 _NO_BOX = (-1.0,) * 4
 
@@ -40,7 +42,7 @@ def _rendered(field: Field, form: PictureForm) -> object:
         return [_rendered(one, form) for one in field]
     if not isinstance(field, Picture):  # A picture that is missing.
         return field.value
-    moved = pixels.rendered(field, form.channels)
+    moved = pixels.rendered(field, form)
     if form.is_encoded:
         return encode.array_to_png(np.ascontiguousarray(moved))
     return pixels.in_units(moved, form.column)
@@ -53,9 +55,20 @@ def _copied(pictures: object) -> object:
     return np.array(pictures, order="C") if isinstance(pictures, np.ndarray) else pictures
 
 
+@dataclass
+class _Draft:
+    """This is a batch that is being filled."""
+
+    rows: int
+    filled: int = 0
+    pictures: Batch = dataclasses.field(default_factory=dict)
+    rest: dict[str, list[object]] = dataclasses.field(default_factory=lambda: defaultdict(list))
+    keys: Collection[str] = ()  # Those that the transform gave the first example.
+
+
 class _BatchFiller:
     def __init__(self, subset: Subset, pipeline: Pipeline) -> None:
-        self.loader = ExampleLoader(subset, pipeline)
+        self.planner = Planner(subset, pipeline)
         self._subset = subset
         self._cropping = pipeline.cropping
         self._transform = pipeline.transform
@@ -64,14 +77,14 @@ class _BatchFiller:
         self._buffers = {key: Buffers() for key in subset.pictures}
         self._single_keys = {key for key, form in subset.pictures.items() if not (form.is_encoded or form.column.depth)}
 
-    def _values(self, position: int, draws: Sequence[float]) -> dict[str, object]:
+    def _visited(self, planned: Planned, row: int) -> dict[str, object]:
         forms = self._subset.pictures
-        fields = self.loader.augmented(position, draws).fields
+        fields = planned.examples[row].fields if planned.examples else {}
         return {key: _rendered(field, forms[key]) if key in forms else _given(field) for key, field in fields.items()}
 
     def _transformed(self, position: int, values: dict[str, object], transform: UserTransform) -> dict[str, object]:
         columns = self._subset.columns
-        name = functools.partial(self.loader.name, position)
+        name = functools.partial(self.planner.name, position)
         for key, value in values.items():
             if columns[key].storage is Storage.IMAGE:
                 values[key] = _copied(value)
@@ -91,36 +104,82 @@ class _BatchFiller:
                 raise UsageError(f"transform gave '{key}' of {name()} {fault}")
         return values
 
-    def batch(self, positions: Sequence[int], draws: Sequence[Sequence[float]]) -> Batch:
-        batch: Batch = {}
-        rest: dict[str, list[object]] = defaultdict(list)
-        keys = None
-        for row, position in enumerate(positions):
-            values = self._values(position, draws[row])
-            if self._transform:
-                values = self._transformed(position, values, self._transform)
-                keys = keys or values.keys()
-                if values.keys() != keys:
-                    raise UsageError(f"transform gave {self.loader.name(position)} other keys than the example before.")
+    def _example(self, planned: Planned, row: int, draft: _Draft, transform: UserTransform) -> dict[str, object]:
+        values = {key: own[row] for key, own in planned.plain.items()} | self._visited(planned, row)
+        values |= {key: own.rendered(row) for key, own in planned.pictures.items()}
+        position = planned.positions[row]
+        values = self._transformed(position, {key: values[key] for key in self._subset.columns}, transform)
+        draft.keys = draft.keys or values.keys()
+        if values.keys() != draft.keys:
+            raise UsageError(f"transform gave {self.planner.name(position)} other keys than the example before.")
+        return values
+
+    def _add_columns(self, planned: Planned, rows: slice, draft: _Draft) -> None:
+        for key, values in planned.plain.items():
+            draft.rest[key] += values[rows]
+        count = rows.stop - rows.start
+        for key, pictures in planned.pictures.items():
+            if (stack := pictures.as_one(rows)) is not None:
+                self._place(key, stack, draft, draft.filled, count)
+                continue
+            for number in range(count):
+                self._place(key, pictures.rendered(rows.start + number), draft, draft.filled + number)
+
+    def _add(self, planned: Planned, rows: slice, draft: _Draft) -> None:
+        transform = self._transform
+        if not transform:
+            self._add_columns(planned, rows, draft)
+        for number, row in enumerate(range(rows.start, rows.stop) if transform or planned.examples else ()):
+            values = self._example(planned, row, draft, transform) if transform else self._visited(planned, row)
             for key, value in values.items():
-                # A picture goes into its row at once, while it is still in the processor's cache.
                 if key in self._single_keys:
-                    self._place(key, cast(np.ndarray, value), batch, row, len(positions))
+                    self._place(key, cast(np.ndarray, value), draft, draft.filled + number)
                 else:
-                    rest[key].append(value)
-        return batch | {key: self._collated(key, values, batch) for key, values in rest.items()}
+                    draft.rest[key].append(value)
+        draft.filled += rows.stop - rows.start
+
+    def batches(self, positions: list[int], draws: np.ndarray, sizes: Sequence[int]) -> list[Batch]:
+        """Small batches are planned together, and one of large photos in parts."""
+        drafts = list(map(_Draft, sizes))
+        waiting = iter(drafts)
+        draft = next(waiting)
+        for start in range(0, len(positions), self.planner.most_at_once):
+            part = slice(start, start + self.planner.most_at_once)
+            planned = self.planner.plan(positions[part], draws[part])
+            row = 0
+            while row < len(planned.positions):
+                draft = draft if draft.filled < draft.rows else next(waiting)
+                end = min(row + draft.rows - draft.filled, len(planned.positions))
+                self._add(planned, slice(row, end), draft)
+                row = end
+        return list(map(self._finished, drafts))
+
+    def _finished(self, draft: _Draft) -> Batch:
+        keys = draft.keys or self._subset.columns
+        rest = {key: self._collated(key, draft.rest[key], draft.pictures) for key in keys if key in draft.rest}
+        return draft.pictures | rest
 
     def _row_shape(self, form: PictureForm, height: int, width: int) -> Shape:
         return (form.batch_channels, height, width) if self._channels_first else (height, width, form.batch_channels)
 
-    def _place(self, key: str, picture: np.ndarray, batch: Batch, row: int, rows: int) -> None:
+    def _place(self, key: str, picture: np.ndarray, draft: _Draft, row: int, count: int = 1) -> None:
+        """`picture` is `count` pictures, one below the other."""
         form = self._subset.pictures[key]
-        shape = self._row_shape(form, *picture.shape[:2])
+        height, width = len(picture) // count, picture.shape[1]
+        shape = self._row_shape(form, height, width)
         if row == 0:
-            batch[key] = self._buffers[key].empty((rows, *shape), form.dtype)
-        elif shape != batch[key].shape[1:]:
+            draft.pictures[key] = self._buffers[key].empty((draft.rows, *shape), form.dtype)
+        batch = draft.pictures[key]
+        if shape != batch.shape[1:]:
             raise UsageError(f"The images in this batch have different sizes. {MIXED_SIZES}")
-        pixels.place(picture, form, batch[key][row], self._channels_first)
+        if count == 1:
+            pixels.place(picture, form, batch[row], self._channels_first)
+        elif self._channels_first:
+            planes = np.empty((shape[0], len(picture), width), form.dtype)
+            pixels.place(picture, form, planes, channels_first=True)
+            batch[row : row + count] = planes.reshape(-1, count, height, width).swapaxes(0, 1)
+        else:
+            pixels.place(picture, form, batch[row : row + count].reshape(-1, *shape[1:]), channels_first=False)
 
     def _collated(self, key: str, values: list[Any], pictures: Batch) -> object:
         column = self._subset.columns.get(key)
@@ -155,19 +214,20 @@ class BatchLoader:
             self._share_out_the_cache(pipeline.dataset.name)
 
     def _share_out_the_cache(self, name: str) -> None:
-        sizes = [filler.loader.cache_sizes() for filler in self._fillers]
+        sizes = [filler.planner.cache_sizes() for filler in self._fillers]
         memory = memory_pool.allocate(name, max(int(sum(map(np.sum, sizes))), 1))
         taken = 0
         for filler, own in zip(self._fillers, sizes, strict=True):
-            filler.loader.use_cache(memory, taken + np.cumsum(own) - own)
+            filler.planner.use_cache(memory, taken + np.cumsum(own) - own)
             taken += int(own.sum())
 
-    def batches(self, positions: np.ndarray, draws: np.ndarray) -> list[Batch]:
-        """Returns a batch for each subset.
+    def batches(self, positions: np.ndarray, draws: np.ndarray, sizes: Sequence[int]) -> list[tuple[Batch, ...]]:
+        """Cuts the examples into batches of these sizes. Each is a tuple with a part for each subset.
 
         `positions` is examples x subsets, and `draws` is examples x subsets x numbers.
         """
-        return [
-            filler.batch(positions[:, number].tolist(), draws[:, number].tolist())
+        by_subset = (
+            filler.batches(positions[:, number].tolist(), draws[:, number], sizes)
             for number, filler in enumerate(self._fillers)
-        ]
+        )
+        return list(zip(*by_subset, strict=True))

@@ -1,5 +1,6 @@
 """This file chooses examples by the values of a column, without decoding a picture."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,8 +19,11 @@ from my_datasets.stored.access import RecordReader
 
 def values_of(records: RecordReader, rows: np.ndarray, key: str) -> Iterator[Any]:
     reader = ExampleReader(records, {key: records.stored.columns[key]})
-    workers = REQUESTS_AT_ONCE if isinstance(records.stored.path, Remote) else 1
-    return ordered_map(lambda row: reader.values(row)[key], rows.tolist(), lambda _: 0, workers)
+    if isinstance(records.stored.path, Remote):
+        return ordered_map(lambda row: reader.values(row)[key], rows.tolist(), lambda _: 0, REQUESTS_AT_ONCE)
+    each = records.most_at_once(rows)
+    parts = (reader.columns(rows[start : start + each])[key] for start in range(0, len(rows), each))
+    return itertools.chain.from_iterable(parts)
 
 
 def matching_rows(records: RecordReader | None, rows: np.ndarray, where: Conditions, what: str) -> np.ndarray:

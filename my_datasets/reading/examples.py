@@ -1,8 +1,10 @@
-"""This file reads a record as an `Example`."""
+"""This file reads records as columns of values, and makes an `Example` of such values."""
 
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, cast
+
+import numpy as np
 
 from my_datasets.example.columns import FILENAME, IMAGE_ID, Columns, RegionColumn, Storage
 from my_datasets.example.example import Example
@@ -15,6 +17,10 @@ from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import decoded_text
 
 
+def values_at(columns: Mapping[str, Sequence[object]], number: int) -> Json:
+    return {key: values[number] for key, values in columns.items()}
+
+
 class ExampleReader:
     """It pickles, and imports TFDS only for the columns that nothing else can decode."""
 
@@ -24,6 +30,7 @@ class ExampleReader:
         makes_masks = isinstance(columns.get(INSTANCE_MASKS), RegionColumn)
         self._outlines = outline_columns(stored) if makes_masks else {}
         self._read = {key: column for key, column in columns.items() if key in stored} | self._outlines
+        self._parse = serializing.ColumnParser(stored, self._read)
         self._left_to_tfds = {key: column for key, column in columns.items() if column.storage is Storage.TFDS}
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -36,18 +43,24 @@ class ExampleReader:
         declared: Any = tfds.features.FeatureConnector.from_json(features.flat_features_json(self._left_to_tfds))
         return cast(Callable[[bytes], Json], declared.deserialize_example_np)
 
-    def values(self, row: int) -> Json:
-        payload = self._records[row]
-        found = serializing.deserialize(payload, self._read)
-        return found | self._decode_with_tfds(payload) if self._left_to_tfds else found
+    def columns(self, rows: np.ndarray) -> dict[str, list[Any]]:
+        """Returns each column's values in these rows."""
+        payloads = self._records.several(rows)
+        found = self._parse(payloads)
+        if self._left_to_tfds:
+            decoded = list(map(self._decode_with_tfds, payloads))
+            found |= {key: [one[key] for one in decoded] for key in self._left_to_tfds}
+        if IMAGE_ID in self._columns and IMAGE_ID not in found:
+            found[IMAGE_ID] = [image_id_of(values_at(found, number), row) for number, row in enumerate(rows.tolist())]
+        return found
 
-    def example(self, row: int, moving: Collection[str]) -> Example:
+    def values(self, row: int) -> Json:
+        return values_at(self.columns(np.array([row])), 0)
+
+    def example(self, values: Json, columns: Columns, moving: Collection[str]) -> Example:
         """Only the columns in `moving` get their types. The others are given as they are stored."""
-        values = self.values(row)
-        if IMAGE_ID in self._columns and IMAGE_ID not in values:
-            values[IMAGE_ID] = image_id_of(values, row)
         fields: dict[str, Field] = {}
-        for key, column in self._columns.items():
+        for key, column in columns.items():
             if key == INSTANCE_MASKS and self._outlines:
                 fields[key] = list(regions_of(values, self._outlines))
             else:

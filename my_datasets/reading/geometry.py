@@ -1,11 +1,11 @@
-"""This file finds a picture's load size and its window, in plain Python and in TensorFlow alike."""
+"""This file finds a picture's load size and its window, for arrays of numpy and tensors of TensorFlow alike."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from types import ModuleType, SimpleNamespace
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from my_datasets.example.transform import FLIP, NO_TURN, Size, Transform, Window
 
@@ -14,9 +14,9 @@ DRAWS = 5  # Random numbers in [0, 1) for each example: top, left, flip, area an
 NO_DRAW = 0.5 - 1e-9  # The middle crop, and no flip.
 LEAST_AREA, MOST_ASPECT = 0.25, 4 / 3  # Of a resized crop.
 
-Length = Any  # A whole number, or a float64 tensor of them.
-Ops = ModuleType | SimpleNamespace  # `tensorflow`, or `PYTHON`.
-PYTHON = SimpleNamespace(floor=math.floor, round=round, maximum=max, minimum=min)
+Length = Any  # Whole numbers, in a float64 array or tensor.
+Draws = Any  # Likewise, an array or a tensor for each of the random numbers.
+Ops = ModuleType  # `numpy` or `tensorflow`.
 
 
 class Scaling(Enum):
@@ -27,6 +27,32 @@ class Scaling(Enum):
     ENLARGE = "only where it is smaller than the crop"
     ROUND = "to the nearest multiples of 4"
     NONE = "not at all"
+
+
+class Moves(NamedTuple):
+    """These are the moves of several pictures. Each list has an entry for each, and sizes are [width, height]."""
+
+    stored: list[list[int]]
+    frames: list[list[int]]  # The size in which the window was chosen.
+    factors: list[float]  # The picture's own scale against that.
+    loaded: list[list[int]]
+    are_resized: list[bool]  # To their load size.
+    windows: list[list[int]]  # Left, top, width and height.
+    only_cut: list[bool]  # The window lies within the loaded picture, and keeps its size.
+    are_flipped: list[bool]
+    crop: Size | None
+
+    def scaling(self, row: int) -> Transform:
+        """Returns the transform of a stored picture to its load size."""
+        stored = Size(*self.stored[row])
+        loaded = Size(*self.loaded[row])
+        return Transform(stored, Window(0, 0, *(stored if self.are_resized[row] else loaded)), loaded)
+
+    def cropping(self, row: int) -> Transform:
+        """Returns the transform of a loaded picture to what the batch holds."""
+        frame = Size(*self.frames[row])
+        turn = FLIP if self.are_flipped[row] else NO_TURN
+        return Transform(frame, Window(*self.windows[row]), self.crop or frame, turn).times(self.factors[row])
 
 
 @dataclass(frozen=True)
@@ -79,7 +105,7 @@ class Cropping:
             scale = choose(self.load.height / height, self.load.width / width)
         return Size(ops.maximum(ops.round(width * scale), 1), ops.maximum(ops.round(height * scale), 1))
 
-    def _zoomed(self, ops: Ops, loaded: Size, crop: Size, draws: Sequence[Length]) -> Size:
+    def _zoomed(self, ops: Ops, loaded: Size, crop: Size, draws: Draws) -> Size:
         width, height = loaded
         if self.scaling is not Scaling.SQUASH:
             largest = ops.minimum(loaded.height / crop.height, loaded.width / crop.width)
@@ -91,7 +117,7 @@ class Cropping:
         height = ops.minimum(ops.maximum(ops.round(height * scale / stretch), 1), loaded.height)
         return Size(width, height)
 
-    def window(self, ops: Ops, loaded: Size, draws: Sequence[Length]) -> Window:
+    def window(self, ops: Ops, loaded: Size, draws: Draws) -> Window:
         """Returns the part that is taken from a loaded picture."""
         if self.crop is None:
             return Window(loaded.width * 0, loaded.height * 0, *loaded)
@@ -102,9 +128,31 @@ class Cropping:
         left = _start(ops, loaded.width - width, draws[1])
         return Window(left, top, width, height)
 
-    def transform(self, loaded: Size, draws: Sequence[float]) -> Transform:
-        turn = FLIP if is_flipped(draws) else NO_TURN
-        return Transform(loaded, self.window(PYTHON, loaded, draws), self.crop or loaded, turn)
+    def moves(self, stored: np.ndarray, scenes: np.ndarray, factors: np.ndarray, draws: np.ndarray) -> Moves:
+        """Each array has a row for each picture. `scenes` are the sizes of what they lie on, at a factor of 1."""
+        frame = self.loaded_size(np, *np.maximum(np.floor(scenes), 1).T)
+        frames = np.array(frame).T
+        loaded = np.maximum(np.round(frames * factors[:, None]), 1)
+        # The smaller side of a pair was made without the last few pixels of the larger, which are cut off.
+        spare = stored - loaded
+        are_resized = ((spare < 0) | (spare >= factors[:, None])).any(axis=1)
+
+        windows = np.empty((len(frames), 4), int)
+        windows[:, 0], windows[:, 1], windows[:, 2], windows[:, 3] = self.window(np, frame, draws.T)
+        sizes = windows[:, 2:]
+        is_inside = (windows[:, :2] >= 0) & (windows[:, :2] + sizes <= frames)
+        only_cut = (is_inside & (sizes == (self.crop or frames))).all(axis=1) & (factors == 1)
+        return Moves(
+            stored=stored.astype(int).tolist(),
+            frames=frames.astype(int).tolist(),
+            factors=factors.tolist(),
+            loaded=loaded.astype(int).tolist(),
+            are_resized=are_resized.tolist(),
+            windows=windows.tolist(),
+            only_cut=only_cut.tolist(),
+            are_flipped=is_flipped(draws.T).tolist(),
+            crop=self.crop,
+        )
 
 
 def _start(ops: Ops, room: Length, draw: Length) -> Length:
@@ -117,5 +165,5 @@ def _decoder_shrink(ops: Ops, ratio: Length) -> Length:
     return 2 ** sum(ops.minimum(ops.floor(ratio / step), 1) for step in (2, 4, 8))
 
 
-def is_flipped(draws: Sequence[Length]) -> Length:
+def is_flipped(draws: Draws) -> Length:
     return draws[2] > 0.5

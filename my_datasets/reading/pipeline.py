@@ -1,5 +1,6 @@
 """A `Pipeline` says what a reader is to give, whatever the framework."""
 
+import functools
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from my_datasets.reading.opened import Opened, SplitName
 from my_datasets.reading.sampler import Sampling, Share
 
 _PICTURES_A_TASK = 16
+_MOST_THUMBNAIL_PIXELS, _MOST_THUMBNAIL_BYTES = 40 * 40, 2000
 
 Batch = dict[str, Any]  # By the columns' keys. The values are of the framework that was asked for.
 UserTransform = Callable[[dict[str, Any]], Any]
@@ -70,10 +72,20 @@ class Pipeline:
         return not (self.sampling.shuffle or self.sampling.drop_remainder or any(self.cropping.used_draws))
 
     @property
+    def _is_bound_by_python(self) -> bool:
+        """A thumbnail is done sooner than the GIL passes from one thread to another."""
+        records = self.dataset.records
+        if records is None or self.transform or math.prod(self.cropping.load) > _MOST_THUMBNAIL_PIXELS:
+            return False
+        return all(records.total_bytes(one.rows) <= _MOST_THUMBNAIL_BYTES * len(one.rows) for one in self.subsets)
+
+    @functools.cached_property
     def threads(self) -> int:
         """Reading from a bucket is mostly waiting, so there more run at once than there are cores."""
         records = self.dataset.records
         is_remote = records is not None and isinstance(records.stored.path, files.Remote)
+        if self._is_bound_by_python and not is_remote:
+            return 1
         return max(parallel.usable_cores(), files.REQUESTS_AT_ONCE // 2 if is_remote else 1)
 
     @property

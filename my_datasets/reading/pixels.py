@@ -1,5 +1,6 @@
 """Encoded bytes become a row of a batch through a scaled JPEG decode and OpenCV, which both release the GIL."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -9,17 +10,27 @@ import numpy as np
 
 from my_datasets.arguments import Range
 from my_datasets.example.columns import FieldType, PictureColumn, ValuesColumn
-from my_datasets.example.fields import Picture
+from my_datasets.example.fields import Content, Picture
+from my_datasets.example.resample import moved_array, resized
 from my_datasets.example.transform import Size, Transform
 from my_datasets.photos import decode as decoding
 from my_datasets.photos import encode, jpeg, values
 from my_datasets.reading.forms import Normalization, PictureForm
 
+_FILTER_REACH = 5  # How many pixels away a resize may look.
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 
 def size_of(data: bytes) -> Size:
     return jpeg.size_of(data) if data.startswith(b"\xff\xd8") else decoding.header(data).size
+
+
+def sizes_of(pictures: Sequence[bytes]) -> list[Size]:
+    """Small pictures mostly share their header, which is then read once."""
+    first = pictures[0]
+    size = size_of(first)
+    start = jpeg.start_with_size(first) if first.startswith(jpeg.START) else first
+    return [size if data.startswith(start) else size_of(data) for data in pictures]
 
 
 def decode(data: bytes, channels: int | None, least: Size | None = None, share: float = 1) -> np.ndarray:
@@ -37,22 +48,22 @@ def decode(data: bytes, channels: int | None, least: Size | None = None, share: 
     return np.atleast_3d(np.array(encode.as_picture(pixels).convert(_MODES[channels])))
 
 
-def rendered(picture: Picture, channels: int | None) -> np.ndarray:
-    """Decodes a picture, and moves it by the transforms that it has followed."""
+def loaded(data: Content, form: PictureForm, scaling: Transform, rows: float = math.inf) -> np.ndarray:
+    """Returns a stored picture at its load size. Only so many `rows` from the top are sure to be filled in."""
+    assert isinstance(data, bytes)
+    if form.nearest:
+        return moved_array(decode(data, form.channels), scaling, nearest=True)
+    share = min(rows / scaling.size.height + _FILTER_REACH / min(scaling.size.height, scaling.source.height), 1)
+    pixels = decode(data, form.channels, scaling.size, share)
+    return moved_array(pixels, scaling, nearest=False) if scaling.crops else resized(pixels, scaling.size)
+
+
+def rendered(picture: Picture, form: PictureForm) -> np.ndarray:
+    """Moves a picture by the transforms that it has followed. The first of an encoded one is its scaling."""
     if isinstance(picture.content, np.ndarray):
         return picture.moved(picture.content)
-    if not picture.transforms or picture.nearest:
-        return picture.moved(decode(picture.content, channels))
-    scaling = picture.transforms[0]
-    return picture.moved(decode(picture.content, channels, scaling.size, _share_of_rows(picture.transforms)))
-
-
-def _share_of_rows(transforms: Sequence[Transform]) -> float:
-    """Returns the share of the rows down to the end of the window, where that is cut as the picture is decoded."""
-    if len(transforms) != 2 or transforms[0].resamples:
-        return 1
-    last = transforms[1]
-    return min((last.window.top + last.window.height) / last.source.height, 1)
+    scaling, *others = picture.transforms
+    return dataclasses.replace(picture, transforms=tuple(others)).moved(loaded(picture.content, form, scaling))
 
 
 def in_units(pixels: np.ndarray, column: PictureColumn) -> np.ndarray:

@@ -1,6 +1,5 @@
 """This file reads any record of a dataset by its number."""
 
-import bisect
 import contextlib
 import itertools
 import os
@@ -18,6 +17,7 @@ from my_datasets.stored.dataset import Shard, Stored
 from my_datasets.stored.record import INDEX_NAME
 
 _MOST_KEPT_OPEN = 128
+_BYTES_AT_ONCE = 2 << 20
 
 
 def _identity(status: os.stat_result) -> tuple[int, int]:
@@ -51,6 +51,7 @@ class RecordReader:
         self.stored = stored
         self.shards = stored.shards("tfrecord") if "tfrecord" in stored.file_formats else self._as_tfrecords()
         self.firsts = [0, *itertools.accumulate(shard.length for shard in self.shards)]
+        self._first_rows = np.array(self.firsts)
         try:
             local = [shard.path for shard in self.shards if isinstance(shard.path, Path)]
             self._identities = [_identity(path.stat()) for path in local]
@@ -122,22 +123,30 @@ class RecordReader:
     def total_bytes(self, rows: np.ndarray) -> int:
         return int((self._starts[rows + 1] - self._starts[rows]).sum())
 
-    def __getitem__(self, row: int) -> bytes:
-        """Returns a serialized example, with both of its checksums checked."""
-        number = bisect.bisect_right(self.firsts, row) - 1
-        start, end = self._starts[row : row + 2].tolist()
-        offset = start - int(self._starts[self.firsts[number]])
-        if (descriptor := self._descriptors.get(number)) is not None:
-            framed = os.pread(descriptor, end - start, offset)
-        else:
-            framed = self._read_by_name(number, offset, end - start)
-        if (payload := framing.unframe(framed)) is None:
-            path = self.shards[number].path
-            record = row - self.firsts[number]
-            raise self._failure(f"{path}: record {record} at byte {offset} is damaged: its checksum is wrong")
-        return payload
+    def most_at_once(self, rows: np.ndarray) -> int:
+        """Returns how many of these records to hold in memory together."""
+        return max(_BYTES_AT_ONCE * len(rows) // max(self.total_bytes(rows), 1), 1)
 
-    def _read_by_name(self, number: int, offset: int, size: int) -> bytes:
+    def several(self, rows: np.ndarray) -> list[bytes]:
+        """Returns serialized examples, with both checksums of each checked."""
+        numbers = self._first_rows.searchsorted(rows, "right") - 1
+        starts = self._starts[rows]
+        offsets = starts - self._starts[self._first_rows[numbers]]
+        sizes = self._starts[rows + 1] - starts
+        places = list(zip(numbers.tolist(), offsets.tolist(), sizes.tolist(), strict=True))
+        payloads, damaged = framing.unframe_all(list(itertools.starmap(self._read, places)))
+        if damaged is not None:
+            number, offset, _ = places[damaged]
+            where = f"{self.shards[number].path}: record {rows[damaged] - self.firsts[number]} at byte {offset}"
+            raise self._failure(f"{where} is damaged: its checksum is wrong")
+        return payloads
+
+    def __getitem__(self, row: int) -> bytes:
+        return self.several(np.array([row]))[0]
+
+    def _read(self, number: int, offset: int, size: int) -> bytes:
+        if number in self._descriptors:
+            return os.pread(self._descriptors[number], size, offset)
         path: Location = self.shards[number].path
         try:
             if isinstance(path, Remote):  # A rebuild gives its shards new names.

@@ -1,10 +1,11 @@
 """The TFRecord container: each record is a length, its checksum, the bytes, and their checksum."""
 
 import functools
+import operator
 import re
 import struct
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, NamedTuple
 
 import google_crc32c
@@ -57,10 +58,12 @@ def _length(header: bytes) -> int | None:
     return int.from_bytes(header[:8], "little") if sound else None
 
 
-def unframe(framed: bytes) -> bytes | None:
-    """Returns the payload of one whole record, if it is sound."""
-    payload = framed[HEADER_BYTES:-4]
-    return payload if _length(framed[:HEADER_BYTES]) == len(payload) and framed[-4:] == _checksum(payload) else None
+def unframe_all(records: Sequence[bytes]) -> tuple[list[bytes], int | None]:
+    """Returns the payloads of whole records, and the number of the first that is not sound, if there is one."""
+    payloads = [record[HEADER_BYTES:-4] for record in records]
+    found = [record[:HEADER_BYTES] + record[-4:] for record in records]
+    expected = [_header(len(payload)) + _checksum(payload) for payload in payloads]
+    return payloads, None if found == expected else list(map(operator.eq, found, expected)).index(False)
 
 
 def record_sizes(file: IO[bytes]) -> Iterator[int]:

@@ -3,7 +3,7 @@
 import functools
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +49,9 @@ def _message(name: str) -> Any:
         "Feature": [("bytes_list", 1, "BytesList"), ("float_list", 2, "FloatList"), ("int64_list", 3, "Int64List")],
         "Named": [("key", 1, "bytes"), ("value", 2, "Feature")],
         "Features": [("feature", 1, "*Named")],
+        "MergedEntries": [("keys", 1, "*bytes"), ("values", 2, "Feature")],
+        "MergedFeatures": [("entries", 1, "MergedEntries")],
+        "MergedExamples": [("features", 1, "MergedFeatures")],
         "Steps": [("feature", 1, "*Feature")],
         "NamedSteps": [("key", 1, "bytes"), ("value", 2, "Steps")],
         "Lists": [("feature_list", 1, "*NamedSteps")],
@@ -99,6 +102,24 @@ def parse(payload: bytes) -> RecordFeatures:
             kind, [value for step in steps for value in step.values], tuple(len(step.values) for step in steps)
         )
     return example if example or len(payload) <= 4 else {WHOLE_RECORD: Feature("bytes", [payload])}
+
+
+def parse_columns(payloads: Sequence[bytes], types: Mapping[str, str]) -> dict[str, list[Any]] | None:
+    """Parses Examples that have one value for each key of `types`, in that order. It gives None for any others.
+
+    Protobuf merges messages that are joined, so one call gives all values of each type, example after example.
+    """
+    entries = _parse_message("MergedExamples", b"".join(payloads)).features.entries
+    if entries.keys[:] != [key.encode() for key in types] * len(payloads):
+        return None
+    columns: dict[str, list[Any]] = {}
+    for kind in set(types.values()):
+        keys = [key for key in types if types[key] == kind]
+        values = getattr(entries.values, f"{kind}_list").value[:]
+        if len(values) != len(keys) * len(payloads):
+            return None
+        columns |= {key: values[number :: len(keys)] for number, key in enumerate(keys)}
+    return columns
 
 
 def from_message(message: Any) -> RecordFeatures:

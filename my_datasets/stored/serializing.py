@@ -117,3 +117,21 @@ def deserialize(payload: bytes, columns: Columns) -> Json:
     """Returns the values of the columns that can be read without TFDS."""
     features = protos.parse(payload)
     return {key: value_in(features, key, one) for key, one in columns.items() if one.storage is not Storage.TFDS}
+
+
+class ColumnParser:
+    """It gives the `wanted` columns of several records. Where a dataset has only single values, that takes one call."""
+
+    def __init__(self, stored: Columns, wanted: Columns) -> None:
+        self._wanted = {key: column for key, column in wanted.items() if column.storage is not Storage.TFDS}
+        is_plain = not any(
+            column.depth or column.storage in (Storage.DOUBLE, Storage.TFDS) or _is_vector(column)
+            for column in stored.values()
+        )
+        self._types = {key: _WIRE_TYPES.get(stored[key].storage, "bytes") for key in sorted(stored) if is_plain}
+
+    def __call__(self, payloads: Sequence[bytes]) -> dict[str, list[Any]]:
+        if self._types and len(payloads) > 2 and (columns := protos.parse_columns(payloads, self._types)):
+            return {key: columns[key] for key in self._wanted}
+        examples = [deserialize(payload, self._wanted) for payload in payloads]
+        return {key: [example[key] for example in examples] for key in self._wanted}

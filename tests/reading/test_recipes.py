@@ -244,3 +244,30 @@ def test_a_supervised_reader_stops_at_missing_labels():
         batches("x", **options)
     with no_warning():
         assert len(batches("x", where="label!=-1", **options)) == 3
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"size": (20, 28), "fit": "patch"},
+        {"size": 40},
+        {"size": 28, "fit": "patch", "cache": "decoded", "channels": 1, "value_range": "uint8"},
+        {"size": 28, "fit": "patch", "normalize": "imagenet"},
+        pytest.param({"size": 24, "framework": "torch"}, marks=pytest.mark.beyond_a_notebook),
+    ],
+)
+def test_a_stack_of_small_pictures_is_what_each_gives_alone(options):
+    for number in range(9):
+        save(f"in/images/{number}.jpg", scene(number, 32, 32))
+        save(f"in/masks/{number}.png", scene(number, 32, 32)[..., 0] // 100)
+    build("x", "in")
+
+    def epoch(batch_size):
+        arguments = {"framework": "numpy", "augment": True, "seed": 0, "as_supervised": True} | options
+        return [
+            np.concatenate(side)
+            for side in zip(*my_datasets.batches("x", batch_size=batch_size, **arguments), strict=True)
+        ]
+
+    for together, alone in zip(epoch(5), epoch(1), strict=True):
+        np.testing.assert_allclose(together, alone, atol=1e-6)

@@ -69,7 +69,7 @@ def _transformed_output(pipeline: Pipeline, key: str, sample: object) -> _Output
 def _outputs(pipeline: Pipeline, loader: BatchLoader) -> list[_Output]:
     if pipeline.transform is None:
         return [_output(pipeline, number, key) for number, one in enumerate(pipeline.subsets) for key in one.columns]
-    (sample,) = loader.batches(np.zeros((1, 1), int), np.full((1, 1, DRAWS), NO_DRAW))
+    ((sample,),) = loader.batches(np.zeros((1, 1), int), np.full((1, 1, DRAWS), NO_DRAW), [1])
     return [_transformed_output(pipeline, key, value) for key, value in sample.items()]
 
 
@@ -107,7 +107,7 @@ def epochs(pipeline: Pipeline) -> Epoch:
         with shutdown.holding_off_exit():
             if shutdown.is_exiting():
                 raise StopIteration  # To tf.data, the end of the dataset.
-            return _as_arrays(loader.batches(positions, draws), outputs)
+            return _as_arrays(loader.batches(positions, draws, [len(positions)])[0], outputs)
 
     def dealt(deal: np.ndarray) -> list[np.ndarray]:
         return [sampling.dealt(number, int(deal)) for number in range(len(subsets))]
