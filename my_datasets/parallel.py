@@ -5,6 +5,7 @@ notebooks and in daemonic workers, and share one copy of the libraries.
 """
 
 import contextlib
+import functools
 import math
 import os
 import sys
@@ -13,7 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,8 +43,19 @@ def chunked(items: Iterable[T], weigh: Callable[[T], int], most: int, most_bytes
         yield chunk
 
 
+def each(function: Callable[[T], R], items: list[T]) -> list[R]:
+    return list(map(function, items))
+
+
 def ordered_map(
-    function: Callable[[T], R],
+    function: Callable[[T], R], items: Iterable[T], weigh: Callable[[T], int], *arguments: Any, **settings: Any
+) -> Iterator[R]:
+    """This is `ordered_chunks` for a function of one item."""
+    return ordered_chunks(functools.partial(each, function), items, weigh, *arguments, **settings)
+
+
+def ordered_chunks(
+    function: Callable[[list[T]], list[R]],
     items: Iterable[T],
     weigh: Callable[[T], int],
     workers: int | None = None,
@@ -61,7 +73,7 @@ def ordered_map(
     try:
         for chunk in chunked(items, weigh, most, most_bytes=2 << 20):
             try:
-                pending.append(pool.submit(list, map(function, chunk)))
+                pending.append(pool.submit(function, chunk))
             except RuntimeError as error:  # There was no room for another thread's stack.
                 raise MemoryError(str(error)) from error
             if len(pending) > ahead * workers:

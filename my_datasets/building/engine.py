@@ -26,13 +26,15 @@ class Engine:
     def on_beam(self) -> bool:
         return self.run.beam_options is not None or self.run.beam_runner is not None
 
-    def on_threads(self, function: Callable[[Sample], R], samples: Sequence[Sample], label: str) -> Iterator[R]:
+    def on_threads(
+        self, function: Callable[[list[Sample]], list[R]], samples: Sequence[Sample], label: str
+    ) -> Iterator[R]:
+        """`function` takes several samples at a time."""
         if bucket.holds(samples[0].file):  # Reading is mostly waiting, so more run at once than there are cores.
-            results = parallel.ordered_map(
-                function, samples, weigh, max(self.run.workers or 0, files.REQUESTS_AT_ONCE), 1
-            )
+            workers = max(self.run.workers or 0, files.REQUESTS_AT_ONCE)
+            results = parallel.ordered_chunks(function, samples, weigh, workers, most=1)
         else:
-            results = parallel.ordered_map(function, samples, weigh, self.run.workers)
+            results = parallel.ordered_chunks(function, samples, weigh, self.run.workers)
         return with_progress(results, label, len(samples))
 
     def tasks(self, function: Callable[[T], R], arguments: Iterable[T]) -> Iterator[R]:
@@ -41,7 +43,7 @@ class Engine:
 
     def map(self, function: Callable[[Sample], R], samples: Sequence[Sample], label: str) -> Iterator[R]:
         if not self.on_beam:
-            return self.on_threads(function, samples, label)
+            return self.on_threads(functools.partial(parallel.each, function), samples, label)
         results = self.tasks(functools.partial(beam.list_in_worker, function), beam.chunks(samples))
         return (result for chunk in results for result in chunk)
 

@@ -110,7 +110,7 @@ class Writer:
     def _write_parts_here(self, plan: Plan, earlier: reuse.Earlier) -> None:
         recorder = Recorder(plan.schema)
         for split, samples in plan.splits.items():
-            record = functools.partial(_record_sample, plan.maker, recorder, earlier, split)
+            record = functools.partial(_record_samples, plan.maker, recorder, earlier, split)
             records = self._engine.on_threads(record, samples, split)
             likely_sizes = np.fromiter(map(_likely_size, itertools.islice(samples, self._cap)), np.int64)
             for end in [*self._shard_ends(likely_sizes)[:-1], self._cap]:
@@ -202,15 +202,19 @@ def _stored_rows(parts: SplitParts, key_order: KeyOrder) -> np.ndarray:
     return distinct
 
 
-def _record_sample(
-    maker: ExampleMaker, recorder: Recorder, earlier: reuse.Earlier, split: str, sample: Sample
-) -> Recorded:
-    reused = earlier.take(sample, maker)
-    checked = reused or check(maker.example(sample), recorder.schema, split)
-    recorded = recorder.record_checked(checked)
-    if len(checked.verdicts) == 1 and checked.verdicts[0].outcome == Outcome.KEPT:
-        return recorded
-    return recorded._replace(reusable=reuse.reusable(sample, checked, maker.columns), is_reused=reused is not None)
+def _record_samples(
+    maker: ExampleMaker, recorder: Recorder, earlier: reuse.Earlier, split: str, samples: Sequence[Sample]
+) -> list[Recorded]:
+    """Each step is done for all before the next, so that threads seldom wait for each other's Python."""
+    reused = [earlier.take(sample, maker) for sample in samples]
+    examples = [old or maker.example(sample) for old, sample in zip(reused, samples, strict=True)]
+    checked = [old or check(example, recorder.schema, split) for old, example in zip(reused, examples, strict=True)]
+    records = list(map(recorder.record_checked, checked))
+    for row, example in enumerate(checked):
+        if len(example.verdicts) > 1 or example.verdicts[0].outcome != Outcome.KEPT:
+            reusable = reuse.reusable(samples[row], example, maker.columns)
+            records[row] = records[row]._replace(reusable=reusable, is_reused=reused[row] is not None)
+    return records
 
 
 class _PartTask(NamedTuple):

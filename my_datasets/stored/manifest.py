@@ -1,5 +1,6 @@
 """The manifest has a line for each input file, in the order of their paths."""
 
+import functools
 import heapq
 import json
 import operator
@@ -8,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from json.encoder import encode_basestring_ascii as _quoted
 from pathlib import Path
 
-from my_datasets.example.remarks import Event, as_sentence
+from my_datasets.example.remarks import Event, Remark, as_sentence
 from my_datasets.example.verdicts import Verdict
 from my_datasets.files import Json, without_home
 
@@ -57,21 +58,32 @@ class Verdicts:
             yield from heapq.merge(*map(run, self._runs), sorted(self._latest, key=_ORDER), key=_ORDER)
 
 
+def _optional(entries: Json) -> str:
+    return "".join(f', "{name}": {json.dumps(value)}' for name, value in entries.items() if value)
+
+
+@functools.lru_cache(maxsize=64)
+def _in_words(remarks: tuple[Remark, ...]) -> tuple[str, str]:
+    """Returns the reason, and the entries that follow from the remarks. Most photos of a set share theirs."""
+    events = [remark.event.name.lower() for remark in remarks if remark.event is not Event.CAUSE]
+    entries: Json = {"events": list(dict.fromkeys(events))}
+    for remark in remarks:
+        if remark.event is Event.COPY:
+            entries["copy_of"] = {"path": remark.details[0], "source": remark.details[1]}
+    return as_sentence(remarks), _optional(entries)
+
+
 def line(verdict: Verdict) -> str:
     """It is put together by hand, since the json module would take as long as all else that a small photo needs."""
     path, outcome, remarks, split, sha256, source, part_of, key, _, _ = verdict
-    reason = _quoted(without_home(as_sentence(remarks))) if remarks else '""'
+    sentence, of_remarks = _in_words(remarks)
+    reason = _quoted(without_home(sentence) if "/" in sentence or "\\" in sentence else sentence)
     if key:  # A builder's own code may name a picture by its whole path.
         path, part_of, key = map(without_home, (path, part_of, key))
     text = (
         f'{{"path": {_quoted(path)}, "outcome": "{outcome}", "reason": {reason}, '
         f'"split": {_quoted(split) if split else "null"}, "sha256": {_quoted(sha256) if sha256 else "null"}'
     )
-    if not (source or part_of or key or remarks):
-        return text + "}\n"
-    events = [remark.event.name.lower() for remark in remarks if remark.event is not Event.CAUSE]
-    optional: Json = {"source": source, "part_of": part_of, "key": key, "events": list(dict.fromkeys(events))}
-    for remark in remarks:
-        if remark.event is Event.COPY:
-            optional["copy_of"] = {"path": remark.details[0], "source": remark.details[1]}
-    return text + "".join(f', "{name}": {json.dumps(value)}' for name, value in optional.items() if value) + "}\n"
+    if source or part_of or key:
+        text += _optional({"source": source, "part_of": part_of, "key": key})
+    return f"{text}{of_remarks}}}\n"
