@@ -33,7 +33,7 @@ def stock_builder(folder, data_dir):
 
 
 def bare_loop(folder, out):
-    """The least that a checked build must do: read, hash, strictly decode, checksum and write, on all cores."""
+    """The least that a checked build must do: read, hash, strictly decode, checksum, write and sync, on all cores."""
     import hashlib
     from concurrent.futures import ThreadPoolExecutor
 
@@ -52,6 +52,8 @@ def bare_loop(folder, out):
     os.makedirs(out)
     with ThreadPoolExecutor(CORES) as pool, open(Path(out, "records"), "wb") as records:
         records.writelines(pool.map(lambda chunk: b"".join(map(framed, chunk)), chunks))
+        records.flush()
+        os.fsync(records.fileno())
 
 
 def imagefolder(folder, out):
@@ -227,6 +229,89 @@ def tf_classifier(data_dir, batch_size, autotune):
     options.autotune.enabled = autotune
     loaded = dataset.shuffle(1000).map(load, tf.data.AUTOTUNE if autotune else CORES, deterministic=False)
     return loaded.batch(batch_size).prefetch(tf.data.AUTOTUNE if autotune else 2).with_options(options)
+
+
+def tf_thumbnails(data_dir, batch_size, autotune):
+    """Takes a window of 28 from each picture of 32, and scales the batch as a whole."""
+    import tensorflow as tf
+    import tensorflow_datasets as tfds
+
+    def load(data, label):
+        window = tf.image.random_crop(tf.io.decode_jpeg(data, channels=3), (28, 28, 3))
+        return tf.image.random_flip_left_right(window), label
+
+    skip, config = {"image": tfds.decode.SkipDecoding()}, tfds.ReadConfig(try_autocache=False)
+    dataset = tfds.load(
+        "classes", split="train", data_dir=data_dir, decoders=skip, read_config=config, as_supervised=True
+    )
+    options = tf.data.Options()
+    options.autotune.enabled = autotune
+    loaded = dataset.shuffle(1000).map(load, tf.data.AUTOTUNE if autotune else CORES, deterministic=False)
+    scaled = loaded.batch(batch_size).map(lambda images, labels: (tf.cast(images, tf.float32) / 127.5 - 1, labels))
+    return scaled.prefetch(tf.data.AUTOTUNE if autotune else 2).with_options(options)
+
+
+class BareThumbnails:
+    """One thread, with the files in memory: it decodes into one stack, and cuts, flips and scales that."""
+
+    def __init__(self, folder, batch_size):
+        self.files = [path.read_bytes() for path in sorted(Path(folder).iterdir())]
+        self.batch_size = batch_size
+
+    def __iter__(self):
+        import cv2
+        import numpy as np
+        import simplejpeg
+
+        random = np.random.default_rng()
+        order = random.permutation(len(self.files)).tolist()
+        for start in range(0, len(order), self.batch_size):
+            numbers = order[start : start + self.batch_size]
+            stack = np.empty((len(numbers), 32, 32, 3), np.uint8)
+            for number, row in zip(numbers, stack, strict=True):
+                simplejpeg.decode_jpeg(self.files[number], buffer=row)
+            windows = np.lib.stride_tricks.sliding_window_view(stack.reshape(-1, 32, 96), (28, 84), (1, 2))
+            tops, lefts = random.integers(0, 5, (2, len(numbers)))
+            cut = windows[np.arange(len(numbers)), tops, 3 * lefts].reshape(-1, 28, 28, 3)
+            flips = np.flatnonzero(random.random(len(numbers)) < 0.5)
+            cut[flips] = cv2.flip(cut[flips].reshape(-1, 28, 3), 1).reshape(-1, 28, 28, 3)
+            yield (cut * np.float32(1 / 127.5) - 1,)
+
+
+class BareCache:
+    """Threads cut, flip and scale pictures that are in memory at load size, into batches that they use again."""
+
+    def __init__(self, count, batch_size):
+        import numpy as np
+
+        self.sides = np.random.default_rng().integers(0, 256, (2, count, 286, 286, 3), np.uint8)
+        self.batch_size = batch_size
+
+    def __iter__(self):
+        from concurrent.futures import ThreadPoolExecutor
+
+        import cv2
+        import numpy as np
+
+        random = np.random.default_rng()
+        count = self.sides.shape[1]
+        steps = np.stack([random.permutation(count), *random.integers(0, 31, (2, count)), random.integers(0, 2, count)])
+        spare = np.empty((4 * CORES, 2, 8, 256, 256, 3), np.float32)
+
+        def load(start):
+            batches = spare[start // 8 % len(spare)]
+            for side, batch in zip(self.sides, batches, strict=True):
+                for row, (number, top, left, flips) in zip(batch, steps.T[start : start + 8].tolist(), strict=False):
+                    window = side[number, top : top + 256, left : left + 256]
+                    window = cv2.flip(window, 1) if flips else window
+                    cv2.addWeighted(window, 1 / 127.5, window, 0, -1, row, cv2.CV_32F)
+            return batches
+
+        with ThreadPoolExecutor(CORES) as pool:
+            for a, b in pool.map(load, range(0, count, 8)):
+                yield from (
+                    (a[n : n + self.batch_size], b[n : n + self.batch_size]) for n in range(0, 8, self.batch_size)
+                )
 
 
 def torch_instances(folder, file, batch_size, size):

@@ -124,7 +124,7 @@ class Bench:
                 "stock `GeneratorBasedBuilder`, no checks": peer("stock_builder", folder, self.out),
                 "**ours, full checks**": self.ours(folder),
                 "**ours, `--check header`**": self.ours(folder, "--check", "header"),
-                "a bare loop: read, hash, decode, checksum, write": peer("bare_loop", folder, self.out),
+                "a bare loop: read, hash, decode, checksum, write, sync": peer("bare_loop", folder, self.out),
                 "Hugging Face `imagefolder`, no checks": peer("imagefolder", folder, self.out),
                 "webdataset, no checks, no shuffle": peer("webdataset", folder, self.out),
             }
@@ -184,13 +184,13 @@ class Bench:
             output_of(OURS, "build", name, "--a", folder, "--b", folder, "--data-dir", self.out, *flags)
         return folder
 
-    def compare(self, title, contenders, ours):
+    def compare(self, title, contenders, ours, bare=None):
         """`contenders` gives the peers from a workload's folder. Each of ours is set against the fastest of them."""
         columns = []
         for workload in ("small", "web"):
             theirs = contenders(self.two_sides(workload))
             mine = {label: ("ours", {"data_dir": self.out, **options}) for label, options in ours.items()}
-            rates, idle = loaders.race(theirs | mine, self.repeats)
+            rates, idle = loaders.race(theirs | (bare or {}) | mine, self.repeats)
             best = max(rates[label] for label in theirs)
             columns.append([f"{rate:,.0f} ({rate / best:.2f}x), {idle[one]:.2f} s" for one, rate in rates.items()])
         table([f"{title}: images/s, and the longest idle end", "small", "web"], zip(rates, *columns, strict=True))
@@ -242,6 +242,34 @@ class Bench:
             rows += [(one, f"{rate:,.0f} ({rate / best:.2f}x), {idle[one]:.2f} s") for one, rate in rates.items()]
         table(["classifier: images/s, and the longest idle end", "web"], rows)
 
+    def thumbnails(self):
+        self.clear()
+        folder = self.folder("thumbnails")
+        output_of(OURS, "build", "classes", "--from", folder, "--data-dir", self.out)
+        built = {"data_dir": self.out, "batch_size": 128}
+        recipe = {"name": "classes", "size": 28, "fit": "patch", "augment": True}
+        stock = {f"tuned tf.data, autotune={on}": ("tf_thumbnails", built | {"autotune": on}) for on in (True, False)}
+        others = {"a bare loop": ("BareThumbnails", {"folder": folder, "batch_size": 128})}
+        for framework in ("numpy", "torch", "tf"):
+            others[f"**ours, {framework}**"] = "our_batches", built | recipe | {"framework": framework}
+        rates, _ = loaders.race(stock | others, self.repeats)
+        best = max(rates[label] for label in stock)
+        table(
+            ["32 x 32 pictures", "images/s"],
+            [(one, f"{rate:,.0f} ({rate / best:.2f}x)") for one, rate in rates.items()],
+        )
+
+    def video(self):
+        film = workloads.film(self.photos, self.work)
+        frames = self.work / "frames"
+        frames.mkdir(exist_ok=True)
+        ffmpeg = "ffmpeg", "-y", "-i", film, "-vf", "fps=1", "-q:v", 2, frames / "%d.jpg"
+        results = self.race({"ffmpeg's `fps` filter": ffmpeg, "**ours**": self.ours(film)})
+        table(
+            ["ten minutes of 1080p", "time", "memory"],
+            [(n, f"{s:.0f} s", f"{mb:.0f} MB") for n, (s, mb) in results.items()],
+        )
+
     def caching(self):
         ours = {
             "**tf.data**": {},
@@ -250,7 +278,10 @@ class Bench:
         }
         for size in (8, 1):
             cached = {label: {"batch_size": size, "cache": "decoded", **one} for label, one in ours.items()}
-            self.compare(f"cached, batch size {size}", lambda _, n=size: self.stock(batch_size=n, cache=True), cached)
+            bare = {"a bare loop, float32": ("BareCache", {"count": 1000, "batch_size": size})}
+            self.compare(
+                f"cached, batch size {size}", lambda _, n=size: self.stock(batch_size=n, cache=True), cached, bare
+            )
 
     def memory(self):
         self.two_sides("small", 250)
@@ -309,6 +340,8 @@ PARTS = (
     "single",
     "loading",
     "classifying",
+    "thumbnails",
+    "video",
     "caching",
     "memory",
     "inspecting",

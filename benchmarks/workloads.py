@@ -4,11 +4,12 @@ import io
 import itertools
 import random
 import struct
+import subprocess
 from pathlib import Path
 
 from PIL import Image
 
-COUNTS = {"small": 20_000, "web": 8_000, "phone": 60}
+COUNTS = {"small": 20_000, "web": 8_000, "phone": 60, "thumbnails": 20_000}
 
 
 def jpeg_files(folder):
@@ -36,9 +37,9 @@ def _random_crop(picture, chance):
 def _originals(name, photos, count):
     if name == "web":
         return [path.read_bytes() for path in photos]
-    size = (256, 256) if name == "small" else (500, 375)
+    size = {"small": (256, 256), "thumbnails": (32, 32)}.get(name, (500, 375))
     pictures = [Image.open(path).convert("RGB").resize(size, Image.Resampling.BICUBIC) for path in photos[:1000]]
-    if name == "small":
+    if name in ("small", "thumbnails"):
         return [_encode(picture, 75) for picture in pictures]
     tiles = itertools.cycle(pictures)
     if name == "crops":  # Mostly different pictures, where the others repeat theirs.
@@ -60,6 +61,30 @@ def make(name, photos, work, count=None):
             (draft / f"{number:06d}.jpg").write_bytes(data[:2] + comment + data[2:])
         draft.rename(folder)
     return folder
+
+
+def film(photos, work):
+    """Ten minutes of 1080p H.264 at 8 Mbit/s: a pan over a mosaic of photos, again and again. It needs ffmpeg."""
+    path = Path(work, "film.mp4")
+    if not path.exists():
+        mosaic = make("phone", photos, work, 1) / "000000.jpg"
+        pan = [
+            "-loop",
+            "1",
+            "-r",
+            "30",
+            "-t",
+            "20",
+            "-i",
+            mosaic,
+            "-vf",
+            "crop=1920:1080:t*100:t*60,noise=alls=6:allf=t",
+        ]
+        encoding = ["-pix_fmt", "yuv420p", "-preset", "veryfast", "-b:v", "8M"]
+        part = path.with_name("pan.mp4")
+        subprocess.run(["ffmpeg", "-v", "error", "-y", *pan, *encoding, part], check=True)
+        subprocess.run(["ffmpeg", "-v", "error", "-stream_loop", "29", "-i", part, "-c", "copy", path], check=True)
+    return path
 
 
 def tiny(work, count):
