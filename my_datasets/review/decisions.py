@@ -26,6 +26,10 @@ from my_datasets.review.inputs import InputFiles
 from my_datasets.review.list_file import LineChange
 
 
+def _is_a_comment(line: str) -> bool:
+    return line.lstrip().startswith("#") and not line.startswith(list_file.MARK)
+
+
 def _line(file: SourceFile, decision: Decision, label: str, index: FileIndex) -> str:
     if label:
         return class_line(file, label)
@@ -61,7 +65,7 @@ class Decisions:
     @functools.cached_property
     def _set_aside(self) -> set[str]:
         """Returns the lines that were made into comments."""
-        return {without_comment(line.lstrip("# ")) for line in self.listed.lines if line.lstrip().startswith("#")}
+        return {without_comment(line.lstrip("# ")) for line in self.listed.lines if _is_a_comment(line)}
 
     @functools.cached_property
     def _is_open(self) -> np.ndarray:

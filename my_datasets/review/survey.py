@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.copies import judge, signatures
+from my_datasets.copies.similar import Search
 from my_datasets.errors import DataError
 from my_datasets.example.captions import mask_id_name
 from my_datasets.example.columns import FieldType
@@ -41,14 +42,14 @@ class _Known:
 
     def __init__(self, earlier: tuple[Tables, Comparisons] | None) -> None:
         self._rows: dict[bytes, int] = {}
-        self.verdicts = np.zeros(0, judge.VERDICTS)
+        self.search = Search(np.zeros(0, judge.VERDICTS), np.zeros(0, np.uint64), np.zeros((3, 0), int))
         if earlier:
             measured, comparisons = earlier
             self._measures = measured.measures
             self._signatures = comparisons.signatures
             self._id_pixels = tables.id_pixels_by_picture(measured.mask_ids)
             self._rows = {digest: row for row, digest in enumerate(measured.measures["digest"].tolist())}
-            self.verdicts = comparisons.verdicts
+            self.search = comparisons.search
 
     @property
     def count(self) -> int:
@@ -115,9 +116,9 @@ class _Tabulator:
         rows = [(example, one.label, math.sqrt(one.area * size.width * size.height)) for one in outlines]
         self._objects.append(np.array(rows, tables.OBJECT_SIDES))
 
-    def finish(self, known_verdicts: np.ndarray) -> tuple[Tables, Comparisons]:
+    def finish(self, earlier: Search) -> tuple[Tables, Comparisons]:
         names = self._names
-        found, verdicts = copies.find(self._layout, names, self._measures, self.signatures, known_verdicts)
+        found, search = copies.find(self._layout, names, self._measures, self.signatures, earlier)
         measured = Tables(
             names=names,
             labels=self._labels,
@@ -129,7 +130,7 @@ class _Tabulator:
             measures=self._measures,
             copies=found,
         )
-        return measured, Comparisons(self.signatures, verdicts)
+        return measured, Comparisons(self.signatures, search)
 
 
 def _read(stored: Stored, expected: int) -> Iterator[_Read]:
@@ -169,4 +170,4 @@ def tabulate(
             raise DataError(f"{name} in {split} does not decode ({result}). Run `my-datasets verify`.")
         new = iter(result)
         tabulator.add(example, values, [measurement or next(new) for measurement in task.known])
-    return tabulator.finish(known.verdicts)
+    return tabulator.finish(known.search)

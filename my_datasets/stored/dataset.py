@@ -15,6 +15,7 @@ from my_datasets.example.columns import Column, Storage, SupervisedKeys
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, Location, Remote
+from my_datasets.parallel import chunked
 from my_datasets.spec import FILE_FORMATS
 from my_datasets.stored import features, formats, migration, serializing
 from my_datasets.stored.record import (
@@ -203,10 +204,13 @@ class Stored:
     def examples(self) -> Iterator[tuple[str, Json]]:
         """Yields each example with its split, as plain values. Pictures stay encoded."""
         texts = [key for key, column in self.columns.items() if column.storage is Storage.TEXT]
+        parse = serializing.ColumnParser(self.columns, self.columns)
         for shard in self.shards():
-            for payload in self.payloads(shard):
-                values = serializing.deserialize(payload, self.columns)
-                yield shard.split, values | {key: decoded_text(values[key]) for key in texts}
+            for payloads in chunked(self.payloads(shard), len, most=256, most_bytes=1 << 20):
+                columns = parse(payloads)
+                columns |= {key: list(map(decoded_text, columns[key])) for key in texts}
+                for row in range(len(payloads)):
+                    yield shard.split, {key: values[row] for key, values in columns.items()}
 
 
 def decoded_text(value: object) -> object:

@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from helpers import DUMMY, build, encode, gps_exif, run, save, scene, tree
 from PIL import Image
+from reviewed import sharp
 
+from my_datasets.copies import similar
 from my_datasets.review import page
 from my_datasets.stored import framing
 
@@ -150,3 +152,25 @@ def test_a_full_page_says_what_it_left_out(cli, monkeypatch):
     assert all(
         part in text for part in ("6 more sheets", "3 more groups", "leaves out 7", "leaves out 6", "test \xb7 0")
     )
+
+
+def test_a_search_that_starts_from_an_earlier_one_finds_the_same_copies(cli, monkeypatch):
+    monkeypatch.setattr(similar, "_LEAST_FOR_REUSE", 10)
+    monkeypatch.setattr(similar, "_PICTURES_FOR_EACH_NEW", 2)
+    for seed in range(20):
+        save(f"in/{seed}.jpg", sharp(seed))
+    for seed in (0, 1):
+        save(f"in/small{seed}.jpg", sharp(seed).reduce(2))
+
+    def groups():
+        build("x", "in")
+        return sorted(
+            sorted(one["path"] for one in group["photos"]) for group in cli("report", "x", "--json").json["duplicates"]
+        )
+
+    assert groups() == [["0.jpg", "small0.jpg"], ["1.jpg", "small1.jpg"]]
+    Path("in/1.jpg").unlink()
+    assert groups() == [["0.jpg", "small0.jpg"]]
+    save("in/crop.jpg", sharp(2).crop((16, 12, 304, 228)))
+    save("in/mirror.jpg", np.asarray(sharp(3))[:, ::-1])
+    assert groups() == [["0.jpg", "small0.jpg"], ["2.jpg", "crop.jpg"], ["3.jpg", "mirror.jpg"]]
