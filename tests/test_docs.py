@@ -39,17 +39,20 @@ def as_case(page):
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, model):
     """The files that the examples speak of."""
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("HF_HUB_CACHE", str(model.parents[2]))
+    film = runpy.run_path(str(ROOT / "docs/draw_guides.py"))["film"]
+    film(Path("day.mp4"), 40, 1)
+    film(Path("night.mp4"), 40, 0.3)
     shutil.copytree(DUMMY / "cat_photos", "Pictures/cats")
     for number in range(4):
         for seed, path in enumerate([f"cats/{number}.jpg", f"dogs/{number}.jpg", f"masks/{number}.png"]):
             save(path, scene(10 * seed + number))
     shutil.copytree(DUMMY / "cat_parts", "parts")
     shutil.copytree(DUMMY / "cat_boxes", "boxes")
-    shutil.copytree(DUMMY / "cat_facts", "facts")
     shutil.copytree(DUMMY / "cat2mask", "painted")
     rows = [f"{number:03d},{('tabby', 'tortie')[number % 2]},owner{number // 2}" for number in range(12)]
     for number in range(12):
