@@ -10,6 +10,7 @@ from my_datasets.labels.sidecars import stem_of
 from my_datasets.options import Options
 from my_datasets.planning.layouts import FolderLayout, Place
 from my_datasets.planning.sample import NOTHING, Sample
+from my_datasets.sources import video
 from my_datasets.sources.listing import Listing, Log
 from my_datasets.spec import Kind
 
@@ -103,10 +104,16 @@ def _without_shards(listing: Listing, places: Mapping[str, Place], log: Log) -> 
     return {folder: place._replace(rest=()) for folder, place in places.items()}
 
 
+def _names_a_video(place: Place) -> bool:
+    return bool(place.rest) and place.rest[0].lower().endswith(tuple(f".{suffix}" for suffix in video.SUFFIXES))
+
+
 def _in_classes(listing: Listing, has_other_labels: bool, options: Options, log: Log) -> list[Sample]:
     layout = layout_of(listing)
     places: Mapping[str, Place] = layout.with_classes(options.classes)
     _note_renamed_splits(layout, log)
+    if not options.classes:  # Frames that were exported lie in a folder with the name of their video.
+        places = {folder: one._replace(rest=()) if _names_a_video(one) else one for folder, one in places.items()}
     if options.detect and not (has_other_labels or options.classes or listing.labels):
         places = _without_shards(listing, places, log)
         if any(place.rest for place in places.values()):
@@ -137,9 +144,10 @@ def with_sides(samples: Sequence[Sample], source: str, needed: Collection[str], 
     """Leaves out the samples that are in neither side. It is an error if one of the `needed` sides is empty."""
     for side in needed:
         if not any(sample.side == side for sample in samples):
+            of_videos = "".join(f" {note}" for note in log.notes if "--every" in note)
             raise DataError(
                 f"Side {side} is empty: {source} has no photo in train{side}/, train/{side}/ or {side}/. "
-                "Put photos there, or give the two sides as --a and --b."
+                f"Put photos there, or give the two sides as --a and --b.{of_videos}"
             )
     outside = [sample for sample in samples if not sample.side]
     for sample in outside:

@@ -153,5 +153,5 @@ def with_every_frame(samples: list[Sample], columns: dict[str, Column], context:
     total = sum(map(len, frames.values()))
     if total:
         every = context.options.every or 1
-        log.found.append(f"{len(files):,} video(s), which make {total:,} examples at a frame every {every:g} s.")
+        log.note(f"{len(files):,} video(s) make {total:,} examples, at a frame every {every:g} s.")
     return [frame for sample in samples for frame in frames.get(sample, [sample])]

@@ -179,3 +179,20 @@ def test_archives_a_bucket_and_several_sources_give_the_same_frames():
     with s3_server():
         upload(Path("in"), url := f"{new_bucket()}/in")
         assert hashes(url) == expected
+
+
+def test_a_side_of_videos_beside_one_of_photos_names_the_option():
+    save("in/trainA/1.jpg", scene(0))
+    clip("in/trainB/1.mp4", 2)
+    with pytest.raises(my_datasets.DataError, match="--every 1"):
+        build("x", "in", kind="unpaired")
+    assert build("x", "in", every=1).splits == {"trainA": 1, "trainB": 2}
+
+
+def test_exported_frames_build_again_with_no_class(cli):
+    for seed in range(2):
+        clip(f"in/{seed}.mp4", 2, seed)
+    build("x", "in")
+    cli("export", "x", "out")
+    report = build("y", "out")
+    assert values_of(report) == [-1] * 4 and values_of(report, "time") == [0, 1, 0, 1]
