@@ -103,7 +103,12 @@ def correct(
             columns["label"] = dataclasses.replace(cast(ClassColumn, label), names=tuple(known))
         for sample, correction in corrections.items():
             sample.values = {**sample.values, "label": classes[correction.label]}
-        log.count("New classes, from the list", sorted(set(classes.values()) - {*known, ""}))
+        new = sorted(set(classes.values()) - {*known, ""})
+        log.count("New classes, from the list", new)
+        if new and not columns["label"].names:  # They come last, so that the others keep their numbers.
+            used = {sample.values.get("label") for sample in samples}
+            kept = tuple(name for name in known if name in used)
+            columns["label"] = dataclasses.replace(cast(ClassColumn, label), names=kept)
     log.count("Photos that the list gave another class", [sample.name for sample in corrections])
     dropped = [sample for sample in samples if sample.values.get("label") == ""] if options.rename else []
     for sample in dropped:

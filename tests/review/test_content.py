@@ -102,7 +102,7 @@ def test_one_key_accepts_a_proposal_beside_its_neighbours(misfiled, browser, mod
     with served(flags=["--content", "--model", model]) as (address, _):
         browser.get(address)
         browser.choose("finding", "wrong_labels")
-        browser.says("#shown", "2 photos shown")
+        browser.until(lambda: browser.one("#shown").text == "2 photos shown")
         browser.click(browser.tile("stripes/3.jpg", GRID), ".name")
         browser.says("#large .proposal", "discs?")
         assert [tile.text.split("/")[0] for tile in browser.all("#neighbours .tile")] == ["discs"] * 5
@@ -138,7 +138,7 @@ def test_a_class_is_chosen_by_typing_for_one_photo_or_for_all_shown(photos, brow
         browser.says("#lines .status", "comment")
     report = build("x", photos, exclude="skip.txt")
     assert len(splits_of(report)) == 6
-    assert np.array(["black", "ginger", "tabby"])[values_of(report)].tolist() == [
+    assert np.array(["black", "tabby", "ginger"])[values_of(report)].tolist() == [
         *["tabby", "tabby", "black"],
         *["ginger", "tabby", "tabby"],
     ]
