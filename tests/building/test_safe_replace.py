@@ -30,9 +30,14 @@ def folder(photos):
     return Path(build("cat_photos", photos).path).parent
 
 
+def heed_ctrl_c():
+    """Tests that run in a shell's background would pass on its ignoring of SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start(source, *flags):
     command = [BIN / "my-datasets", "build", "cat_photos", "--from", source, *flags]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
 
 
 def wait_until_writing(folder, process):
