@@ -14,7 +14,9 @@ def film(path, frames, times=None, codec="libx264", pixel_format="yuv420p", tags
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     frames = [av.VideoFrame.from_ndarray(one, "rgb24") if isinstance(one, np.ndarray) else one for one in frames]
     with av.open(str(path), "w", options=options) as file:
-        stream = file.add_stream(codec, rate=5, options={"crf": "12", "x265-params": "log-level=none"})
+        # With B-frames, x265 gives a clip of one or two frames a decoding time that it has never set.
+        of_x265 = "log-level=none" if len(frames) > 2 else "log-level=none:bframes=0"
+        stream = file.add_stream(codec, rate=5, options={"crf": "12", "x265-params": of_x265})
         stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, pixel_format
         stream.codec_context.time_base = Fraction(1, 1000)
         for name, value in (tags or {}).items():
