@@ -1,6 +1,6 @@
 """Each picture becomes a sample, with the split, the side and the class that its folders give it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from my_datasets.conventions.endings import best_endings
 from my_datasets.conventions.names import are_shards
@@ -108,6 +108,29 @@ def _names_a_video(place: Place) -> bool:
     return bool(place.rest) and place.rest[0].lower().endswith(tuple(f".{suffix}" for suffix in video.SUFFIXES))
 
 
+def _refuse_groups_of_videos(listing: Listing, groups_in: Callable[[FolderLayout], Mapping[str, str]]) -> None:
+    """Stops where leaving out the videos would lose a whole class or side. `groups_in` gives each folder's."""
+    if not listing.unasked_videos:
+        return
+    group_of = groups_in(FolderLayout(file.folder for file in (*listing.pictures, *listing.unasked_videos)))
+    of_photos = {group_of[file.folder] for file in listing.pictures} - {""}
+    lost = [file.path for file in listing.unasked_videos if group_of[file.folder] not in {"", *of_photos}]
+    if of_photos and lost:
+        raise Undecided(
+            f"{listing.name} has a class or a side of videos alone, beside others of photos: {first_few(lost, 3)}.",
+            Way("To take a frame a second from every video", {"every": 1}),
+            Way("For the photos alone", {"detect": False}),
+        )
+
+
+def _classes_in(layout: FolderLayout) -> dict[str, str]:
+    return {folder: place.rest[0] if place.rest else "" for folder, place in layout.with_classes().items()}
+
+
+def _sides_in(layout: FolderLayout) -> dict[str, str]:
+    return {folder: place.side for folder, place in layout.with_sides().items()}
+
+
 def _in_classes(listing: Listing, has_other_labels: bool, options: Options, log: Log) -> list[Sample]:
     layout = layout_of(listing)
     places: Mapping[str, Place] = layout.with_classes(options.classes)
@@ -115,6 +138,7 @@ def _in_classes(listing: Listing, has_other_labels: bool, options: Options, log:
     if not options.classes:  # Frames that were exported lie in a folder with the name of their video.
         places = {folder: one._replace(rest=()) if _names_a_video(one) else one for folder, one in places.items()}
     if options.detect and not (has_other_labels or options.classes or listing.labels):
+        _refuse_groups_of_videos(listing, _classes_in)
         places = _without_shards(listing, places, log)
         if any(place.rest for place in places.values()):
             _refuse_a_lone_split(listing, layout)
@@ -144,10 +168,9 @@ def with_sides(samples: Sequence[Sample], source: str, needed: Collection[str], 
     """Leaves out the samples that are in neither side. It is an error if one of the `needed` sides is empty."""
     for side in needed:
         if not any(sample.side == side for sample in samples):
-            of_videos = "".join(f" {note}" for note in log.notes if "--every" in note)
             raise DataError(
                 f"Side {side} is empty: {source} has no photo in train{side}/, train/{side}/ or {side}/. "
-                f"Put photos there, or give the two sides as --a and --b.{of_videos}"
+                "Put photos there, or give the two sides as --a and --b."
             )
     outside = [sample for sample in samples if not sample.side]
     for sample in outside:
@@ -169,5 +192,7 @@ def arrange(
     samples = [sample for listing in listings for sample in _in_sides(listing, log)]
     if kind is Kind.PAIRED:
         return samples
+    if options.detect and len(listings) == 1:
+        _refuse_groups_of_videos(listings[0], _sides_in)
     is_only_to_translate = {sample.split for sample in samples if sample.side} == {Split.TEST}
     return with_sides(samples, listings[0].name, "" if is_only_to_translate else "AB", log)

@@ -25,6 +25,7 @@ class Listing:
     glob: Glob | None = None
     packed_bytes: int = 0  # The size of the archive, array or records that held the pictures.
     is_scaled: bool = False  # The source has applied value_range itself.
+    unasked_videos: Sequence[File] = ()  # Those of the others that are videos among photos.
 
     # Only a container has the rest.
     labels: Labels | None = None

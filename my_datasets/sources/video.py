@@ -74,6 +74,7 @@ def take_videos(listing: Listing, context: Context) -> None:
     """Counts a source's videos among its pictures, unless they lie among photos and were not asked for."""
     videos = [] if listing.labels else list(filter(_is_listed_video, listing.others))
     if listing.pictures and not context.options.every:
+        listing.unasked_videos = videos
         for file in videos:
             file.explain("a video among photos; --every takes its frames")
         advice = "To take a frame a second from them, add --every 1"

@@ -1,5 +1,7 @@
 """Videos as sources."""
 
+import re
+import shlex
 import shutil
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -196,3 +198,14 @@ def test_exported_frames_build_again_with_no_class(cli):
     cli("export", "x", "out")
     report = build("y", "out")
     assert values_of(report) == [-1] * 4 and values_of(report, "time") == [0, 1, 0, 1]
+
+
+def test_a_class_of_videos_beside_classes_of_photos_stops_the_build(cli):
+    save("in/cat/1.jpg", scene(0))
+    clip("in/cat/1.mov", 2)
+    save("in/fox/1.jpg", scene(1))
+    assert build("live", "in").class_counts == {"train": {"cat": 1, "fox": 1}}
+    clip("in/dog/1.mp4", 2, 1)
+    frames, photos = re.findall(r"my-datasets (build .*)", cli("build", "x", "--from", "in", code=1).err)
+    assert cli(*shlex.split(frames), "--json").json["class_counts"] == {"train": {"cat": 3, "dog": 2, "fox": 1}}
+    assert cli(*shlex.split(photos), "--force", "--json").json["class_counts"] == {"train": {"cat": 1, "fox": 1}}
