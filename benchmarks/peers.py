@@ -204,10 +204,25 @@ def torch_classifier(folder, batch_size):
     )
 
 
+def tuned_classes(data_dir, batch_size, autotune, load, finish=None):
+    """Shuffles encoded bytes, and calls `load` on each example in a parallel map and `finish` on each batch."""
+    import tensorflow as tf
+    import tensorflow_datasets as tfds
+
+    skip, config = {"image": tfds.decode.SkipDecoding()}, tfds.ReadConfig(try_autocache=False)
+    dataset = tfds.load(
+        "classes", split="train", data_dir=data_dir, decoders=skip, read_config=config, as_supervised=True
+    )
+    options = tf.data.Options()
+    options.autotune.enabled = autotune
+    loaded = dataset.shuffle(1000).map(load, tf.data.AUTOTUNE if autotune else CORES, deterministic=False)
+    batches = loaded.batch(batch_size).map(finish) if finish else loaded.batch(batch_size)
+    return batches.prefetch(tf.data.AUTOTUNE if autotune else 2).with_options(options)
+
+
 def tf_classifier(data_dir, batch_size, autotune):
     """Decodes only the window, with the fast DCT, and resizes it bilinearly with no antialiasing."""
     import tensorflow as tf
-    import tensorflow_datasets as tfds
 
     def load(data, label):
         start, size, _ = tf.image.sample_distorted_bounding_box(
@@ -221,34 +236,21 @@ def tf_classifier(data_dir, batch_size, autotune):
         image = tf.image.random_flip_left_right(tf.image.resize(window, (224, 224)))
         return (image - tf.constant(MEAN) * 255) / (tf.constant(STD) * 255), label
 
-    skip, config = {"image": tfds.decode.SkipDecoding()}, tfds.ReadConfig(try_autocache=False)
-    dataset = tfds.load(
-        "classes", split="train", data_dir=data_dir, decoders=skip, read_config=config, as_supervised=True
-    )
-    options = tf.data.Options()
-    options.autotune.enabled = autotune
-    loaded = dataset.shuffle(1000).map(load, tf.data.AUTOTUNE if autotune else CORES, deterministic=False)
-    return loaded.batch(batch_size).prefetch(tf.data.AUTOTUNE if autotune else 2).with_options(options)
+    return tuned_classes(data_dir, batch_size, autotune, load)
 
 
 def tf_thumbnails(data_dir, batch_size, autotune):
     """Takes a window of 28 from each picture of 32, and scales the batch as a whole."""
     import tensorflow as tf
-    import tensorflow_datasets as tfds
 
     def load(data, label):
         window = tf.image.random_crop(tf.io.decode_jpeg(data, channels=3), (28, 28, 3))
         return tf.image.random_flip_left_right(window), label
 
-    skip, config = {"image": tfds.decode.SkipDecoding()}, tfds.ReadConfig(try_autocache=False)
-    dataset = tfds.load(
-        "classes", split="train", data_dir=data_dir, decoders=skip, read_config=config, as_supervised=True
-    )
-    options = tf.data.Options()
-    options.autotune.enabled = autotune
-    loaded = dataset.shuffle(1000).map(load, tf.data.AUTOTUNE if autotune else CORES, deterministic=False)
-    scaled = loaded.batch(batch_size).map(lambda images, labels: (tf.cast(images, tf.float32) / 127.5 - 1, labels))
-    return scaled.prefetch(tf.data.AUTOTUNE if autotune else 2).with_options(options)
+    def scale(images, labels):
+        return tf.cast(images, tf.float32) / 127.5 - 1, labels
+
+    return tuned_classes(data_dir, batch_size, autotune, load, scale)
 
 
 class BareThumbnails:

@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -48,10 +48,16 @@ def each(function: Callable[[T], R], items: list[T]) -> list[R]:
 
 
 def ordered_map(
-    function: Callable[[T], R], items: Iterable[T], weigh: Callable[[T], int], *arguments: Any, **settings: Any
+    function: Callable[[T], R],
+    items: Iterable[T],
+    weigh: Callable[[T], int],
+    workers: int | None = None,
+    most: int = 80,
+    ahead: int = 2,
+    executor: Callable[[int], Executor] = ThreadPoolExecutor,
 ) -> Iterator[R]:
     """This is `ordered_chunks` for a function of one item."""
-    return ordered_chunks(functools.partial(each, function), items, weigh, *arguments, **settings)
+    return ordered_chunks(functools.partial(each, function), items, weigh, workers, most, ahead, executor)
 
 
 def ordered_chunks(

@@ -101,7 +101,7 @@ def to_array(content: Content, indexes: bool = False) -> np.ndarray:
     if isinstance(content, np.ndarray):
         return np.atleast_3d(content)
     with blaming_the_photo():
-        if not content.startswith(b"\xff\xd8") and header(content).is_deep:
+        if not content.startswith(jpeg.START) and header(content).is_deep:
             return deep_pixels(content)
         picture = load(content)
         if indexes and picture.mode in ("1", "P") and not _is_grey_gif(picture):
@@ -116,7 +116,7 @@ def to_array(content: Content, indexes: bool = False) -> np.ndarray:
 def small_pixels(data: bytes, least_side: int, strict: bool = False) -> np.ndarray:
     """An 8-bit picture in RGB, decoded no larger than it need be."""
     with blaming_the_photo():
-        if data.startswith(b"\xff\xd8") and (frame := jpeg.read_header(data)).coding != "lossless":
+        if data.startswith(jpeg.START) and (frame := jpeg.read_header(data)).coding != "lossless":
             shrink = jpeg.largest_shrink(frame.width, frame.height, least_side, least_side)
             with memory.reserved(frame.coefficient_bytes), contextlib.suppress(jpeg.OddSampling):
                 if strict:

@@ -148,10 +148,10 @@ def plain_and_sound(data: bytes, reads_the_scan: bool, strips: bool) -> bytes | 
 
     It is the short way for most photos, and gives None for whatever would need a closer look.
     """
-    if not data.startswith(b"\xff\xd8"):
+    if not data.startswith(START):
         return None
     position = 2
-    kept = b"\xff\xd8"
+    kept = START
     try:
         while data[position] == 0xFF and (marker := data[position + 1]) in _METADATA:
             end = position + 2 + (data[position + 2] << 8 | data[position + 3])
@@ -187,7 +187,7 @@ def _needs_heed(metadata: bytes) -> bool:
 @functools.lru_cache(maxsize=64)
 def _plain_header(tables: bytes) -> JpegHeader | None:
     """Returns the header from a cache where it can, since the photos of one camera or export share their tables."""
-    header = read_header(b"\xff\xd8" + tables)
+    header = read_header(START + tables)
     is_ordinary = header.coding == "huffman" and header.components != 4
     is_small = header.coefficient_bytes <= memory.TRIFLE and max(header.width, header.height) <= _MOST_PLAIN_SIDE
     return header if is_ordinary and is_small and not (header.exif or header.profile or header.has_gaps) else None
@@ -201,7 +201,7 @@ def looks_whole(data: bytes, header: JpegHeader) -> bool:
 @functools.lru_cache(maxsize=256)
 def _is_sound_setup(setup: bytes) -> bool:
     try:
-        simplejpeg.decode_jpeg(b"\xff\xd8" + setup + bytes(2048) + _END, "RGB", strict=True)
+        simplejpeg.decode_jpeg(START + setup + bytes(2048) + _END, "RGB", strict=True)
     except ValueError as error:
         return "extraneous bytes" in str(error)  # The complaint about our made-up scan, after all else went well.
     return True

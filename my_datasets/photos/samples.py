@@ -13,7 +13,7 @@ from my_datasets.conventions.guesses import guess_type
 from my_datasets.conventions.names import Hint, names_a_target
 from my_datasets.example.columns import PhotoColumn, PictureColumn, Storage
 from my_datasets.example.fields import Content
-from my_datasets.photos import decode, formats
+from my_datasets.photos import decode, formats, jpeg
 from my_datasets.photos.formats import NOISE
 from my_datasets.photos.limits import BadPhoto
 
@@ -29,7 +29,7 @@ def _decoded(samples: Sequence[Content]) -> list[np.ndarray]:
 
 
 def evidence_of(name: str, samples: Sequence[Content]) -> Evidence:
-    is_jpeg = any(isinstance(sample, bytes) and sample.startswith(b"\xff\xd8") for sample in samples)
+    is_jpeg = any(isinstance(sample, bytes) and sample.startswith(jpeg.START) for sample in samples)
     return evidence.of_pictures(name, _decoded(samples), is_jpeg)
 
 

@@ -92,8 +92,9 @@ def split_videos(
         chosen = _whole_videos(sizes, class_of, photos, fractions, stratify) if sizes else {}
         if chosen is None:
             _by_stretches([[samples[row] for row in rows] for own in copies.values() for rows in own], fractions)
+            where = f" in side {side}" if side else ""
             log.note(
-                f"There are too few videos{f' in side {side}' * bool(side)} for the shares, so each was split by "
+                f"There are too few videos{where} for the shares, so each was split by "
                 "stretches of time, with its end held out. Scores there may be better than on a new video."
             )
         for video, split in (chosen or {}).items():

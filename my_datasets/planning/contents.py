@@ -13,7 +13,7 @@ from my_datasets.errors import Refused
 from my_datasets.example.columns import SIDE_B, Columns, FieldType, Role
 from my_datasets.example.fields import Content
 from my_datasets.options import Options
-from my_datasets.photos import decode
+from my_datasets.photos import decode, jpeg
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
 from my_datasets.planning.sample import Mapper, Sample
@@ -58,7 +58,7 @@ def _wants_signature(options: Options) -> bool:
 
 
 def _require_sound(content: Content) -> None:
-    if isinstance(content, bytes) and content.startswith(b"\xff\xd8"):
+    if isinstance(content, bytes) and content.startswith(jpeg.START):
         prepare(content, Options())
     else:
         decode.to_array(content)

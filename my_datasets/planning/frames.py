@@ -22,11 +22,11 @@ from my_datasets.sources import video
 from my_datasets.sources.container import Spool
 from my_datasets.sources.file import File, unreadable
 from my_datasets.sources.listing import Context
-from my_datasets.sources.streams import on_disk
 
 VIDEO, TIME = "video", "time"
 _COLUMNS = {VIDEO: PlainColumn(storage=Storage.TEXT), TIME: PlainColumn(storage=Storage.DOUBLE)}
 _QUALITY = 92
+_USUAL_EVERY = 1  # Seconds.
 _MOST_LENGTHS_DIFFER = 0.25  # Seconds.
 
 _Encoder = Callable[[np.ndarray], bytes]
@@ -67,6 +67,8 @@ class _Decoder:
                 pool.shutdown(cancel_futures=True)
 
     def _one(self, file: File, threads: int) -> _Decoded:
+        from my_datasets.sources.streams import on_disk  # It brings the archive libraries, and start-up time counts.
+
         try:
             with contextlib.ExitStack() as stack:
                 try:
@@ -81,7 +83,7 @@ class _Decoder:
         return _Decoded(frames, opened.length, opened.damage)
 
     def _spooled(self, file: File, opened: video.Video, spool: Spool) -> Iterator[tuple[int, tuple[float, File]]]:
-        frames = opened.frames(self._context.options.every or 1)
+        frames = opened.frames(self._context.options.every or _USUAL_EVERY)
         for step, time, pixels in with_progress(frames, file.path, None, "frames"):
             if self._is_given_up.is_set():
                 return
@@ -145,13 +147,12 @@ def with_every_frame(samples: list[Sample], columns: dict[str, Column], context:
         frames[sample] = list(_frames_of(sample, decoded))
         taken = f"read as {len(frames[sample]):,} frame(s)"
         for file in sample.files():
-            damage = decoded[file].damage
-            verdict = (
-                (Outcome.SKIPPED, f"{damage}; the part before was {taken}") if damage else (Outcome.IGNORED, taken)
-            )
-            log.verdicts.append(file.verdict(*verdict))
+            if damage := decoded[file].damage:
+                log.verdicts.append(file.verdict(Outcome.SKIPPED, f"{damage}; the part before was {taken}"))
+            else:
+                log.verdicts.append(file.verdict(Outcome.IGNORED, taken))
     total = sum(map(len, frames.values()))
     if total:
-        every = context.options.every or 1
+        every = context.options.every or _USUAL_EVERY
         log.note(f"{len(files):,} video(s) make {total:,} examples, at a frame every {every:g} s.")
     return [frame for sample in samples for frame in frames.get(sample, [sample])]

@@ -76,7 +76,9 @@ def groups_of(
     if clips:
         # One black frame must not join two videos, so frames go by their clips alone unless an option groups them.
         is_frame = clip_of[sound] >= 0
-        by_clip = np.unique(np.where(is_frame, len(samples) * 2 + clip_of[sound], numbers), return_inverse=True)[1]
+        first_clip_number = numbers.max() + 1
+        with_clips = np.where(is_frame, first_clip_number + clip_of[sound], numbers)
+        by_clip = np.unique(with_clips, return_inverse=True)[1]
         numbers = _linked(np.unique(numbers, return_inverse=True)[1], by_clip) if group_by else by_clip
 
     # A group takes the position of one member. Other bytes of the hash pick that member, so that the position is as

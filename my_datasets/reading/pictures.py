@@ -26,11 +26,11 @@ class Pictures:
         self._form = form
         self.moves = moves
 
-    def _loaded(self, row: int, rows: float = math.inf) -> np.ndarray:
+    def _loaded(self, row: int, wanted_height: float = math.inf) -> np.ndarray:
         content = self._contents[row]
         if isinstance(content, np.ndarray):
             return content
-        return pixels.loaded(content, self._form, self.moves.scaling(row), rows)
+        return pixels.loaded(content, self._form, self.moves.scaling(row), wanted_height)
 
     def rendered(self, row: int) -> np.ndarray:
         """Returns a picture after its moves, which may be a view."""

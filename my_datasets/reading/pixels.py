@@ -22,7 +22,7 @@ _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 
 def size_of(data: bytes) -> Size:
-    return jpeg.size_of(data) if data.startswith(b"\xff\xd8") else decoding.header(data).size
+    return jpeg.size_of(data) if data.startswith(jpeg.START) else decoding.header(data).size
 
 
 def sizes_of(pictures: Sequence[bytes]) -> list[Size]:
@@ -38,7 +38,7 @@ def decode(data: bytes, channels: int | None, least: Size | None = None, share: 
 
     Only the top `share` of its rows is wanted.
     """
-    if data.startswith(b"\xff\xd8") and channels in (1, 3):
+    if data.startswith(jpeg.START) and channels in (1, 3):
         return jpeg.decode_covering(data, "RGB" if channels == 3 else "GRAY", least, share)
     pixels = decoding.to_array(data)
     if channels is None or channels == pixels.shape[2]:

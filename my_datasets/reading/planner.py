@@ -28,8 +28,8 @@ from my_datasets.reading.pipeline import Pipeline, Subset
 # A table has a list for each plain column and each single picture, and these. In the cache of decoded pictures, each
 # picture is an array at load size.
 _Table = dict[Hashable, Any]
-_EXAMPLES = 0  # Of the other columns.
-_SIZES = 1  # For each example, the stored sizes of all its pictures. Those of a single one are under its address, too.
+_EXAMPLES = object()  # Of the other columns. No column can have this key.
+_SIZES = object()  # The stored sizes of each example's pictures. Those of a single one are under its address, too.
 
 
 class _Leaf(NamedTuple):

@@ -135,6 +135,7 @@ class ContentFindings:
         every = np.arange(len(copies))
         ends = np.concatenate([np.where(copies["group"] < 0, every, copies["group"]), copies["original"]])
         links = sparse.coo_array((np.ones(len(ends), bool), (np.tile(every, 2), ends)), (len(every), len(every)))
-        _, heads, groups = np.unique(csgraph.connected_components(links, False)[1], True, True)
+        _, components = csgraph.connected_components(links, directed=False)
+        _, heads, groups = np.unique(components, return_index=True, return_inverse=True)
         copies["group"] = np.where(np.bincount(groups)[groups] > 1, heads[groups], -1)
         return copies

@@ -56,7 +56,7 @@ def digest_of(data: bytes, field_type: FieldType) -> bytes:
 
 
 def _size_and_tags(data: bytes) -> tuple[int, int, bytes]:
-    if data.startswith(b"\xff\xd8"):
+    if data.startswith(jpeg.START):
         frame = jpeg.read_header(data)
         return frame.width, frame.height, frame.exif
     header = decode.header(data)

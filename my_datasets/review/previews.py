@@ -8,12 +8,12 @@ from PIL import Image
 from my_datasets.example.columns import FieldType
 from my_datasets.photos import decode, encode, jpeg, values
 
-_JPEG_START, _PNG_START = b"\xff\xd8", b"\x89PNG"
+_PNG_START = b"\x89PNG"
 _QUALITIES = (85, 70, 55)
 
 
 def media_type(data: bytes) -> str:
-    return "image/jpeg" if data.startswith(_JPEG_START) else "image/png"
+    return "image/jpeg" if data.startswith(jpeg.START) else "image/png"
 
 
 def _thinned(data: bytes, least_side: int) -> np.ndarray:
@@ -51,7 +51,7 @@ def reduced(data: bytes, field_type: FieldType, side: int, most_bytes: int) -> b
     if field_type is FieldType.MASK:
         return _mask_overlay(data, side)
     size = decode.header(data).size
-    if data.startswith(_JPEG_START) and max(size) <= side and len(data) <= most_bytes:
+    if data.startswith(jpeg.START) and max(size) <= side and len(data) <= most_bytes:
         return jpeg.without_metadata(data)
 
     picture = Image.fromarray(shown(data, field_type, max(side * min(size) // max(size), 1)))
@@ -69,7 +69,7 @@ def whole(data: bytes, field_type: FieldType) -> bytes:
     side = max(decode.header(data).size)
     if field_type is FieldType.MASK:
         return _mask_overlay(data, side)
-    if field_type is not FieldType.VALUES and data.startswith((_JPEG_START, _PNG_START)):
+    if field_type is not FieldType.VALUES and data.startswith((jpeg.START, _PNG_START)):
         return data
     buffer = io.BytesIO()
     Image.fromarray(shown(data, field_type, side)).save(buffer, "PNG", compress_level=1)

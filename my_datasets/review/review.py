@@ -16,7 +16,7 @@ from my_datasets.review import decisions, list_file, page
 from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import FLAGS, Findings
 from my_datasets.review.inputs import InputFiles
-from my_datasets.review.tiles import counted
+from my_datasets.review.tiles import with_plural
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.record import OWN_KIND
 
@@ -86,7 +86,10 @@ class Review:
     def _serve_command(self, listed: object = None) -> str:
         listed = listed or f"{self.stored.record.name}-excludes.txt"
         flags = ["--data-dir", str(self.stored.data_dir), "--serve", "--write-excludes", str(listed)]
-        flags += ["--content"] * self._content + ["--model", str(self._model)] * bool(self._model)
+        if self._content:
+            flags.append("--content")
+        if self._model:
+            flags += ["--model", self._model]
         return shlex.join(["my-datasets", "report", self.stored.reference, *flags])
 
     def summary(self) -> str:
@@ -95,12 +98,12 @@ class Review:
             "group of duplicates": len(findings.duplicates),
             "likely wrong label": len(self._doubted()),
         }
-        found = [counted(count, what) for what, count in counts.items() if count]
+        found = [with_plural(count, what) for what, count in counts.items() if count]
         counts = {"skipped": self.stored.record.outcomes["skipped"]}
         for flag in FLAGS:
             counts[flag.replace("_", " ").replace("gps", "with GPS")] = len(findings.flagged(flag))
         found += [f"{count:,} {what}" for what, count in counts.items() if count]
-        return f"{counted(len(findings.layout.examples), 'picture')}; {', '.join(found) or 'nothing to flag'}"
+        return f"{with_plural(len(findings.layout.examples), 'picture')}; {', '.join(found) or 'nothing to flag'}"
 
     def _doubted(self) -> list[int]:
         return self._decisions().doubted if self._findings.proposals else []

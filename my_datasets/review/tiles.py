@@ -115,7 +115,7 @@ def tile_of(findings: Findings, inputs: InputFiles, example: int, values: Json) 
     )
 
 
-def counted(count: int, what: str) -> str:
+def with_plural(count: int, what: str) -> str:
     """The plural's s goes before an "of", or else at the end."""
     noun, of, rest = what.partition(" of ")
     return f"{count:,} {noun}{'s' * (count != 1)}{of}{rest}"
@@ -132,7 +132,7 @@ def template(name: str) -> jinja2.Template:
     )
     filters: dict[str, Callable[..., object]] = {
         "number": "{:,}".format,
-        "counted": counted,
+        "counted": with_plural,
         "size": human_size,
         "id_colour": functools.cache(picture_values.id_colour),
         "class_colour": functools.cache(picture_values.class_colour),

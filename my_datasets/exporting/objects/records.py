@@ -10,6 +10,7 @@ from my_datasets.conventions.names import flips_of
 from my_datasets.example.outlines import Outline
 from my_datasets.exporting.objects.annotated import AnnotatedPhoto, AnnotatedSet, write_file
 from my_datasets.labels import label_map
+from my_datasets.photos import jpeg
 from my_datasets.stored import framing, protos
 from my_datasets.stored.protos import Feature, RecordFeatures
 
@@ -19,7 +20,7 @@ HOLDS = ("keypoints", "is_crowd", "is_difficult")
 def _of_the_picture(photo: AnnotatedPhoto) -> RecordFeatures:
     return {
         "image/encoded": Feature("bytes", [photo.data]),
-        "image/format": Feature("bytes", [b"jpeg" if photo.data.startswith(b"\xff\xd8") else b"png"]),
+        "image/format": Feature("bytes", [b"jpeg" if photo.data.startswith(jpeg.START) else b"png"]),
         "image/filename": Feature("bytes", [photo.name.encode()]),
         "image/source_id": Feature("bytes", [str(photo.id).encode()]),
         "image/key/sha256": Feature("bytes", [hashlib.sha256(photo.data).hexdigest().encode()]),

@@ -10,6 +10,7 @@ from my_datasets.example.box_formats import from_corners
 from my_datasets.exporting.objects.annotated import AnnotatedPhoto, AnnotatedSet, write_file
 from my_datasets.labels.voc import OUR_DATABASE
 from my_datasets.options import Options
+from my_datasets.photos import jpeg
 from my_datasets.photos.prepare import prepare
 
 HOLDS = ("is_difficult",)
@@ -32,7 +33,7 @@ def _whole(start: float, end: float, side: int) -> tuple[int, int]:
 
 
 def _as_jpeg(data: bytes) -> bytes:
-    return data if data.startswith(b"\xff\xd8") else prepare(data, Options()).data
+    return data if data.startswith(jpeg.START) else prepare(data, Options()).data
 
 
 def _as_xml(photo: AnnotatedPhoto) -> str:
