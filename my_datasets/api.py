@@ -23,6 +23,7 @@ def build(
     max_shard_size: int = Output.max_shard_size,
     max_examples_per_split: int | None = None,
     force: bool = False,
+    dry_run: bool = False,
     workers: int | None = None,
     beam_options: object = None,
     **options: object,
@@ -32,11 +33,13 @@ def build(
     Args:
         name: any name. A registered one brings its own source and options, which the arguments here override.
             A builder's config is named as "name/config".
-        source: a folder, an archive, a URL, TFRecord files, a .npy or .npz file, or an array.
+        source: a folder, an archive, a URL, TFRecord files, a .npy or .npz file, an array, or a pattern
+            such as "photos/{split}/{label}/*.jpg".
         a, b: two sources in place of one, for the sides of an unpaired or paired dataset.
         kind: "photos", "unpaired" or "paired". By default it is detected from the layout.
         version: such as "2.0.0". The other versions stay. By default the pinned one, or else the highest that is built.
         size: shrink pictures so that their shorter side is this long.
+        dry_run: only say what would be built.
         beam_options: Beam's `PipelineOptions`, or flags such as `["runner=FnApiRunner"]`.
         options: `fit`, `quality`, `strict`, `test_fraction` and the others in docs/reference.md.
     """
@@ -47,7 +50,7 @@ def build(
         data_dir,
         options | ({} if size is None else {"size": size}),
         Output(file_format, num_shards, max_shard_size=max_shard_size, max_examples_per_split=max_examples_per_split),
-        Run(force, workers, beam_options),
+        Run(force, workers, beam_options, dry_run=dry_run),
         version,
     )
     # A script may never look at the report.

@@ -18,7 +18,10 @@ Range = tuple[float, float]  # The values of black and white.
 PIXEL_DTYPES = ("uint8", "uint16", "int32", "int64", "float32", "float64")
 _BOX_LAYOUTS = ("xyxy", "yxyx", "xywh", "center_xywh")
 BOX_FORMATS = (*_BOX_LAYOUTS, *(f"rel_{layout}" for layout in _BOX_LAYOUTS))
-DECLARABLE_TYPES = ("class", "tags", "number", "text", "photo", "mask", "values", "plain", *BOX_FORMATS)
+IGNORE, PAGES = "ignore", "pages"
+LIST_TYPES = ("train", "validation", "test")  # Of a file that lists the photos of that split.
+FIELD_TYPES = ("class", "tags", "number", "text", "photo", "mask", "values", "plain", *BOX_FORMATS)
+DECLARABLE_TYPES = (*FIELD_TYPES, IGNORE, PAGES, *LIST_TYPES)
 
 
 def require(name: str, value: object, allowed: tuple[object, ...]) -> None:

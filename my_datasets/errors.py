@@ -16,6 +16,8 @@ class Way(NamedTuple):
 
     meaning: str
     arguments: Mapping[str, object]
+    is_candidate: bool = False  # It is taken unasked, if it is the only candidate that passes the audit.
+    is_final: bool = False  # Whoever chooses it has answered the audit.
 
 
 class Undecided(DataError):

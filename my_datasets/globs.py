@@ -1,19 +1,26 @@
 """This is the one dialect of globs, for disks, buckets and exclude lists.
 
-It is the shell's. The libraries that translate it do not say what each wildcard stood for, which pairs are matched by.
+It is the shell's. A source's pattern may also have captures, such as {label}. The libraries that translate globs do not
+say what each wildcard stood for, which pairs are matched by.
 """
 
 import functools
+import heapq
+import itertools
 import os
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from my_datasets.files import Listed, Location, Remote
 
 WILDCARD = re.compile(r"((?<![^/])\*\*/|\*\*|\*|\?|\[!?\]?[^\]/]*(?<![\[!])\])")
+CAPTURE = re.compile(r"\{([^\W\d]\w*)\}")
+_WILDCARD_OR_CAPTURE = re.compile(rf"({WILDCARD.pattern[1:-1]}|\{{[^\W\d]\w*\}})")
 _EXPRESSIONS = {"**/": "((?:.*/)?)", "**": "(.*)", "*": "([^/]*)", "?": "([^/])"}
+_PATHS_LOOKED_AT = 5000
 
 
 def _set_expression(wildcard: str) -> str:
@@ -35,6 +42,50 @@ def as_expression(pattern: str, star_crosses_folders: bool = False) -> re.Patter
     return re.compile("".join(parts), re.DOTALL)
 
 
+def is_pattern(text: str) -> bool:
+    return _WILDCARD_OR_CAPTURE.search(text) is not None
+
+
+def escaped(text: str) -> str:
+    """Returns the pattern that fits only this text."""
+    return re.sub(r"[*?\[{]", r"[\g<0>]", text)
+
+
+class Pattern:
+    """A glob with captures. Each takes the shortest run of characters within one name."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.captures: list[str] = []
+        parts = _WILDCARD_OR_CAPTURE.split(unicodedata.normalize("NFC", text))
+        parts[::2] = map(re.escape, parts[::2])
+        parts[1::2] = map(self._expression_of, parts[1::2])
+        self._expression = re.compile("".join(parts), re.DOTALL)
+
+    def _expression_of(self, wildcard: str) -> str:
+        if not CAPTURE.fullmatch(wildcard):
+            return _EXPRESSIONS.get(wildcard) or _set_expression(wildcard)
+        name = wildcard[1:-1]
+        if name in self.captures:
+            return f"(?P={name})"
+        self.captures.append(name)
+        return f"(?P<{name}>[^/]+?)"
+
+    def match(self, path: str) -> re.Match[str] | None:
+        return self._expression.fullmatch(unicodedata.normalize("NFC", path))
+
+    def nearest(self, paths: Iterable[str], most: int = 3) -> list[str]:
+        """Returns the paths of which the most names fit, counted from either end."""
+        names = [Pattern(name.lower()) for name in self.text.split("/")]
+
+        def nearness(path: str) -> tuple[int, int]:
+            own = path.lower().split("/")
+            both_ways = [*zip(names, own, strict=False), *zip(names[::-1], own[::-1], strict=False)]
+            return sum(bool(pattern.match(name)) for pattern, name in both_ways), -abs(len(own) - len(names))
+
+        return heapq.nlargest(most, sorted(itertools.islice(paths, _PATHS_LOOKED_AT)), key=nearness)
+
+
 class Glob(NamedTuple):
     """A glob starts from a folder that exists. Such a folder is no glob, even if it is called `trip [2020]`."""
 
@@ -44,7 +95,7 @@ class Glob(NamedTuple):
     @classmethod
     def of(cls, location: Location) -> "Glob":
         base = location.parent
-        while WILDCARD.search(str(base)) and not base.is_dir():
+        while is_pattern(str(base)) and not base.is_dir():
             base = base.parent
         return cls(base, str(location).removeprefix(str(base)).lstrip("/"))
 

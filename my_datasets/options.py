@@ -11,6 +11,8 @@ from typing import Any
 
 from my_datasets.arguments import (
     BOX_FORMATS,
+    FIELD_TYPES,
+    IGNORE,
     Shape,
     is_path,
     parse_classes,
@@ -140,9 +142,7 @@ class Options:
     def declared(self) -> Mapping[str, FieldType]:
         """This is the one value that `types`, `image_type`, `a_type` and `b_type` make, by each feature's name."""
         declared = {}
-        for one in self.types:
-            key, _, name = one.rpartition("=")
-            key = key.lstrip("*.").rstrip("/")  # As in *.txt and masks/.
+        for key, name in self.keys_of_types(*FIELD_TYPES).items():
             if name in PICTURE_TYPES:
                 key = key.removesuffix(PICTURE_ENDING)
             declared["label" if key.lower() == "label" else key] = FieldType("box" if name in BOX_FORMATS else name)
@@ -151,6 +151,15 @@ class Options:
             if stated := own or declared.get(key) or self.image_type or otherwise:
                 declared[key] = FieldType(stated)
         return declared
+
+    def keys_of_types(self, *names: str) -> dict[str, str]:
+        """Returns the keys to which `types` gives one of these, each with its own."""
+        assignments = (one.rpartition("=") for one in self.types)
+        # A key may be written as *.txt or as masks/.
+        return {key.lstrip("*.").rstrip("/") or key: name for key, _, name in assignments if name in names}
+
+    def ignores(self, column: str) -> bool:
+        return column.casefold() in map(str.casefold, self.keys_of_types(IGNORE))
 
     @functools.cached_property
     def new_names(self) -> Mapping[str, str]:
@@ -249,6 +258,9 @@ def if_no_positions(columns: Columns) -> str:
     return f" If these are no positions, build with {' '.join(flags)}" if flags else ""
 
 
+LISTS_WITH_COMMAS = ("classes", "label_column", "mask_classes")  # Their flags are repeated where a name has a comma.
+
+
 def as_flags(name: str, value: Any) -> list[str]:
     """Returns an option as it is typed on the command line."""
     flag = "--type" if name == "types" else "--" + name.replace("_", "-")
@@ -260,8 +272,9 @@ def as_flags(name: str, value: Any) -> list[str]:
         return ["--lossless-side", value]
     if name == "value_range":
         return [f"{flag}={value[0]!r},{value[1]!r}"]
-    if name in ("classes", "label_column", "mask_classes") and not isinstance(value, str):
-        return [flag, ",".join(value)]
+    if name in LISTS_WITH_COMMAS and not isinstance(value, str):
+        has_commas = len(value) > 1 and any("," in one for one in value)
+        return [word for text in (value if has_commas else [",".join(value)]) for word in (flag, text)]
     if isinstance(value, list | tuple):
         texts = ["x".join(map(str, one)) if name == "shape" else one for one in value]
         return [word for text in texts for word in (flag, text)]

@@ -74,7 +74,7 @@ def as_sources(source: object = None, a: object = None, b: object = None) -> tup
 
 def short_names(locations: Sequence[str]) -> list[str]:
     """Returns a name for each of several sources: its last part, or as many as tell it from the others."""
-    parts = [[part for part in re.split(r"[*?]", location)[0].split("/") if part] or ["all"] for location in locations]
+    parts = [[part for part in re.split(r"[*?{]", location)[0].split("/") if part] or ["all"] for location in locations]
     names = []
     for number, own in enumerate(parts):
         others = parts[:number] + parts[number + 1 :]
@@ -82,14 +82,6 @@ def short_names(locations: Sequence[str]) -> list[str]:
         enough = next((n for n in lengths if all(other[-n:] != own[-n:] for other in others)), None)
         names.append("/".join(own[-enough:]) if enough else f"{own[-1]}~{number + 1}")
     return names
-
-
-def roots_of(sources: Sequence[Source], locations: Sequence[str]) -> Roots:
-    """Returns the folders that the examples' names are below, each with the letter of its side."""
-    if isinstance(sources, Merged):
-        pairs = zip(locations, short_names(locations), strict=True)
-        return [("", location.removesuffix(name).rstrip("/") or "/") for location, name in pairs]
-    return list(zip("ab" if has_sides(sources) else [""], locations, strict=False))
 
 
 def source_name(source: Source) -> str:

@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import sys
 import tarfile
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -98,12 +99,33 @@ def class_names(report):
 
 
 def build(*arguments, **options):
-    """`my_datasets.build`, without its warnings."""
+    """`my_datasets.build`, without its warnings. Whatever it finds by itself, its command must build the same."""
     import my_datasets
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", my_datasets.DatasetWarning)
-        return my_datasets.build(*arguments, **options)
+        report = my_datasets.build(*arguments, **options)
+        is_first = not (report.unchanged or report.changes or report.dry_run)
+        is_local = not any("://" in word for word in report.command)
+        if is_first and is_local and "--no-detect" in report.command and _has_found_anything(report):
+            require_the_same_from_its_command(report)
+    return report
+
+
+def _has_found_anything(report):
+    record = json.loads(Path(report.path, "my_datasets.json").read_text())
+    return bool(record["reading"].keys() - record["options"].keys() - {"source", "a", "b", "detect"} or report.found)
+
+
+def require_the_same_from_its_command(report):
+    from click.testing import CliRunner
+
+    from my_datasets.cli import app
+
+    with tempfile.TemporaryDirectory() as folder:
+        result = CliRunner().invoke(app, [*report.command[1:], "--data-dir", folder, "--json"], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        assert shard_bytes(json.loads(result.stdout)["path"]) == shard_bytes(report.path), report.command
 
 
 @contextlib.contextmanager

@@ -19,6 +19,7 @@ LAYERS = [
     {"registry"},
     {"builders"},
     {"building"},
+    {"detection"},
     {"planning"},
     {"labels"},
     {"sources"},

@@ -193,7 +193,10 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         request = self._request(manager, run, output)
         if request.lists_source == "never" and (changes["sources"] or changes["kind"]):
             raise UsageError(f"{type(self).__name__} finds its own pictures, so it takes no source and no kind.")
-        return self._build(dataclasses.replace(request, **changes), manager, config)
+        request = dataclasses.replace(request, **changes)
+        if run.dry_run and request.definition.code:
+            raise UsageError(f"Only the code of {type(self).__name__} knows its examples, so it has no dry run.")
+        return build.dry_run(request) if run.dry_run else self._build(request, manager, config)
 
     def _dry_run(self, request: Request, manager: DownloadManager) -> None:
         self._require_buildable(request)

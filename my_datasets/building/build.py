@@ -7,23 +7,38 @@ import contextlib
 import dataclasses
 import errno
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from my_datasets.building import beam_options, changes, choice, commands, freshness, guards, publish, reuse, summary
+from my_datasets.building import (
+    beam_options,
+    changes,
+    choice,
+    commands,
+    freshness,
+    guards,
+    preview,
+    publish,
+    reuse,
+    summary,
+)
 from my_datasets.building.engine import Engine
+from my_datasets.building.last_reading import last_reading
 from my_datasets.building.report import BuildReport
-from my_datasets.building.request import Request
+from my_datasets.building.request import Draft, Request
 from my_datasets.building.summary import Account
 from my_datasets.building.writer import Writer, Written
-from my_datasets.errors import DataError, StorageError, Undecided
+from my_datasets.detection.decide import decide
+from my_datasets.detection.planner import Aim, SourcePlanner
+from my_datasets.detection.reading import Reading
+from my_datasets.errors import DataError, StorageError
 from my_datasets.example.verdicts import Verdict
-from my_datasets.files import Json, is_remote, is_url
+from my_datasets.files import Json, Location, is_remote, is_url
 from my_datasets.options import Options
-from my_datasets.planning.detect import WITHOUT_DETECTION
-from my_datasets.planning.plan import Plan, make_plan
+from my_datasets.planning.plan import Plan
 from my_datasets.sources import folder, survey
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.survey import Purpose, Survey
@@ -68,6 +83,8 @@ class _Work(NamedTuple):
 
 def build_dataset(request: Request) -> BuildReport:
     """Builds, replaces, or leaves alone the dataset at `request.target`, with no code of the user's."""
+    if request.run.dry_run:
+        return dry_run(request)
     with opened(request) as build:
         if isinstance(build, BuildReport):
             return build
@@ -75,26 +92,47 @@ def build_dataset(request: Request) -> BuildReport:
         return build.publish(build.write(plan), description.describe(build.spec, plan.schema.columns), plan)
 
 
-def plan_of(spec: Spec, surveyed: Survey, request: Request, engine: Engine) -> Plan:
+def dry_run(request: Request) -> BuildReport:
+    """Plans the build and checks no picture. It takes no lock, and leaves nothing behind."""
+    previous = Stored.at(request.target) or _followed(request)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        run = dataclasses.replace(request.run, beam_options=None)
+        request = dataclasses.replace(request, run=run, fetch=_fetching_into(scratch, request))
+        work = _decide(request, previous)
+        if isinstance(work, BuildReport):
+            return work
+        build = Build(*work, previous, Engine(run, Draft(scratch, scratch, scratch, scratch)))
+        plan = build.plan()
+        if not plan.splits:
+            raise DataError(
+                "\n".join([f"No photo in {' and '.join(work.inputs.sources)} can be used.", *plan.log.notes])
+            )
+        return preview.report_of(plan, work.spec, work.request)
+
+
+def _fetching_into(scratch: Path, request: Request) -> Callable[[str, str, Location, Location], Path]:
+    return lambda url, name, *_: request.fetch(url, name, scratch / "checksums.tsv", scratch / "downloads")
+
+
+def plan_of(spec: Spec, surveyed: Survey, request: Request, engine: Engine, previous: Stored | None = None) -> Plan:
+    def survey_of(reading: Reading) -> Survey:
+        return survey.taken(survey.survey(reading.sources, reading.options.chosen(), request.data_dir, request.target))
+
     numbers = itertools.count()
-    context = Context(
+    tools = Context(
         options=spec.options,
         log=Log(),
         scratch=lambda: engine.draft.scratch / f"source{next(numbers)}",
         download=request.download,
         reachable=engine.reachable,
-        kind=spec.kind,
-        has_own_features=request.has_own_features,
     )
+    planner = SourcePlanner(survey_of, tools, engine.map, request.has_own_features)
+    given = Reading(spec.sources, spec.kind, spec.options)
+    aim = Aim.DRY_RUN if request.run.dry_run else Aim.BUILD
     with commands.for_each_way(spec, request):
-        try:
-            return make_plan(spec.sources, surveyed, context, engine.map)
-        except DataError as error:
-            if not context.log.found or isinstance(error, StorageError | Undecided):
-                raise
-            found = " ".join(context.log.found)
-            problem = f"{error}\nNo option named this, which was found in the source: {found}"
-            raise Undecided(problem, WITHOUT_DETECTION) from error
+        planned = decide(planner, given, surveyed, aim, lambda: last_reading(given, surveyed, previous, request))
+    return dataclasses.replace(planned.plan, arguments=planned.reading.arguments())
 
 
 @dataclass(frozen=True)
@@ -117,7 +155,7 @@ class Build:
         return str(self.request.output.file_format)
 
     def plan(self) -> Plan:
-        plan = plan_of(self.spec, self.survey, self.request, self.engine)
+        plan = plan_of(self.spec, self.survey, self.request, self.engine, self.previous)
         if (replaced := self._guarded) and not self.request.has_own_features:
             with commands.for_each_way(self.spec, self.request):
                 guards.require_same_numbers(replaced, plan.schema.columns, self.spec.options)
@@ -190,7 +228,8 @@ class Build:
         request = self.request
         kind = plan.kind if plan else OWN_KIND
         shards = [shard for split in written.splits.values() for shard in split.shards]
-        counts = {} if kind == "unpaired" else summary.class_counts(written.splits, described.columns)
+        labels = {name: split.labels for name, split in written.splits.items()}
+        counts = {} if kind == "unpaired" else summary.class_counts(labels, described.columns)
 
         notes = [*account.notes, *summary.missing_class_notes(counts, self.spec)]
         notes += [f"The split {split} has no usable photo and was left out." for split in written.empty]
@@ -198,7 +237,7 @@ class Build:
             notes.append(f"Capped at {request.output.max_examples_per_split} examples a split.")
 
         was_given = bool(request.sources or request.run.manual_dir)
-        inputs = self.inputs._replace(downloads=request.recorded_checksums(self.inputs.sources))
+        inputs = self.inputs._replace(downloads=request.recorded_checksums(self.inputs.sources, self.spec.options.root))
         record = BuildRecord(
             **inputs._asdict(),
             name=self.spec.name,
@@ -223,6 +262,7 @@ class Build:
             source_bytes=(plan.packed_bytes if plan else 0) or account.input_bytes,
             dataset_bytes=sum(shard.size for shard in shards),
             found=plan.log.found if plan else [],
+            reading=plan.arguments if plan and not self.spec.code else {},
             notes=notes,
         )
         return BuildRecord.parse(record.as_bytes(), self.folder)  # With lists for tuples, as it will be read.
@@ -324,10 +364,14 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
         code=spec.code,
         code_digest=request.code_digest,
         fingerprint=[digest.exact for digest in digests],
-        downloads=request.recorded_checksums(sources),
+        downloads=request.recorded_checksums(sources, spec.options.root),
     )
     held = choice.note_on_held_options(request, spec)
-    if previous and not (is_new or request.run.force) and _is_up_to_date(previous, inputs, surveyed, request):
+    if (
+        previous
+        and not (is_new or request.run.force or request.run.dry_run)
+        and _is_up_to_date(previous, inputs, surveyed, request)
+    ):
         is_earlier = previous.record.format_version < FORMAT_VERSION
         earlier = "An earlier release built it. --force would build it with today's defaults." if is_earlier else ""
         unseen = "Files that the builder's own code reads are not looked at. After a change there, force a rebuild."

@@ -1,27 +1,30 @@
 """Advice is a whole command, which works when it is pasted."""
 
 import contextlib
+import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from my_datasets.building.request import Output, Request
+from my_datasets.detection.reading import source_arguments
 from my_datasets.errors import DataError, Undecided, printable
-from my_datasets.files import Json
+from my_datasets.files import Json, Location, as_path
 from my_datasets.options import OPTION_NAMES, as_flags
-from my_datasets.spec import FIRST_VERSION, IN_MEMORY, Merged, Source, Spec, has_sides, source_name
-
-
-def source_arguments(sources: Sequence[Source]) -> Json:
-    names = list(map(source_name, sources))
-    if IN_MEMORY in names:
-        return {}
-    if isinstance(sources, Merged):
-        return {"source": names}
-    return dict(zip(["a", "b"] if has_sides(sources) else ["source"], names, strict=False))
+from my_datasets.spec import FIRST_VERSION, IN_MEMORY, Spec, source_name
 
 
 def output_arguments(output: Mapping[str, object]) -> Json:
     return {name: output[name] for name in ("num_shards", "max_shard_size") if output[name] != getattr(Output, name)}
+
+
+def _as_words(reference: str, arguments: Json) -> list[str]:
+    flags = []
+    for name, value in arguments.items():
+        if name == "max_shard_size":
+            flags += as_flags("max_shard_size_mb", max(value >> 20, 1))
+        else:
+            flags += as_flags("from" if name == "source" else name, value)
+    return ["my-datasets", "build", reference, *flags]
 
 
 def as_command(reference: str, arguments: Json, in_python: bool) -> str:
@@ -29,20 +32,31 @@ def as_command(reference: str, arguments: Json, in_python: bool) -> str:
     if in_python:
         given = "".join(f", {name}={value!r}" for name, value in arguments.items())
         return f"my_datasets.build({reference!r}{given})"
-    flags = []
-    for name, value in arguments.items():
-        if name == "max_shard_size":
-            flags += as_flags("max_shard_size_mb", max(value >> 20, 1))
-        else:
-            flags += as_flags("from" if name == "source" else name, value)
-    return f"my-datasets build {reference} {shlex.join(flags)}"
+    return shlex.join(_as_words(reference, arguments))
+
+
+def command_of(folder: str, reading: Json, output: Json, data_dir: Location) -> list[str]:
+    """Returns the command that builds the same bytes into that `folder` of the data folder, if a command can."""
+    name, *config, version = folder.split("/")
+    if config or not reading.keys() & {"source", "a"}:
+        return []
+    arguments = {key: value for key, value in reading.items() if key != "detect"} | output_arguments(output)
+    arguments["max_examples_per_split"] = output["max_examples_per_split"]
+    if output["file_format"] != "tfrecord":
+        arguments["file_format"] = output["file_format"]
+    if data_dir != as_path(os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets"):
+        arguments["data_dir"] = str(data_dir)
+    arguments["detect"] = reading.get("detect")
+    return _as_words(name if version == FIRST_VERSION else f"{name}:{version}", arguments)
 
 
 def command_for(changes: Mapping[str, object], spec: Spec, request: Request) -> str:
     definition = request.definition
     arguments: Json = {}
     sources = list(map(source_name, spec.sources))
-    if "a" not in changes and (request.sources or sources != list(map(source_name, definition.sources))):
+    if not changes.keys() & {"a", "source"} and (
+        request.sources or sources != list(map(source_name, definition.sources))
+    ):
         arguments |= source_arguments(spec.sources)
     if spec.kind and not definition.kind:
         arguments["kind"] = str(spec.kind)

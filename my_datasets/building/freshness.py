@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from my_datasets.building import commands
+from my_datasets.detection.reading import source_arguments
 from my_datasets.errors import DataError, warn
 from my_datasets.files import Json, Location, is_url
 from my_datasets.options import paths_in
@@ -39,6 +40,8 @@ def fingerprints(surveyed: Iterable[Surveyed]) -> Iterator[Fingerprint]:
 
     for part in surveyed:
         counting = (file for file in part.files if not is_clutter(file.path))
+        if counts := part.counts:
+            counting = (file for file in counting if counts(file.path))
         while True:
             some = list(itertools.islice(counting, _FILES_PER_DIGEST))
             exact.update("".join([f"{one.path}\0{one.size}\0{one.stamp:x}\0" for one in some]).encode())
@@ -131,7 +134,7 @@ def _repeated_arguments(record: BuildRecord, definition: Spec | None) -> Json:
     arguments: Json = {}
     were_given = list(map(source_name, defined.sources)) != record.sources
     if were_given and not record.is_sample:
-        arguments |= commands.source_arguments(record.given_sources)
+        arguments |= source_arguments(record.given_sources)
     if record.stated_kind and not defined.kind:
         arguments["kind"] = record.stated_kind
     own = defined.options.chosen()

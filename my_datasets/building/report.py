@@ -2,10 +2,12 @@
 
 import html
 import itertools
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from my_datasets.building.changes import Change
+from my_datasets.building.commands import command_of
 from my_datasets.building.freshness import sample_notice
 from my_datasets.errors import human_size, printable
 from my_datasets.example.verdicts import Outcome
@@ -47,6 +49,9 @@ class BuildReport:
     changes: list[str] = field(default_factory=list)  # How it differs from the dataset that it replaced.
     warnings: list[str] = field(default_factory=list)  # Those changes that may be unwanted.
     found: list[str] = field(default_factory=list)  # Those notes that say what was recognised with no option.
+    command: list[str] = field(default_factory=list)  # It builds the same bytes, with all that was found spelt out.
+    dry_run: bool = False  # Nothing was written or checked, and every picture that is planned counts as kept.
+    examples: list[dict[str, str]] = field(default_factory=list)  # In a dry run, a few as path, split and label.
 
     @classmethod
     def of(
@@ -66,7 +71,10 @@ class BuildReport:
             kind=record.kind,
             path=str(stored.path),
             splits=record.splits,
-            **{outcome: record.outcomes[outcome] for outcome in Outcome},
+            kept=record.outcomes[Outcome.KEPT],
+            converted=record.outcomes[Outcome.CONVERTED],
+            skipped=record.outcomes[Outcome.SKIPPED],
+            ignored=record.outcomes[Outcome.IGNORED],
             skipped_files={display_path(row["path"], row.get("source")): row["reason"] for row in rows},
             notes=[text for text in (*record.found, *record.notes, *notes, notice) if text],
             source_bytes=record.source_bytes,
@@ -77,16 +85,33 @@ class BuildReport:
             class_counts=record.class_counts,
             pairing=record.pairing,
             found=record.found,
+            command=command_of(f"{record.reference}/{stored.version}", record.reading, record.output, stored.data_dir),
             changes=[change.text for change in changes],
             warnings=[change.text for change in changes if change.is_risky],
         )
 
     def _headline(self) -> str:
+        if self.dry_run:
+            return f"Would build {self.name}: this is a dry run, so nothing was written and no picture was checked"
         return f"{self.name} is up to date: unchanged, so nothing was built" if self.unchanged else f"Built {self.name}"
+
+    def _planned(self) -> Iterator[tuple[str, str]]:
+        for example in self.examples:
+            yield "example", "  ".join(example.values()).rstrip()
+        yield "files", f"{self.kept:,} to check, {self.skipped:,} skipped, {self.ignored:,} ignored"
+
+    def _written(self) -> Iterator[tuple[str, str]]:
+        reused = f" ({self.reused:,} reused from the last build)" if self.reused else ""
+        yield "files", ", ".join(f"{getattr(self, outcome):,} {outcome}" for outcome in Outcome) + reused
+        ratio = f" ({self.dataset_bytes / self.source_bytes:.2f}x)" if self.source_bytes else ""
+        yield "size", f"{human_size(self.source_bytes)} before, {human_size(self.dataset_bytes)} after{ratio}"
+        yield "path", self.path
 
     def _facts(self) -> Iterator[tuple[str, str]]:
         for sentence in self.found:
             yield "found", sentence
+        if self.found and self.command:
+            yield "command", shlex.join(self.command)
         yield "kind", self.kind
         yield "splits", ", ".join(f"{split} {count:,}" for split, count in self.splits.items())
         for split, counts in self.class_counts.items():
@@ -94,12 +119,7 @@ class BuildReport:
         if self.pairing:
             yield "pairs", self.pairing
 
-        reused = f" ({self.reused:,} reused from the last build)" if self.reused else ""
-        yield "files", ", ".join(f"{getattr(self, outcome):,} {outcome}" for outcome in Outcome) + reused
-        ratio = f" ({self.dataset_bytes / self.source_bytes:.2f}x)" if self.source_bytes else ""
-        yield "size", f"{human_size(self.source_bytes)} before, {human_size(self.dataset_bytes)} after{ratio}"
-        yield "path", self.path
-
+        yield from self._planned() if self.dry_run else self._written()
         for path, reason in itertools.islice(self.skipped_files.items(), _MOST_LISTED):
             yield "skipped", f"{path}: {reason}"
         if self.skipped > _MOST_LISTED:

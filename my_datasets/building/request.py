@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from my_datasets.arguments import require, require_count
 from my_datasets.files import Location, is_url
 from my_datasets.sources import checksums
+from my_datasets.sources.selection import selection_of
 from my_datasets.spec import FILE_FORMATS, Kind, Source, Spec
 
 
@@ -38,6 +39,7 @@ class Run:
     beam_runner: object = None
     manual_dir: Location | None = None
     download_dir: Location | None = None
+    dry_run: bool = False
 
     def __post_init__(self) -> None:
         if self.workers is not None:
@@ -73,7 +75,8 @@ class Request:
     def download(self, url: str) -> Path:
         return self.fetch(url, self.definition.name, self.checksums, self.download_dir)
 
-    def recorded_checksums(self, sources: Sequence[str]) -> dict[str, str]:
+    def recorded_checksums(self, sources: Sequence[str], root: str | None) -> dict[str, str]:
+        sources = [str(selection_of(source, root).location) for source in sources]
         known = checksums.load(self.checksums) if any(map(is_url, sources)) else {}
         return {url: known[url].sha256 for url in sources if url in known}
 

@@ -5,7 +5,7 @@ import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from my_datasets.building.parts import Counted
 from my_datasets.building.writer import WrittenSplit
@@ -190,7 +190,7 @@ def _empty_side(splits: Mapping[str, WrittenSplit]) -> str | None:
     return next((split for split in ("trainA", "trainB") if split not in splits), None)
 
 
-def _by_class(labels: Counter[Counted]) -> Counter[int]:
+def _by_class(labels: Mapping[Counted, int]) -> Counter[int]:
     """An example counts once for each of its classes, and as -1 if it has none."""
     counts: Counter[int] = Counter()
     for label, count in labels.items():
@@ -201,12 +201,12 @@ def _by_class(labels: Counter[Counted]) -> Counter[int]:
     return counts
 
 
-def class_counts(splits: Mapping[str, WrittenSplit], columns: Columns) -> dict[str, dict[str, int]]:
+def class_counts(labels: Mapping[str, Mapping[Any, int]], columns: Columns) -> dict[str, dict[str, int]]:
     """Returns, for each split, every class that any split has."""
     key = counted_key(columns)
     if key is None or not columns[key].names:
         return {}
-    counts = {name: _by_class(split.labels) for name, split in splits.items()}
+    counts = {split: _by_class(own) for split, own in labels.items()}
     found = sorted({number for own in counts.values() for number in own})
     if targets_objects(columns):  # The counts are of objects, and a photo with none is no object.
         found = [number for number in found if number >= 0]

@@ -17,6 +17,7 @@ _running = functools.partial(click.option, cls=JobOption, job="How it runs")
     examples=[
         "my-datasets build cat_photos --from ~/Pictures/cats --test-fraction 0.2",
         "my-datasets build cat_photos:2.0.0 --from ~/Pictures/cats",
+        "my-datasets build pets --from 'train/{label}.*.jpg' --dry-run",
         "my-datasets build cat2dog --a ~/cats --b ~/dogs --size 286",
         "my-datasets build contest --from images --labels train.csv",
     ],
@@ -31,6 +32,7 @@ _running = functools.partial(click.option, cls=JobOption, job="How it runs")
 @_stored("--max-shard-size-mb", type=click.IntRange(1), default=1024, metavar="N", help="The most in one shard.")
 @_stored("--max-examples-per-split", type=int, metavar="N", help="Stop early, for a trial.")
 @_running("--force", is_flag=True, help="Build even if nothing has changed.")
+@_running("--dry-run", is_flag=True, help="Say what would be built, and write nothing.")
 @_running("--workers", type=int, metavar="N", help="Threads. Default: every usable core.")
 @_running("--beam", metavar="runner=R,...", help="Build on Beam, with these pipeline options.")
 @shared.as_json
@@ -48,6 +50,7 @@ def build(
     max_shard_size_mb: int,
     max_examples_per_split: int | None,
     force: bool,
+    dry_run: bool,
     workers: int | None,
     beam: str | None,
     as_json: bool,
@@ -61,7 +64,8 @@ def build(
         file_format, num_shards, max_shard_size=max_shard_size_mb << 20, max_examples_per_split=max_examples_per_split
     )
     sources = as_sources(source, a, b)
-    report = by_name.build(name, sources, kind, data_dir, options, output, Run(force, workers, beam), version)
+    run = Run(force, workers, beam, dry_run=dry_run)
+    report = by_name.build(name, sources, kind, data_dir, options, output, run, version)
     if as_json:
         say(repr(report))
     shared.print_result(as_json, dataclasses.asdict(report), repr(report))

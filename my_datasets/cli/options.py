@@ -24,16 +24,25 @@ def _only_one(context: click.Context, option: click.Parameter, paths: Sequence[s
     return paths[0] if paths else None
 
 
+def _one_text_or_several(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> object:
+    return texts[0] if len(texts) == 1 else texts
+
+
+_LISTED: Json = {"multiple": True, "callback": _one_text_or_several}  # Repeated, each gives one name, commas and all.
 _ONCE: Json = {"multiple": True, "callback": _only_one}  # Left to itself, click would take the last path alone.
 FOR_RECORDS = ("shape", "dtype", "root", "salvage")
 _BY_JOB: dict[str, dict[str, Json]] = {
     "Labels and other targets": {
         "labels": {"multiple": True, "metavar": "TABLE", "help": "A table or a list of labels and other columns."},
         "id_column": {"metavar": "COLUMN", "help": "Its column that names the photo."},
-        "label_column": {"metavar": "COLUMN,...", "help": "Its column that holds the label. Several make a vector."},
-        "classes": {"metavar": "A,B,...", "help": "The classes, in the order of their numbers."},
+        "label_column": {
+            **_LISTED,
+            "metavar": "COLUMN,...",
+            "help": "Its column that holds the label. Several make a vector.",
+        },
+        "classes": {**_LISTED, "metavar": "A,B,...", "help": "The classes, in the order of their numbers."},
         "rename": {"multiple": True, "metavar": "OLD=NEW", "help": "Rename or merge a class. With no NEW, drop it."},
-        "types": {"multiple": True, "metavar": "KEY=TYPE", "help": "What a column, an ending or a folder holds."},
+        "types": {"multiple": True, "metavar": "KEY=TYPE", "help": "What a column, ending or folder holds, or ignore."},
         "no_detect": {"is_flag": True, "help": "Take only the folders, and what the options name."},
         "annotations": {
             "metavar": "FILE|DIR",
@@ -45,7 +54,11 @@ _BY_JOB: dict[str, dict[str, Json]] = {
         "image_type": {"metavar": "photo|mask|values", "help": "Masks hold class ids, and values measurements."},
         "a_type": {"metavar": "TYPE", "help": "The type of side A alone."},
         "b_type": {"metavar": "TYPE", "help": "The type of side B alone."},
-        "mask_classes": {"metavar": "NAME=VALUE,...|CSV", "help": "The grey level or colour of each class in masks."},
+        "mask_classes": {
+            **_LISTED,
+            "metavar": "NAME=VALUE,...|CSV",
+            "help": "The grey level or colour of each class in masks.",
+        },
         "orientation": {"metavar": "upright|stored", "help": "Whether photos with a rotation tag are turned."},
         "lossless_side": {"metavar": "a|b", "help": "Store one side of a paired dataset as PNG."},
     },
@@ -87,7 +100,7 @@ _BY_JOB: dict[str, dict[str, Json]] = {
         "axes": {"metavar": "NHWC", "help": "Of an array: HW, HWC, CHW, NHW, NHWC or NCHW."},
         "shape": {"multiple": True, "metavar": "HxWxC", "help": "Of raw pixels in records. May be repeated."},
         "dtype": {"metavar": "DTYPE", "help": "Of raw pixels in records."},
-        "root": {"metavar": "DIR", "help": "Where the files are, for records that hold only paths."},
+        "root": {"metavar": "DIR", "help": "The folder that paths in records, or names from patterns, are below."},
         "salvage": {"is_flag": True, "help": "Read the sound records of a damaged file."},
     },
 }
@@ -124,7 +137,7 @@ def sources(command: Callback) -> Callback:
 
     flag = functools.partial(click.option, cls=JobOption, job="Where the photos are")
 
-    @flag("--from", "source", multiple=True, metavar="SOURCE", help="A folder, archive, URL or file. May be repeated.")
+    @flag("--from", "source", multiple=True, metavar="SOURCE", help="A folder, file, URL or pattern. May be repeated.")
     @flag("--a", metavar="SOURCE", help="The source of side A.", **_ONCE)
     @flag("--b", metavar="SOURCE", help="The source of side B.", **_ONCE)
     @flag("--kind", metavar="photos|unpaired|paired", help="Default: detected from the layout.")

@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 # Where an ending may begin: at a separator, at a letter after a digit, or at a capital after a small letter.
 _ENDING_START = re.compile(r"(?<=.)(?:[_\-. ]|(?<=\d)[^\W\d]|(?<=[a-z])[A-Z])")
+_BEGINNING_END = re.compile(r"[^\W\d_](?:[_\-. ](?=.)|(?=\d))")
 _STEMS_LOOKED_AT = 2000
 
 
@@ -25,11 +26,16 @@ def endings_of(stem: str) -> list[str]:
     return [stem[match.start() :] for match in _ENDING_START.finditer(stem)]
 
 
+def beginnings_of(stem: str) -> list[str]:
+    """Returns its starts that end at a separator or before a number, as `mask_` and `img` do."""
+    return [stem[: match.end()] for match in _BEGINNING_END.finditer(stem)]
+
+
 def is_word(ending: str) -> bool:
     return not any(letter.isdigit() for letter in ending)
 
 
-def _common(stems: Sequence[str]) -> list[str]:
+def common_endings(stems: Sequence[str]) -> list[str]:
     stems = spread(stems, _STEMS_LOOKED_AT)
     counts = Counter(ending for stem in stems for ending in endings_of(stem))
     # One file alone shows no constant, and the number in its name is no ending.
@@ -39,7 +45,7 @@ def _common(stems: Sequence[str]) -> list[str]:
 
 def likely_endings(a: Sequence[str], b: Sequence[str]) -> list[tuple[str, str]]:
     """Returns pairs of an ending for the stems of each side, the shortest first."""
-    return sorted(itertools.product(_common(a), _common(b)), key=lambda both: len("".join(both)))
+    return sorted(itertools.product(common_endings(a), common_endings(b)), key=lambda both: len("".join(both)))
 
 
 def best_endings(a: Sequence[str], b: Sequence[str]) -> tuple[str, str]:

@@ -49,6 +49,20 @@ _INPUT_WORDS = {"lr", "lq", "low", "lowres", "input", "inputs", "source", "befor
 _INPUT_WORDS |= {"blur", "blurry", "blurred", "noisy", "hazy", "rainy"}
 _OUTPUT_WORDS = {"hr", "hq", "high", "highres", "output", "outputs", "target", "targets", "after"}
 _OUTPUT_WORDS |= {"sharp", "clean", "clear"}
+# Four letters and four digits are the cameras' standard. Apps write a date, a time or a word for any picture.
+_OF_A_DEVICE = re.compile(
+    r"[A-Z_][A-Z\d_]{3}\d{4}(?!\d)|.*?((19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|(?<!\d)1\d{9}(\d{3})?(?!\d))"
+    r"|(?i:_?(img|dsc\w?|dji|gopr|pxl|vid|mvi|pano|pict?|images?|photo|picture|frame|scan|screen ?shot|snap(chat|shot)?"
+    r"|capture|download|untitled|unnamed|file|page|copy|received)(?![a-z]))"
+)
+
+_NO_LABEL = re.compile(
+    r"^(readme|licen[cs]e|copying|notice|credits|attributions?|authors|changelog|requirements)|sums?(\.txt)?$"
+    r"|\.(xmp|aae|thm|lrv|lrf|pp3|dop|on1|acr|cos|rrdata|wav|m4a|srt|gpx|aux\.xml|\w\ww|prj|exif|ini|db|cache|log|bak"
+    r"|orig|par2|sfv|md5|sha\d*|torrent|md|rst|html?|pdf|docx?|tex|svg|psd|xcf)$",
+    re.IGNORECASE,
+)
+
 _SHAPES = re.compile(
     r"(^|_)(b?box(es)?|bndbox|bounding_?box(es)?|rects?|rois?|poly(gon|line)?s?|segmentations?|contours?|vertices"
     r"|(key_?|all_)?points?|landmarks?|joints|corners|rle|encoded_?pixels)\d*($|_)"
@@ -170,6 +184,20 @@ def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(seen)
 
 
+def is_a_devices_name(stem: str) -> bool:
+    """Says whether a file is named in the style of a camera or an app, and not by a person."""
+    return _OF_A_DEVICE.match(stem) is not None
+
+
+def is_no_label(file_name: str) -> bool:
+    """Says whether a file is prose, code, or what a camera, an editor or a backup leaves beside photos."""
+    return is_code(file_name) or _NO_LABEL.search(file_name) is not None
+
+
+def is_code(file_name: str) -> bool:
+    return file_name.lower().endswith((".py", ".ipynb", ".sh", ".m", ".r", ".lua", ".c", ".cpp", ".java", ".js"))
+
+
 def names_a_scale(name: str) -> bool:
     return re.fullmatch(r"x\d{1,2}|\d{1,2}x|\d+ ?px|\d+x\d+", name.lower()) is not None
 
@@ -183,6 +211,11 @@ def speaks_of_labels(file_name: str) -> bool:
     """Says whether a table of this name, such as train.csv or labels.csv, is meant to be trained on."""
     stem = file_name.rpartition(".")[0]
     return split_name(stem) is not None or any(_OF_LABELS.fullmatch(word) for word in words_of(stem))
+
+
+def hints_at_labels(file_name: str) -> bool:
+    """Says whether a word for labels is anywhere in a name, as in imagelabels.mat."""
+    return _OF_LABELS.search(file_name.lower().replace("gt", "").replace("tag", "")) is not None
 
 
 def is_submission(file_name: str) -> bool:

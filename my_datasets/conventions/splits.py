@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
@@ -29,6 +30,7 @@ _ALSO_CLASSES = ("train", "training", "valid")
 _FILLERS = ("set", "sets", "data", "dataset", "split", "dir", "folder")
 
 _PLAIN = "|".join(_PLAIN_WORDS)
+SPLIT_WORD = re.compile("|".join(sorted(_PLAIN_WORDS, key=len, reverse=True)), re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]")
 _RUN_TOGETHER = re.compile(rf"([xy])?({_PLAIN})({'|'.join(_FILLERS)}|images|imgs|[xy])?", re.IGNORECASE)
 _WITH_LETTER = re.compile(rf"({_PLAIN})[ _-]?([a-z])", re.IGNORECASE)
@@ -42,19 +44,24 @@ class NamedSplit(NamedTuple):
     is_weak: bool
 
 
+def _plain(name: str) -> str:
+    """Writes full-width letters as ordinary ones."""
+    return unicodedata.normalize("NFKC", name)
+
+
 def split_called(word: str) -> Split | None:
     """Returns the split that a cell or a key names outright."""
-    return _WORDS.get(word.strip().lower())
+    return _WORDS.get(_plain(word).strip().lower())
 
 
 def is_split_folder(name: str) -> bool:
     """Says whether a folder of this name is a split, whatever lies beside it."""
-    return name.lower() in _PLAIN_WORDS
+    return _plain(name).lower() in _PLAIN_WORDS
 
 
 def may_be_a_class(name: str) -> bool:
     """Says whether a split's word also names a kind of thing, as `train` does beside `bus`."""
-    return name.lower() in _ALSO_CLASSES
+    return _plain(name).lower() in _ALSO_CLASSES
 
 
 def adds_to_other_lists(name: str) -> bool:
@@ -64,7 +71,7 @@ def adds_to_other_lists(name: str) -> bool:
 
 def split_and_letter(name: str) -> tuple[Split, str] | None:
     """Reads a name such as `trainC`."""
-    found = _WITH_LETTER.fullmatch(name)
+    found = _WITH_LETTER.fullmatch(_plain(name))
     return (_WORDS[found[1].lower()], found[2].upper()) if found else None
 
 
@@ -77,6 +84,7 @@ def split_and_side(name: str) -> tuple[Split, str] | None:
 @functools.lru_cache(maxsize=4096)
 def split_name(name: str) -> NamedSplit | None:
     """Reads the name of one file or folder. It gives None unless its words name exactly one split."""
+    name = _plain(name)
     together = _RUN_TOGETHER.fullmatch(name)
     spelt = filter(None, together.groups()) if together else _WORD.findall(name)
     words = [word.lower() for word in spelt]

@@ -32,7 +32,7 @@ from my_datasets.options import Options
 from my_datasets.parallel import with_progress
 from my_datasets.photos import decode, encode, formats, metadata, values
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.planning import layouts
+from my_datasets.planning.folders import place_of
 from my_datasets.rescue import record_files
 from my_datasets.sources import tfrecords
 from my_datasets.sources.file import unique_name
@@ -116,7 +116,7 @@ def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
         if kind == "unpaired":
             fields.pop("label", None)
         *folders, name = str(example.get(FILENAME) or f"{number:06d}").split("/")
-        place = layouts.place_of(folders, with_sides=kind in ("paired", "unpaired"))
+        place = place_of(folders, with_sides=kind in ("paired", "unpaired"))
         placed = {}
         is_in_place = (place.split or "train") + (place.side or "") == split and (place.split or not is_split)
         for key in sides:
@@ -159,7 +159,7 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exp
             sides = (("image_a", "A", data), (SIDE_B, "B", further.pop(SIDE_B)[0]))
             pictures = {key: (posixpath.join(side, photo.folder), one) for key, side, one in sides}
         partners: Json = {key: own if labels.columns[key].is_list else own[0] for key, own in further.items() if own}
-        place = layouts.place_of(photo.folder.split("/"), with_sides=True)
+        place = place_of(photo.folder.split("/"), with_sides=True)
         yield Exported((place.split or "train") + place.side, name, pictures, partners, fields)
 
 

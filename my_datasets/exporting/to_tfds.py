@@ -32,6 +32,7 @@ def _shared_record(stored: Stored, manifest_bytes: int) -> Json:
     record: Json = json.loads((stored.path / RECORD_NAME).read_bytes())
     record |= {key: [] for key in ("sources", "fingerprint", "portable_fingerprint", "notes", "found")}
     record |= {"downloads": {}, "definition": "", "overrides": {}, "defined_options": {}, "pairing": ""}
+    record.pop("reading", None)
     record["options"] = {name: value for name, value in record["options"].items() if name in _OF_THE_RESULT}
     record["outcomes"] = {outcome: count * (outcome in _STORED) for outcome, count in record["outcomes"].items()}
     if record.get("files"):

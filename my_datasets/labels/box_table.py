@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from my_datasets.conventions.names import names_an_id, plainest_label
-from my_datasets.conventions.splits import Split, split_called, split_in
+from my_datasets.conventions.names import names_an_id
+from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError, UsageError, first_few, suggest
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.labels.annotations import (
@@ -19,7 +19,7 @@ from my_datasets.labels.annotations import (
 )
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.side_files import order_by_lists
-from my_datasets.labels.tables import numbers
+from my_datasets.labels.tables import id_column, label_column, numbers, split_column
 from my_datasets.labels.tables.cells import Table, as_list, column_name
 from my_datasets.labels.tables.read import read_table
 from my_datasets.options import Options, type_flag
@@ -118,7 +118,7 @@ def _box_columns(table: Table, options: Options) -> _BoxColumns | None:
         found = _BoxColumns(
             "xyxy",
             columns[start : start + 4],
-            "Its numbers were read as xmin,ymin,xmax,ymax. A header would say otherwise.",
+            "Boxes in a table with no header were read as xmin,ymin,xmax,ymax. A header would say otherwise.",
         )
     if found is None and (whole := _named(columns, _WHOLE_BOX)):
         found = _BoxColumns(
@@ -127,22 +127,18 @@ def _box_columns(table: Table, options: Options) -> _BoxColumns | None:
     return found
 
 
-def _file_column(table: Table, free: Sequence[str], options: Options, name: str) -> str:
-    if options.id_column and not options.labels:
-        return column_name(options.id_column)
-    first = table.rows[0].values if table.rows else {}
-    with_suffix = [column for column in free if has_photo_suffix(str(first.get(column)))]
-    by_name = sorted(filter(names_an_id, free), key=lambda column: column.lower() in ("id", "name"))
-    if not (with_suffix or by_name):
-        raise DataError(
-            f"No column of {name} plainly names the photos. Say which with --id-column: {first_few(free, 8)}."
-        )
-    return (with_suffix or by_name)[0]
+def _file_column(table: Table, free: Sequence[str], offer: Offer, name: str) -> str:
+    if offer.options.id_column and not offer.options.labels:
+        return column_name(offer.options.id_column)
+    if not free:
+        raise DataError(f"No column of {name} names the photos. Add one with each photo's file name.")
+    return id_column.choose(table, free, offer.index, name, offer.log)
 
 
-def _label_column(free: Sequence[str], options: Options, name: str) -> str | None:
+def _label_column(table: Table, free: Sequence[str], options: Options, name: str) -> str | None:
     if not options.label_column or options.labels:
-        return plainest_label(free) or _named(free, ("name", "object", "tag")) or (free[0] if len(free) == 1 else None)
+        keys = label_column.guess(table, [key for key in free if not options.ignores(key)], ()).keys
+        return keys[0] if len(keys) == 1 else _named(free, ("name", "object"))
     stated = _named(free, [_plain(str(options.label_column))])
     if stated is None:
         raise UsageError(f"label_column names no column of {name}. {suggest(str(options.label_column), free)}")
@@ -150,16 +146,18 @@ def _label_column(free: Sequence[str], options: Options, name: str) -> str | Non
 
 
 class _Sheet:
-    def __init__(self, file: LabelFile, table: Table, boxes: _BoxColumns, options: Options) -> None:
+    def __init__(self, file: LabelFile, table: Table, boxes: _BoxColumns, offer: Offer) -> None:
+        options = offer.options
         self._file, self._table, self._boxes = file, table, boxes
         free = [column for column in table.columns if column not in boxes.keys]
-        self._name_key = _file_column(table, free, options, file.location)
+        self._name_key = _file_column(table, free, offer, file.location)
         self._size_keys = [_named(free, (f"image{side}", f"img{side}", side)) for side in ("width", "height")]
-        self._split_key = _named(free, [_plain(options.split_column or ""), "split", "subset", "set"])
+        self._split_key = _named(free, [_plain(options.split_column or ""), "split", "subset"])
+        self._split_key = self._split_key or split_column.choose(free, table.rows)
         self.flag_keys = {flag: key for flag, words in _FLAGS.items() if (key := _named(free, words))}
         used = {self._name_key, *self._size_keys, self._split_key, *self.flag_keys.values()}
         free = [column for column in free if column not in used and column != "column_1"]
-        self._label_key = _label_column(free, options, file.location)
+        self._label_key = _label_column(table, free, options, file.location)
         self._unused = [column for column in free if column != self._label_key]
 
         cells = ([row.values.get(key) for row in table.rows] for key in boxes.keys)
@@ -187,16 +185,11 @@ class _Sheet:
             setattr(one, flag, is_set(row.values.get(key)))
         return one
 
-    def _split(self, line: Row) -> Split | None:
-        word = str(line.values.get(self._split_key or "") or "")
-        return (split_called(word) or split_in(word) or Split.OTHER) if word else None
-
     def rows(self, log: Log) -> list[Row]:
         """Returns a row for each photo."""
-        splits = list(map(self._split, self._table.rows))
-        if self._split_key and set(splits) <= {Split.OTHER, None}:
-            self._require_no_splits(self._split_key)
-            splits = [None] * len(splits)
+        splits: Sequence[Split | None] = [None] * len(self._table.rows)
+        if self._split_key and self._says_anything(self._split_key):
+            splits = split_column.splits_in_column(self._split_key, self._table.rows)
         by_name: dict[tuple[str, Split | None], Row] = {}
         for line, split in zip(self._table.rows, splits, strict=True):
             name = str(line.values.get(self._name_key) or f"no name in line {line.line}")
@@ -210,24 +203,22 @@ class _Sheet:
         rows = list(by_name.values())
         self._settle_units(list(map(drawing_in, rows)), log)
         if self._label_key is None:
-            log.note(f"No column of {self._file.path} is plainly the class. Name one with --label-column.")
-        log.count(f"Columns of {self._file.path} that are not stored", self._unused)
+            log.count(
+                "Tables with no column that is plainly the class", [self._file.path], "Name one with --label-column."
+            )
+        log.count("Columns beside the boxes that are not stored", self._unused)
         return rows
 
-    def _require_no_splits(self, key: str) -> None:
-        """A column such as `set` may be about something else. One that is plainly about splits must be understood."""
-        words = sorted({str(row.values[key]) for row in self._table.rows if row.values.get(key)})
-        if len(words) > 1 and _plain(key) != "set":
-            raise DataError(
-                f"{self._file.location}: '{key}' holds {first_few(words)}. Write train, validation or test there."
-            )
+    def _says_anything(self, key: str) -> bool:
+        words = {str(row.values[key]) for row in self._table.rows if row.values.get(key)}
+        return len(words) > 1 or split_column.holds_splits(key, self._table.rows)
 
     def _settle_units(self, drawings: Sequence[Drawing], log: Log) -> None:
         if self._boxes.note:
-            log.note(f"{self._file.path}: {self._boxes.note}")
+            log.note(self._boxes.note)
         largest = max((max(one.box) for drawing in drawings for one in drawing.objects if not one.flaw()), default=0)
         if 0 < largest <= _MOST_FRACTION and not self._boxes.box_format.startswith("rel_"):
-            log.note(f"No number in the boxes of {self._file.path} is over {largest:g}, so they are fractions.")
+            log.count("Tables whose boxes are so small that they are fractions", [self._file.path])
             for drawing in drawings:
                 drawing.box_format = "rel_" + self._boxes.box_format
                 drawing.size = None
@@ -248,7 +239,7 @@ def read(offer: Offer) -> Annotations | None:
                 f"{first_few(table.columns, 10) or 'no rows'}. Rename them, or give a table of labels as --labels."
             )
         offer.log.note(*table.notes)
-        sheet = _Sheet(file, table, boxes, options)
+        sheet = _Sheet(file, table, boxes, offer)
         found.rows += sheet.rows(offer.log)
         found.read.append(file)
         found.flags = {*found.flags, *sheet.flag_keys}

@@ -9,27 +9,26 @@ from my_datasets.files import Json
 from my_datasets.options import Options
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.sources.file import File
-from my_datasets.sources.listing import Log
 
-_NAME = "my_datasets_options.json"
+OPTIONS_FILE = "my_datasets_options.json"
 _OPTIONS = ("image_type", "a_type", "b_type", "types", "label_column", "classes", "mask_classes")
 
 
 def write_options(folder: Path, options: Json) -> None:
     if options.keys() & {"types", "mask_classes"}:
-        (folder / _NAME).write_text(json.dumps(options, indent=1) + "\n")
+        (folder / OPTIONS_FILE).write_text(json.dumps(options, indent=1) + "\n")
 
 
-def with_its_options(options: Options, surveyed: Sequence[File], log: Log) -> Options | None:
+def with_its_options(options: Options, surveyed: Sequence[File]) -> Options | None:
     """Adds the options of an export, if the source is one. Those that the build was given overrule them."""
-    file = next((file for file in surveyed if file.path == _NAME), None)
-    if file is None or options.labels or not options.detect:
+    file = next((file for file in surveyed if file.path == OPTIONS_FILE), None)
+    if file is None or options.labels:
         return None
     try:
         kept = json.loads(bytes(file.read()))
         exported = Options().updated({name: kept[name] for name in _OPTIONS if isinstance(kept.get(name), list | str)})
     except (ValueError, AttributeError, RecursionError, BadPhoto) as error:
-        raise DataError(f"{_NAME} in the source is damaged ({error}). Export again, or remove it.") from error
+        raise DataError(f"{OPTIONS_FILE} in the source is damaged ({error}). Export again, or remove it.") from error
 
     given = options.chosen()
     taken = {name: value for name, value in exported.chosen().items() if name not in given}
@@ -37,5 +36,4 @@ def with_its_options(options: Options, surveyed: Sequence[File], log: Log) -> Op
         taken.pop("classes", None)
     kept_types = [one for one in exported.types if one.rpartition("=")[0] not in options.declared]
     taken["types"] = [*kept_types, *options.types]
-    log.found.append(f"The types are those in {_NAME}.")
     return options.updated(taken)

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import is_role_folder, speaks_of_labels
-from my_datasets.conventions.splits import SPLITS, Split, split_in, split_name, splits_in
+from my_datasets.conventions.splits import Split, split_in, split_name
 from my_datasets.errors import DataError, human_size
 from my_datasets.files import REQUESTS_AT_ONCE, Json, decode_text
 from my_datasets.labels.name_index import NameIndex
@@ -119,7 +119,7 @@ class Inventory:
 
     @functools.cached_property
     def pictures(self) -> list[File]:
-        return [file for listing in self.listings for file in listing.pictures]
+        return [file for listing in self.listings for file in (*listing.pictures, *listing.unfit)]
 
     @functools.cached_property
     def own_files(self) -> list[LabelFile]:
@@ -149,7 +149,6 @@ class Offer:
     name: str = ""  # The path that an option gave.
     files: Sequence[LabelFile] = ()  # What that path leads to.
     nearby: Sequence[LabelFile] = ()  # Lists of classes and of splits may be among these too.
-    is_unnamed: bool = False  # Its tables were found with no option, so their other columns may be private.
 
     @property
     def listings(self) -> Sequence[Listing]:
@@ -184,14 +183,6 @@ class Offer:
     def claimed_by(self, claims: Callable[[LabelFile], bool]) -> list[LabelFile]:
         """Returns the files of each group in which any that is looked at is claimed."""
         return [file for group in self.groups if any(map(claims, group.sample)) for file in group.files]
-
-    def takes_splits(self, splits: Iterable[Split]) -> bool:
-        """Says whether these splits add to those of the folders. A fraction that is given wins over them."""
-        of_folders = set(splits_in({file.folder for file in self.pictures}).values())
-        fractions = {Split.TEST: self.options.test_fraction, Split.VALIDATION: self.options.validation_fraction}
-        known = set(splits) & set(SPLITS)
-        has_train = Split.TRAIN in known | of_folders
-        return has_train and bool(known - of_folders - {Split.TRAIN}) and not any(map(fractions.get, known))
 
     def of_kind(self, *kinds: str) -> list[LabelFile]:
         return [file for file in self.files if file.kind in kinds]

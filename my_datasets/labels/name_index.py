@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from my_datasets.conventions.names import is_role_folder, names_a_target
 from my_datasets.conventions.splits import SPLITS, Split, split_and_side, split_name
+from my_datasets.files import with_parents
 from my_datasets.photos.formats import without_photo_suffix
 
 _Words = tuple[str, ...]
@@ -114,6 +115,27 @@ class NameIndex:
     def knows(self, text: str) -> bool:
         """Says whether any photo has the stem of this name."""
         return self._parse_name(text).stem in self._by_stem
+
+    def at(self, path: str) -> list[int]:
+        """Returns the photos that have this whole path, in any letter case."""
+        folder, stem, name = _parse(path)
+        photos = self._by_path.get((folder, stem), ())
+        return [photo for photo in photos if self._paths[photo].spelt.casefold() == name.casefold()]
+
+    def inside(self, folder: str) -> Sequence[int]:
+        """Returns the photos at any depth below a folder."""
+        return self._by_folder.get(loosely(folder), ())
+
+    @functools.cached_property
+    def _by_folder(self) -> dict[str, list[int]]:
+        directly_in = defaultdict(list)
+        for photo, path in enumerate(self._paths):
+            directly_in[path.folder].append(photo)
+        found: dict[str, list[int]] = defaultdict(list)
+        for folder, photos in directly_in.items():
+            for parent in with_parents(folder):
+                found[parent] += photos
+        return found
 
     def find(self, names: Sequence[Name], prefers_targets: bool = False) -> list[Match]:
         """Matches names together, since what the others of its file mean decides what one can mean.

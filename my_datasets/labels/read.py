@@ -2,26 +2,26 @@
 
 import dataclasses
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from my_datasets import files
-from my_datasets.conventions.names import names_a_split
-from my_datasets.conventions.splits import Split, split_called, split_in
+from my_datasets.arguments import IGNORE
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import MAIN_KEYS, PICTURE_TYPES, FieldType
 from my_datasets.example.conditions import column_called, find_column
 from my_datasets.files import as_path
 from my_datasets.globs import as_expression
-from my_datasets.labels import side_files, sidecars, table
+from my_datasets.labels import captures, ignored, side_files, sidecars, table
 from my_datasets.labels.formats import read_annotations
 from my_datasets.labels.label_file import Inventory, LabelFile, Offer, label_files
+from my_datasets.labels.tables.split_column import splits_in_column
 from my_datasets.options import Options
 from my_datasets.sources import archive
 from my_datasets.sources.file import File, Slices
-from my_datasets.sources.listing import Context
+from my_datasets.sources.listing import Context, Listing
 from my_datasets.sources.rows import Labels, merged_labels
-from my_datasets.sources.survey import LABEL_SUFFIXES, Purpose, Survey, root_of
+from my_datasets.sources.survey import LABEL_SUFFIXES, Purpose, Survey, is_a_pattern_of_labels, root_of
 
 _MOST_COLUMNS = 10_000
 _MOST_SPARSE_COLUMNS = 1_000
@@ -30,10 +30,16 @@ _MOST_SPARSE_COLUMNS = 1_000
 class ReadLabels(NamedTuple):
     own: list[Labels]  # Those of the sources themselves, which are about each picture before pairs are made.
     named: list[Labels]  # Those that the options name. Of two that have a column, the later one holds.
+    ignored: dict[File, str]  # The files that `types` leaves out, each with its key.
 
     @property
     def all(self) -> list[Labels]:
         return [*self.own, *self.named]
+
+
+def keys_in(found: Iterable[Labels]) -> set[str]:
+    """Returns, in lower case, the names of the columns that were read, whether or not they are stored."""
+    return {key.casefold() for labels in found for key in (*labels.keys(), *labels.used_keys)}
 
 
 def _in_sources(offer: Offer, given: str) -> list[LabelFile]:
@@ -87,7 +93,7 @@ def annotation_offer(given: str, offer: Offer, survey: Survey, context: Context)
 
 def _keys_of_files(found: Sequence[Labels], options: Options) -> dict[str, FieldType]:
     """Returns the declared keys that name no column, and so may name a file ending or a folder."""
-    known = {key.casefold() for labels in found for key in (*labels.keys(), *labels.used_keys)} | set(MAIN_KEYS)
+    known = keys_in(found) | set(MAIN_KEYS)
     if options.label_column or (options.labels and options.declared.get("label") not in PICTURE_TYPES):
         known.add("label")
     return {key: field_type for key, field_type in options.declared.items() if key.casefold() not in known}
@@ -96,24 +102,9 @@ def _keys_of_files(found: Sequence[Labels], options: Options) -> dict[str, Field
 def _take_splits(found: Sequence[Labels], wanted: str) -> None:
     key = find_column("split_column", wanted, list(dict.fromkeys(key for labels in found for key in labels.keys())))  # noqa: SIM118
     for labels in found:
-        for row in labels.rows if column_called(key, labels.keys()) else ():
-            word = str(row.values.get(key) or "").strip() if row.values.get(key) != 0 else "0"
-            row.split = split_called(word)
-            if word and not row.split:
-                raise DataError(f"{row.where}: '{key}' has the split '{word}'. Write train, validation or test there.")
-
-
-def _find_splits(labels: Labels, offer: Offer) -> bool:
-    """Takes the splits from a column that is named so and holds their words, and says whether there was one."""
-    for key in filter(names_a_split, labels.keys()):
-        words = {str(row.values.get(key) or "") for row in labels.rows} - {""}
-        splits = {word: split_called(word) or split_in(word) or Split.OTHER for word in words}
-        if offer.takes_splits(splits.values()) and not offer.options.goes_by(key):
-            for row in labels.rows:
-                row.split = splits.get(str(row.values.get(key) or ""))
-            offer.log.found.append(f"The splits are those in the column '{key}'.")
-            return True
-    return False
+        if own := column_called(key, labels.keys()):
+            for row, split in zip(labels.rows, splits_in_column(own, labels.rows), strict=True):
+                row.split = split
 
 
 def _require_few_columns(labels: Labels, source: str) -> None:
@@ -128,33 +119,59 @@ def _require_few_columns(labels: Labels, source: str) -> None:
         )
 
 
-def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadLabels:
-    options = context.options
-    offer = Offer(inventory, options, context.log, is_unnamed=context.found_tables)
-    contained = [listing.labels for listing in inventory.listings if listing.labels]
+def _read_own(offer: Offer, metadata_roots: Collection[str]) -> list[Labels]:
+    """Reads what the sources themselves say of each picture: as containers, by their paths, and as metadata."""
+    options = offer.options
+    contained = [listing.labels for listing in offer.listings if listing.labels]
     for labels in contained:
         table.open_nested_cells(labels.rows, options.declared)
-    named = []
+    own = [merged_labels(contained)] if contained else []
+    if any(listing.has_captures for listing in offer.listings):
+        own.append(captures.of_sources(offer.listings, options))
+    return [*own, *filter(None, [table.read_metadata(offer, metadata_roots)])]
+
+
+def _read_tables(offer: Offer) -> list[Labels]:
+    files = [table_file(offer, path) for path in offer.options.label_tables]
+    return [table.read_tables(dataclasses.replace(offer, files=files))] if files else []
+
+
+def _leave_out(found: Sequence[Labels], listings: Sequence[Listing], options: Options) -> dict[File, str]:
+    """Applies the type `ignore`, and returns the files that it names. A key names a column, if there is one."""
+    columns = keys_in(found) | {"label"}
+    for labels in found:
+        unwanted = [key for key in labels.keys() if options.ignores(key) and not options.goes_by(key)]  # noqa: SIM118
+        labels.used_keys = {*labels.used_keys, *unwanted}
+        labels.drop(unwanted)
+    keys = [key for key in options.keys_of_types(IGNORE) if key.casefold() not in columns]
+    return {file: key for listing in listings for file, key in ignored.set_aside(listing, keys).items()}
+
+
+def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadLabels:
+    listings = inventory.listings
+    given = context.options.label_tables
+    metadata_roots = [path for path in given if any(path == listing.root for listing in listings)]
+    patterns = list(filter(is_a_pattern_of_labels, given))
+    options = context.options.updated(
+        {"labels": [one for one in given if one not in metadata_roots + patterns] or None}
+    )
+
+    offer = Offer(inventory, options, context.log)
+    own = _read_own(offer, metadata_roots)
+    tables = [*(captures.of_pattern(text, listings, options) for text in patterns), *_read_tables(offer)]
+    if left_out := _leave_out([*own, *tables], listings, options):
+        offer = Offer(Inventory(listings), options, context.log)
+
+    named = list(filter(None, [side_files.read_stated_lists(offer)]))
     if options.annotations:
         named += read_annotations(annotation_offer(options.annotations, offer, survey, context))
-    own = [merged_labels(contained)] if contained else []
-    metadata = list(filter(None, [table.read_metadata(offer)]))
-    tables = []
-    if options.labels:
-        offer.files = [table_file(offer, path) for path in options.label_tables]
-        tables.append(table.read_tables(offer))
-    elif options.id_column and not any("id_column" in labels.used_options for labels in named):
+    if options.id_column and not any("id_column" in labels.used_options for labels in (*named, *tables)):
         raise UsageError("id_column needs a table. Give one with --labels.")
-    named += sidecars.read_sidecars(_keys_of_files([*own, *metadata, *named, *tables], options), offer)
-    found = ReadLabels([*own, *metadata], [*named, *tables])
+    named += sidecars.read_sidecars(_keys_of_files([*own, *named, *tables], options), offer)
+
+    found = ReadLabels(own, [*named, *tables], left_out)
     for labels in found.all:
-        _require_few_columns(labels, offer.listings[0].name)
+        _require_few_columns(labels, listings[0].name)
     if options.split_column and not any("split_column" in labels.used_options for labels in found.all):
         _take_splits(found.all, options.split_column)
-    is_open = options.detect and not (options.split_column or options.annotations or contained)
-    if is_open and not any(_find_splits(labels, offer) for labels in [*tables, *metadata]):
-        found.named[:0] = filter(None, [side_files.find_split_lists(offer)])
-    for labels in tables if offer.is_unnamed else ():
-        kept = {*labels.label_keys, *options.declared}
-        labels.drop([key for key in labels.keys() if names_a_split(key) and not (key in kept or options.goes_by(key))])  # noqa: SIM118
     return found

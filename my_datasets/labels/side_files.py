@@ -1,6 +1,5 @@
 """Lists of classes and of splits lie near the labels. Each speaks for its own folder, and there may be many."""
 
-import dataclasses
 import functools
 import os
 import posixpath
@@ -8,9 +7,10 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
+from my_datasets.arguments import LIST_TYPES
 from my_datasets.conventions.names import is_class_list, is_submission
 from my_datasets.conventions.splits import SPLITS, NamedSplit, Split, adds_to_other_lists, split_name
-from my_datasets.errors import DataError, first_few
+from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.labels.annotations import Annotations, class_name
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.name_index import NameIndex
@@ -84,7 +84,7 @@ def listed_rows(file: LabelFile, split: Split, index: NameIndex) -> list[Row]:
     return rows[1:] if file.kind == "csv" and rows and not index.knows(rows[0].name) else rows
 
 
-def _named_split(file: LabelFile) -> NamedSplit | None:
+def named_split(file: LabelFile) -> NamedSplit | None:
     """A competition's sample submission lists the photos of its test."""
     if is_submission(file.name):
         return NamedSplit(Split.TEST, "submission", is_weak=False)
@@ -93,7 +93,7 @@ def _named_split(file: LabelFile) -> NamedSplit | None:
 
 def _precedence(file: LabelFile) -> tuple[bool, bool, int]:
     """A photo in several lists goes by the first. Among the lists of single classes, a held-out one is first."""
-    found = _named_split(file)
+    found = named_split(file)
     assert found
     is_of_a_class = bool(found.rest) and not found.rest.isdigit()
     return adds_to_other_lists(file.name), is_of_a_class, SPLITS.index(found.split) * (-1 if is_of_a_class else 1)
@@ -103,7 +103,7 @@ def split_lists(offer: Offer, taken: Collection[str] = (), task: str = "Main", k
     """Finds the lists that name photos, in their precedence. VOC has a folder of them for each `task`."""
     found = []
     for file in offer.around(kind):
-        is_a_list = file.location not in taken and file.file.suffix != "xlsx" and _named_split(file)
+        is_a_list = file.location not in taken and file.file.suffix != "xlsx" and named_split(file)
         if (
             is_a_list
             and not offer.index.knows(file.own_name)
@@ -114,20 +114,23 @@ def split_lists(offer: Offer, taken: Collection[str] = (), task: str = "Main", k
     return sorted(of_the_task or found, key=_precedence)
 
 
-def find_split_lists(offer: Offer) -> Labels | None:
-    """Reads the lists and the tables that are named as splits, in a source that has no annotations."""
-    own = dataclasses.replace(offer, files=[file for file in offer.inventory.own_files if _named_split(file)])
-    if not own.files:
-        return None
-    lists = split_lists(own, task="Segmentation") or split_lists(own, kind="csv")
-    rows = rows_of_lists(lists, offer.index)
-    if not offer.takes_splits(row.split for row in rows if row.split):
+def read_stated_lists(offer: Offer) -> Labels | None:
+    """Reads the files to which `types` gives a split. A photo that is in several goes by the first."""
+    lists: dict[LabelFile, Split] = {}
+    for key, split in offer.options.keys_of_types(*LIST_TYPES).items():
+        own = offer.inventory.own_files
+        files = [file for file in own if file.path == key] or [file for file in own if file.name == key]
+        if not files:
+            raise UsageError(f"types makes '{key}' a list of a split, and the source has no such file. Check the path.")
+        lists |= dict.fromkeys(files, Split(split))
+    if not lists:
         return None
     for file in lists:
         if file.location not in offer.options.label_tables:
             file.file.explain("read as a list of a split")
-    offer.log.found.append(f"The splits are those that {first_few((file.path for file in lists), 3)} list.")
-    return as_split_labels(rows, lists)
+    labels = as_split_labels([row for file in lists for row in listed_rows(file, lists[file], offer.index)], lists)
+    labels.rest_is_train = Split.TRAIN not in lists.values()
+    return labels
 
 
 def _names_a_photo(file: LabelFile, index: NameIndex) -> bool:
@@ -137,7 +140,7 @@ def _names_a_photo(file: LabelFile, index: NameIndex) -> bool:
 def rows_of_lists(lists: Sequence[LabelFile], index: NameIndex) -> list[Row]:
     rows = []
     for file in lists:
-        found = _named_split(file)
+        found = named_split(file)
         rows += listed_rows(file, found.split, index) if found else []
     return rows
 

@@ -2,21 +2,16 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from my_datasets.conventions.endings import best_endings
-from my_datasets.conventions.labels import are_sentences
 from my_datasets.conventions.splits import split_name
 from my_datasets.example.columns import PICTURE_TYPES, FieldType
 from my_datasets.files import require_shallow
 from my_datasets.labels.label_file import LabelFile, Offer, label_files, read_each
-from my_datasets.labels.tables.numbers import marks_of
 from my_datasets.photos.formats import without_photo_suffix
 from my_datasets.sources.file import File
 from my_datasets.sources.rows import Cell, Labels, Row, Unmentioned
-
-_TYPES_OF_ENDINGS = {"caption": FieldType.TEXT, "cap": FieldType.TEXT, "tags": FieldType.TAGS, "cls": FieldType.CLASS}
 
 
 def stem_of(path: str) -> str:
@@ -29,15 +24,21 @@ def _is_in_folder(file: File, key: str) -> bool:
     return f"/{key}/" in f"/{file.folder}/".lower() or key in rests
 
 
-def _photo_name(file: File, key: str) -> str | None:
-    """Returns the path without the key's ending, or None if the file has nothing to do with the key."""
+def without_ending(file: File, key: str) -> str | None:
+    """Returns the path without the ending `key`, if it has it: as its extension, or in front of that of a picture."""
     key = key.lower()
     for path in (file.path, without_photo_suffix(file.path)):
         name = posixpath.basename(path).lower()
         ending = key if key[0] in "_-" else name[-len(key) - 1 :]
         if name.endswith(key) and len(name) > len(ending) and ending[0] in "._-":
             return path[: -len(ending)]
-    return posixpath.splitext(file.path)[0] if _is_in_folder(file, key) else None
+    return None
+
+
+def photo_name(file: File, key: str) -> str | None:
+    """Returns the path of the photo that a file is about, or None if the file has nothing to do with the key."""
+    in_folder = posixpath.splitext(file.path)[0] if _is_in_folder(file, key.lower()) else None
+    return without_ending(file, key) or in_folder
 
 
 def without_endings(rows: Sequence[Row], photos: Iterable[File]) -> tuple[str, str]:
@@ -64,8 +65,8 @@ def _read_key(key: str, field_type: FieldType, offer: Offer) -> Labels | None:
     is_picture = field_type in PICTURE_TYPES
     names: dict[LabelFile, str] = {}
     for listing in offer.listings:
-        for file in label_files(listing.pictures if is_picture else listing.others, listing.root):
-            if (name := _photo_name(file.file, key)) is not None:
+        for file in label_files([*listing.pictures, *listing.unfit] if is_picture else listing.others, listing.root):
+            if (name := photo_name(file.file, key)) is not None:
                 names[file] = f"{listing.root}/{name}"
     if not names:
         return None
@@ -92,32 +93,4 @@ def read_sidecars(declared: Mapping[str, FieldType], offer: Offer) -> list[Label
     taken = {file for labels in found for file in labels.taken}
     for labels in found:
         labels.photo_ending, _ = without_endings(labels.rows, (file for file in offer.pictures if file not in taken))
-    return found
-
-
-def _type_of_sidecars(suffix: str, texts: Sequence[str]) -> FieldType | None:
-    """A file of one word holds a class or an amount. Several numbers are no caption, and no label that we know."""
-    if suffix in _TYPES_OF_ENDINGS:
-        return _TYPES_OF_ENDINGS[suffix]
-    if all(len(text.split()) == 1 for text in texts):
-        are_amounts = any("." in text for text in texts) and marks_of(texts)
-        return FieldType.NUMBER if are_amounts else FieldType.CLASS
-    is_prose = all(2 * sum(map(str.isalpha, text)) > len(text) and text[:1] not in "{[<" for text in texts)
-    if not is_prose:
-        return None
-    return FieldType.CLASS if 2 * len(set(texts)) <= len(texts) and not are_sentences(texts) else FieldType.TEXT
-
-
-def find_endings(offer: Offer) -> dict[str, FieldType]:
-    """Returns the endings of the captions, classes or tags that most photos have. JSON may be private, and is none."""
-    groups = defaultdict(list)
-    for group in offer.groups:
-        if group.are_sidecars and group.files[0].file.suffix in ("txt", *_TYPES_OF_ENDINGS):
-            groups[group.files[0].file.suffix].append(group)
-    found = {}
-    for suffix, own in groups.items():
-        texts = [text for group in own for file in group.sample if (text := file.text().strip())]
-        is_common = 2 * sum(len(group.files) for group in own) >= offer.inventory.trained_on_count
-        if texts and is_common and (field_type := _type_of_sidecars(suffix, texts)):
-            found[suffix] = field_type
     return found

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from my_datasets.conventions.names import names_a_label, names_a_split, plainest_label
+from my_datasets.conventions.names import names_a_label, plainest_label
 from my_datasets.errors import DataError, first_few
 from my_datasets.example.columns import MAIN_KEYS, OBJECTS, PICTURE_ENDING, PICTURE_TYPES, FieldType
 from my_datasets.example.conditions import column_called, find_column
@@ -124,11 +124,7 @@ def _rows_of(file: LabelFile, key: str | None, offer: Offer, may_lack_a_header: 
 
 def metadata_files(offer: Offer) -> list[LabelFile]:
     """Returns the tables of Hugging Face's convention. A Parquet file counts only where there is no other."""
-    files = (
-        [file for file in offer.inventory.own_files if file.name.lower() in METADATA_NAMES]
-        if offer.options.detect
-        else []
-    )
+    files = [file for file in offer.inventory.own_files if file.name.lower() in METADATA_NAMES]
     files = [file for file in files if file.kind != "parquet"] or files
     named = (offer.options.annotations, *offer.options.label_tables)
     return [
@@ -136,8 +132,10 @@ def metadata_files(offer: Offer) -> list[LabelFile]:
     ]
 
 
-def read_metadata(offer: Offer) -> Labels | None:
-    tables = {file: _rows_of(file, FILE_COLUMN, offer, False) for file in metadata_files(offer)}
+def read_metadata(offer: Offer, roots: Collection[str]) -> Labels | None:
+    """Reads those in the sources that the option `labels` names."""
+    files = [file for file in metadata_files(offer) if file.root in roots] if roots else []
+    tables = {file: _rows_of(file, FILE_COLUMN, offer, False) for file in files}
     tables = {file: table for file, table in tables.items() if file.kind != "parquet" or FILE_COLUMN in table.columns}
     if not tables:
         return None
@@ -153,6 +151,8 @@ def read_metadata(offer: Offer) -> Labels | None:
     _take_names(labels.rows, FILE_COLUMN)
     columns = labels.keys()
     label_keys = [] if offer.options.labels else offer.options.label_keys(columns)
+    labels.used_keys = [key for key in columns if offer.options.ignores(key)]
+    labels.drop([key for key in labels.used_keys if not offer.options.goes_by(key)])
     _take_pictures(labels, _declared_types(columns, label_keys, offer.options), offer)
     return labels
 
@@ -177,11 +177,11 @@ def _guessed_label(table: Table, columns: Sequence[str], declared: _Types, offer
         key
         for key in columns
         if names_a_label(key) or not (options.goes_by(key) or declared.get(key) in (*PICTURE_TYPES, FieldType.BOX))
-        if not key.startswith(f"{OBJECTS}/") and not key.endswith(PICTURE_ENDING)
+        if not (key.startswith(f"{OBJECTS}/") or key.endswith(PICTURE_ENDING) or options.ignores(key))
     ]
     if not table.has_header and label_type in (FieldType.NUMBER, FieldType.TAGS):
         return LabelColumns(free)
-    return label_column.guess(table, free, offer.inventory.folder_names, offer.is_unnamed)
+    return label_column.guess(table, free, offer.inventory.folder_names)
 
 
 class Keys(NamedTuple):
@@ -204,11 +204,11 @@ def keys_of(table: Table, name: str, offer: Offer) -> Keys:
 
 def _note_label(keys: Keys, name: str, offer: Offer) -> None:
     options = offer.options
-    if options.label_column or offer.is_unnamed or list(keys.label.keys) == ["label"]:
+    if options.label_column or list(keys.label.keys) == ["label"]:
         return
     if keys.label.keys:
-        offer.log.note(f"The labels are the column {first_few(map(repr, keys.label.keys))} of {name}.")
-    elif keys.others and not options.declared.keys() - set(MAIN_KEYS):
+        offer.log.note(f"The labels are the column {first_few(map(repr, keys.label.keys))}.")
+    elif not all(map(options.ignores, keys.others)) and not options.declared.keys() - set(MAIN_KEYS):
         columns = first_few(keys.others, 8)
         offer.log.note(f"No column of {name} is plainly the label. Name one with --label-column: {columns}.")
 
@@ -226,11 +226,9 @@ def _read_named(file: LabelFile, offer: Offer) -> Labels:
     _take_names(table.rows, keys.id)
     _note_label(keys, name, offer)
     declared = _declared_types(keys.others, label_keys, options)
-    if offer.is_unnamed:
-        wanted = {*label_keys, *declared, *filter(options.goes_by, keys.others), *filter(names_a_split, keys.others)}
-        private = [key for key in keys.others if key not in wanted]
-        labels.drop(private)
-        offer.log.count(f"Columns of {file.path} that are not stored", private, "Give it as --labels to store them.")
+    ignored = [key for key in keys.others if options.ignores(key) and key not in label_keys]
+    labels.drop([key for key in ignored if not options.goes_by(key)])
+
     renamed = {"label": "source_label"} if label_keys and "label" not in label_keys else {}
     label_type = keys.label.type
     if len(label_keys) == 1:
@@ -256,11 +254,11 @@ def read_tables(offer: Offer) -> Labels:
         lack=f"no row in {names}",
         rows=[row for table in tables for row in table.rows],
         types=types,
-        unmentioned=Unmentioned.KEEPS_ITS_FOLDER if offer.is_unnamed else Unmentioned.STAYS,
+        unmentioned=Unmentioned.KEEPS_ITS_FOLDER,
         has_example_in_each_row=any(table.has_example_in_each_row for table in tables),
         splits_by_file=True,
         label_keys=list(dict.fromkeys(key for table in tables for key in table.label_keys)),
-        used_keys={key for table in tables for key in table.used_keys} - {"label"},
+        used_keys={key for one in tables for key in one.used_keys if key != "label" or offer.options.ignores(key)},
         used_options=("id_column", "label_column"),
         taken={file for table in tables for file in table.taken},
         decimal_mark=min(table.decimal_mark for table in tables),

@@ -18,6 +18,9 @@ from my_datasets.photos.formats import NOISE
 from my_datasets.photos.limits import BadPhoto
 
 _THUMBNAIL_SIDE = 24
+_SMALL_SIDE = 256
+_EDGE_SIDE = 96
+_LEAST_GAIN_AT_EDGES = 1.2
 
 
 def _decoded(samples: Sequence[Content]) -> list[np.ndarray]:
@@ -61,6 +64,14 @@ def look_of(name: str, samples: Sequence[Content]) -> Look:
     return Look.PHOTO
 
 
+def first_look(name: str, content: Content) -> Look:
+    """Tells a large JPEG for a photo from a small copy of it."""
+    if isinstance(content, bytes) and content.startswith(jpeg.START) and not names_a_target(name):
+        is_flat = evidence.is_a_few_colours(decode.small_pixels(content, _SMALL_SIDE), NOISE)
+        return Look.DRAWING if is_flat else Look.PHOTO
+    return look_of(name, [content])
+
+
 def _is_painted(pixels: np.ndarray, name: str, is_lossy: bool) -> bool:
     if names_a_target(name) or is_lossy:
         return evidence.is_a_few_colours(pixels, NOISE) or (not is_lossy and evidence.looks_painted(pixels))
@@ -81,6 +92,24 @@ def are_one_scene(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> bool:
     distances = 1 - firsts @ seconds.T
     others = distances[~np.eye(len(pairs), dtype=bool)]
     return bool(np.median(distances.diagonal()) < min(0.4, 0.5 * np.median(others) if others.size else 0.1))
+
+
+def _edges(pixels: np.ndarray, resample: Image.Resampling) -> np.ndarray:
+    channels = (Image.fromarray(np.nan_to_num(one).astype(np.float32)) for one in pixels[..., :3].transpose(2, 0, 1))
+    small = np.dstack([np.asarray(channel.resize((_EDGE_SIDE, _EDGE_SIDE), resample)) for channel in channels])
+    return np.asarray(np.abs(np.gradient(small, axis=(0, 1))).sum(axis=(0, 3)))
+
+
+def outline_their_photos(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> bool:
+    """Says whether the edges of each mask lie on edges of its own photo, more than those of the other masks do."""
+    photos = [_edges(photo, Image.Resampling.BOX) for photo, _ in pairs]
+    outlines = [_edges(mask, Image.Resampling.NEAREST) > 0 for _, mask in pairs]
+    gains = []
+    for photo, own in zip(photos, outlines, strict=True):
+        others = [photo[other].mean() for other in outlines if other is not own and other.any()]
+        if own.any() and others:
+            gains.append(photo[own].mean() / (np.mean(others) or 1))
+    return bool(len(gains) > 1 and np.median(gains) > _LEAST_GAIN_AT_EDGES and np.mean(np.array(gains) > 1) > 0.8)
 
 
 def bytes_column(evidence: Evidence, is_list: bool) -> PictureColumn:

@@ -1,17 +1,19 @@
 """Each picture becomes a sample, with the split, the side and the class that its folders give it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from my_datasets.conventions.endings import best_endings
-from my_datasets.conventions.names import are_shards
-from my_datasets.conventions.splits import Split, is_split_folder, split_and_side, splits_in
-from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
+from my_datasets.conventions.splits import Split, is_split_folder, split_and_side, split_in, splits_in
+from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.labels.captures import LABEL, SPLIT
+from my_datasets.labels.read import keys_in
 from my_datasets.labels.sidecars import stem_of
 from my_datasets.options import Options
-from my_datasets.planning.layouts import FolderLayout, Place
+from my_datasets.planning.folders import FolderLayout, Place
 from my_datasets.planning.sample import NOTHING, Sample
 from my_datasets.sources import video
 from my_datasets.sources.listing import Listing, Log
+from my_datasets.sources.rows import Labels
 from my_datasets.spec import Kind
 
 
@@ -29,9 +31,22 @@ def _have_the_same_names(listing: Listing, places: Mapping[str, Place]) -> bool:
     return a == b
 
 
+def shared_captures(listings: Sequence[Listing]) -> list[str]:
+    """Returns the captures that the patterns of two sides both have, if those can tell partners."""
+    patterns = [pattern for listing in listings for pattern in listing.patterns]
+    shared = [name for name in patterns[0].captures if name in patterns[1].captures] if len(patterns) == 2 else []
+    return shared if set(shared) - {SPLIT, LABEL} else []
+
+
+def has_two_sources(listings: Sequence[Listing]) -> bool:
+    return len(listings) == 2 or len(listings[0].patterns) == 2
+
+
 def kind_by_folders(listings: Sequence[Listing]) -> Kind:
-    if len(listings) == 2:
-        return Kind.UNPAIRED
+    if has_two_sources(listings):
+        return Kind.PAIRED if shared_captures(listings) else Kind.UNPAIRED
+    if listings[0].has_captures:
+        return Kind.PHOTOS
     if listings[0].pairing:
         return Kind.PAIRED
     layout = layout_of(listings[0])
@@ -48,7 +63,7 @@ def kind_by_folders(listings: Sequence[Listing]) -> Kind:
 
 def kind_of(listings: Sequence[Listing], stated: Kind | None, options: Options) -> Kind:
     if options.annotations:
-        if len(listings) == 2 or stated not in (None, Kind.PHOTOS) or options.a_where or options.b_where:
+        if has_two_sources(listings) or stated not in (None, Kind.PHOTOS) or options.a_where or options.b_where:
             raise UsageError("annotations are for one source of photos, and this has two sides. Build each alone.")
         return Kind.PHOTOS
     if not (options.a_where or options.b_where):
@@ -84,64 +99,20 @@ def _note_classes(listing: Listing, layout: FolderLayout, places: Mapping[str, P
         log.note(f"'{min(classes)}' is the only class. If its folders are the classes, move them up.")
 
 
-def _refuse_a_lone_split(listing: Listing, layout: FolderLayout) -> None:
-    if lone := layout.lone_split():
-        names = sorted({path[0] for path in layout.paths.values() if path})
-        raise Undecided(
-            f"{lone}/ stands among the class folders of {listing.name}, so it may be a split or a class. Choose one.",
-            Way("For a split of photos with no labels", {"classes": [name for name in names if name != lone]}),
-            Way("For a class", {"classes": names}),
-        )
-
-
-def _without_shards(listing: Listing, places: Mapping[str, Place], log: Log) -> Mapping[str, Place]:
-    """Takes away the classes where the folders only divide a long run of files."""
-    firsts = {file.folder: file for file in listing.pictures}
-    stems = {places[folder].rest[0]: stem_of(file.path) for folder, file in firsts.items() if places[folder].rest}
-    if not stems or not are_shards(stems):
-        return places
-    log.found.append(f"The numbered folders, such as {min(stems)}/, are no classes.")
-    return {folder: place._replace(rest=()) for folder, place in places.items()}
-
-
 def _names_a_video(place: Place) -> bool:
     return bool(place.rest) and place.rest[0].lower().endswith(tuple(f".{suffix}" for suffix in video.SUFFIXES))
 
 
-def _refuse_groups_of_videos(listing: Listing, groups_in: Callable[[FolderLayout], Mapping[str, str]]) -> None:
-    """Stops where leaving out the videos would lose a whole class or side. `groups_in` gives each folder's."""
-    if not listing.unasked_videos:
-        return
-    group_of = groups_in(FolderLayout(file.folder for file in (*listing.pictures, *listing.unasked_videos)))
-    of_photos = {group_of[file.folder] for file in listing.pictures} - {""}
-    lost = [file.path for file in listing.unasked_videos if group_of[file.folder] not in {"", *of_photos}]
-    if of_photos and lost:
-        raise Undecided(
-            f"{listing.name} has a class or a side of videos alone, beside others of photos: {first_few(lost, 3)}.",
-            Way("To take a frame a second from every video", {"every": 1}),
-            Way("For the photos alone", {"detect": False}),
-        )
-
-
-def _classes_in(layout: FolderLayout) -> dict[str, str]:
-    return {folder: place.rest[0] if place.rest else "" for folder, place in layout.with_classes().items()}
-
-
-def _sides_in(layout: FolderLayout) -> dict[str, str]:
-    return {folder: place.side for folder, place in layout.with_sides().items()}
-
-
-def _in_classes(listing: Listing, has_other_labels: bool, options: Options, log: Log) -> list[Sample]:
+def _in_classes(listing: Listing, found: Sequence[Labels], options: Options, log: Log) -> list[Sample]:
+    has_other_labels = any("label" in labels.keys() for labels in found)  # noqa: SIM118
+    has_classes = not options.ignores("label") or "label" in keys_in(found)
     layout = layout_of(listing)
     places: Mapping[str, Place] = layout.with_classes(options.classes)
     _note_renamed_splits(layout, log)
     if not options.classes:  # Frames that were exported lie in a folder with the name of their video.
         places = {folder: one._replace(rest=()) if _names_a_video(one) else one for folder, one in places.items()}
-    if options.detect and not (has_other_labels or options.classes or listing.labels):
-        _refuse_groups_of_videos(listing, _classes_in)
-        places = _without_shards(listing, places, log)
-        if any(place.rest for place in places.values()):
-            _refuse_a_lone_split(listing, layout)
+    if not has_classes:
+        places = {folder: place._replace(rest=()) for folder, place in places.items()}
     if not has_other_labels:
         _note_classes(listing, layout, places, log)
     roles = {
@@ -151,11 +122,21 @@ def _in_classes(listing: Listing, has_other_labels: bool, options: Options, log:
     return [Sample(file, *roles[file.folder]) for file in listing.pictures]
 
 
+def _by_patterns(listing: Listing) -> list[Sample]:
+    """With captures, the folders mean nothing else."""
+    return [Sample(file, None, listing.fits[file].side or file.source.upper()) for file in listing.pictures]
+
+
 def _in_sides(listing: Listing, log: Log) -> list[Sample]:
     """A picture of one of two sources has the side of its source."""
+    if listing.has_captures:
+        return _by_patterns(listing)
     layout = layout_of(listing)
     places = layout.with_sides()
     _note_renamed_splits(layout, log)
+    if len(listing.patterns) == 2:
+        splits = {folder: place.split or split_in(folder) for folder, place in places.items()}
+        return [Sample(file, splits[file.folder], listing.fits[file].side) for file in listing.pictures]
     has_own_pairs = bool(listing.pairing)
     return [
         Sample(file, place.split, "" if has_own_pairs else file.source.upper() or place.side)
@@ -180,19 +161,17 @@ def with_sides(samples: Sequence[Sample], source: str, needed: Collection[str], 
 
 
 def arrange(
-    listings: Sequence[Listing], kind: Kind, options: Options, has_other_labels: bool, log: Log
+    listings: Sequence[Listing], kind: Kind, options: Options, found: Sequence[Labels], log: Log
 ) -> list[Sample]:
     if options.annotations:
-        return _annotated(listings[0])
+        return _by_patterns(listings[0]) if listings[0].has_captures else _annotated(listings[0])
     sides_by_value = (options.a_where or options.b_where) and kind_by_folders(listings) is Kind.PHOTOS
     if sides_by_value and not (options.a_where and options.b_where):
         raise UsageError("One source becomes two sides only with both a_where and b_where. Give the other too.")
     if kind is Kind.PHOTOS or sides_by_value:
-        return _in_classes(listings[0], has_other_labels, options, log)
+        return _by_patterns(listings[0]) if listings[0].has_captures else _in_classes(listings[0], found, options, log)
     samples = [sample for listing in listings for sample in _in_sides(listing, log)]
     if kind is Kind.PAIRED:
         return samples
-    if options.detect and len(listings) == 1:
-        _refuse_groups_of_videos(listings[0], _sides_in)
     is_only_to_translate = {sample.split for sample in samples if sample.side} == {Split.TEST}
     return with_sides(samples, listings[0].name, "" if is_only_to_translate else "AB", log)

@@ -30,10 +30,10 @@ def choose(
     roots: Roots,
     classes: Sequence[str],
     options: Options,
-    mapper: Mapper,
+    mapper: Mapper | None,
     log: Log,
 ) -> list[Sample]:
-    """`classes` are those that the source has for its photos."""
+    """`classes` are those that the source has for its photos. With no mapper, it stops short of reading any."""
     splits.require_applicable(samples, options)
     decided = Decided()
     corrections: dict[Sample, Correction] = {}
@@ -46,7 +46,7 @@ def choose(
         columns = {"label": ClassColumn(), **columns}  # Class folders may choose the sides.
     if samples and (options.where or options.a_where or options.b_where):
         samples = _by_conditions(samples, columns, options, log)
-    if not (samples and options.goes_by_content):
+    if not (samples and options.goes_by_content and mapper):
         return samples
     is_cut = kind is Kind.PAIRED and not samples[0].has_side_b
     contents = read_contents(samples, columns, options, mapper)

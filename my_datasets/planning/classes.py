@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
-from my_datasets.conventions.labels import doubt_about, may_be_amounts
+from my_datasets.conventions.labels import doubt_about
 from my_datasets.conventions.names import distinct_names
-from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
+from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import (
     OBJECT_BOX,
     OBJECT_LABEL,
@@ -135,7 +135,7 @@ def _with_sides_as_labels(samples: Sequence[Sample], columns: Columns, log: Log)
     return changed
 
 
-def _ordered_key(samples: Sequence[Sample], columns: Columns, kind: Kind) -> str | None:
+def ordered_key(samples: Sequence[Sample], columns: Columns, kind: Kind) -> str | None:
     """Returns the column that the option `classes` is about."""
     keys = [key for key, column in columns.items() if column.storage is Storage.LABEL and kind is not Kind.UNPAIRED]
     others = [key for key in keys if key != "label"]
@@ -149,7 +149,7 @@ def number_classes(
 ) -> tuple[dict[str, Column], dict[str, ClassNumbers]]:
     """Returns the columns with the names of their classes, and for each such column the number of each label."""
     changed = _with_sides_as_labels(samples, columns, log) if kind is Kind.UNPAIRED else dict(columns)
-    ordered = _ordered_key(samples, changed, kind)
+    ordered = ordered_key(samples, changed, kind)
     if options.classes and not ordered:
         raise UsageError(f"classes orders the labels, and this {kind} dataset has no classes of its own. Leave it out.")
     numbers = {}
@@ -158,9 +158,7 @@ def number_classes(
             stated = options.classes if key == ordered else ()
             is_guessed = key == "label" and column.type is FieldType.CLASS and not (column.names or stated)
             is_guessed &= "label" not in options.declared
-            if is_guessed and options.detect:
-                _refuse_amounts(set(labels_in(samples, key)), len(samples))
-            found = classes_of(labels_in(samples, key), column.names, stated, by_value=options.detect)
+            found = classes_of(labels_in(samples, key), column.names, stated, by_value=False)
             changed[key] = replace(column, names=found.names)
             numbers[key] = found.numbers
             if is_guessed and not all(f"{sample.values.get(key)}/" in sample.name for sample in samples[:9]):
@@ -168,17 +166,6 @@ def number_classes(
     _note_gaps(samples, changed, log)
     _note_target(samples, changed, log)
     return changed, numbers
-
-
-def _refuse_amounts(labels: Collection[object], photo_count: int) -> None:
-    if may_be_amounts(labels, photo_count):
-        numbers = sorted(label for label in labels if isinstance(label, int))
-        raise Undecided(
-            f"The labels are whole numbers from {numbers[0]:,} to {numbers[-1]:,}, which is far more classes than "
-            f"{photo_count:,} photos can fill. Say what they are.",
-            Way("For amounts, such as ages or prices", {"types": ["label=number"]}),
-            Way("For classes", {"types": ["label=class"]}),
-        )
 
 
 def _note_gaps(samples: Sequence[Sample], columns: Columns, log: Log) -> None:

@@ -108,7 +108,7 @@ def guessed_label_type(raw: RawColumn, options: Options, log: Log) -> FieldType:
         has_marks = any({".", ","} & set(text.removesuffix(".0")) for text in known)
         evidence = LabelEvidence(has_fractions=are_numbers and has_marks, has_classes=bool(options.classes))
         written = [value for value in raw.values if isinstance(value, str)]
-        if written and options.detect and not (are_numbers or set(written) <= set(options.classes)):
+        if written and not (are_numbers or set(written) <= set(options.classes)):
             _refuse_run_lengths(raw)
             evidence = evidence._replace(has_sentences=are_sentences(written), has_tags=are_tags(set(written)))
     guess = guess_label(evidence)

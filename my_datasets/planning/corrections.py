@@ -10,7 +10,7 @@ from my_datasets.errors import DataError, Undecided, UsageError, Way, suggest
 from my_datasets.example.columns import OBJECT_BOX, ClassColumn, Column, Columns, FieldType
 from my_datasets.example.drawing import Drawing
 from my_datasets.options import Options
-from my_datasets.planning.classes import SIDES, change_labels, names_of_classes, with_names_as_labels
+from my_datasets.planning.classes import SIDES, change_labels, labels_in, names_of_classes, with_names_as_labels
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.listing import Log
 from my_datasets.spec import Kind
@@ -44,13 +44,20 @@ def renamed(names: Iterable[str], new_names: Mapping[str, str]) -> list[str]:
 
 def rename_classes(samples: Sequence[Sample], columns: dict[str, Column], options: Options, log: Log) -> None:
     """Changes the samples and the columns. A photo whose class is dropped has the label "" until `correct` has run."""
-    new_names = options.new_names
+    new_names = dict(options.new_names)
+
+    def new_name(label: str) -> str:
+        return new_names.get(label, label)
+
     for key, names in classes_by_key(samples, columns).items():
+        # A folder's name may end in a space, which cannot be typed.
+        padded = {label for label in labels_in(samples, key) if isinstance(label, str) and label != label.strip()}
+        new_names |= {label: new_names[label.strip()] for label in padded if label.strip() in new_names}
         column = columns.get(key, ClassColumn())
         if not (isinstance(column, ClassColumn) and new_names.keys() & set(names)):
             continue
         is_ordered = with_names_as_labels(samples, key, column) or column.names
-        change_labels(samples, key, lambda label: new_names.get(label, label))
+        change_labels(samples, key, new_name)
         if key in columns and is_ordered:
             columns[key] = _with_new_names(column, names, new_names)
         if column.is_list and (count := sum(_drop_unnamed(sample, key, columns) for sample in samples)):

@@ -4,14 +4,13 @@ A ! before one keeps its photos, and `=> class` after one gives them that class.
 """
 
 import contextlib
-import functools
 import json
 import os
 import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
@@ -139,6 +138,13 @@ class _Pattern(NamedTuple):
     loose: str
 
 
+class _Source(NamedTuple):
+    letter: str
+    root: str
+    files: list[SourceFile]
+    names: NameIndex
+
+
 class FileIndex:
     """These are all the files that a list may name. It remembers what each line came to."""
 
@@ -146,22 +152,23 @@ class FileIndex:
         self._ways_in: dict[str, set[str]] = defaultdict(set)
         for source, folder in roots:
             self._ways_in[source] |= _ways_into(folder, list_file)
-        self._sources = dict(roots)
         self._meanings: dict[str, Meaning] = {}
-        self._by_path: dict[str, list[SourceFile]] = defaultdict(list)
-        directly_in = defaultdict(list)
-        for file in dict.fromkeys(files):
-            path = loosely(file.path)
-            self._by_path[path].append(file)
-            directly_in[path.rpartition("/")[0]].append(file)
+        self._files = list(dict.fromkeys(files))
+        self._sources = []
+        for source, root in dict(roots).items():
+            own = [file for file in self._files if file.source in (source, "")]
+            self._sources.append(_Source(source, root, own, NameIndex((f"{root}/{one.path}" for one in own), [root])))
 
-        self._by_folder: dict[str, list[SourceFile]] = defaultdict(list)
-        for folder, own in directly_in.items():
-            for parent in with_parents(folder) if folder else ():
-                self._by_folder[parent] += own
+    def _at(self, path: str) -> list[SourceFile]:
+        return [one.files[photo] for one in self._sources for photo in one.names.at(f"{one.root}/{path}")]
+
+    def _inside(self, folder: str) -> Iterator[SourceFile]:
+        is_below = folder.strip("/.") != ""
+        for one in self._sources if is_below else ():
+            yield from (one.files[photo] for photo in one.names.inside(f"{one.root}/{folder}"))
 
     def keep_line(self, file: SourceFile) -> str:
-        is_a_name_too = loosely(f"!{file.path}") in self._by_path
+        is_a_name_too = self._at(f"!{file.path}")
         return "!" + _spelt(file, "./" if is_a_name_too else "")
 
     def meanings(self, texts: Collection[str]) -> Mapping[str, Meaning]:
@@ -180,18 +187,10 @@ class FileIndex:
                 self._meanings[text] = Meaning(Decision.DROP, named[text])
         return self._meanings
 
-    @functools.cached_property
-    def _name_indexes(self) -> dict[str, tuple[list[SourceFile], NameIndex]]:
-        indexes = {}
-        for source, root in self._sources.items():
-            files = [file for alike in self._by_path.values() for file in alike if file.source in (source, "")]
-            indexes[source] = files, NameIndex((f"{root}/{file.path}" for file in files), [root])
-        return indexes
-
     def named_loosely(self, texts: Collection[str], idle: Collection[str]) -> dict[str, Meaning]:
         """Returns what the `idle` lines, which spell no file, mean as any other name would. `texts` are all lines."""
         found: dict[str, Meaning] = {}
-        for source, (files, index) in self._name_indexes.items() if idle else ():
+        for source, _, files, index in self._sources if idle else ():
             names = {text: name for text in texts if (name := self._name_in(text, source))}
             if not any(index.knows(names[text]) for text in idle if text in names):
                 continue
@@ -218,7 +217,7 @@ class FileIndex:
             return True
         folder = posixpath.dirname(loosely(name))
         own_folder = posixpath.dirname(loosely(file.path))
-        return folder not in self._by_folder and (not own_folder or folder.endswith(f"/{own_folder}"))
+        return not any(self._inside(folder)) and (not own_folder or folder.endswith(f"/{own_folder}"))
 
     def _named(self, texts: Collection[str]) -> dict[str, dict[SourceFile, Reach]]:
         named: dict[str, dict[SourceFile, Reach]] = {text: {} for text in texts}
@@ -227,27 +226,26 @@ class FileIndex:
             for pattern in self._patterns_of(text.strip('"')):
                 named[text] |= self._named_outright(pattern)
                 # A name such as shot[1].jpg that is there as written is no glob.
-                if is_glob(pattern.loose) and pattern.loose not in self._by_path:
+                if is_glob(pattern.loose) and not self._at(pattern.loose):
                     globs.append((pattern.loose, (text, pattern.source)))
 
         index = GlobIndex(globs)
-        for path, files in self._by_path.items() if globs else ():
+        for file in self._files if globs else ():
+            path = loosely(file.path)
             for glob, (text, source) in index.candidates(path):
                 names = with_parents(path)
                 if "/" not in loosely(text):
                     names.append(posixpath.basename(path))
-                if any(map(glob.matches, names)):
-                    for file in files:
-                        if source in ("", file.source):
-                            named[text].setdefault(file, Reach.GLOB)
+                if source in ("", file.source) and any(map(glob.matches, names)):
+                    named[text].setdefault(file, Reach.GLOB)
         return named
 
     def _named_outright(self, pattern: _Pattern) -> dict[SourceFile, Reach]:
         named: dict[SourceFile, Reach] = {}
         spellings = {(pattern.loose, pattern.spelt), (unescaped(pattern.loose), unescaped(pattern.spelt))}
-        for reach, index in ((Reach.FOLDER, self._by_folder), (Reach.FILE, self._by_path)):
+        for reach, look_up in ((Reach.FOLDER, self._inside), (Reach.FILE, self._at)):
             for loose, spelt in spellings:
-                files = [file for file in index.get(loose, ()) if pattern.source in ("", file.source)]
+                files = [file for file in look_up(loose) if pattern.source in ("", file.source)]
                 named |= dict.fromkeys(_spelt_alike(files, spelt, loose.count("/") + 1), reach)
         return named
 
@@ -265,7 +263,7 @@ class FileIndex:
     def _starts_in_a_folder(self, pattern: str) -> bool:
         """Says whether the folders before its first wildcard are there below the source."""
         fixed_part = re.split(r"[*?\[]", pattern)[0]
-        return posixpath.dirname(fixed_part) in self._by_folder
+        return any(self._inside(posixpath.dirname(fixed_part)))
 
 
 class ExcludeList:

@@ -1,4 +1,4 @@
-"""This file gives masks their classes: from the option `mask_classes`, from a key that was found, or as stored."""
+"""This file gives masks their classes: from the option `mask_classes`, or as stored."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,11 +11,7 @@ from my_datasets.files import as_path
 from my_datasets.labels import mask_key
 from my_datasets.options import Options
 from my_datasets.photos import mask_classes
-from my_datasets.planning.examples import ExampleMaker
-from my_datasets.planning.found_masks import find_mask_classes
 from my_datasets.planning.gather import Gathered
-from my_datasets.planning.sample import Mapper, Sample
-from my_datasets.sources.listing import Log
 
 _IGNORE = "ignore"
 
@@ -64,15 +60,10 @@ def require_masks(columns: Columns) -> None:
         )
 
 
-def _keys_in(part: Gathered, samples: Sequence[Sample], mapper: Mapper, log: Log) -> dict[str, list[NamedValue]]:
+def _keys_in(part: Gathered) -> dict[str, list[NamedValue]]:
     masks = {key: column for key, column in part.columns.items() if column.type is FieldType.MASK}
-    stated: Sequence[str] | str = part.options.mask_classes
-    if stated:
+    if stated := part.options.mask_classes:
         require_masks(part.columns)
-    elif masks and part.mask_keys is not None:
-        own = [sample for sample in samples if sample.name.startswith(part.prefix)]
-        stated = find_mask_classes(own, ExampleMaker(part.columns, {}), part.mask_keys, mapper, log)
-    if stated:
         return dict.fromkeys(masks, named_values(stated, part.prefix))
     keys = {}
     for key, column in masks.items():
@@ -83,11 +74,9 @@ def _keys_in(part: Gathered, samples: Sequence[Sample], mapper: Mapper, log: Log
     return keys
 
 
-def keys_of_masks(
-    samples: Sequence[Sample], parts: Sequence[Gathered], mapper: Mapper, log: Log
-) -> dict[str, list[NamedValue]]:
+def keys_of_masks(parts: Sequence[Gathered]) -> dict[str, list[NamedValue]]:
     """Returns what the values of each mask column stand for, in each source."""
-    keys = [_keys_in(part, samples, mapper, log) for part in parts]
+    keys = list(map(_keys_in, parts))
     for key in keys[0]:
         unnamed = [part.listings[0].name for part, own in zip(parts, keys, strict=True) if not own[key]]
         if 0 < len(unnamed) < len(parts):

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from my_datasets.conventions.splits import Split, split_called
 from my_datasets.errors import DataError, UsageError, first_few
@@ -10,14 +10,18 @@ from my_datasets.example.verdicts import Verdict
 from my_datasets.options import Options
 from my_datasets.planning.common_columns import common_columns
 from my_datasets.planning.frames import VIDEO
-from my_datasets.planning.gather import Gathered, gather
-from my_datasets.planning.sample import Mapper
+from my_datasets.planning.gather import Gathered
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.survey import Survey
 from my_datasets.spec import Source, short_names, source_name
 
 
-def gather_each(sources: Sequence[Source], survey: Survey, context: Context, mapper: Mapper) -> list[Gathered]:
+def gather_each(
+    sources: Sequence[Source],
+    survey: Survey,
+    context: Context,
+    gather_one: Callable[[Sequence[Source], Survey, Context], Gathered],
+) -> list[Gathered]:
     locations = list(map(source_name, sources))
     _require_apart([source for source in sources if isinstance(source, str)])
     parts = []
@@ -25,7 +29,7 @@ def gather_each(sources: Sequence[Source], survey: Survey, context: Context, map
         own_survey = [part for part in survey if part.source in (None, number)]
         own = context._replace(options=_options_for(locations[number], locations, context.options), log=Log())
         try:
-            part = gather([source], own_survey, own, mapper)
+            part = gather_one([source], own_survey, own)
         finally:
             context.log.found += [f"In {name}: {sentence}" for sentence in own.log.found]
         context.log.notes += [f"In {name}: {sentence}" for sentence in own.log.notes]
@@ -90,7 +94,7 @@ def _require_one_photo_a_row(parts: Sequence[Gathered]) -> None:
     """Labels that lie outside the sources are tried on each of them."""
     users: dict[tuple[str, str], str] = {}
     for part in parts:
-        for row in (row for labels in part.named_labels for row in labels.joined if row.name):
+        for row in (row for labels in part.labels.named for row in labels.joined if row.name):
             first = users.setdefault((row.where, row.name), part.prefix)
             if first != part.prefix:
                 raise DataError(

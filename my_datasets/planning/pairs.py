@@ -1,19 +1,16 @@
 """Pairs are made by the one join: each picture of side B is a row that names its partner in side A."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 from my_datasets.conventions.splits import split_in
-from my_datasets.errors import Undecided
 from my_datasets.example.columns import SIDE_B
+from my_datasets.labels.captures import SPLIT
 from my_datasets.labels.name_index import Name, NameIndex
 from my_datasets.labels.sidecars import without_endings
-from my_datasets.photos import decode
 from my_datasets.photos.formats import without_photo_suffix
-from my_datasets.photos.limits import BadPhoto
-from my_datasets.planning import partners
-from my_datasets.planning.arrange import layout_of, with_sides
+from my_datasets.planning.arrange import has_two_sources, shared_captures, with_sides
 from my_datasets.planning.join import join
-from my_datasets.planning.partners import Partners
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Listing, Log
@@ -21,52 +18,32 @@ from my_datasets.sources.rows import Labels, Row, Unmentioned
 from my_datasets.sources.video import is_video
 
 
-def _is_wide(file: File) -> bool:
-    try:
-        header = decode.header(file.read())
-    except BadPhoto:
-        return False
-    return header.width >= 1.95 * header.height
+def _captured(file: File, names: Sequence[str], listing: Listing) -> tuple[str, ...]:
+    match = listing.fits[file].match
+    return tuple((split_in(match[name]) if name == SPLIT else None) or match[name].casefold() for name in names)
 
 
-def find_sides(listing: Listing) -> Partners | None:
-    """Returns the sides within one source, or None where each picture holds both."""
-    places = layout_of(listing).with_classes()
-    if found := partners.first_plain_partners(listing.pictures, places):
-        partners.refuse_rivals(found, listing.name, listing.root)
-        return found
-    for groups in partners.named_alike(listing.pictures, places):
-        if found := partners.likely_partners(groups):
-            return found
-        a, b = groups[0], groups[-1]
-        if partners.names_show_sides(a, b) or not _is_wide(a.files[0]):
-            raise Undecided(
-                f"{listing.name} holds pictures of matching names as {a.shown} and {b.shown}, so they were not cut "
-                "in half. Say which are the sides.",
-                partners.as_way(a, b, listing.root),
-                partners.as_way(b, a, listing.root),
-            )
-    return None
+def _match_by_captures(a: Sequence[Sample], rows: Mapping[File, Row], listings: Sequence[Listing]) -> None:
+    names = shared_captures(listings)
+    photos = defaultdict(list)
+    for sample in a:
+        photos[_captured(sample.file, names, listings[0])].append(sample.file)
+    for file, row in rows.items():
+        partners = photos.get(_captured(file, names, listings[-1]), [])
+        row.name = ""
+        row.picture = partners[0] if len(partners) == 1 else None
 
 
-def _give_sides(samples: Sequence[Sample], sides: Partners) -> None:
-    side_of = {file: side for side, group in (("A", sides.a), ("B", sides.b)) for file in group.files}
-    for sample in samples:
-        sample.side = side_of.get(sample.file, "")
-        sample.split = sample.split or split_in(sample.file.folder)  # As in train_images/ beside train_masks/.
-
-
-def _match_by_stars(a: Sequence[Sample], rows: Sequence[Row], listings: Sequence[Listing]) -> bool:
+def _match_by_stars(a: Sequence[Sample], rows: Mapping[File, Row], listings: Sequence[Listing]) -> bool:
     """Gives the rows their partners by what the wildcards of two globs stand for, if that makes more pairs."""
-    first, second = listings[0].glob, listings[-1].glob
-    if not (first and second and len(listings) == 2):
+    if not (has_two_sources(listings) and all(listing.glob or listing.patterns for listing in listings)):
         return False
-    by_stars = NameIndex(first.stars_in(listings[0].location_of(sample.file)) for sample in a)
-    matches = by_stars.find([Name(second.stars_in(row.file)) for row in rows])
-    by_names = NameIndex(sample.name for sample in a).find([Name(row.name) for row in rows])
+    by_stars = NameIndex(listings[0].stars_in(sample.file) for sample in a)
+    matches = by_stars.find([Name(listings[-1].stars_in(file)) for file in rows])
+    by_names = NameIndex(sample.name for sample in a).find([Name(row.name) for row in rows.values()])
     if sum(len(one.photos) == 1 for one in matches) <= sum(len(one.photos) == 1 and not one.rival for one in by_names):
         return False
-    for row, match in zip(rows, matches, strict=True):
+    for row, match in zip(rows.values(), matches, strict=True):
         row.picture = a[match.photos[0]].file if len(match.photos) == 1 else None
     return True
 
@@ -88,10 +65,14 @@ def _matched(samples: Sequence[Sample], listings: Sequence[Listing], log: Log) -
         taken=set(b),
     )
     said = "matched by what the wildcards stand for"
-    if len(a) == len(b) == 1 and all(map(is_video, [a[0].file, *b])):
+    row_of = dict(zip(b, rows, strict=True))
+    if shared := shared_captures(listings):
+        _match_by_captures(a, row_of, listings)
+        said = "matched by " + " and ".join(f"{{{name}}}" for name in shared)
+    elif len(a) == len(b) == 1 and all(map(is_video, [a[0].file, *b])):
         rows[0].picture = a[0].file
         said = "the two videos, frame by frame"
-    elif not _match_by_stars(a, rows, listings):
+    elif not _match_by_stars(a, row_of, listings):
         labels.photo_ending, ending = without_endings(rows, (sample.file for sample in a))
         endings = zip("AB", (labels.photo_ending, ending), strict=True)
         dropped = " and ".join(f"'{one}' in side {side}" for side, one in endings if one)
@@ -111,12 +92,9 @@ def pair(samples: list[Sample], listings: Sequence[Listing], log: Log) -> tuple[
     listing = listings[0]
     if listing.pairing and len(listings) == 1:
         return samples, listing.pairing
-    said = []
     if not any(sample.side for sample in samples):
-        sides = None if listing.is_records else find_sides(listing)
-        if sides is None:
-            return samples, "each picture was cut in the middle, with side A on the left"
-        _give_sides(samples, sides)
-        said.append(f"side A is {sides.a.shown} and side B is {sides.b.shown}")
+        return samples, "each picture was cut in the middle, with side A on the left"
     pairs, matching = _matched(with_sides(samples, listing.name, "AB", log), listings, log)
-    return pairs, ", ".join([*said, matching])
+    if len(listing.patterns) == 2:
+        matching = f"side A is {listing.patterns[0].text} and side B is {listing.patterns[1].text}, {matching}"
+    return pairs, matching

@@ -1,27 +1,29 @@
-"""These are the steps of planning, in their order."""
+"""The steps from gathered samples to a plan, in their order."""
 
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from my_datasets.arguments import IGNORE
 from my_datasets.conventions.splits import SPLITS
+from my_datasets.errors import UsageError, suggest
+from my_datasets.files import Json
+from my_datasets.labels.read import keys_in
+from my_datasets.options import Options
 from my_datasets.photos.schema import DrawnOn, Schema
-from my_datasets.planning import merge
 from my_datasets.planning.choose import choose
 from my_datasets.planning.classes import number_classes
 from my_datasets.planning.corrections import classes_by_key, rename_classes, require_known
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.folds import FOLD, FOLD_COLUMN
-from my_datasets.planning.gather import gather
+from my_datasets.planning.gather import Gathered
 from my_datasets.planning.masks import keys_of_masks, with_classes_of_masks
 from my_datasets.planning.pictures import painted_columns
 from my_datasets.planning.sample import Mapper, Sample
 from my_datasets.planning.scales import measure_scales
-from my_datasets.planning.spellings import merge_spellings
-from my_datasets.sources.listing import Context, Log
-from my_datasets.sources.survey import Survey
-from my_datasets.spec import Kind, Merged, Source, roots_of
+from my_datasets.sources.listing import Log
+from my_datasets.spec import Kind, Roots
 from my_datasets.stored import order
 
 
@@ -34,47 +36,71 @@ class Plan:
     log: Log
     pairing: str
     packed_bytes: int
+    is_scaled: bool  # A source has applied value_range to its own arrays.
+    arguments: Json = field(default_factory=dict)  # Those of a build that makes this plan.
 
 
-def make_plan(sources: Sequence[Source], survey: Survey, context: Context, mapper: Mapper) -> Plan:
-    log = context.log
-    if isinstance(sources, Merged):
-        parts = merge.gather_each(sources, survey, context, mapper)
-        whole = merge.merged(parts, context.options)
-    else:
-        whole = gather(sources, survey, context, mapper)
-        parts = [whole]
-    samples, columns, kind, options, listings = whole.samples, whole.columns, whole.kind, whole.options, whole.listings
-    if options.detect:
-        merge_spellings(samples, columns, options, log)
+def _require_ignored_keys(parts: Sequence[Gathered], options: Options) -> None:
+    """A slip in such a key would store what was meant to stay private."""
+    known = {"label"}
+    for part in parts:
+        known |= keys_in(part.labels.all) | {key.casefold() for key in part.labels.ignored.values()}
+    for key in options.keys_of_types(IGNORE):
+        if key.casefold() not in known:
+            raise UsageError(f"types names '{key}', and no column, file or folder is called so. {suggest(key, known)}")
 
-    classes = classes_by_key(samples, columns) if options.rename or options.exclude else {}
+
+def choose_samples(
+    whole: Gathered, parts: Sequence[Gathered], roots: Roots, mapper: Mapper | None, log: Log
+) -> list[str]:
+    """Leaves `whole` the samples that stay, each in its split. Returns the names of the source's own classes."""
+    options = whole.options
+    _require_ignored_keys(parts, options)
+    classes = classes_by_key(whole.samples, whole.columns) if options.rename or options.exclude else {}
     if options.rename:
-        rename_classes(samples, columns, options, log)
-    roots = roots_of(sources, [listing.name for listing in listings])
-    samples = choose(samples, columns, kind, roots, classes.get("label", ()), options, mapper, log)
+        rename_classes(whole.samples, whole.columns, options, log)
+    whole.samples = choose(
+        whole.samples, whole.columns, whole.kind, roots, classes.get("label", ()), options, mapper, log
+    )
+    # An ignored column was read only to choose, group or split by.
+    whole.columns = {
+        key: column
+        for key, column in whole.columns.items()
+        if key == "label" or not (options.ignores(key) and options.goes_by(key))
+    }
     if options.folds:
-        columns[FOLD] = FOLD_COLUMN
+        whole.columns[FOLD] = FOLD_COLUMN
+    return list(itertools.chain(*classes.values()))
 
-    # The types are settled. What is left depends on which photos stay: the classes' numbers, and ranges of values.
-    mask_keys = keys_of_masks(samples, parts, mapper, log)
-    known = [*itertools.chain(*classes.values()), *(one.name for key in mask_keys.values() for one in key)]
-    require_known(options.new_names, known)
-    columns |= with_classes_of_masks(columns, mask_keys, options)
-    columns, numbers = number_classes(samples, columns, kind, options, log)
-    columns |= painted_columns(samples, ExampleMaker(columns, numbers))
-    is_scaled = any(listing.is_scaled for listing in listings)
-    columns |= measure_scales(samples, ExampleMaker(columns, numbers), options, is_scaled, mapper, log)
-    is_records = all(listing.is_records for listing in listings)
+
+def numbered(whole: Gathered, parts: Sequence[Gathered], own_classes: Sequence[str], log: Log) -> Plan:
+    """Gives the classes their numbers, which depend on the photos that stay."""
+    options = whole.options
+    mask_keys = keys_of_masks(parts)
+    require_known(options.new_names, [*own_classes, *(one.name for key in mask_keys.values() for one in key)])
+    columns = whole.columns | with_classes_of_masks(whole.columns, mask_keys, options)
+    columns, numbers = number_classes(whole.samples, columns, whole.kind, options, log)
+    is_records = all(listing.is_records for listing in whole.listings)
     return Plan(
-        kind=kind,
-        splits=_in_stored_order(samples),
+        kind=whole.kind,
+        splits=_in_stored_order(whole.samples),
         schema=Schema(columns, options, DrawnOn.STORED if is_records else DrawnOn.LIKELY_UPRIGHT),
         maker=ExampleMaker(columns, numbers),
         log=log,
         pairing=whole.pairing,
-        packed_bytes=sum(listing.packed_bytes for listing in listings),
+        packed_bytes=sum(listing.packed_bytes for listing in whole.listings),
+        is_scaled=any(listing.is_scaled for listing in whole.listings),
     )
+
+
+def measured(plan: Plan, mapper: Mapper) -> Plan:
+    """Completes the columns with what only their pictures tell: which are painted, and their ranges of values."""
+    samples = list(itertools.chain(*plan.splits.values()))
+    changed = painted_columns(samples, plan.maker)
+    maker = replace(plan.maker, columns={**plan.maker.columns, **changed})
+    changed |= measure_scales(samples, maker, plan.schema.options, plan.is_scaled, mapper, plan.log)
+    schema = plan.schema.with_columns(changed)
+    return replace(plan, schema=schema, maker=replace(maker, columns=schema.columns))
 
 
 def _in_stored_order(samples: Sequence[Sample]) -> dict[str, list[Sample]]:

@@ -20,10 +20,11 @@ _MOST_SHARE_OFF = 0.1
 _MOST_QUANTILES = 10
 
 
-def in_the_sources_splits(samples: Sequence[Sample], of_folders: Collection[Split | None], log: Log) -> list[Sample]:
+def in_the_sources_splits(samples: Sequence[Sample], need_no_train: Collection[Split | None], log: Log) -> list[Sample]:
     """Leaves out the photos that are in none of their source's splits.
 
-    A source with no splits is all train. So is the rest of one whose only splits are held-out folders.
+    A source with no splits is all train. So is the rest of one that has only held-out splits, if those `need_no_train`,
+    as folders do.
     """
     splits_of_source = defaultdict(set)
     for sample in samples:
@@ -33,13 +34,13 @@ def in_the_sources_splits(samples: Sequence[Sample], of_folders: Collection[Spli
             continue
         unplaced = [sample for sample in samples if sample.split is None and sample.file.source == source]
         held_out = first_few(sorted(filter(None, splits)))
-        if not splits.issubset([None, *of_folders]):
+        if not splits.issubset([None, *need_no_train]):
             raise DataError(
                 f"The source puts some photos into {held_out} and none into train, and {unplaced[0].name} is in no "
                 "split. List the photos to train on too, as in a train.txt, or write train in the split's column."
             )
         if held_out:
-            log.note(f"The source has no train folder, so the photos outside {held_out} are train.")
+            log.note(f"The source names no photo for train, so the photos outside {held_out} are train.")
         for sample in unplaced:
             sample.split = Split.TRAIN
     left_out = [sample for sample in samples if sample.split not in SPLITS]

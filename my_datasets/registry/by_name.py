@@ -9,10 +9,10 @@ from my_datasets.building import choice, on_disk
 from my_datasets.building.build import build_dataset
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Output, Request, Run
-from my_datasets.errors import UsageError, say
+from my_datasets.errors import DataError, StorageError, UsageError, say
 from my_datasets.files import Json, Location, PathLike, Remote
 from my_datasets.options import Options
-from my_datasets.registry import entries, lookup
+from my_datasets.registry import entries, lookup, public
 from my_datasets.spec import Source, Spec, as_kind, check_name
 from my_datasets.stored.dataset import Stored, builds_of
 from my_datasets.stored.versions import Reference, latest, not_built, version_meant
@@ -76,7 +76,15 @@ def build(
         if not (registered or sources or choice.has_photos(request.download_dir / "manual" / name, root)):
             raise lookup.unknown(name, root, "Give its photos with --from.")
         lookup.refuse_taken(name, f"{entries.find_file()}, entry '{name}': " if registered else "")
-    report = build_dataset(request)
+    try:
+        report = build_dataset(request)
+    except DataError as error:
+        if isinstance(error, StorageError) or not (sources and registered is public.entries().get(name, False)):
+            raise
+        raise DataError(
+            f"{name} is the name of a public CycleGAN set, so its source must have two sides. For photos of your own, "
+            f"use another name, such as my_{name}.\n{error}"
+        ) from error
     meant = version_meant(spec, None, root)
     if meant == definition.version:
         return report

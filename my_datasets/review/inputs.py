@@ -8,7 +8,7 @@ from my_datasets.example.remarks import Event
 from my_datasets.files import Json, Location
 from my_datasets.planning.exclude_list import FileIndex, SourceFile, drop_line
 from my_datasets.review.findings import Findings
-from my_datasets.spec import has_sides, roots_of
+from my_datasets.sources.selection import roots_of
 
 
 def _file_in(row: Json) -> SourceFile:
@@ -20,8 +20,8 @@ class InputFiles:
         self._findings = findings
         self._stored = findings.stored
         record = self._stored.record
-        self._has_sides = has_sides(record.given_sources)
-        self._roots = roots_of(record.given_sources, record.sources)
+        self._roots = roots_of(record.given_sources, record.options.get("root"))
+        self._has_sides = any(side for side, _ in self._roots)
         self._indexes: dict[Location | None, FileIndex] = {}
 
     def file_of(self, example: int) -> SourceFile:

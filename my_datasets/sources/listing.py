@@ -1,6 +1,7 @@
 """An opened source is a `Listing` of files. What is said of them on the way goes into a `Log`."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +10,18 @@ from my_datasets.errors import counted
 from my_datasets.example.columns import Column, FieldType
 from my_datasets.example.verdicts import Verdict
 from my_datasets.files import Location
-from my_datasets.globs import Glob
+from my_datasets.globs import Glob, Pattern
 from my_datasets.options import Options
 from my_datasets.sources.file import File
 from my_datasets.sources.rows import Labels
 from my_datasets.spec import Kind
+
+
+class Fit(NamedTuple):
+    """How a picture fits a pattern."""
+
+    side: str  # A or B, where one listing holds both.
+    match: re.Match[str]
 
 
 @dataclass
@@ -27,6 +35,9 @@ class Listing:
     is_scaled: bool = False  # The source has applied value_range itself.
     unasked_videos: Sequence[File] = ()  # Those of the others that are videos among photos.
 
+    patterns: Sequence[Pattern] = ()
+    fits: Mapping[File, Fit] = field(default_factory=dict)
+    unfit: Sequence[File] = ()  # The pictures that the patterns do not fit. A column may still name them.
     # Only a container has the rest.
     labels: Labels | None = None
     containers: Sequence[Location] = ()
@@ -40,6 +51,16 @@ class Listing:
     def location_of(self, file: File) -> str:
         return f"{self.root}/{file.path}"
 
+    @property
+    def has_captures(self) -> bool:
+        return any(pattern.captures for pattern in self.patterns)
+
+    def stars_in(self, file: File) -> str:
+        """Returns what the wildcards stand for in a picture's path, if there are any."""
+        if self.glob:
+            return self.glob.stars_in(self.location_of(file))
+        return "/".join(self.fits[file].match.groups()) if file in self.fits else ""
+
 
 @dataclass
 class Log:
@@ -47,13 +68,20 @@ class Log:
     notes: list[str] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)  # On the pictures that become no example.
 
+    _counted: dict[str, tuple[int, list[str]]] = field(default_factory=dict)  # Each kind's note, and its names.
+
     def note(self, *sentences: str) -> None:
-        self.notes += sentences
+        self.notes += [sentence for sentence in sentences if sentence not in self.notes]
 
     def count(self, what: str, names: Sequence[str], advice: str = "") -> None:
-        """Notes how many names there are, with the first few, unless there are none."""
-        if names:
-            self.note(counted(what, names, advice))
+        """Notes how many names there are, with the first few. Names of the same kind share one note."""
+        if not names:
+            return
+        place, earlier = self._counted.get(what, (len(self.notes), []))
+        known = set(earlier)
+        together = [*earlier, *(name for name in names if name not in known)]
+        self._counted[what] = place, together
+        self.notes[place : place + 1] = [counted(what, together, advice)]
 
 
 class Context(NamedTuple):
@@ -65,6 +93,4 @@ class Context(NamedTuple):
     download: Callable[[str], Path]
     reachable: Callable[[Location], Location]  # It gives a file, or a copy of it, that the workers can read at will.
     kind: Kind | None = None
-    found_tables: bool = False  # Nobody named the option `labels`, so their other columns may be private.
-    has_own_features: bool = False  # A builder's `_info` fixes them, so no objects or pairs are looked for.
     picture_type: FieldType = FieldType.PHOTO  # Arrays of any other type keep their values.

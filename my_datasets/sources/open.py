@@ -15,10 +15,11 @@ from my_datasets.globs import Glob
 from my_datasets.photos import formats
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.rescue import record_files
-from my_datasets.sources import folder, video
+from my_datasets.sources import folder, patterns, video
 from my_datasets.sources.file import TEXT_SUFFIXES, File, is_clutter, triage
 from my_datasets.sources.listing import Context, Listing
-from my_datasets.sources.survey import location, root_of
+from my_datasets.sources.selection import selections
+from my_datasets.sources.survey import Purpose, Survey, location, root_of
 from my_datasets.spec import IN_MEMORY, Source
 
 _CONTAINER_NAME = re.compile(r"\.(tfrec(ords?)?|record|array_record|parquet)\b[^/]*$")
@@ -26,16 +27,24 @@ _CONTAINER_NAME = re.compile(r"\.(tfrec(ords?)?|record|array_record|parquet)\b[^
 Containers = Mapping[Location, File]
 
 
-def open_sources(sources: Sequence[Source], surveyed: Sequence[Sequence[File]], context: Context) -> list[Listing]:
-    has_two = len(sources) == 2
+def open_sources(sources: Sequence[Source], survey: Survey, context: Context) -> list[Listing]:
+    """Opens one source, or the two sides."""
+    chosen = selections(sources, context.options.root)
+    surveyed = [list(part.files) for part in survey if part.purpose is Purpose.SOURCE]
+    has_two = len(chosen) == 2
     listings = []
-    for source, found, letter in zip(sources, surveyed, "ab", strict=False):
+    for selection, found, letter in zip(chosen, surveyed, "ab", strict=False):
         picture_type = context.options.type_of(letter) or FieldType.PHOTO
         own = context._replace(kind=None if has_two else context.kind, picture_type=picture_type)
-        listings.append(_open_source(source, found, own))
-        video.take_videos(listings[-1], own)
-        for file in (*listings[-1].pictures, *listings[-1].others) if has_two else ():
+        listing = _open_source(selection.location, found, own)
+        if selection.folder:
+            patterns.keep_folder(listing, selection.folder)
+        if selection.patterns:
+            patterns.select(listing, selection.patterns)
+        video.take_videos(listing, own)
+        for file in (*listing.pictures, *listing.unfit, *listing.others) if has_two else ():
             file.source = letter
+        listings.append(listing)
     return listings
 
 

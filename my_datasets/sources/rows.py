@@ -63,6 +63,7 @@ class Labels:
     photo_ending: str = ""  # ...but for this ending of the photos' names, such as _leftImg8bit.
     has_example_in_each_row: bool = False  # This holds even where two rows name the same pictures.
     splits_by_file: bool = False  # Files such as train.csv and val.csv give their rows a split.
+    rest_is_train: bool = False  # The rows list only the photos that are held out.
     is_typed: bool = False  # The columns are those of a built dataset, so nothing is left to guess.
     label_keys: Sequence[str] = ()  # The columns that make the label, unless it is one that is called `label`.
     listed_splits: Collection[Split | None] = ()  # Those that lists of splits give.
@@ -87,6 +88,8 @@ class Labels:
         return list(dict.fromkeys([*holding, *(key for key, column in self.columns.items() if column.is_picture)]))
 
     def drop(self, keys: Collection[str]) -> None:
+        if not keys:
+            return
         self.columns = {key: column for key, column in self.columns.items() if key not in keys}
         for row in self.rows:
             row.values = {key: value for key, value in row.values.items() if key not in keys}

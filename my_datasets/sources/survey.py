@@ -19,10 +19,12 @@ from my_datasets.conventions.names import is_class_list, is_mask_key, is_role_fo
 from my_datasets.conventions.splits import split_in
 from my_datasets.errors import DataError, Refused
 from my_datasets.files import Json, Location, Remote, as_path, is_url
-from my_datasets.globs import Glob
+from my_datasets.globs import CAPTURE, Glob, Pattern, is_pattern
 from my_datasets.options import paths_in
 from my_datasets.sources import bucket, folder
-from my_datasets.sources.file import File
+from my_datasets.sources.file import File, is_clutter
+from my_datasets.sources.patterns import fits_nothing
+from my_datasets.sources.selection import Selection, selection_of, selections
 from my_datasets.spec import IN_MEMORY, Source, array_digest, has_sides, source_name
 from my_datasets.stored.dataset import children
 
@@ -44,12 +46,14 @@ class Surveyed(NamedTuple):
     files: Iterable[File]
     root: str = ""  # Of nearby files: the folder that their paths are below.
     source: int | None = None  # The one of several sources that it belongs to.
+    counts: Callable[[str], bool] | None = None  # Where only some of its paths can change what is built.
 
 
 Survey = Sequence[Surveyed]
 
 
 def is_there(source: Source) -> bool:
+    source = selection_of(source).location
     if isinstance(source, np.ndarray) or is_url(source):
         return True
     if source == IN_MEMORY:
@@ -61,6 +65,14 @@ def is_there(source: Source) -> bool:
         return False
 
 
+def _not_there(source: str, data_dir: Location) -> DataError:
+    base, pattern = Glob.of(as_path(source))
+    if not (is_pattern(pattern) and base.is_dir()):
+        return DataError(f"{source} does not exist. Check the path.")
+    paths = (file.path for file in files_of(str(base), data_dir) if not is_clutter(file.path))
+    return fits_nothing(str(base), Pattern(pattern), paths)
+
+
 def files_of(source: Source, data_dir: Location, target: Location | None = None) -> Iterator[File]:
     """Lists the files of one source. One that reaches into `target`, which the build replaces, is refused."""
     if isinstance(source, np.ndarray):
@@ -68,7 +80,7 @@ def files_of(source: Source, data_dir: Location, target: Location | None = None)
     elif is_url(source):
         yield File(source)  # Its checksum stands for its content.
     elif not is_there(source):
-        raise DataError(f"{source} does not exist. Check the path.")
+        raise _not_there(source, data_dir)
     elif isinstance(path := as_path(source), Remote):
         yield from bucket.walk(path, data_dir)
     elif path.is_dir():
@@ -93,26 +105,43 @@ def root_of(file: File, fallback: str) -> str:
 
 def is_packed(path: str, sources: Sequence[Source]) -> bool:
     """Says whether a path leads into a source that is an archive or a URL, whose own stamp stands for it."""
-    names = [name for name in map(source_name, sources) if path.startswith(f"{name}/")]
-    return any(is_url(name) or as_path(name).is_file() for name in names)
+    names = [source_name(selection_of(source).location) for source in sources]
+    return any(path.startswith(f"{name}/") and (is_url(name) or as_path(name).is_file()) for name in names)
+
+
+def is_a_pattern_of_labels(path: str) -> bool:
+    return CAPTURE.search(path) is not None and (is_url(path) or not as_path(path).exists())
+
+
+def _what_counts(selection: Selection, options: Json) -> Callable[[str], bool] | None:
+    """Beside the pictures that a pattern with captures fits, only an option can make a build read a file."""
+    may_name_files = any(options.get(name) for name in ("types", "labels", "root"))
+    if may_name_files or not selection.has_captures or is_url(selection.root) or not as_path(selection.root).is_dir():
+        return None
+    patterns = list(map(Pattern, selection.patterns))
+    return lambda path: any(one.match(path) for one in patterns) or is_mask_key(posixpath.basename(path))
 
 
 def survey(
     sources: Sequence[Source], options: Json, data_dir: Location, target: Location | None = None
 ) -> Iterator[Surveyed]:
     """Yields the sources, then what the options name, and last what lies nearby. Files are listed as they are taken."""
-    for number, source in enumerate(sources):
-        yield Surveyed(Purpose.SOURCE, files_of(source, data_dir, target), source=number)
-    if root := options.get("root"):
+    chosen = selections(sources, options.get("root"))
+    for number, selection in enumerate(chosen):
+        files = files_of(selection.location, data_dir, target)
+        yield Surveyed(Purpose.SOURCE, files, source=number, counts=_what_counts(selection, options))
+    places = [selection.location for selection in chosen]
+    roots = [selection.root for selection in chosen]
+    if (root := options.get("root")) and not all(selection.patterns for selection in chosen):
         yield Surveyed(Purpose.OTHER, files_of(root, data_dir, target))
     annotations = options.get("annotations")
-    if annotations and annotations not in map(source_name, sources) and not is_packed(annotations, sources):
+    if annotations and annotations not in roots and not is_packed(annotations, places):
         yield Surveyed(Purpose.ANNOTATIONS, _annotation_files(annotations, data_dir, target))
     for option in ("labels", "exclude", "mask_classes"):
         for path in paths_in(options).get(option, ()):
-            if not is_packed(path, sources):
+            if not (path in roots or is_packed(path, places) or is_a_pattern_of_labels(path)):
                 yield Surveyed(Purpose.OTHER, [_by_content(option, path)])
-    if annotations and not is_url(annotations) and not is_packed(annotations, sources):
+    if annotations and not is_url(annotations) and not is_packed(annotations, places):
         yield from _nearby(as_path(annotations), data_dir, _is_side_file)
     for number, name in enumerate(map(source_name, sources)):
         if not options.get("detect", True) or name == IN_MEMORY or is_url(name):

@@ -64,7 +64,7 @@ def own_loader(file: File) -> Loader:
     return file.loader.own
 
 
-def _is_listed_video(file: File) -> bool:
+def is_listed_video(file: File) -> bool:
     if file.outcome is not Outcome.IGNORED or file.suffix not in SUFFIXES or str(file.remarks[-1]) != NOT_A_PICTURE:
         return False
     return file.suffix not in ("ts", "mts") or starts_as_video(bytes(file.read(HEAD_BYTES)))  # Or it is TypeScript.
@@ -72,7 +72,7 @@ def _is_listed_video(file: File) -> bool:
 
 def take_videos(listing: Listing, context: Context) -> None:
     """Counts a source's videos among its pictures, unless they lie among photos and were not asked for."""
-    videos = [] if listing.labels else list(filter(_is_listed_video, listing.others))
+    videos = [] if listing.labels else list(filter(is_listed_video, listing.others))
     if listing.pictures and not context.options.every:
         listing.unasked_videos = videos
         for file in videos:

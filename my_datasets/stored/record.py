@@ -23,13 +23,14 @@ from my_datasets.files import Json, Location, with_texts, without_home
 from my_datasets.options import with_paths
 from my_datasets.spec import Merged, Source
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 RECORD_NAME, MANIFEST_NAME, INFO_NAME = "my_datasets.json", "manifest.jsonl", "dataset_info.json"
 INDEX_NAME, REUSE_NAME = "record_sizes.bin", "reuse.jsonl"
 LOCK_NAME, STAGING, RETIRED = ".my_datasets.lock", ".building-", ".replaced-"  # Beside a dataset's versions.
 TAG = r"b([0-9]{10})x[0-9a-f]{12}"  # Of a build in a bucket, with the time at which it began.
 OWN_KIND = "custom"  # Of a dataset whose builder has no source that we list.
-_OF_OPTIONS = ("options", "overrides", "defined_options")
+_OF_OPTIONS = ("options", "overrides", "defined_options", "reading")
+_SOURCE_KEYS = {"source", "a", "b"}
 _UNSTATED = {"dtype": "uint8", "box_format": STOCK_FORMAT}
 
 
@@ -73,6 +74,8 @@ class BuildRecord:
     code_digest: str = ""
     is_merged: bool = False  # Its sources are not its two sides.
     is_shared: bool = False  # It was exported for someone else, and says nothing of its source.
+    # Format 5 adds these.
+    reading: Json = field(default_factory=dict)  # The arguments that were given, with all that was found.
     # Only format 2 has this: its columns of positions, in "pixels" or "fractions".
     marks: dict[str, str] = field(default_factory=dict)
 
@@ -84,6 +87,8 @@ class BuildRecord:
                 content["sources"] = list(map(os.path.expanduser, content["sources"]))
                 for key in filter(content.get, _OF_OPTIONS):
                     content[key] |= with_paths(content[key], os.path.expanduser)
+                for key in _SOURCE_KEYS & content.get("reading", {}).keys():
+                    content["reading"][key] = with_texts(content["reading"][key], os.path.expanduser)
                 return cls(**content)
         except (ValueError, TypeError, KeyError) as error:
             raise DataError(f"{file} is damaged ({error}). Move {file.parent} away and build again.") from error
@@ -97,6 +102,8 @@ class BuildRecord:
         content |= {key: with_texts(content[key], without_home) for key in ("sources", "notes", "found", "pairing")}
         for key in filter(content.get, _OF_OPTIONS):
             content[key] |= with_paths(content[key], without_home)
+        for key in _SOURCE_KEYS & content["reading"].keys():
+            content["reading"][key] = with_texts(content["reading"][key], without_home)
         return (json.dumps(content, indent=1) + "\n").encode()
 
     @property

@@ -37,7 +37,7 @@ def test_a_loose_photo_beside_a_wrapper_leaves_the_classes():
 
 def test_the_summary_counts_each_class_and_shortens_many(photos):
     assert "train: black 3, tabby 3" in repr(build("x", photos))
-    summary = repr(build("y", tree("many", *(f"kind{number}/1.jpg" for number in range(40)))))
+    summary = repr(build("y", tree("many", *(f"kind{number}/1.jpg" for number in range(40))), detect=False))
     assert "train: 40 classes, from kind0 1" in summary
     assert "kind25" not in summary
 

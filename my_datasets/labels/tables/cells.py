@@ -17,6 +17,7 @@ _BASE64 = "base64:"
 # Text that a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 _NEEDS_QUOTE = re.compile(r"'*([=+\-@\s\[]|base64:|[\d.,:/%$e ()+-]+$|(true|false)$|.*\s$)", re.IGNORECASE | re.DOTALL)
 
+_FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 NamesPhoto = Callable[[str], bool]
 
 
@@ -84,6 +85,10 @@ def as_list(value: object) -> list[object] | None:
     if isinstance(value, set):
         return sorted(value, key=str)
     return list(value) if isinstance(value, list | tuple) else None
+
+
+def flag_in(text: str) -> bool | None:
+    return _FLAGS.get(text.lower())
 
 
 def as_text(value: object) -> str:

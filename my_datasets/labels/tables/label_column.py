@@ -3,13 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from my_datasets.conventions.names import likely_label, names_a_caption, names_a_split, plainest_label
+from my_datasets.conventions.names import likely_label, names_a_caption, plainest_label
 from my_datasets.example.columns import FieldType
-from my_datasets.labels.tables import id_column
-from my_datasets.labels.tables.cells import Table
+from my_datasets.labels.tables import id_column, split_column
+from my_datasets.labels.tables.cells import Table, flag_in
 from my_datasets.photos.formats import has_photo_suffix
-
-_FLAGS = {"0": False, "0.0": False, "false": False, "None": False, "1": True, "1.0": True, "true": True}
 
 
 class LabelColumns(NamedTuple):
@@ -22,30 +20,29 @@ def _cells(table: Table, key: str) -> list[str]:
     return [str(row.values.get(key)).strip() for row in table.rows]
 
 
-def _by_flags(table: Table, free: Sequence[str], takes_tags: bool) -> LabelColumns | None:
+def _by_flags(table: Table, free: Sequence[str]) -> LabelColumns | None:
     """Columns of 0 and 1 are classes where each row has exactly one 1."""
-    flags = {key: [_FLAGS.get(cell, _FLAGS.get(cell.lower())) for cell in _cells(table, key)] for key in free}
+    flags = {key: [cell != "None" and flag_in(cell) for cell in _cells(table, key)] for key in free}
     keys = [key for key in free if None not in flags[key]]
     if len(keys) < 2:
         return None
     counts = {sum(map(bool, row)) for row in zip(*(flags[key] for key in keys), strict=True)}
     if counts == {1}:
         return LabelColumns(keys, FieldType.CLASS)
-    return LabelColumns(keys, FieldType.TAGS) if takes_tags and keys == list(free) else None
+    return LabelColumns(keys, FieldType.TAGS) if keys == list(free) else None
 
 
-def guess(table: Table, free: Sequence[str], folders: Collection[str], is_unnamed: bool) -> LabelColumns:
+def guess(table: Table, free: Sequence[str], folders: Collection[str]) -> LabelColumns:
     """Chooses among the `free` columns. `folders` are the names of the source's own."""
     if plainest := plainest_label(free):
         return LabelColumns([plainest])
     if table.has_header:
         free = [key for key in free if not id_column.is_index(key)] or free
-    if not is_unnamed:
-        return _by_flags(table, free, takes_tags=False) or LabelColumns(free if len(free) == 1 else ())
-    free = [key for key in free if not names_a_split(key) and not any(map(has_photo_suffix, _cells(table, key)[:9]))]
+    free = [key for key in free if not split_column.holds_splits(key, table.rows)]
+    free = [key for key in free if not any(map(has_photo_suffix, _cells(table, key)[:9]))]
     if likely := likely_label(free):
         return LabelColumns([likely], FieldType.TEXT if names_a_caption(likely) else None)
     of_folders = [key for key in free if len(set(_cells(table, key))) > 1 and set(_cells(table, key)) <= set(folders)]
     if len(of_folders) == 1 and not _cells(table, of_folders[0])[0].isdecimal():
         return LabelColumns(of_folders)
-    return _by_flags(table, free, takes_tags=True) or LabelColumns(free if len(free) == 1 else (), is_plain=False)
+    return _by_flags(table, free) or LabelColumns(free if len(free) == 1 else (), is_plain=False)

@@ -1,4 +1,4 @@
-"""This file finds the tables that label a source's photos, from the start of each."""
+"""The tables that label a source's photos, as the start of each shows."""
 
 import dataclasses
 import re
@@ -12,7 +12,10 @@ from my_datasets.conventions.names import (
     plainest_label,
     speaks_of_labels,
 )
-from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
+from my_datasets.detection.reading import doubt, ignoring
+from my_datasets.errors import DataError, UsageError, Way, first_few
+from my_datasets.example.columns import PICTURE_ENDING
+from my_datasets.globs import escaped
 from my_datasets.labels import box_table, neighbours
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.name_index import Name
@@ -29,7 +32,7 @@ _MOST_CHOICES = 4
 _LEAST_SHARE = 0.1
 
 
-class _Look(NamedTuple):
+class TableLook(NamedTuple):
     """This is what the start of a table, or of a few among many that are alike, says."""
 
     files: Sequence[LabelFile]
@@ -46,7 +49,7 @@ class _Look(NamedTuple):
         return bool(self.keys.label.keys) and (self.keys.label.is_plain or self.is_meant)
 
 
-def _start_of(file: LabelFile, offer: Offer) -> tuple[Table, float]:
+def start_of(file: LabelFile, offer: Offer) -> tuple[Table, float]:
     """Returns the first rows, and how many times larger the whole table is."""
     is_binary = file.file.suffix in ("xlsx", "parquet")
     data = file.data(_MOST_WORKBOOK_BYTES if is_binary else _BYTES_LOOKED_AT)
@@ -59,10 +62,10 @@ def _start_of(file: LabelFile, offer: Offer) -> tuple[Table, float]:
     return read_table(data, file.location, key, offer.index.knows), file.file.size / max(len(data), 1)
 
 
-def _look_at(file: LabelFile, files: Sequence[LabelFile], offer: Offer) -> _Look | None:
+def _look_at(file: LabelFile, files: Sequence[LabelFile], offer: Offer) -> TableLook | None:
     if is_submission(file.name) or box_table.claims(file) or neighbours.resemblance(file):
         return None
-    table, scale = _start_of(file, offer)
+    table, scale = start_of(file, offer)
     if not any(offer.index.knows(str(cell)) for row in table.rows for cell in row.values.values()):
         return None
     keys = keys_of(table, file.location, offer)
@@ -71,7 +74,7 @@ def _look_at(file: LabelFile, files: Sequence[LabelFile], offer: Offer) -> _Look
     for row, match in zip(table.rows, offer.index.find([Name(name, file.location) for name in names]), strict=True):
         for number in match.photos[:1]:
             labels[offer.pictures[number]] = " ".join(str(row.values.get(key)) for key in keys.label.keys)
-    look = _Look(files, keys, labels, len(labels) * scale * len(files))
+    look = TableLook(files, keys, labels, len(labels) * scale * len(files))
     if not labels or not (any(map(has_photo_suffix, names)) or any(not name.isdecimal() for name in names)):
         # Any table that counts its rows names some of the photos 1.jpg, 2.jpg and so on.
         is_about_photos = keys.id.lower() != "id" and names_an_id(keys.id)
@@ -93,24 +96,26 @@ def _is_a_faulty_table_of_labels(file: LabelFile, error: Exception, offer: Offer
     return is_about_labels and any(offer.index.knows(cell) for line in lines for cell in line if not cell.isdecimal())
 
 
-def _looks(offer: Offer) -> list[_Look]:
-    quiet = dataclasses.replace(offer, log=Log(), is_unnamed=True)
+def look_at_tables(offer: Offer) -> list[TableLook]:
+    quiet = dataclasses.replace(offer, log=Log())
     groups = [group for group in offer.groups if not group.are_sidecars and group.sample]
     candidates = [(group.sample[0], group.files) for group in groups if group.files[0].kind in ("csv", "txt", "jsonl")]
     candidates += [(file, [file]) for file in offer.of_kind("parquet") if speaks_of_labels(file.name)]
-    looks: list[_Look] = []
+    looks: list[TableLook] = []
     for file, files in candidates:
         if file.kind != "txt" or speaks_of_labels(file.name):
             try:
                 looks += filter(None, [_look_at(file, files, quiet)])
             except (DataError, UsageError) as error:
                 if _is_a_faulty_table_of_labels(file, error, offer):
-                    raise Undecided(str(error), Way("To build without that table", {"detect": False})) from error
+                    raise doubt(
+                        str(error), Way("To build without that table", ignoring(f"/{escaped(file.path)}"))
+                    ) from error
     return looks
 
 
-def _fits_the_folders(looks: Sequence[_Look], classes: Mapping[str, str], way: Way, offer: Offer) -> bool:
-    """Says whether to take the tables' labels where the folders have classes too."""
+def _adds_to_the_folders(looks: Sequence[TableLook], classes: Mapping[str, str], offer: Offer) -> bool:
+    """Says whether to take the tables' labels where the folders have classes too. The audit finds contradictions."""
     pairs = {(classes.get(file.folder), label) for look in looks for file, label in look.labels.items()}
     both = {(folder, label) for folder, label in pairs if folder}
     names = {name.casefold() for name in classes.values()}
@@ -121,49 +126,51 @@ def _fits_the_folders(looks: Sequence[_Look], classes: Mapping[str, str], way: W
     says_the_same = len(both) == len({folder for folder, _ in both}) == len({label for _, label in both})
     if says_the_same and both and (pairs == both or share >= 0.5):
         return pairs != both  # They add the labels of the photos that are in no class folder.
-    if share < _LEAST_SHARE:
-        return False
-    raise Undecided(
-        f"{offer.name} has the class folders {first_few(sorted(set(classes.values())), 3)}, and "
-        f"{looks[0].files[0].path} gives the photos other labels. Choose one.",
-        Way("For the table's labels", way.arguments),
-        Way("For the folders", {"detect": False}),
-    )
+    return share >= _LEAST_SHARE
 
 
-def find_tables(offer: Offer, classes: Mapping[str, str], is_the_only_hope: bool) -> Way | None:
-    """`classes` gives the class of each folder that has one."""
-    looks = _looks(offer)
+def with_labels(looks: Sequence[TableLook], classes: Mapping[str, str], offer: Offer) -> list[TableLook]:
+    """Returns those that give the labels. `classes` gives the class of each folder that has one."""
     labelled = [look for look in looks if look.has_labels]
     if any(look.keys.label.is_plain for look in labelled):  # So the one other column of a test.csv is no label.
         labelled = [look for look in labelled if look.keys.label.is_plain]
     labelled = [look for look in labelled if _has_the_label_of(look, labelled)]
-    if not labelled:
-        if is_the_only_hope:
-            _refuse_unclear(looks)
-        return None
-    files = sorted((file for look in labelled for file in look.files), key=lambda file: file.path)
-    keys = labelled[0].keys.label.keys
-    columns = f"the column '{keys[0]}'" if len(keys) == 1 else f"the columns {first_few(keys, 3)}"
-    meaning = f"Labels in {columns} of {first_few((file.path for file in files), 3)}."
-    way = Way(meaning, {"labels": [file.location for file in files]})
-    return way if not classes or _fits_the_folders(labelled, classes, way, offer) else None
+    return labelled if labelled and (not classes or _adds_to_the_folders(labelled, classes, offer)) else []
 
 
-def _has_the_label_of(look: _Look, looks: Sequence[_Look]) -> bool:
+def whole_table(file: LabelFile, offer: Offer) -> Table:
+    return read_table(file.data(), file.location, None, offer.index.knows)
+
+
+def _columns_of(look: TableLook, offer: Offer) -> list[str]:
+    """Any line of JSON, and any of many small tables, may bring a key of its own."""
+    whole = [file for file in look.files if file.kind == "jsonl" or len(look.files) > 1]
+    more = [key for file in whole for key in whole_table(file, offer).columns if key != look.keys.id]
+    return [*look.keys.others, *more]
+
+
+def as_way(labelled: Sequence[TableLook], others: Sequence[TableLook], offer: Offer) -> Way:
+    """Nobody named these tables, so their columns may be private. `others` give only the splits."""
+    options = offer.options
+    wanted = {key.casefold() for key in (*options.declared, *(key for one in labelled for key in one.keys.label.keys))}
+    columns = dict.fromkeys(key for look in (*labelled, *others) for key in _columns_of(look, offer))
+    private = [
+        key
+        for key in columns
+        if wanted.isdisjoint([key.casefold(), key.casefold().removesuffix(PICTURE_ENDING)]) and not options.goes_by(key)
+    ]
+    files = sorted(file.location for look in (*labelled, *others) for file in look.files)
+    meaning = ""
+    if labelled:
+        keys = labelled[0].keys.label.keys
+        named = f"the column '{keys[0]}'" if len(keys) == 1 else f"the columns {first_few(keys, 3)}"
+        meaning = f"Labels in {named} of {first_few(sorted(file.path for one in labelled for file in one.files), 3)}."
+    if unstored := [key for key in private if not names_a_split(key)]:
+        meaning += f" Other columns may be private, and are stored only with --labels: {first_few(unstored)}."
+    return Way(meaning.strip(), {"labels": files, **ignoring(*private)})
+
+
+def _has_the_label_of(look: TableLook, looks: Sequence[TableLook]) -> bool:
     """Where a label is only a table's one other column, that of the largest table counts."""
     largest = max(looks, key=lambda one: one.photo_count)
     return look.keys.label.is_plain or look.keys.label.keys == largest.keys.label.keys
-
-
-def _refuse_unclear(looks: Sequence[_Look]) -> None:
-    for look in sorted(looks, key=lambda one: -one.photo_count):
-        columns = [key for key in look.keys.others if not names_a_split(key)]
-        if look.is_meant and len(columns) > 1 and not plainest_label(columns):
-            alike = [file.location for one in looks if one.keys.others == look.keys.others for file in one.files]
-            raise Undecided(
-                f"{look.files[0].location} names the photos, and none of its columns is plainly the label: "
-                f"{first_few(columns, 12)}. Name one with --label-column.",
-                *(Way(f"For '{key}'", {"labels": alike, "label_column": key}) for key in columns[:_MOST_CHOICES]),
-                Way("For the photos alone", {"detect": False}),
-            )

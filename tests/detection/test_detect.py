@@ -168,7 +168,7 @@ def test_two_formats_stop_with_a_command_for_each(each_way):
     coco_set()
     for number in range(3):
         write_voc(f"in/img/{number}.xml", [("dog", BOX)])
-    assert [list(one.class_counts["train"]) for one in each_way("several sets")] == [["cat"], ["dog"]]
+    assert [list(one.class_counts["train"]) for one in list(each_way("several sets"))[:2]] == [["cat"], ["dog"]]
 
 
 def test_two_folders_of_one_format_that_disagree_stop_with_a_command_for_each(each_way):
@@ -180,7 +180,8 @@ def test_two_folders_of_one_format_that_disagree_stop_with_a_command_for_each(ea
 def test_objects_beside_masks_stop_with_a_command_for_each(each_way):
     SETS["voc"]()
     pictures("in/masks/{}.png", ids, 3)
-    objects, pairs = each_way("both objects")
+    objects, pairs, as_they_are = each_way("both objects")
+    assert as_they_are.splits == {"train": 6}
     assert (objects.class_counts, pairs.kind, pairs.splits) == ({"train": {"cat": 3}}, "paired", {"train": 3})
 
 
@@ -306,7 +307,7 @@ def test_two_tables_that_disagree_stop(each_way):
 def test_a_table_for_training_with_no_plain_label_stops(each_way):
     numbered(2)
     csv("in/train.csv", "file,colour,size", [("0.jpg", "red", "big"), ("1.jpg", "red", "big")])
-    assert [one.class_counts.get("train") for one in each_way("plainly")] == [{"red": 2}, {"big": 2}, None]
+    assert [one.class_counts.get("train") for one in each_way("would not be used")] == [{"red": 2}, {"big": 2}, None]
 
 
 def test_a_faulty_table_of_labels_is_not_passed_over(each_way):
@@ -462,7 +463,8 @@ def test_two_kinds_of_class_masks_stop(each_way):
     pictures("in/images/{}.jpg", scene)
     pictures("in/masks_fine/{}.png", ids)
     pictures("in/masks_coarse/{}.png", lambda seed: ids(seed) // 2)
-    assert [stored(one)[0].max() for one in each_way("several partners")] == [1, 2]
+    ways = each_way("several partners")
+    assert [stored(next(ways))[0].max() for _ in range(2)] == [1, 2]
 
 
 def test_masks_of_the_defects_alone_stop(each_way):

@@ -1,4 +1,4 @@
-"""This file finds what the levels or colours of masks stand for: by a key that lies with them, or by being only two."""
+"""What the levels or colours of masks stand for: by a key that lies with them, or by being only two."""
 
 import contextlib
 import functools
@@ -116,12 +116,17 @@ def _by_key(key: Sequence[NamedLevels], seen: _Levels) -> list[str]:
 
 
 def _refusal(seen: _Levels, key: Sequence[NamedLevels], keys: Collection[str]) -> Undecided:
+    has_colours = any(value.startswith("#") for value in seen.solid)
+    if has_colours:  # Then masks with a palette go by their colours too.
+        seen = seen._replace(solid=seen.painted)
     known = [levels_as_text(levels[:1] if len(set(levels)) == 1 else levels) for _, levels in key]
     if set(known).isdisjoint(seen.solid.keys() - {"0"}):
         key, known = [], []
     values = sorted(
         _beyond(seen.solid, known, seen.is_lossy), key=lambda value: not _is_near(value, ["0"], seen.is_lossy)
     )
+    if has_colours:
+        values = [value if value.startswith("#") else levels_as_text([int(value)] * 3) for value in values]
     classes = [f"{name}={value}" for (name, _), value in zip(key, known, strict=True)]
     classes += [f"class{number}={value}" for number, value in enumerate(values, len(key))]
     ways = [Way("For a class of each, which you may rename", {"mask_classes": classes})] * (
@@ -137,9 +142,12 @@ def _refusal(seen: _Levels, key: Sequence[NamedLevels], keys: Collection[str]) -
 
 
 def find_mask_classes(
-    samples: Sequence[Sample], maker: ExampleMaker, nearby: Sequence[LabelFile], mapper: Mapper, log: Log
+    samples: Sequence[Sample], maker: ExampleMaker, nearby: Sequence[LabelFile], mapper: Mapper | None, log: Log
 ) -> list[str]:
-    """Returns a value for the option `mask_classes`, which is empty where the masks hold their ids already."""
+    """Returns a value for the option `mask_classes`, which is empty where the masks hold their ids already.
+
+    With no mapper, it goes by a few of the masks.
+    """
     keys = [key for key, column in maker.columns.items() if column.type is FieldType.MASK and not column.names]
     if not (keys and samples):
         return []
@@ -158,7 +166,7 @@ def find_mask_classes(
 
     if are_ids(seen):
         return []
-    if len(samples) > _MASKS_LOOKED_AT:  # One mask with a third level would make 255 mean something else.
+    if mapper and len(samples) > _MASKS_LOOKED_AT:  # One mask with a third level would make 255 mean something else.
         seen = _Levels.of_all(mapper(levels_in, samples, "masks"))
     if are_ids(seen) or not _beyond(seen.solid, ["0"], seen.is_lossy):
         return []

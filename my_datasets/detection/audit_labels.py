@@ -1,0 +1,239 @@
+"""Are the label files accounted for? They need not be in a format that we know."""
+
+import contextlib
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from my_datasets.arguments import LIST_TYPES
+from my_datasets.conventions.endings import common_endings, spread
+from my_datasets.conventions.names import (
+    hints_at_labels,
+    is_class_list,
+    is_mask_key,
+    is_no_label,
+    is_submission,
+    names_a_label,
+    position_keys,
+    speaks_of_labels,
+)
+from my_datasets.conventions.splits import SPLIT_WORD, Split, split_called
+from my_datasets.detection import splits, tables
+from my_datasets.detection.case import Case, unread_files
+from my_datasets.detection.reading import doubt, ignoring
+from my_datasets.errors import DataError, UsageError, Way, first_few
+from my_datasets.example.columns import FieldType, target_key
+from my_datasets.globs import escaped
+from my_datasets.labels import neighbours
+from my_datasets.labels.label_file import LabelFile
+from my_datasets.labels.name_index import Name
+from my_datasets.labels.sidecars import stem_of
+from my_datasets.labels.table import keys_of
+from my_datasets.photos.formats import has_photo_suffix
+from my_datasets.planning.classes import labels_in
+from my_datasets.planning.sample import Sample
+from my_datasets.sources import video
+
+_FILES_LOOKED_AT = 24
+_NAMES_LOOKED_AT = 200
+_BYTES_LOOKED_AT = 256 << 10
+_MOST_CHOICES = 4
+_LEAST_LINES = 6  # With fewer photos, any file may have a line for each by chance.
+_CELL = re.compile(r"[^\t,;|\"'<>={}\[\]]+")
+_HASH = re.compile(r"(?i)\b[0-9a-f]{32,128}\b")
+_ADVICE = "Export objects as COCO, Pascal VOC, YOLO or LabelMe, masks as PNG files, and other labels as a table."
+
+
+def _without(*files: LabelFile, glob: str = "") -> Way:
+    keys = [glob] if glob else [f"/{escaped(file.path)}" for file in files]
+    return Way("To go on without those labels", ignoring(*keys))
+
+
+def _cause(file: LabelFile) -> str:
+    look = neighbours.resemblance(file)
+    return f"It looks like {look}, which cannot be read. {_ADVICE}" if look else "Choose what to build."
+
+
+def _is_a_photos_own_metadata(file: LabelFile, case: Case) -> bool:
+    """Photo services and scrapers leave JSON beside each photo. It is a label only if its keys say so."""
+    if file.kind != "json" or file.file.folder not in case.layout.paths:
+        return False
+    keys = re.findall(r'"(\w+)"\s*:', file.head())
+    return not (position_keys(keys) or any(map(names_a_label, keys)) or neighbours.resemblance(file))
+
+
+def _mirrors(files: Sequence[LabelFile], case: Case) -> bool:
+    """Says whether a set of files has one for most pictures, named as it is but for a constant part."""
+    if 2 * len(files) <= case.files.trained_on_count:
+        return False
+    stems = [stem_of(posixpath.splitext(file.name)[0]) for file in spread(files, _NAMES_LOOKED_AT)]
+    photos = {stem_of(file.path) for file in case.pictures}
+    numbers = {re.sub(r"\D", "", stem).lstrip("0") for stem in photos}
+    by_name = (sum(stem.removesuffix(ending) in photos for stem in stems) for ending in common_endings(stems))
+    by_number = sum(re.sub(r"\D", "", stem).lstrip("0") in numbers for stem in stems if not stem.isalpha())
+    return 2 * max(by_name) > len(stems) or (len(files) >= _LEAST_LINES and 2 * by_number > len(stems))
+
+
+def _no_set_is_unread(unread: Sequence[LabelFile], case: Case) -> list[LabelFile]:
+    """Returns the files that are in no set with one for each picture."""
+    sets = defaultdict(list)
+    for file in unread:
+        sets[file.file.suffix].append(file)
+    single = []
+    for suffix, files in sorted(sets.items()):
+        if not _mirrors(files, case):
+            single += files
+        elif not _is_a_photos_own_metadata(files[0], case):
+            folder = posixpath.commonpath([file.file.folder for file in files])
+            name = f"*.{suffix}" if suffix else "*"
+            glob = posixpath.join("/", escaped(folder), "**", name)
+            raise doubt(
+                f"{posixpath.join(case.listing.name, folder, name)} has a file for each photo, such as "
+                f"{files[0].path}, and would not be used. {_cause(files[0])}",
+                _without(glob=glob),
+            )
+    return single
+
+
+class _Text(NamedTuple):
+    """What the start of a file says."""
+
+    lines: list[str]
+    scale: float  # How many times larger the whole file is.
+    named: dict[str, str]  # Each name of a photo in it, with what else its line says.
+
+
+def _read(file: LabelFile, case: Case) -> _Text:
+    data = file.data(_BYTES_LOOKED_AT)
+    text = data.decode(errors="ignore").replace("\0", "").lstrip("\ufeff")
+    lines = list(filter(None, map(str.strip, text.splitlines())))
+    knows = case.files.index.knows
+    named: dict[str, str] = {}
+    for line in lines:
+        cells = [cell.strip() for cell in _CELL.findall(line) if cell.strip()]
+        cells = [word for cell in cells for word in ([cell] if knows(cell) else cell.split())]
+        # A bare number may name a photo by chance, but for the first of a line in a list.
+        names = [one for one in cells if (not re.fullmatch(r"[\d.]+", one) or len(cells) == 1) and knows(one)]
+        rest = [
+            cell for number, cell in enumerate(cells) if cell not in names and not (number == 0 and cell.isdecimal())
+        ]
+        named |= dict.fromkeys(names, " ".join(rest))
+    return _Text(lines, file.file.size / max(len(data), 1), named)
+
+
+def _says_nothing_new(file: LabelFile, text: _Text, case: Case) -> bool:
+    """A list of the files, of their hashes, or of the classes and splits that they have anyway is no label."""
+    if 2 * sum(_HASH.search(rest) is not None for rest in text.named.values()) > len(text.named):
+        return all(len(rest.split()) <= 2 for rest in text.named.values())
+    if not any(text.named.values()) and len(text.lines) > 1:
+        return not SPLIT_WORD.search(file.name) or len({sample.split for sample in case.samples}) > 1
+    if speaks_of_labels(file.name) and not case.has_a_target:
+        return False
+    sample_of: dict[object, Sample] = {sample.file: sample for sample in case.samples}
+    matches = case.files.index.find([Name(name, file.location) for name in text.named])
+    said = defaultdict(set)
+    for rest, match in zip(text.named.values(), matches, strict=True):
+        if match.photos and (sample := sample_of.get(case.files.pictures[match.photos[0]])):
+            said[str(sample.values.get("label")), sample.split].add(rest)
+    return len(text.lines) > 1 and all(len(rests) == 1 for rests in said.values())
+
+
+def _has_a_line_for_each(file: LabelFile, text: _Text, case: Case) -> bool:
+    count = len(case.pictures)
+    if shape := re.match(r".?NUMPY.*?'shape': \((\d+),", file.head(), re.DOTALL):
+        return count >= _LEAST_LINES and int(shape[1]) == count
+    widths = {len(re.split(r"[\s,;]+", line)) for line in text.lines[1:-1]}
+    lists_classes = is_class_list(file.name) and len(set(text.lines)) == len(text.lines)
+    if count < _LEAST_LINES or len(widths) != 1 or lists_classes:
+        return False
+    return len(text.lines) - count in (0, 1) if text.scale == 1 else abs(len(text.lines) * text.scale / count - 1) < 0.1
+
+
+def _how_it_is_about_the_photos(file: LabelFile, case: Case) -> str:
+    text = _read(file, case)
+    named_count = len(text.named) * text.scale
+    is_a_list = SPLIT_WORD.search(file.name) and 2 * len(text.named) > len(text.lines)
+    if 2 * named_count > case.files.trained_on_count or is_a_list:
+        return (
+            "" if _says_nothing_new(file, text, case) else "lists photos" if is_a_list else "names most of the photos"
+        )
+    if text.named and neighbours.resemblance(file):
+        return "names photos"
+    if _has_a_line_for_each(file, text, case):
+        return "has a line for each photo"
+    is_binary = file.kind not in ("txt", "csv", "yaml", "json", "xml")
+    return "is named as labels" if is_binary and hints_at_labels(file.name) and not case.has_a_target else ""
+
+
+def _as_lists(files: Sequence[LabelFile]) -> Iterator[Way]:
+    """Files whose names differ only in a split's word are one set of lists, as trainlist01 and testlist01 are."""
+    sets: dict[str, dict[LabelFile, Split]] = defaultdict(dict)
+    for file in files:
+        if len(words := SPLIT_WORD.findall(file.name)) == 1 and (split := split_called(words[0])):
+            sets[SPLIT_WORD.sub("", file.path)][file] = split
+    others = {file for own in sets.values() for file in own}
+    for own in sets.values():
+        way = splits.as_lists(own)
+        types = [*way.arguments["types"], *_without(*(others - own.keys())).arguments["types"]]  # type: ignore[misc]
+        yield Way(f"For the splits in {first_few(file.path for file in own)}", {"types": types}, is_candidate=True)
+
+
+def _as_a_table(file: LabelFile, case: Case) -> Iterator[Way]:
+    with contextlib.suppress(DataError, UsageError):
+        keys = keys_of(tables.start_of(file, case.offer)[0], file.location, case.offer)
+        for key in keys.others[:_MOST_CHOICES] if not neighbours.resemblance(file) else ():
+            yield Way(f"For '{key}' as the label", {"labels": file.location, "label_column": key})
+
+
+def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
+    likeliest = sorted(files, key=lambda file: (not hints_at_labels(file.name), -file.file.size))[:_FILES_LOOKED_AT]
+    about = {file: how for file in likeliest if (how := _how_it_is_about_the_photos(file, case))}
+    options = case.given.options
+    has_chosen_splits = options.test_fraction or options.validation_fraction or options.split_column
+    lists = [file for file, how in about.items() if how == "lists photos"]
+    if has_chosen_splits or options.keys_of_types(*LIST_TYPES):
+        about, lists = (
+            {file: how for file, how in about.items() if file not in lists or any(_read(file, case).named.values())},
+            [],
+        )
+    if not about:
+        return
+    first = next(iter(about))
+    paths = first_few(sorted(file.location if file is first else file.path for file in about), 6)
+    how = about[first] if len(about) == 1 else "are about the photos"
+    raise doubt(
+        f"{paths} {how}, and would not be used. {_cause(first)}",
+        *_as_lists([file for file in lists if not any(_read(file, case).named.values())]),
+        *_as_a_table(first, case),
+        _without(*about),
+    )
+
+
+def _no_labels_are_mere_text(case: Case) -> None:
+    key = target_key(case.part.columns)
+    if key is None or case.part.columns[key].type is not FieldType.TEXT or key in case.given.options.declared:
+        return
+    texts = [str(text) for text in labels_in(spread(case.samples, _NAMES_LOOKED_AT), key) if text]
+    words = re.findall(r"\w[\w.]*", " ".join(texts))
+    if 2 * sum(word.replace(".", "").isdecimal() for word in words) > len(words):
+        raise doubt(
+            f"'{key}' in {case.listing.name} holds mostly numbers, such as {texts[0][:40]!r}, and would be stored as "
+            f"mere text. {_ADVICE}",
+            Way("To store it as text", {"types": [f"{key}=text"]}),
+        )
+
+
+def are_accounted_for(case: Case) -> None:
+    options = case.given.options
+    if options.annotations or options.labels:
+        return
+    unread = [
+        file
+        for file in unread_files(case.files)
+        if not (is_no_label(file.name) or is_submission(file.name) or is_mask_key(file.name))
+        if file.file.suffix not in video.SUFFIXES and not has_photo_suffix(file.name)
+    ]
+    _no_file_is_unread(_no_set_is_unread(unread, case), case)
+    _no_labels_are_mere_text(case)

@@ -1,0 +1,136 @@
+"""Are the pictures accounted for?"""
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+
+from my_datasets.arguments import LIST_TYPES
+from my_datasets.conventions.endings import spread
+from my_datasets.conventions.splits import is_split_folder
+from my_datasets.detection.case import AS_READ, Case, are_few, left_out, top_of
+from my_datasets.detection.groups import PICTURES_LOOKED_AT, PictureGroup, by_folders, families, largest, namesakes
+from my_datasets.detection.pairs import Partners, decoded, have_one_shape, show_masks
+from my_datasets.detection.reading import Reading, as_choice, doubt, ignoring
+from my_datasets.detection.spelling import pattern_of
+from my_datasets.errors import Way, first_few
+from my_datasets.example.columns import MAIN_KEYS
+from my_datasets.globs import escaped
+from my_datasets.labels.label_file import Inventory
+from my_datasets.photos.formats import without_photo_suffix
+from my_datasets.photos.samples import Look
+from my_datasets.planning.arrange import kind_of
+from my_datasets.planning.folders import FolderLayout
+from my_datasets.sources.file import File
+from my_datasets.spec import Kind
+
+_LEAST_PAIRS_BEYOND_CHANCE = 20
+_LOSSY = ("jpg", "jpeg", "heic", "webp", "avif")
+_MOST_FOLDERS_NAMED = 20
+_MOST_COVERS = 3
+
+
+def without_folders(folders: Collection[str], count: int, total: int) -> Way:
+    """`count` of the source's `total` pictures are in them."""
+    keys = sorted(f"/{escaped(folder)}" for folder in folders)
+    shown = first_few(f"{folder}/" for folder in sorted(folders))
+    return Way(f"Without {shown}", ignoring(*keys), is_candidate=are_few(count, total))
+
+
+def _parting_folders(these: Sequence[File], others: Sequence[File]) -> set[str]:
+    """Returns the outermost folders that hold these pictures and none of the others."""
+    taken = {top_of(file, depth) for file in {one.folder: one for one in others}.values() for depth in range(9)}
+    folders = set()
+    for file in {one.folder: one for one in these}.values():
+        folders.add(next((top_of(file, depth) for depth in range(9) if top_of(file, depth) not in taken), ""))
+    return set() if "" in folders or len(folders) > _MOST_FOLDERS_NAMED else folders
+
+
+def _few_are_left_out(case: Case) -> None:
+    options = case.given.options
+    is_stated = options.annotations or options.labels or options.split_column or options.keys_of_types(*LIST_TYPES)
+    if is_stated or options.declared.keys() - set(MAIN_KEYS) or case.given.kind in (Kind.PAIRED, Kind.UNPAIRED):
+        return
+    left = left_out(case.part)
+    total = len(left) + len(case.samples)
+    if are_few(len(left), total):
+        return
+    kept = [sample.file for sample in case.samples]
+    ways = [AS_READ]
+    found_nothing = case.reading.options.annotations is None and case.part.kind is Kind.PHOTOS
+    if found_nothing and (folders := _parting_folders(kept, left)) and not any(map(is_split_folder, folders)):
+        ways.insert(0, without_folders(folders, len(kept), total))
+    reasons = {verdict.path: verdict.reason for verdict in case.part.log.verdicts}
+    raise doubt(
+        f"Only {len(case.samples):,} of the {total:,} photos in {case.listing.name} would be built. Left out, as "
+        f'"{reasons.get(left[0].path, "not used")}": {first_few(sorted(file.path for file in left), 2)}. '
+        "Choose what to build.",
+        *ways,
+    )
+
+
+def _masks_beside_photos(files: Sequence[File]) -> Iterator[tuple[PictureGroup, PictureGroup]]:
+    """Yields groups of photos, each with a group of flat pictures that fit them by their names or by their number."""
+    for groups in itertools.chain(families(files), map(largest, by_folders(files))):
+        exact = [group for group in groups if group.files[0].suffix not in _LOSSY]
+        for masks in (group for group in exact if group.look in (Look.IDS, Look.PAINTED)):
+            for photos in (group for group in groups if group.look is Look.PHOTO):
+                is_as_many = abs(len(masks.files) - len(photos.files)) <= len(photos.files) // 20
+                in_order = zip(
+                    *(sorted(one.files, key=lambda file: file.path) for one in (photos, masks)), strict=False
+                )
+                matched = namesakes(photos, masks)
+                pairs = decoded(matched.pairs if matched else spread(list(in_order), PICTURES_LOOKED_AT) * is_as_many)
+                is_beyond_chance = is_as_many and len(masks.files) >= _LEAST_PAIRS_BEYOND_CHANCE
+                is_named = masks.is_named_as_target and len(masks.files) > 1
+                if is_named or (have_one_shape(pairs) and (is_beyond_chance or show_masks(pairs))):
+                    yield photos, masks
+
+
+def _no_masks_are_photos(case: Case) -> None:
+    options = case.given.options
+    if case.part.kind is not Kind.PHOTOS or options.classes or options.type_of("a") or options.lossless:
+        return
+    files = [sample.file for sample in case.samples]
+    if all(file.suffix in _LOSSY for file in spread(files, 2000)):
+        return
+    if found := list(itertools.islice(_masks_beside_photos(files), 3)):
+        photos, masks = found[0]
+        as_pairs = [Partners(*both).as_pairs(case.listing.root) for both in found]
+        raise doubt(
+            f"The pictures in {masks.shown} of {case.listing.name} look like masks of those in {photos.shown}, and "
+            "would be stored as photos. Choose what to build.",
+            *map(as_choice, as_pairs),
+            Way(f"Without {masks.shown}", ignoring(f"/{pattern_of(masks)}")),
+        )
+
+
+def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
+    """Videos among photos are left out, as live photos should be. They must not be a whole class, or most of all."""
+    listing = files.listings[0]
+    if not listing.unasked_videos or len(files.listings) == 2:
+        return
+    stills = {without_photo_suffix(file.path) for file in listing.pictures}
+    videos = [file for file in listing.unasked_videos if file.path.rpartition(".")[0] not in stills]
+    layout = FolderLayout(file.folder for file in (*listing.pictures, *videos))
+    options = reading.options
+    if kind_of(files.listings, reading.kind, options) is Kind.UNPAIRED:
+        group_of = {folder: place.side for folder, place in layout.with_sides().items()}
+    else:
+        has_classes = not (options.labels or options.annotations or options.classes or reading.kind is Kind.PAIRED)
+        group_of = {folder: "".join(one.rest[:has_classes]) for folder, one in layout.with_classes().items()}
+    of_photos = {group_of[file.folder] for file in listing.pictures} - {""}
+    lost = [file.path for file in videos if of_photos and group_of[file.folder] not in {"", *of_photos}]
+
+    every = Way("To take a frame a second from every video", {"every": 1})
+    if lost:
+        problem = f"has a class or a side of videos alone, beside others of photos: {first_few(lost, 3)}."
+        raise doubt(f"{listing.name} {problem}", every)
+    if len(videos) > len(listing.pictures):
+        covers = {escaped(file.path.rpartition("/")[2]) for file in listing.pictures}
+        alone = [Way("For the videos alone", {"every": 1, **ignoring(*sorted(covers))})] * (len(covers) <= _MOST_COVERS)
+        problem = f"has more videos than photos: {first_few(sorted(file.path for file in videos), 3)}."
+        raise doubt(f"{listing.name} {problem}", *alone, every)
+
+
+def are_accounted_for(case: Case) -> None:
+    _few_are_left_out(case)
+    _no_masks_are_photos(case)

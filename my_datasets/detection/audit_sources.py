@@ -1,0 +1,84 @@
+"""Do the sources of a label or a split agree?"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from my_datasets.conventions.names import are_batches
+from my_datasets.conventions.splits import SPLITS
+from my_datasets.detection import splits, tables
+from my_datasets.detection.case import Case
+from my_datasets.detection.reading import doubt, ignoring
+from my_datasets.errors import Way, first_few
+from my_datasets.globs import escaped
+from my_datasets.labels import table
+from my_datasets.labels.label_file import LabelFile
+from my_datasets.labels.name_index import Name
+from my_datasets.labels.tables import split_column
+
+
+def _found_tables(case: Case) -> list[LabelFile]:
+    found = set(case.reading.options.label_tables) - set(case.given.options.label_tables)
+    return [file for file in case.files.own_files if file.location in found]
+
+
+def _labels_agree(files: Sequence[LabelFile], is_metadata: bool, case: Case) -> None:
+    """A table may spell the classes otherwise than the folders do. Metadata may also lie among folders of any sort."""
+    folder_of = {folder: place.rest[0] for folder, place in case.places.items() if place.rest}
+    names = {name.casefold() for name in folder_of.values()}
+    if not files or len(names) < 2 or are_batches(names) or "label" not in case.part.columns:
+        return
+    said = defaultdict(list)
+    for sample in case.samples:
+        label = sample.values.get("label")
+        if label is not None and sample.file.folder in folder_of:
+            said[folder_of[sample.file.folder].casefold(), str(label).casefold()].append(sample.name)
+    labels = {label for _, label in said}
+    if 2 * len(labels & names) > len(labels):
+        differing = [name for (folder, label), own in said.items() if folder != label for name in own]
+    else:
+        is_one_to_one = len(said) == len(labels) == len({folder for folder, _ in said})
+        differing = [] if is_metadata or is_one_to_one else [own[0] for own in said.values()]
+    if differing:
+        named = [file.location for file in files if not is_metadata] or [case.listing.root]
+        private = [one for one in case.reading.options.types if one.endswith("=ignore")]
+        raise doubt(
+            f"{case.listing.name} has the class folders {first_few(sorted(set(folder_of.values())), 3)}, and "
+            f"{files[0].path} gives the photos other labels: {first_few(sorted(differing), 3)}. Choose one.",
+            Way("For the table's labels", {"labels": named, "types": private}),
+            Way("For the folders", ignoring(*(f"/{escaped(file.path)}" for file in files))),
+        )
+
+
+def _splits_agree(file: LabelFile, case: Case) -> None:
+    key = splits.column_of_splits(file, case.offer)
+    if key is None or case.reading.options.goes_by(key):
+        return
+    start = tables.start_of(file, case.offer)[0]
+    split_of = split_column.splits_of(key, (split_column.word_in(row, key) for row in start.rows))
+    id_key = table.keys_of(start, file.location, case.offer).id
+    matches = case.files.index.find([Name(str(row.values.get(id_key)), file.location) for row in start.rows])
+    actual = {sample.file: sample.split for sample in case.samples}
+    differing = []
+    for row, match in zip(start.rows, matches, strict=True):
+        split = split_of.get(split_column.word_in(row, key))
+        photo = case.files.pictures[match.photos[0]] if len(match.photos) == 1 else None
+        if photo in actual and split in SPLITS and actual[photo] is not split:
+            differing.append(photo.path)
+    if differing:
+        raise doubt(
+            f"The column '{key}' of {file.location} puts photos into other splits than they would have: "
+            f"{first_few(differing, 3)}. Choose one.",
+            Way("For the column's splits", {"split_column": key}),
+            Way("To go on without that column", ignoring(key)),
+        )
+
+
+def agree(case: Case) -> None:
+    given = case.given.options
+    found = _found_tables(case)
+    metadata = [] if case.listing.root in given.label_tables else table.metadata_files(case.offer)
+    if not (given.label_column or given.classes or case.reading.options.annotations):
+        _labels_agree(found or metadata, not found, case)
+    if not (given.test_fraction or given.validation_fraction or given.split_column):
+        for file in [*found, *metadata][:1]:
+            _splits_agree(file, case)

@@ -1,0 +1,88 @@
+"""A `Case` is what the audit looks at: a source's files, how they were read, and the samples that came of it."""
+
+import functools
+from dataclasses import dataclass
+
+from my_datasets.conventions.splits import Split, split_in
+from my_datasets.detection.reading import Reading
+from my_datasets.errors import Way
+from my_datasets.example.columns import FieldType, target_key
+from my_datasets.labels.label_file import Inventory, LabelFile, Offer
+from my_datasets.planning.arrange import layout_of
+from my_datasets.planning.folders import FolderLayout, Place
+from my_datasets.planning.gather import Gathered
+from my_datasets.planning.sample import Sample
+from my_datasets.sources.file import NOT_A_PICTURE, File
+from my_datasets.sources.listing import Listing, Log
+from my_datasets.spec import Kind
+
+AS_READ = Way("For what was found", {}, is_final=True)
+_FEW = 3
+_SMALL_SHARE = 0.05
+
+
+def are_few(count: int, total: int) -> bool:
+    return count <= max(_FEW, _SMALL_SHARE * total) and 2 * count <= total
+
+
+def top_of(file: File, depth: int = 0) -> str:
+    """Returns the path of the folder that a file is in, down to that depth."""
+    return "/".join(file.folder.split("/")[: depth + 1])
+
+
+def left_out(part: Gathered) -> list[File]:
+    """Returns the pictures that are in no sample. Those of a test often have no labels, and do not count."""
+    used = {file for sample in part.samples for file in sample.files()}
+    pictures = (file for listing in part.listings for file in (*listing.pictures, *listing.unfit))
+    return [file for file in pictures if file not in used and split_in(file.folder) is not Split.TEST]
+
+
+def unread_files(files: Inventory) -> list[LabelFile]:
+    return [file for file in files.own_files if str(file.file.remarks[-1]) == NOT_A_PICTURE and file.file.size]
+
+
+@dataclass
+class Case:
+    part: Gathered
+    given: Reading
+    reading: Reading
+    files: Inventory
+    pictures: list[File]  # All but those that the user's options leave out.
+
+    @property
+    def listing(self) -> Listing:
+        return self.part.listings[0]
+
+    @property
+    def samples(self) -> list[Sample]:
+        return self.part.samples
+
+    @functools.cached_property
+    def offer(self) -> Offer:
+        return Offer(self.files, self.given.options, Log(), self.listing.name, self.files.own_files)
+
+    @functools.cached_property
+    def layout(self) -> FolderLayout:
+        return layout_of(self.listing)
+
+    @functools.cached_property
+    def places(self) -> dict[str, Place]:
+        return self.layout.with_classes()
+
+    @functools.cached_property
+    def labels(self) -> set[object]:
+        """The distinct classes, where each photo has one."""
+        column = self.part.columns.get("label")
+        is_classified = self.part.kind is Kind.PHOTOS and column and column.type is FieldType.CLASS
+        return {sample.values.get("label") for sample in self.samples} - {None} if is_classified else set()
+
+    @property
+    def has_folders_as_classes(self) -> bool:
+        has_other_labels = any("label" in labels.keys() for labels in self.part.labels.all)  # noqa: SIM118
+        return bool(self.labels) and not (has_other_labels or self.reading.options.label_column)
+
+    @property
+    def has_a_target(self) -> bool:
+        key = target_key(self.part.columns) or "label"
+        is_class = key == "label" and self.part.columns.get(key) and self.part.columns[key].type is FieldType.CLASS
+        return self.part.kind is not Kind.PHOTOS or not is_class or len(self.labels) > 1

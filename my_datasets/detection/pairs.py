@@ -1,0 +1,225 @@
+"""Pictures are partners where their names match, and where their content shows the part that each plays."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from my_datasets.conventions.evidence import looks_drawn
+from my_datasets.conventions.names import Hint, hints_in, names_a_scale, names_instances, side_hinted
+from my_datasets.detection.groups import PictureGroup, families, namesakes, parts_played
+from my_datasets.detection.reading import as_choice, ignoring
+from my_datasets.detection.spelling import pattern_of
+from my_datasets.errors import Undecided, Way
+from my_datasets.example.columns import FieldType
+from my_datasets.globs import CAPTURE
+from my_datasets.labels.sidecars import photo_name, stem_of
+from my_datasets.photos import decode
+from my_datasets.photos.limits import BadPhoto
+from my_datasets.photos.samples import Look, are_one_scene, outline_their_photos
+from my_datasets.sources.file import File
+from my_datasets.sources.listing import Listing
+
+TYPES = {Look.IDS: FieldType.MASK, Look.PAINTED: FieldType.MASK, Look.MEASUREMENT: FieldType.VALUES}
+_LEAST_FACTOR = 1.9
+_MOST_ID_OF_A_DARK_MASK = 32
+_LEAST_GAIN = 1.2  # A later division must explain this many times as many pictures.
+
+PixelPairs = Sequence[tuple[np.ndarray, np.ndarray]]
+
+
+class Partners(NamedTuple):
+    a: PictureGroup
+    b: PictureGroup
+    further: Sequence[PictureGroup] = ()  # Masks or measurements that go with each pair.
+    rivals: Sequence[PictureGroup] = ()  # Each might as well be side B.
+    family: Sequence[PictureGroup] = ()  # All whose names match, with those that play no part, such as masks in colour.
+
+    def _spare(self) -> list[str]:
+        used = {file for group in (self.a, self.b, *self.further) for file in group.files}
+        return [f"/{pattern_of(group)}" for group in self.family if group.files[0] not in used]
+
+    def _types(self, groups: Sequence[PictureGroup]) -> list[str]:
+        """A key of `types` must name each file of its group."""
+        named = [one for one in groups if one.name and all(photo_name(file, one.name) for file in one.sample)]
+        return [f"{group.name}={TYPES.get(group.look, FieldType.MASK)}" for group in named]
+
+    def as_pairs(self, root: str | None) -> Way:
+        """With no root, the folders or the sources give the sides already."""
+        types = self._types(self.further)
+        arguments: dict[str, object] = {"kind": "paired"}
+        if root:
+            matched = namesakes(self.a, self.b)
+            patterns = [pattern_of(one, with_captures=not (matched and matched.by_name)) for one in (self.a, self.b)]
+            captures = sorted(set(CAPTURE.findall("/".join(patterns))) - {"split"})
+            arguments |= {"a": f"{root}/{patterns[0]}", "b": f"{root}/{patterns[1]}", "root": root}
+            types += ignoring(*captures, *self._spare())["types"]
+        further = "".join(f", each with its picture in {group.shown}" for group in self.further)
+        return Way(f"Pairs of {self.a.shown} and {self.b.shown}{further}.", arguments | {"types": types})
+
+    def as_photos(self) -> Way | None:
+        """Puts the masks and measurements beside each photo, for a dataset whose kind is photos."""
+        groups = [group for group in (self.b, *self.further) if group.look is not Look.PHOTO]
+        types = self._types(groups)
+        meaning = f"Photos, each with its picture in {' and '.join(group.shown for group in groups)}."
+        return Way(meaning, {"types": [*types, *ignoring(*self._spare())["types"]]}) if types else None
+
+
+def decoded(pairs: Sequence[tuple[File, File]]) -> PixelPairs:
+    """A pair that cannot be decoded is left to the check."""
+    found = []
+    for first, second in pairs:
+        with contextlib.suppress(BadPhoto):
+            found.append((decode.to_array(first.read()), decode.to_array(second.read(), indexes=True)))
+    return found
+
+
+def _decoded(a: PictureGroup, b: PictureGroup) -> PixelPairs:
+    matched = namesakes(a, b)
+    return decoded(matched.pairs) if matched else []
+
+
+def have_one_shape(pairs: PixelPairs) -> bool:
+    return bool(pairs) and all(abs(a.shape[0] * b.shape[1] / (a.shape[1] * b.shape[0]) - 1) < 0.02 for a, b in pairs)
+
+
+def show_masks(pairs: PixelPairs) -> bool:
+    """Nobody has a class of pictures so dark as class ids are, or of outlines of the photos in another class."""
+    is_dark = all(mask[mask != 255].max(initial=0) <= _MOST_ID_OF_A_DARK_MASK for _, mask in pairs)
+    has_ids = any(((mask > 0) & (mask <= _MOST_ID_OF_A_DARK_MASK)).mean() > 0.01 for _, mask in pairs)
+    return (is_dark and has_ids) or outline_their_photos(pairs)
+
+
+def _is_target_of(b: PictureGroup, a: PictureGroup) -> bool:
+    """Flat pictures that are merely numbered as the photos are may be a class of silhouettes."""
+    if b.is_named_as_target:
+        return b.look is not Look.DRAWING
+    pairs = _decoded(a, b)
+    if not have_one_shape(pairs):
+        return False
+    if b.look is Look.DRAWING:  # Or they are masks in a lossy format.
+        return not any(looks_drawn(mask) for _, mask in pairs) and outline_their_photos(pairs)
+    is_merely_numbered = all(re.fullmatch(r"\D*\d{1,5}\D*", stem_of(file.path)) for file in b.sample)
+    lie_together = a.folder == b.folder and not b.glob.endswith("*")
+    return b.look is Look.MEASUREMENT or not is_merely_numbered or lie_together or show_masks(pairs)
+
+
+def _is_larger(a: PictureGroup, b: PictureGroup) -> bool:
+    factors = {round(second.shape[0] / first.shape[0], 1) for first, second in _decoded(a, b)}
+    return len(factors) == 1 and min(factors) >= _LEAST_FACTOR
+
+
+def _names_show_sides(a: PictureGroup, b: PictureGroup) -> bool:
+    hints = side_hinted(a.name), side_hinted(b.name)
+    is_lettered = (a.name.lower(), b.name.lower()) == ("a", "b")
+    is_derived = hints == ("", "B") and a.name in b.name
+    return is_lettered or is_derived or hints == ("A", "B") or (b.is_named_as_target and not a.is_named_as_target)
+
+
+def _in_order(groups: Sequence[PictureGroup]) -> tuple[PictureGroup, PictureGroup] | None:
+    return next(((a, b) for a, b in itertools.permutations(groups, 2) if _names_show_sides(a, b)), None)
+
+
+def _rank_as_target(group: PictureGroup) -> tuple[bool, ...]:
+    """Masks of classes come first, and ids before the same in colours."""
+    is_for_the_eye = group.look is Look.PAINTED or "color" in group.name.lower()
+    return names_instances(f"{group.folder} {group.mark}"), group.look is Look.MEASUREMENT, is_for_the_eye
+
+
+def _is_named_as_input(group: PictureGroup) -> bool:
+    return Hint.PHOTO in hints_in(group.name) or side_hinted(group.name) == "A"
+
+
+def _inputs(groups: Sequence[PictureGroup]) -> list[PictureGroup]:
+    """Where no group looks like photos, the inputs are scans, or flat pictures that are named so."""
+    others = [group for group in groups if not group.is_named_as_target]
+    photos = [one for one in groups if one.look is Look.PHOTO or (one in others and _is_named_as_input(one))]
+    is_marked = any(group.mark for group in groups)
+    return photos or [one for one in others if one.look is Look.MEASUREMENT or (is_marked and one.glob == "*")]
+
+
+def _as_one(
+    inputs: Sequence[PictureGroup], target: PictureGroup, files: Sequence[File], family: Sequence[PictureGroup]
+) -> PictureGroup | None:
+    """Returns all the photos as one group, where the inputs are only folders that share the target between them."""
+    subfolders = {name for file in target.sample for name in parts_played(file.folder)} - {target.folder}
+    is_shared = len(target.files) > 1.5 * max(len(group.files) for group in inputs)
+    if target.mark or not (is_shared or subfolders.intersection(group.folder for group in inputs)):
+        return None
+    no_photos = {file for group in family if group not in inputs for file in group.files}
+    return PictureGroup([file for file in files if file not in no_photos])
+
+
+def _two_inputs(inputs: Sequence[PictureGroup], targets: Sequence[PictureGroup]) -> Partners | None:
+    """Two photos of one example show one scene, unless a mask says that they belong together."""
+    sides = _in_order(inputs)
+    if targets:
+        are_counted = len({re.sub(r"\d+|left|right", "#", group.name.lower()) for group in inputs}) == 1
+        is_apart = len({group.folder for group in (*inputs, targets[0])}) != 2
+        if is_apart and (sides or are_counted or are_one_scene(_decoded(*inputs))):
+            return Partners(*(sides or (inputs[0], inputs[1])), further=targets[:1])
+    if not sides and any(names_a_scale(group.name) for group in inputs):
+        sides = next(((a, b) for a, b in itertools.permutations(inputs) if _is_larger(a, b)), None)
+    return Partners(*sides) if sides and are_one_scene(_decoded(*sides)) else None
+
+
+def parts_of(family: Sequence[PictureGroup], files: Sequence[File] = ()) -> Partners | None:
+    """Returns the parts that groups of the same names play. `files` are all pictures of their source."""
+    inputs = _inputs(family)
+    targets = [one for one in family if one not in inputs and any(_is_target_of(one, a) for a in inputs[:2])]
+    targets.sort(key=_rank_as_target)
+    named = list(filter(_is_named_as_input, inputs))
+    if targets and (whole := _as_one(inputs, targets[0], files, family) if files else None):
+        inputs = [whole]
+    elif targets and len(named) == 1 and not _in_order(inputs):
+        inputs = named
+    if len(inputs) == 1 and targets:
+        best, *others = targets
+        rivals = [group for group in others if _rank_as_target(group) == _rank_as_target(best)]
+        measurements = [group for group in others if group.look is Look.MEASUREMENT and group not in rivals]
+        return Partners(inputs[0], best, measurements, rivals, family)
+    found = _two_inputs(inputs, targets) if len(inputs) == 2 else None
+    return found and found._replace(family=family)
+
+
+def find_partners(files: Sequence[File]) -> Partners | None:
+    """Returns the partners that explain the most pictures."""
+    best, explained = None, 0
+    for family in families(files):
+        if found := parts_of(family, files):
+            count = len({file for group in (found.a, *family) for file in group.files})
+            if count > _LEAST_GAIN * explained:
+                best, explained = found, count
+        if _LEAST_GAIN * explained >= len(files):
+            break
+    return best
+
+
+def _is_wide(file: File) -> bool:
+    with contextlib.suppress(BadPhoto):
+        header = decode.header(file.read())
+        return header.width >= 1.95 * header.height
+    return False
+
+
+def likely_partners(listing: Listing) -> Partners | None:
+    """Where the user has asked for pairs, names or pictures alone are enough to tell the sides."""
+    for family in families(listing.pictures):
+        a, b = family[0], family[-1]
+        by_pictures = (
+            (one, other)
+            for one, other in itertools.permutations((a, b))
+            if (one.look is Look.PHOTO and other.look is not Look.PHOTO) or _is_larger(one, other)
+        )
+        if len(family) == 2 and (sides := _in_order(family) or next(by_pictures, None)):
+            return Partners(*sides)
+        if _in_order(family) or not _is_wide(a.files[0]):
+            raise Undecided(
+                f"{listing.name} holds pictures of matching names as {a.shown} and {b.shown}, so they were not cut "
+                "in half. Say which are the sides.",
+                *(as_choice(Partners(*sides).as_pairs(listing.root)) for sides in ((a, b), (b, a))),
+            )
+    return None

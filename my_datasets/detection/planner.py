@@ -1,0 +1,164 @@
+"""One attempt at a plan: the steps of planning, with detection and the audit between them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from my_datasets.conventions.names import is_submission
+from my_datasets.detection import classes
+from my_datasets.detection.audit import audit
+from my_datasets.detection.audit_pictures import no_videos_are_lost
+from my_datasets.detection.case import Case, are_few, left_out, unread_files
+from my_datasets.detection.detect import detect, in_view
+from my_datasets.detection.masks import find_mask_classes
+from my_datasets.detection.reading import Reading, doubt
+from my_datasets.errors import DataError, StorageError, Undecided, Way
+from my_datasets.labels import exported
+from my_datasets.labels.label_file import Inventory
+from my_datasets.labels.read import nearby_files
+from my_datasets.planning import merge, plan
+from my_datasets.planning.examples import ExampleMaker
+from my_datasets.planning.gather import Gathered, expand, gather
+from my_datasets.planning.plan import Plan
+from my_datasets.planning.sample import Mapper
+from my_datasets.sources import patterns
+from my_datasets.sources.listing import Context, Listing, Log
+from my_datasets.sources.open import open_sources
+from my_datasets.sources.selection import roots_of
+from my_datasets.sources.survey import Survey
+from my_datasets.spec import Merged, Source, source_name
+
+
+class Aim(Enum):
+    BUILD = auto()
+    DRY_RUN = auto()  # It decodes no more than a sample.
+    TRIAL = auto()  # Of a command that is to be printed. It does not read the photos to choose or split them.
+
+
+class Attempted(NamedTuple):
+    plan: Plan
+    reading: Reading  # With all that was found. For several sources, it is what was given.
+    covers_the_source: bool  # Few pictures are left out, other than by an option that chooses photos.
+
+
+@dataclass(frozen=True)
+class SourcePlanner:
+    survey_of: Callable[[Reading], Survey]
+    tools: Context  # Its options, its kind and its log are replaced for each attempt.
+    mapper: Mapper
+    has_own_features: bool = False  # A builder's `_info` fixes them.
+
+    def attempt(self, given: Reading, survey: Survey, aim: Aim, is_audited: bool = True) -> Attempted:
+        attempt = _Attempt(self, given, aim, is_audited)
+        try:
+            return attempt.run(survey)
+        except DataError as error:
+            found = attempt.log.found[len(given.found) :]
+            if not (found and given.options.detect) or isinstance(error, StorageError | Undecided):
+                raise
+            raise doubt(f"{error}\nNo option named this, which was found in the source: {' '.join(found)}") from error
+
+
+class _Source(NamedTuple):
+    reading: Reading
+    files: Inventory  # Those that detection looks at.
+    survey: Survey
+    is_typed: bool
+
+
+def _select(listing: Listing, sources: Sequence[Source]) -> None:
+    """Applies the patterns that were found, as opening the source would have if they had been typed."""
+    patterns.select(listing, [source_name(source).removeprefix(f"{listing.root}/") for source in sources])
+
+
+class _Attempt:
+    def __init__(self, planner: SourcePlanner, given: Reading, aim: Aim, is_audited: bool) -> None:
+        self._planner = planner
+        self._given = given
+        self._aim = aim
+        self._is_audited = is_audited
+        self._sources: list[_Source] = []
+        self._covers = True
+        self.log = Log(found=list(given.found))
+
+    def run(self, survey: Survey) -> Attempted:
+        given = self._given
+        context = self._planner.tools._replace(options=given.options, kind=given.kind, log=self.log)
+        if isinstance(given.sources, Merged):
+            parts = merge.gather_each(given.sources, survey, context, self._gather)
+            whole = merge.merged(parts, given.options)
+        else:
+            whole = self._gather(given.sources, survey, context)
+            parts = [whole]
+
+        if given.options.detect:
+            self._take(classes.spellings(whole), whole)
+        mapper = None if self._aim is Aim.TRIAL else self._planner.mapper
+        own_classes = plan.choose_samples(whole, parts, roots_of(given.sources, given.options.root), mapper, self.log)
+        if given.options.detect:
+            self._take(classes.numeric_order(whole), whole)
+            for part, source in zip(parts, self._sources, strict=True):
+                self._take(self._mask_classes(part, whole, source), part)
+
+        if not given.options.labels:
+            unread = (file for source in self._sources for file in unread_files(source.files))
+            tables = [file.path for file in unread if file.kind in ("csv", "jsonl") and not is_submission(file.name)]
+            self.log.count("Tables that were not read", tables, "To take labels from one, give it as --labels.")
+
+        planned = plan.numbered(whole, parts, own_classes, self.log)
+        if self._aim is Aim.BUILD:
+            planned = plan.measured(planned, self._planner.mapper)
+        if isinstance(given.sources, Merged):
+            return Attempted(planned, given, self._covers)
+        return Attempted(planned, self._sources[0].reading._replace(options=whole.options).completed(), self._covers)
+
+    def _take(self, way: Way | None, part: Gathered) -> None:
+        if way:
+            part.options = part.options.extended(way.arguments)
+            self.log.found += filter(None, [way.meaning])
+
+    def _gather(self, sources: Sequence[Source], survey: Survey, context: Context) -> Gathered:
+        given = Reading(tuple(sources), context.kind, context.options)
+        inventory = Inventory(open_sources(sources, survey, context))
+        is_sole = given.options.detect and len(inventory.listings) == 1 and not inventory.listings[0].patterns
+        of_an_export = exported.with_its_options(given.options, inventory.listings[0].others) if is_sole else None
+        if of_an_export:
+            given = given._replace(options=of_an_export, found=(f"The types are those in {exported.OPTIONS_FILE}.",))
+
+        files = in_view(inventory, given.options)
+        is_typed = self._planner.has_own_features or of_an_export is not None
+        is_stated = is_typed or any(one.glob or one.patterns or one.labels for one in inventory.listings)
+        reading = detect(files, nearby_files(survey), given, is_typed)
+        context.log.found += reading.found
+        is_audited = self._is_audited and given.options.detect and not is_stated
+        if is_audited:  # With a side of videos alone, there would be no plan to look at.
+            no_videos_are_lost(files, reading)
+        pictures = files.pictures
+        if reading.sources is not given.sources:
+            _select(inventory.listings[0], reading.sources)
+        context = context._replace(options=reading.options, kind=reading.kind)
+        part = gather(inventory, survey, context)
+
+        if is_audited:
+            audit(Case(part, given, reading, files, pictures))
+        if self._aim is Aim.TRIAL:
+            left = len(left_out(part))
+            self._covers &= are_few(left, left + len(part.samples))
+        if self._aim is Aim.BUILD:
+            expand(part, context, self._planner.mapper)
+        self._sources.append(_Source(reading, files, survey, is_typed))
+        return part
+
+    def _mask_classes(self, part: Gathered, whole: Gathered, source: _Source) -> Way | None:
+        if part.options.mask_classes or source.is_typed or any(labels.is_typed for labels in part.labels.all):
+            return None
+        samples = (
+            [sample for sample in whole.samples if sample.name.startswith(part.prefix)]
+            if part.prefix
+            else whole.samples
+        )
+        keys = [*source.files.own_files, *nearby_files(source.survey)]
+        mapper = None if self._aim is Aim.DRY_RUN else self._planner.mapper
+        found = find_mask_classes(samples, ExampleMaker(part.columns, {}), keys, mapper, self.log)
+        return Way("", {"mask_classes": found}) if found else None

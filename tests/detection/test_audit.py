@@ -1,0 +1,222 @@
+"""A build goes on only if its reading explains the folder, and every command of a stop works."""
+
+import re
+
+import numpy as np
+import pytest
+from discs import disc_mask, disc_photo
+from helpers import build, class_names, numbered, save, scene, splits_of, tree, ways_in, write
+from PIL import Image
+
+from my_datasets import DataError
+
+PETS = [f"{('cat', 'dog')[n % 2]}/photo{n}.jpg" for n in range(12)]
+
+
+@pytest.fixture
+def stop(cli):
+    """Builds `in`, which must stop with these words. Runs each way on, and holds it to what was promised."""
+
+    def follow(words):
+        error = cli("build", "x", "--from", "in", code=1).err
+        assert words in error.splitlines()[0]
+        reports = [cli(*way, "--json", "--data-dir", f"data{n}").json for n, way in enumerate(ways_in(error))]
+        promised = re.findall(r"\((\d+) (?:photo|pair)", error)
+        assert [sum(one["splits"].values()) for one in reports] == list(map(int, promised))
+        assert any("--no-detect" in way for way in ways_in(error))
+        return reports
+
+    return follow
+
+
+def classes(report):
+    return sorted(report["class_counts"].get("train", {}))
+
+
+def lines(path, rows):
+    write(path, "".join(f"{row}\n" for row in rows))
+
+
+def test_a_trainers_charts_do_not_displace_the_photos():
+    tree("in", *PETS, "runs/classify/train/batch0.jpg", "runs/classify/train/batch1.jpg")
+    assert build("x", "in").class_counts == {"train": {"cat": 6, "dog": 6}}
+
+
+def test_many_pictures_that_would_be_left_out_stop_the_build(stop):
+    tree("in", *PETS, *(f"runs/train/{n}.jpg" for n in range(8)))
+    without, _, as_they_are = stop("Only 8 of the 20")
+    assert classes(without) == ["cat", "dog"] and as_they_are["splits"] == {"train": 20}
+
+
+def test_masks_whose_names_do_not_match_are_not_stored_as_photos(stop):
+    for n in range(6):
+        save(f"in/one/{'abcdef'[n]}x.jpg", disc_photo(n))
+        save(f"in/two/{n}.png", disc_mask(n))
+    assert stop("look like masks")[0]["splits"] == {"train": 6}
+
+
+def test_masks_for_a_few_photos_yield_to_objects_for_all():
+    numbered(12, "in/images/{}.jpg")
+    for n in range(12):
+        write(f"in/labels/{n}.txt", "0 0.5 0.5 0.2 0.2")
+    for n in range(2):
+        save(f"in/masks/{n}.png", disc_mask(n))
+    assert build("x", "in").class_counts == {"train": {"0": 12}}
+
+
+UNREAD = {
+    "groundTruth": lambda: [save(f"in/groundTruth/photo{n}.mat", bytes(9)) for n in range(12)],
+    ".pts": lambda: [write(f"in/{name[:-4]}.pts", "version: 1\n1 2") for name in PETS],
+    "GT_": lambda: [save(f"in/gt/GT_{n}.h5", bytes(9)) for n in range(12)],
+    "flags.txt": lambda: lines("in/flags.txt", (f"{n + 1} {int(n < 8)}" for n in range(12))),
+    "boxes.dat": lambda: lines("in/boxes.dat", (f"{name} {n} 2 3 4" for n, name in enumerate(PETS))),
+    "all.json": lambda: write("in/all.json", str({name: n for n, name in enumerate(PETS)}).replace("'", '"')),
+    "y.npy": lambda: np.save("in/y.npy", np.arange(12)),
+}
+
+
+@pytest.mark.parametrize("name", UNREAD)
+def test_labels_in_any_format_stop_the_build_by_name(name, stop):
+    tree("in", *PETS)
+    UNREAD[name]()
+    assert classes(stop(name)[-1]) == ["cat", "dog"]
+
+
+def test_numbers_are_not_stored_as_a_caption(stop):
+    numbered(4)
+    for n in range(4):
+        write(f"in/{n}.txt", f"rhinoceros-in-the-savannah 1 2 3 {n} 5 6")
+    assert len(stop("mere text")) == 2
+
+
+@pytest.mark.parametrize("files", [("trainlist01.txt", "testlist01.txt"), (None, "test.txt")])
+def test_lists_of_splits_are_used_under_any_such_name(files):
+    tree("in", *PETS)
+    for name, own in zip(files, (PETS[:8], PETS[8:]), strict=True):
+        if name:
+            lines(f"in/{name}", own)
+    assert build("x", "in").splits == {"train": 8, "test": 4}
+
+
+def test_several_sets_of_lists_stop_with_a_command_for_each(stop):
+    tree("in", *PETS)
+    for fold, cut in (("1", 8), ("2", 6)):
+        lines(f"in/trainlist{fold}.txt", PETS[:cut])
+        lines(f"in/testlist{fold}.txt", PETS[cut:])
+    assert sorted(one["splits"]["train"] for one in stop("would not be used")) == [6, 8, 12]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"), [("file,use", ("train", "test")), ("file,is_test", "01"), ("file,set", ("train", "test"))]
+)
+def test_a_table_of_splits_alone_is_used(header, cells):
+    tree("in", *PETS)
+    lines("in/info.csv", [header, *(f"{name},{cells[n >= 6]}" for n, name in enumerate(PETS))])
+    assert build("x", "in").class_counts == {split: {"cat": 3, "dog": 3} for split in ("train", "test")}
+
+
+def test_a_column_of_splits_that_contradicts_the_folders_stops(stop):
+    tree("in", *(f"{('train', 'test')[n >= 8]}/p{n}.jpg" for n in range(12)))
+    lines(
+        "in/labels.csv",
+        ["file,label,split", *(f"p{n}.jpg,{'ab'[n % 2]},{('train', 'test')[n >= 4]}" for n in range(12))],
+    )
+    assert [one["splits"]["train"] for one in stop("other splits")] == [4, 8, 8]
+
+
+def test_a_models_results_do_not_overrule_the_folders(stop):
+    tree("in", *PETS)
+    lines("in/results.csv", ["file,label", *(f"{name},{'cat' if n < 4 else name[:3]}" for n, name in enumerate(PETS))])
+    assert [one["class_counts"]["train"]["cat"] for one in stop("results.csv")] == [8, 6]
+
+
+@pytest.mark.parametrize(("name", "step"), [("{}.jpg", 2), ("copy of {}x.jpg", 1)])
+def test_classes_that_hold_the_same_pictures_stop(name, step, stop):
+    for n in range(6):
+        save(f"in/first/{n}.jpg", scene(n))
+        save("in/second/" + name.format(n if step == 2 else "abcdef"[n]), scene(n)[::step, ::step])
+    assert stop("the same pictures")[0]["splits"] == {"train": 6}
+
+
+def test_classes_that_each_hold_the_same_subfolders_stop(stop):
+    tree("in", *(f"p{n // 4}/{('sit', 'stand')[n % 2]}/{n}.jpg" for n in range(12)))
+    assert list(map(classes, stop("same subfolders"))) == [["sit", "stand"], ["p0", "p1", "p2"]]
+
+
+def test_a_class_for_each_example_stops(stop):
+    tree("in", *(f"case{n}/{n}.jpg" for n in range(8)))
+    assert [len(classes(one)) for one in stop("8 classes for 8 photos")] == [0, 8]
+
+
+ORDINARY = {
+    "sidecars": lambda: [write(f"in/{name[:-4]}.{end}", "<x/>") for name in PETS for end in ("xmp", "AAE", "jpg.pp3")],
+    "takeout": lambda: [write(f"in/{name}.json", f'{{"title": "{name}", "geoData": {{}}}}') for name in PETS],
+    "hashes": lambda: lines("in/manifest.txt", (f"{n:064x}  {name}" for n, name in enumerate(PETS))),
+    "a listing": lambda: lines("in/files.txt", PETS),
+    "a table that agrees": lambda: lines("in/index.csv", ["path,kind", *(f"{name},{name[0]}" for name in PETS)]),
+    "prose": lambda: [lines(f"in/{name}", PETS) for name in ("README.md", "LICENSE", "index.html")],
+    "subfolders": lambda: tree("in", "cat/home/a.jpg", "cat/park/b.jpg", "dog/old/c.jpg", "dog/new/d.jpg"),
+    "years": lambda: tree("in", *(f"{kind}/{year}/{kind}.jpg" for kind in ("cat", "dog") for year in (2020, 2021))),
+    "a class of one": lambda: tree("in", "fox/a.jpg"),
+}
+
+
+@pytest.mark.parametrize("add", ORDINARY.values(), ids=ORDINARY)
+def test_ordinary_folders_build_at_once(add):
+    tree("in", *PETS)
+    add()
+    report = build("x", "in")
+    assert {"cat", "dog"} <= set(class_names(report)) and report.found == []
+
+
+def test_what_the_user_has_stated_is_not_questioned():
+    tree("in", *(f"case{n}/{n}.jpg" for n in range(8)))
+    for name, arguments in {"a": {"source": "in/{label}/*.jpg"}, "b": {"source": "in", "detect": False}}.items():
+        assert len(class_names(build(name, **arguments))) == 8
+
+
+def test_a_source_that_has_only_gained_photos_does_not_begin_to_stop():
+    tree("in", "cat/home/1.jpg", "dog/park/2.jpg")
+    build("x", "in")
+    save("in/cat/park/3.jpg", scene(3))
+    save("in/dog/home/4.jpg", scene(4))
+    assert len(splits_of(build("x", "in"))) == 4
+    with pytest.raises(DataError, match="same subfolders"):
+        build("y", "in")
+
+
+def test_a_split_word_in_full_width_letters_is_that_word():
+    tree("in", "\uff54\uff52\uff41\uff49\uff4e/cat/1.jpg", "\uff34\uff45\uff53\uff54/cat/2.jpg")
+    assert build("x", "in").splits == {"train": 1, "test": 1}
+
+
+def test_a_public_sets_name_is_said_to_be_one():
+    with pytest.raises(DataError, match="name of a public CycleGAN set"):
+        build("facades", tree("in", *PETS))
+    assert build("facades", tree("copy", "trainA/1.jpg", "trainB/2.jpg")).kind == "unpaired"
+
+
+def test_the_advice_for_painted_masks_lists_colours_alone(cli):
+    colours = np.uint8([[0, 0, 0], [200, 0, 0]])
+    for n in range(4):
+        save(f"in/images/{n}.jpg", disc_photo(n))
+        painted = Image.fromarray(colours[disc_mask(n)])
+        save(f"in/masks/{n}.png", painted.quantize(2) if n % 2 else painted)
+    assert "class0=#000000,class1=#c80000" in ways_in(cli("build", "x", "--from", "in", code=1).err)[0]
+
+
+def test_the_summary_says_each_kind_of_thing_once():
+    for split in ("train", "validation", "test"):
+        tree(f"in/{split}", f"{split}1.jpg")
+        lines(
+            f"in/{split}-boxes.csv", ["ImageID,Source,LabelName,XMin,XMax,YMin,YMax", f"{split}1,x,cat,0.1,0.5,0.1,0.5"]
+        )
+    assert len(build("x", "in").notes) <= 4
+
+
+def test_a_key_of_masks_is_not_called_unread():
+    for n in range(2):
+        save(f"in/images/{n}.jpg", disc_photo(n))
+        save(f"in/masks/{n}.png", disc_mask(n))
+    lines("in/class_dict.csv", ["name,value", "sky,0", "disc,1"])
+    assert "not read" not in repr(build("x", "in"))
