@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import are_batches, holds_photos, is_code
 from my_datasets.conventions.splits import split_in
 from my_datasets.detection.audit_pictures import without_folders
-from my_datasets.detection.case import AS_READ, Case, are_few, top_of
+from my_datasets.detection.case import AS_READ, Case, are_few
 from my_datasets.detection.groups import PictureGroup, largest, namesakes
 from my_datasets.detection.names import with_pattern
 from my_datasets.detection.pairs import Partners
@@ -28,6 +29,7 @@ _LEAST_EXAMPLES = 6  # Fewer show nothing of their classes.
 _LEAST_PAIRS = 3
 _MOST_CLASSES_AN_EXAMPLE = 0.8
 _MOST_OF_A_SET = 0.7
+_MOST_SETS = 4
 _THUMBNAIL_SIDE = 64
 _YEAR = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
 
@@ -51,46 +53,37 @@ def _no_lone_split(case: Case) -> None:
         )
 
 
-def _has_parts(files: Sequence[File], depth: int) -> bool:
-    """Says whether a folder's pictures are divided among several folders of its own."""
-    below = {file.folder for file in files}
-    return len({"/".join(folder.split("/")[depth + 1 :]) for folder in below} - {""}) > 1
-
-
 def _no_project(case: Case) -> None:
     """In a project's folder, one folder holds the set, and the others its figures and results."""
-    files = case.pictures
-    one_of_each = list({file.folder: file for file in files}.values())
-    depth = next((depth for depth in range(9) if len({top_of(file, depth) for file in one_of_each}) > 1), 0)
-    by_top = defaultdict(list)
-    for file in files:
-        by_top[top_of(file, depth)].append(file)
-    tops = sorted((top for top in by_top if top.count("/") == depth and top), key=lambda top: -len(by_top[top]))
-    if len(tops) < 2 or any(split_in(top.rpartition("/")[2]) for top in tops):
+    counts = Counter(file.folder for file in case.pictures)
+    shared = posixpath.commonpath(counts.keys() - {""} or [""])
+    inner: dict[str, Counter[str]] = defaultdict(Counter)  # For each outer folder, the pictures in each of its own.
+    for folder, count in counts.items():
+        top, _, below = folder.removeprefix(shared).strip("/").partition("/")
+        if top:
+            inner[posixpath.join(shared, top)][below] += count
+    tops = sorted(inner, key=lambda top: (-inner[top].total(), top))
+    if len(tops) < 2 or any(split_in(posixpath.basename(top)) for top in tops):
         return
 
-    has_code = any(is_code(file.name) and top_of(file.file, depth) != tops[0] for file in case.files.own_files)
-    sets = [top for top in tops if _has_parts(by_top[top], depth)]
-    has_splits = [top for top in tops if any(split_in(file.folder.removeprefix(top)) for file in by_top[top])]
-    is_dominant = len(by_top[tops[0]]) >= _MOST_OF_A_SET * len(files)
-    stands_out = sets[:1] == tops[:1] and len(sets) < len(tops) and (has_code or len(sets) == 1)
-    are_strays = are_few(len(files) - len(by_top[tops[0]]), len(files))
-    is_named_so = holds_photos(tops[0].rpartition("/")[2])
-    is_a_project = (has_code and bool(sets)) or (is_dominant and (is_named_so or (has_code and are_strays)))
-    if not (is_a_project or (is_dominant and stands_out and are_strays) or 0 < len(has_splits) < len(tops)):
+    largest_top, total = tops[0], counts.total()
+    others = total - inner[largest_top].total()
+    sets = [top for top in tops if len(inner[top].keys() - {""}) > 1]
+    with_splits = [top for top in tops if any(map(split_in, inner[top]))]
+    has_code = any(is_code(one.name) and not one.path.startswith(f"{largest_top}/") for one in case.files.own_files)
+    is_named_so = holds_photos(posixpath.basename(largest_top)) and others <= (1 - _MOST_OF_A_SET) * total
+    has_strays = are_few(others, total) and others <= (1 - _MOST_OF_A_SET) * total
+    stands_out = has_strays and (has_code or sets == [largest_top])
+    if not (stands_out or is_named_so or (has_code and sets) or 0 < len(with_splits) < len(tops)):
         return
-    others = len(files) - len(by_top[tops[0]])
-    inner = without_folders(tops[1:], others, len(files))
-    inner = inner._replace(is_candidate=inner.is_candidate and (has_code or is_named_so or tops[0] in has_splits))
-    alone = [Way(f"For {top}/ alone", {"source": f"{case.listing.root}/{top}"}) for top in (sets or tops)[:4]]
+
+    ways = [Way(f"For {top}/ alone", {"source": f"{case.listing.root}/{top}"}) for top in (sets or tops)[:_MOST_SETS]]
+    if has_strays and (has_code or is_named_so or largest_top in with_splits):
+        ways.insert(0, without_folders(tops[1:], others, total))
+    sizes = first_few(f"{top}/ has {inner[top].total():,}" for top in tops)
     raise doubt(
-        f"The folders of {case.listing.name} are too unlike to be its classes: "
-        f"{first_few(f'{top}/ has {len(by_top[top]):,}' for top in tops)} of its pictures. Choose one.",
-        *(
-            [inner, *(way for way in alone if way.arguments["source"] != f"{case.listing.root}/{tops[0]}")]
-            if inner.is_candidate
-            else alone
-        ),
+        f"The folders of {case.listing.name} are too unlike to be its classes: {sizes} of its pictures. Choose one.",
+        *ways,
     )
 
 
@@ -122,7 +115,7 @@ def _are_the_same_pictures(a: PictureGroup, b: PictureGroup) -> bool:
 def _hold_different_pictures(case: Case, classes: Sequence[PictureGroup]) -> None:
     groups = largest(classes)
     # Among many classes, a second copy of them all would be the largest.
-    for a, b in itertools.combinations(groups, 2) if len(groups) < 5 else ((groups[0], other) for other in groups[1:]):
+    for a, b in itertools.combinations(groups, 2) if len(groups) < 4 else ((groups[0], other) for other in groups[1:]):
         if _are_the_same_pictures(a, b):
             a, b = sorted((a, b), key=lambda group: -sum(file.size for file in group.files))
             raise doubt(

@@ -241,12 +241,17 @@ def _family(groups: Sequence[PictureGroup]) -> list[PictureGroup]:
     return sorted(family, key=lambda group: (group.name, group.shown))
 
 
-def families(files: Sequence[File]) -> Iterator[list[PictureGroup]]:
-    """Yields each set of groups whose pictures have the same names, after the parts that do not vary."""
+def divisions(files: Sequence[File]) -> Iterator[list[PictureGroup]]:
+    """Yields each way to divide the pictures: by a level of their folders, and then by a part of their names."""
     for division in [*by_folders(files), [PictureGroup(list(files))]]:
         folders = largest(division)
         for divide in (_by_ending_and_look, _by_ending, _by_stem, _by_beginning, _by_extension):
             groups = [part for group in folders for part in divide(group)]
             is_new = divide is _by_ending_and_look or len(groups) > len(folders)
-            if is_new and len(groups) > 1 and len(family := _family(largest(groups))) > 1:
-                yield family
+            if is_new and len(groups) > 1:
+                yield largest(groups)
+
+
+def families(files: Sequence[File]) -> Iterator[list[PictureGroup]]:
+    """Yields each set of groups whose pictures have the same names, after the parts that do not vary."""
+    return (family for family in map(_family, divisions(files)) if len(family) > 1)

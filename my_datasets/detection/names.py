@@ -15,7 +15,7 @@ from my_datasets.planning.arrange import layout_of
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Listing
 
-_NAMES_LOOKED_AT = 2000
+_NAMES_LOOKED_AT = 1000
 _LEAST_PHOTOS_A_CLASS = 3
 _LEAST_SHARE = 0.9
 _WORDS = re.compile(r"[^\W\d_]+([ _'-][^\W\d_]+)*")

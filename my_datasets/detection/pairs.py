@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from my_datasets.conventions.endings import spread
 from my_datasets.conventions.evidence import looks_drawn
 from my_datasets.conventions.names import Hint, hints_in, names_a_scale, names_instances, side_hinted
-from my_datasets.detection.groups import PictureGroup, families, namesakes, parts_played
+from my_datasets.detection.groups import PictureGroup, divisions, families, namesakes, parts_played
 from my_datasets.detection.reading import as_choice, ignoring
 from my_datasets.detection.spelling import pattern_of
 from my_datasets.errors import Undecided, Way
@@ -25,6 +26,7 @@ from my_datasets.sources.listing import Listing
 
 TYPES = {Look.IDS: FieldType.MASK, Look.PAINTED: FieldType.MASK, Look.MEASUREMENT: FieldType.VALUES}
 _LEAST_FACTOR = 1.9
+_MOST_MATCHED_UNSEEN = 2000  # With more pictures, a look at a few costs less than matching all their names.
 _MOST_ID_OF_A_DARK_MASK = 32
 _LEAST_GAIN = 1.2  # A later division must explain this many times as many pictures.
 
@@ -185,8 +187,18 @@ def parts_of(family: Sequence[PictureGroup], files: Sequence[File] = ()) -> Part
     return found and found._replace(family=family)
 
 
+def _may_be_partners(groups: Sequence[PictureGroup]) -> bool:
+    """Nothing but their names could make partners of photos alone."""
+    is_hinted_at = any(side_hinted(one.name) or names_a_scale(one.name) for one in groups if one.name)
+    return is_hinted_at or any(group.look is not Look.PHOTO for group in groups)
+
+
 def find_partners(files: Sequence[File]) -> Partners | None:
     """Returns the partners that explain the most pictures."""
+    if len(files) > _MOST_MATCHED_UNSEEN and not any(
+        map(_may_be_partners, divisions(spread(files, _MOST_MATCHED_UNSEEN)))
+    ):
+        return None
     best, explained = None, 0
     for family in families(files):
         if found := parts_of(family, files):

@@ -15,7 +15,7 @@ from my_datasets.sources.rows import Cell, Labels, Row, Unmentioned
 
 
 def stem_of(path: str) -> str:
-    return without_photo_suffix(posixpath.basename(path))
+    return without_photo_suffix(path.rpartition("/")[2])
 
 
 def _is_in_folder(file: File, key: str) -> bool:
