@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from my_datasets.showing.save import save_images
     from my_datasets.showing.show import show
 
-__version__ = "1.3.0"
+__version__ = "1.4.0"
 __all__ = [
     "BuildReport",
     "CheckedBuilder",

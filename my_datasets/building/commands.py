@@ -21,7 +21,7 @@ def _as_words(reference: str, arguments: Json) -> list[str]:
     flags = []
     for name, value in arguments.items():
         if name == "max_shard_size":
-            flags += as_flags("max_shard_size_mb", max(value >> 20, 1))
+            flags += as_flags("max_shard_size_mb", value / 2**20 if value % 2**20 else value >> 20)
         else:
             flags += as_flags("from" if name == "source" else name, value)
     return ["my-datasets", "build", reference, *flags]

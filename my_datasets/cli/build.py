@@ -29,7 +29,13 @@ _running = functools.partial(click.option, cls=JobOption, job="How it runs")
 @_stored("--version", metavar="2.0.0", help="The others stay. Default: the pinned one, or the highest built.")
 @_stored("--file-format", metavar="FORMAT", help="tfrecord, array_record or parquet.")
 @_stored("--num-shards", type=int, metavar="N", help="Shards in each split.")
-@_stored("--max-shard-size-mb", type=click.IntRange(1), default=1024, metavar="N", help="The most in one shard.")
+@_stored(
+    "--max-shard-size-mb",
+    type=click.FloatRange(0, min_open=True),
+    default=1024,
+    metavar="N",
+    help="The most in one shard.",
+)
 @_stored("--max-examples-per-split", type=int, metavar="N", help="Stop early, for a trial.")
 @_running("--force", is_flag=True, help="Build even if nothing has changed.")
 @_running("--dry-run", is_flag=True, help="Say what would be built, and write nothing.")
@@ -47,7 +53,7 @@ def build(
     version: str | None,
     file_format: str | None,
     num_shards: int | None,
-    max_shard_size_mb: int,
+    max_shard_size_mb: float,
     max_examples_per_split: int | None,
     force: bool,
     dry_run: bool,
@@ -60,8 +66,9 @@ def build(
     from my_datasets.registry import by_name
     from my_datasets.spec import as_sources
 
+    max_shard_size = round(max_shard_size_mb * 2**20)
     output = Output(
-        file_format, num_shards, max_shard_size=max_shard_size_mb << 20, max_examples_per_split=max_examples_per_split
+        file_format, num_shards, max_shard_size=max_shard_size, max_examples_per_split=max_examples_per_split
     )
     sources = as_sources(source, a, b)
     run = Run(force, workers, beam, dry_run=dry_run)

@@ -5,7 +5,7 @@ import itertools
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from my_datasets.sources.file import File
 
 _WITHOUT_LABELS = Way("For the photos with no labels", ignoring("label"))
 _LEAST_EXAMPLES = 6  # Fewer show nothing of their classes.
-_LEAST_PAIRS = 3
+_LEAST_PAIRS = 4
 _MOST_CLASSES_AN_EXAMPLE = 0.8
 _MOST_OF_A_SET = 0.7
 _MOST_SETS = 4
@@ -79,7 +79,7 @@ def _no_project(case: Case) -> None:
 
     ways = [Way(f"For {top}/ alone", {"source": f"{case.listing.root}/{top}"}) for top in (sets or tops)[:_MOST_SETS]]
     if has_strays and (has_code or is_named_so or largest_top in with_splits):
-        ways.insert(0, without_folders(tops[1:], others, total))
+        ways = [without_folders(tops[1:], others, total)]
     sizes = first_few(f"{top}/ has {inner[top].total():,}" for top in tops)
     raise doubt(
         f"The folders of {case.listing.name} are too unlike to be its classes: {sizes} of its pictures. Choose one.",
@@ -104,7 +104,7 @@ def _are_the_same_pictures(a: PictureGroup, b: PictureGroup) -> bool:
     for file in a.files:
         by_size[file.size].append(file)
     as_large = [file for file in b.sample if file.size in by_size]
-    if len(as_large) < _LEAST_PAIRS or 2 * len(as_large) <= min(len(b.sample), len(a.files)):
+    if len({file.size for file in as_large}) < _LEAST_PAIRS or 2 * len(as_large) <= min(len(b.sample), len(a.files)):
         return False
     with contextlib.suppress(BadPhoto):
         looked_at = spread(as_large, _LEAST_PAIRS)
@@ -117,27 +117,40 @@ def _hold_different_pictures(case: Case, classes: Sequence[PictureGroup]) -> Non
     # Among many classes, a second copy of them all would be the largest.
     for a, b in itertools.combinations(groups, 2) if len(groups) < 4 else ((groups[0], other) for other in groups[1:]):
         if _are_the_same_pictures(a, b):
-            a, b = sorted((a, b), key=lambda group: -sum(file.size for file in group.files))
+            alike = [group for group in groups if group in (a, b) or namesakes(a, group)]
             raise doubt(
                 f"{a.shown} and {b.shown} in {case.listing.name} hold the same pictures, so they are no classes. "
                 "Choose one.",
-                *(Way(f"Without {group.shown}", ignoring(group.folder)) for group in (b, a)),
-                as_choice(Partners(b, a).as_pairs(case.listing.root)),
+                *_ways_for_copies(alike, len(classes), case),
             )
+
+
+def _ways_for_copies(alike: Sequence[PictureGroup], class_count: int, case: Case) -> Iterator[Way]:
+    """The original is the largest of those that are not one of a numbered series."""
+    series = Counter(re.sub(r"\d", "", group.folder) for group in alike)
+    by_size = sorted(alike, key=lambda group: -sum(file.size for file in group.files))
+    original, *others = sorted(by_size, key=lambda group: series[re.sub(r"\d", "", group.folder)] > 1)
+    for kept in (original, others[0]):
+        folders = [group.folder for group in alike if group is not kept]
+        meaning = f"For {kept.shown} alone" if len(alike) == class_count else f"Without {first_few(folders)}"
+        yield Way(meaning, ignoring(*folders))
+    for other in others:
+        yield as_choice(Partners(other, original).as_pairs(case.listing.root))
 
 
 def _hold_different_subfolders(case: Case) -> None:
     subfolders: dict[str, set[str]] = defaultdict(set)
-    for place in case.places.values():
+    inner = {folder: [one for one in place.rest[1:] if not holds_photos(one)] for folder, place in case.places.items()}
+    for folder, place in case.places.items():
         if place.rest:
-            subfolders[place.rest[0]].update(place.rest[1:2])
+            subfolders[place.rest[0]].update(inner[folder][:1])
     counts = Counter(name for own in subfolders.values() for name in own)
     shared = sorted(name for name, count in counts.items() if count > max(1, len(subfolders) / 2))
     is_most = 2 * sum(counts[name] for name in shared) > counts.total()
     are_dates = any(all(map(_YEAR.fullmatch, names)) for names in (shared, subfolders))
     if len(shared) < 2 or not is_most or are_dates or are_batches(shared):
         return
-    folder = next(folder for folder, place in case.places.items() if place.rest[1:2] == (shared[0],))
+    folder = next(folder for folder, names in inner.items() if names[:1] == shared[:1])
     names = folder.split("/")
     depth = len(names) - 1 - names[::-1].index(shared[0])
     levels = ["*"] * depth

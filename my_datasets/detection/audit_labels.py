@@ -39,16 +39,17 @@ from my_datasets.sources import video
 _FILES_LOOKED_AT = 24
 _NAMES_LOOKED_AT = 200
 _BYTES_LOOKED_AT = 256 << 10
-_MOST_CHOICES = 4
+_MOST_CHOICES = 6
 _LEAST_LINES = 6  # With fewer photos, any file may have a line for each by chance.
 _CELL = re.compile(r"[^\t,;|\"'<>={}\[\]]+")
 _HASH = re.compile(r"(?i)\b[0-9a-f]{32,128}\b")
 _ADVICE = "Export objects as COCO, Pascal VOC, YOLO or LabelMe, masks as PNG files, and other labels as a table."
 
 
-def _without(*files: LabelFile, glob: str = "") -> Way:
-    keys = [glob] if glob else [f"/{escaped(file.path)}" for file in files]
-    return Way("To go on without those labels", ignoring(*keys))
+def _without(*files: LabelFile) -> Way:
+    return Way(
+        f"Without {first_few(file.path for file in files)}", ignoring(*(f"/{escaped(one.path)}" for one in files))
+    )
 
 
 def _cause(file: LabelFile) -> str:
@@ -66,7 +67,7 @@ def _is_a_photos_own_metadata(file: LabelFile, case: Case) -> bool:
 
 def _mirrors(files: Sequence[LabelFile], case: Case) -> bool:
     """Says whether a set of files has one for most pictures, named as it is but for a constant part."""
-    if 2 * len(files) <= case.files.trained_on_count:
+    if 2 * len(files) <= case.trained_on_count:
         return False
     stems = [stem_of(posixpath.splitext(file.name)[0]) for file in spread(files, _NAMES_LOOKED_AT)]
     photos = {stem_of(file.path) for file in case.pictures}
@@ -86,13 +87,14 @@ def _no_set_is_unread(unread: Sequence[LabelFile], case: Case) -> list[LabelFile
         if not _mirrors(files, case):
             single += files
         elif not _is_a_photos_own_metadata(files[0], case):
+            example = sorted(files, key=lambda file: file.path)[len(files) // 2]
             folder = posixpath.commonpath([file.file.folder for file in files])
             name = f"*.{suffix}" if suffix else "*"
             glob = posixpath.join("/", escaped(folder), "**", name)
             raise doubt(
                 f"{posixpath.join(case.listing.name, folder, name)} has a file for each photo, such as "
-                f"{files[0].path}, and would not be used. {_cause(files[0])}",
-                _without(glob=glob),
+                f"{example.path}, and would not be used. {_cause(example)}",
+                Way(f"Without {posixpath.join(folder, name)}", ignoring(glob)),
             )
     return single
 
@@ -148,14 +150,18 @@ def _has_a_line_for_each(file: LabelFile, text: _Text, case: Case) -> bool:
     lists_classes = is_class_list(file.name) and len(set(text.lines)) == len(text.lines)
     if count < _LEAST_LINES or len(widths) != 1 or lists_classes:
         return False
-    return len(text.lines) - count in (0, 1) if text.scale == 1 else abs(len(text.lines) * text.scale / count - 1) < 0.1
+    if text.scale > 1:
+        return abs(len(text.lines) * text.scale / count - 1) < 0.1
+    # Several views of one thing may share its number, and so its line.
+    numbers = {found[0] for one in case.pictures if (found := re.match(r"\d+", stem_of(one.path)))}
+    return any(len(text.lines) - own in (0, 1) for own in (count, len(numbers)) if own >= _LEAST_LINES)
 
 
 def _how_it_is_about_the_photos(file: LabelFile, case: Case) -> str:
     text = _read(file, case)
     named_count = len(text.named) * text.scale
     is_a_list = SPLIT_WORD.search(file.name) and 2 * len(text.named) > len(text.lines)
-    if 2 * named_count > case.files.trained_on_count or is_a_list:
+    if 2 * named_count > case.trained_on_count or is_a_list:
         return (
             "" if _says_nothing_new(file, text, case) else "lists photos" if is_a_list else "names most of the photos"
         )
@@ -181,9 +187,15 @@ def _as_lists(files: Sequence[LabelFile]) -> Iterator[Way]:
 
 
 def _as_a_table(file: LabelFile, case: Case) -> Iterator[Way]:
+    """Offers the columns that have the fewest different words first, since those are the likeliest classes."""
     with contextlib.suppress(DataError, UsageError):
-        keys = keys_of(tables.start_of(file, case.offer)[0], file.location, case.offer)
-        for key in keys.others[:_MOST_CHOICES] if not neighbours.resemblance(file) else ():
+        start = tables.start_of(file, case.offer)[0]
+        keys = [] if neighbours.resemblance(file) else keys_of(start, file.location, case.offer).others
+        cells = {key: {str(row.values[key]) for row in start.rows if row.values.get(key)} for key in keys}
+        if len(keys) > _MOST_CHOICES:
+            are_words = {key: any(re.search(r"[^\W\d]{2}", cell) for cell in cells[key]) for key in keys}
+            keys = sorted(keys, key=lambda key: (len(cells[key]) < 2, not are_words[key], len(cells[key])))
+        for key in keys[:_MOST_CHOICES]:
             yield Way(f"For '{key}' as the label", {"labels": file.location, "label_column": key})
 
 
@@ -203,8 +215,9 @@ def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
     first = next(iter(about))
     paths = first_few(sorted(file.location if file is first else file.path for file in about), 6)
     how = about[first] if len(about) == 1 else "are about the photos"
+    cause = "Choose what to build." if first.kind == "txt" else _cause(first)
     raise doubt(
-        f"{paths} {how}, and would not be used. {_cause(first)}",
+        f"{paths} {how}, and would not be used. {cause}",
         *_as_lists([file for file in lists if not any(_read(file, case).named.values())]),
         *_as_a_table(first, case),
         _without(*about),

@@ -8,11 +8,11 @@ from my_datasets.conventions.endings import spread
 from my_datasets.conventions.splits import is_split_folder
 from my_datasets.detection.case import AS_READ, Case, are_few, left_out, top_of
 from my_datasets.detection.groups import PICTURES_LOOKED_AT, PictureGroup, by_folders, families, largest, namesakes
-from my_datasets.detection.pairs import Partners, decoded, have_one_shape, show_masks
+from my_datasets.detection.pairs import Partners, decoded, have_one_shape, partners_within, show_masks
 from my_datasets.detection.reading import Reading, as_choice, doubt, ignoring
 from my_datasets.detection.spelling import pattern_of
 from my_datasets.errors import Way, first_few
-from my_datasets.example.columns import MAIN_KEYS
+from my_datasets.example.columns import MAIN_KEYS, OBJECT_BOX
 from my_datasets.globs import escaped
 from my_datasets.labels.label_file import Inventory
 from my_datasets.photos.formats import without_photo_suffix
@@ -58,6 +58,8 @@ def _few_are_left_out(case: Case) -> None:
     found_nothing = case.reading.options.annotations is None and case.part.kind is Kind.PHOTOS
     if found_nothing and (folders := _parting_folders(kept, left)) and not any(map(is_split_folder, folders)):
         ways.insert(0, without_folders(folders, len(kept), total))
+    if not case.reading.options.annotations and case.given.kind is None:
+        ways += [as_choice(one.as_pairs(case.listing.root)) for one in partners_within(case.pictures)]
     reasons = {verdict.path: verdict.reason for verdict in case.part.log.verdicts}
     raise doubt(
         f"Only {len(case.samples):,} of the {total:,} photos in {case.listing.name} would be built. Left out, as "
@@ -65,6 +67,24 @@ def _few_are_left_out(case: Case) -> None:
         "Choose what to build.",
         *ways,
     )
+
+
+def _no_strays_are_negatives(case: Case) -> None:
+    """In YOLO a photo with no label file has no objects, and so would a trainer's charts deep in a folder of runs."""
+    if case.given.options.annotations or not case.reading.options.annotations:
+        return
+    named = {file for labels in case.part.labels.named if OBJECT_BOX in labels.columns for file in labels.joined}
+    strays = [sample.file for sample in case.samples if sample.file not in named]
+    tops = {top_of(file) for file in named}
+    strays = [file for file in strays if top_of(file) not in tops and file.folder.count("/") > 1]
+    if strays:
+        folders = set(map(top_of, strays))
+        raise doubt(
+            f"No picture in {first_few(sorted(folders))} of {case.listing.name} has annotations, and they would be "
+            "photos with no objects. Choose what to build.",
+            without_folders(folders, len(strays), len(case.samples)),
+            AS_READ,
+        )
 
 
 def _masks_beside_photos(files: Sequence[File]) -> Iterator[tuple[PictureGroup, PictureGroup]]:
@@ -133,4 +153,5 @@ def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
 
 def are_accounted_for(case: Case) -> None:
     _few_are_left_out(case)
+    _no_strays_are_negatives(case)
     _no_masks_are_photos(case)

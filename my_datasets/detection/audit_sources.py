@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from my_datasets.conventions.names import are_batches
 from my_datasets.conventions.splits import SPLITS
 from my_datasets.detection import splits, tables
-from my_datasets.detection.case import Case
+from my_datasets.detection.case import Case, found_tables
 from my_datasets.detection.reading import doubt, ignoring
 from my_datasets.errors import Way, first_few
 from my_datasets.globs import escaped
@@ -14,11 +14,6 @@ from my_datasets.labels import table
 from my_datasets.labels.label_file import LabelFile
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.tables import split_column
-
-
-def _found_tables(case: Case) -> list[LabelFile]:
-    found = set(case.reading.options.label_tables) - set(case.given.options.label_tables)
-    return [file for file in case.files.own_files if file.location in found]
 
 
 def _labels_agree(files: Sequence[LabelFile], is_metadata: bool, case: Case) -> None:
@@ -75,7 +70,7 @@ def _splits_agree(file: LabelFile, case: Case) -> None:
 
 def agree(case: Case) -> None:
     given = case.given.options
-    found = _found_tables(case)
+    found = found_tables(case.files, case.given, case.reading)
     metadata = [] if case.listing.root in given.label_tables else table.metadata_files(case.offer)
     if not (given.label_column or given.classes or case.reading.options.annotations):
         _labels_agree(found or metadata, not found, case)

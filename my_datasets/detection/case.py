@@ -37,6 +37,11 @@ def left_out(part: Gathered) -> list[File]:
     return [file for file in pictures if file not in used and split_in(file.folder) is not Split.TEST]
 
 
+def found_tables(files: Inventory, given: Reading, reading: Reading) -> list[LabelFile]:
+    found = set(reading.options.label_tables) - set(given.options.label_tables)
+    return [file for file in files.own_files if file.location in found] if found else []
+
+
 def unread_files(files: Inventory) -> list[LabelFile]:
     return [file for file in files.own_files if str(file.file.remarks[-1]) == NOT_A_PICTURE and file.file.size]
 
@@ -75,6 +80,11 @@ class Case:
         column = self.part.columns.get("label")
         is_classified = self.part.kind is Kind.PHOTOS and column and column.type is FieldType.CLASS
         return {sample.values.get("label") for sample in self.samples} - {None} if is_classified else set()
+
+    @functools.cached_property
+    def trained_on_count(self) -> int:
+        """How many examples should have labels. Those of a test often have none."""
+        return sum(sample.split is not Split.TEST for sample in self.samples)
 
     @property
     def has_folders_as_classes(self) -> bool:

@@ -52,6 +52,7 @@ class _Trials:
         self._planner = planner
         self._given = given
         self.errors: list[Exception] = []
+        self.has_open_candidate = False
 
     def of(self, way: Way, stops: int = 1) -> Iterator[_Tried]:
         """Plans a way on. Where that stops again, the ways on from there take its place."""
@@ -61,6 +62,8 @@ class _Trials:
             reading = self._given.taking(way)
             planned = self._planner.attempt(reading, self._planner.survey_of(reading), Aim.TRIAL, not way.is_final)
         except Undecided as stop:
+            # One that only needs a further choice, as of the colours of its masks, has not failed the audit.
+            self.has_open_candidate |= way.is_candidate and not any(one is AS_THEY_ARE for one in stop.ways)
             for further in stop.ways if stops < _MOST_STOPS_IN_A_ROW else ():
                 if further is not AS_THEY_ARE:
                     yield from self.of(_combined(way, further), stops + 1)
@@ -112,7 +115,7 @@ def decide(
     trials = _Trials(planner, given)
     tried = trials.of_all(stop.ways)
     candidates = [one.way for one in tried if one.way.is_candidate]
-    if len(candidates) == 1:
+    if len(candidates) == 1 and not trials.has_open_candidate:
         meaning = f"Only one reading explains the source: {_in_a_sentence(candidates[0]).removeprefix('for ')}."
         reading = given.taking(candidates[0]._replace(meaning=meaning))
         return planner.attempt(reading, planner.survey_of(reading), aim)

@@ -125,8 +125,8 @@ def _partners(offer: Offer, given: Reading) -> Partners | None:
     found = None if listings[0].patterns else pairs.find_partners(listings[0].pictures)
     if found is None or found.b.name in options.classes:
         return None
-    has_domains = kind_by_folders(listings) is Kind.UNPAIRED
-    return None if has_domains and not found.further and found.b.name.upper() == "B" else found
+    has_its_sides = kind_by_folders(listings) is not Kind.PHOTOS
+    return None if has_its_sides and not found.further and found.b.name.upper() == "B" else found
 
 
 def _asked_partners(listings: Sequence[Listing], given: Reading) -> Partners | None:

@@ -22,6 +22,8 @@ VARIES = "\0"  # In a stem, it stands for a word that only repeats a folder.
 PICTURES_LOOKED_AT = 6
 _NAMES_LOOKED_AT = 200
 _MOST_GROUPS = 8
+_LAST_WORD = re.compile(r"[_\-. ][^_\-. ]+$")
+_WORD_IN_FRONT = re.compile(r"[_\-. ]?([^\W\d_]|\d+[^\W\d_]{2})")
 _NEARLY_ALL = 0.95
 _SEPARATORS = "_-. "
 
@@ -179,7 +181,7 @@ def _divided(
 def _by_affix(group: PictureGroup, affixes_of: Callable[[str], list[str]], glob: str) -> list[PictureGroup]:
     counts = Counter(affix for file in group.sample for affix in affixes_of(stem_of(file.path)))
     least = min(len(group.sample) // 2, max(2, len(group.sample) / _MOST_GROUPS))
-    common = [one for one, count in counts.items() if count >= least and one.strip(_SEPARATORS)[:1].isalpha()]
+    common = [one for one, count in counts.items() if count >= least and _WORD_IN_FRONT.match(one)]
     if not common:
         return [group]
     common.sort(key=len, reverse=True)
@@ -196,8 +198,12 @@ def _by_ending(group: PictureGroup) -> list[PictureGroup]:
     return _by_affix(group, endings_of, "*{}")
 
 
+def _by_last_word(group: PictureGroup) -> list[PictureGroup]:
+    return _by_affix(group, _LAST_WORD.findall, "*{}")
+
+
 def _by_ending_and_look(group: PictureGroup) -> list[PictureGroup]:
-    parts = _by_ending(group)
+    parts = _by_last_word(group)
     return parts if len(parts) > 1 and len({part.look is Look.PHOTO for part in parts}) > 1 else [group]
 
 
@@ -245,7 +251,7 @@ def divisions(files: Sequence[File]) -> Iterator[list[PictureGroup]]:
     """Yields each way to divide the pictures: by a level of their folders, and then by a part of their names."""
     for division in [*by_folders(files), [PictureGroup(list(files))]]:
         folders = largest(division)
-        for divide in (_by_ending_and_look, _by_ending, _by_stem, _by_beginning, _by_extension):
+        for divide in (_by_ending_and_look, _by_last_word, _by_ending, _by_stem, _by_beginning, _by_extension):
             groups = [part for group in folders for part in divide(group)]
             is_new = divide is _by_ending_and_look or len(groups) > len(folders)
             if is_new and len(groups) > 1:

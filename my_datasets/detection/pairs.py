@@ -2,15 +2,17 @@
 
 import contextlib
 import itertools
+import posixpath
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.evidence import looks_drawn
-from my_datasets.conventions.names import Hint, hints_in, names_a_scale, names_instances, side_hinted
+from my_datasets.conventions.names import Hint, hints_in, holds_photos, names_a_scale, names_instances, side_hinted
 from my_datasets.detection.groups import PictureGroup, divisions, families, namesakes, parts_played
 from my_datasets.detection.reading import as_choice, ignoring
 from my_datasets.detection.spelling import pattern_of
@@ -26,6 +28,7 @@ from my_datasets.sources.listing import Listing
 
 TYPES = {Look.IDS: FieldType.MASK, Look.PAINTED: FieldType.MASK, Look.MEASUREMENT: FieldType.VALUES}
 _LEAST_FACTOR = 1.9
+_MOST_FOLDERS_SEARCHED = 4
 _MOST_MATCHED_UNSEEN = 2000  # With more pictures, a look at a few costs less than matching all their names.
 _MOST_ID_OF_A_DARK_MASK = 32
 _LEAST_GAIN = 1.2  # A later division must explain this many times as many pictures.
@@ -131,8 +134,23 @@ def _rank_as_target(group: PictureGroup) -> tuple[bool, ...]:
     return names_instances(f"{group.folder} {group.mark}"), group.look is Look.MEASUREMENT, is_for_the_eye
 
 
+def _is_a_rival(group: PictureGroup, best: PictureGroup) -> bool:
+    """Masks in colour are no rivals of those with ids, if each id has one colour."""
+    rank, best_rank = _rank_as_target(group), _rank_as_target(best)
+    if rank == best_rank or rank[:2] != best_rank[:2]:
+        return rank == best_rank
+    for ids, colours in _decoded(best, group):
+        if ids.shape[:2] == colours.shape[:2]:
+            both = np.dstack([ids[..., :1], colours])[::4, ::4].reshape(-1, 1 + colours.shape[2])
+            combinations, counts = np.unique(both, axis=0, return_counts=True)
+            common = combinations[counts > len(both) / 500]
+            if len(np.unique(common[:, 0])) < len(common):
+                return True
+    return False
+
+
 def _is_named_as_input(group: PictureGroup) -> bool:
-    return Hint.PHOTO in hints_in(group.name) or side_hinted(group.name) == "A"
+    return Hint.PHOTO in hints_in(group.name) or holds_photos(group.name) or side_hinted(group.name) == "A"
 
 
 def _inputs(groups: Sequence[PictureGroup]) -> list[PictureGroup]:
@@ -180,7 +198,7 @@ def parts_of(family: Sequence[PictureGroup], files: Sequence[File] = ()) -> Part
         inputs = named
     if len(inputs) == 1 and targets:
         best, *others = targets
-        rivals = [group for group in others if _rank_as_target(group) == _rank_as_target(best)]
+        rivals = [group for group in others if _is_a_rival(group, best)]
         measurements = [group for group in others if group.look is Look.MEASUREMENT and group not in rivals]
         return Partners(inputs[0], best, measurements, rivals, family)
     found = _two_inputs(inputs, targets) if len(inputs) == 2 else None
@@ -208,6 +226,15 @@ def find_partners(files: Sequence[File]) -> Partners | None:
         if _LEAST_GAIN * explained >= len(files):
             break
     return best
+
+
+def partners_within(files: Sequence[File]) -> Iterator[Partners]:
+    """Yields those within each folder by itself, for a source that holds several sets."""
+    by_parent = defaultdict(list)
+    for file in files:
+        by_parent[posixpath.dirname(file.folder)].append(file)
+    for parent in sorted(by_parent, key=lambda parent: -len(by_parent[parent]))[:_MOST_FOLDERS_SEARCHED]:
+        yield from itertools.islice(filter(None, map(parts_of, families(by_parent[parent]))), 2)
 
 
 def _is_wide(file: File) -> bool:

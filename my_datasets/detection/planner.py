@@ -9,13 +9,14 @@ from my_datasets.conventions.names import is_submission
 from my_datasets.detection import classes
 from my_datasets.detection.audit import audit
 from my_datasets.detection.audit_pictures import no_videos_are_lost
-from my_datasets.detection.case import Case, are_few, left_out, unread_files
+from my_datasets.detection.case import Case, are_few, found_tables, left_out, unread_files
 from my_datasets.detection.detect import detect, in_view
 from my_datasets.detection.masks import find_mask_classes
-from my_datasets.detection.reading import Reading, doubt
-from my_datasets.errors import DataError, StorageError, Undecided, Way
+from my_datasets.detection.reading import Reading, doubt, ignoring
+from my_datasets.errors import DataError, StorageError, Undecided, Way, first_few
+from my_datasets.globs import escaped
 from my_datasets.labels import exported
-from my_datasets.labels.label_file import Inventory
+from my_datasets.labels.label_file import Inventory, LabelFile
 from my_datasets.labels.read import nearby_files
 from my_datasets.planning import merge, plan
 from my_datasets.planning.examples import ExampleMaker
@@ -57,7 +58,10 @@ class SourcePlanner:
             found = attempt.log.found[len(given.found) :]
             if not (found and given.options.detect) or isinstance(error, StorageError | Undecided):
                 raise
-            raise doubt(f"{error}\nNo option named this, which was found in the source: {' '.join(found)}") from error
+            problem = f"{error}\nNo option named this, which was found in the source: {' '.join(found)}"
+            paths = [file.path for file in attempt.found_tables]
+            without = [Way(f"Without {first_few(paths)}", ignoring(*(f"/{escaped(path)}" for path in paths)))]
+            raise doubt(problem, *(without if paths else ())) from error
 
 
 class _Source(NamedTuple):
@@ -80,6 +84,7 @@ class _Attempt:
         self._is_audited = is_audited
         self._sources: list[_Source] = []
         self._covers = True
+        self.found_tables: list[LabelFile] = []
         self.log = Log(found=list(given.found))
 
     def run(self, survey: Survey) -> Attempted:
@@ -131,6 +136,7 @@ class _Attempt:
         is_stated = is_typed or any(one.glob or one.patterns or one.labels for one in inventory.listings)
         reading = detect(files, nearby_files(survey), given, is_typed)
         context.log.found += reading.found
+        self.found_tables += found_tables(files, given, reading)
         is_audited = self._is_audited and given.options.detect and not is_stated
         if is_audited:  # With a side of videos alone, there would be no plan to look at.
             no_videos_are_lost(files, reading)

@@ -34,7 +34,7 @@ def _as_group(location: str, files: list[File]) -> PictureGroup:
     names = location.split("/")[::-1][:_NAMES_OF_A_SOURCE]
     is_passed_over = [bool(split_in(name) or is_pattern(name) or name.isdecimal()) for name in names]
     reach = is_passed_over.index(False) + 1 if False in is_passed_over else len(names)
-    return PictureGroup(files, next(filter(side_hinted, names[:reach]), names[0]))
+    return PictureGroup(files, next(filter(side_hinted, names[:reach]), names[reach - 1]))
 
 
 def stated_sides(listings: Sequence[Listing]) -> list[PictureGroup]:

@@ -20,6 +20,7 @@ from my_datasets.photos.formats import without_photo_suffix
 _Words = tuple[str, ...]
 
 _NO_PART_OF_A_NAME = re.compile(r"#\d+$|(?<=\d)\.0$")  # A caption's number, and a whole number as pandas writes it.
+_MANY_TIMES = 10
 _ABSOLUTE = re.compile(r"/|[a-z][a-z0-9]*:/", re.IGNORECASE)
 
 
@@ -153,8 +154,18 @@ class NameIndex:
             whole |= own_whole
             for name, photos in candidates.items():
                 found[name] = self._narrowed(name, paths[name], photos, prefers_targets)
+            found |= self._in_the_usual_folder({name: found[name] for name in candidates})
         matches = self._settled(found, paths, whole)
         return [matches.get(name, Match()) for name in names]
+
+    def _in_the_usual_folder(self, found: Mapping[Name, list[int]]) -> dict[Name, list[int]]:
+        """Settles a few ambiguous names of one file, where its many others all lie in one folder."""
+        unclear = [name for name, photos in found.items() if len(photos) > 1]
+        if not unclear or _MANY_TIMES * len(unclear) > len(found):
+            return {}
+        folders = {self._paths[photos[0]].folder for photos in found.values() if len(photos) == 1}
+        there = {name: [one for one in found[name] if {self._paths[one].folder} == folders] for name in unclear}
+        return {name: photos for name, photos in there.items() if photos}
 
     def _parse_name(self, text: str) -> _Path:
         path = _parse(text.strip())

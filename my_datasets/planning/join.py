@@ -31,7 +31,7 @@ def join(samples: Sequence[Sample], labels: Labels, listings: Sequence[Listing],
     rows_of = matcher.match()
     if labels.must_match and samples and not rows_of:
         raise _no_match(samples, labels)
-    labels.joined = [row for rows in rows_of.values() for row in rows]
+    labels.joined = rows_of
     _give_splits(rows_of, matcher.hints)
     keys = labels.keys()
     picture_keys = labels.picture_keys()

@@ -94,7 +94,7 @@ def _require_one_photo_a_row(parts: Sequence[Gathered]) -> None:
     """Labels that lie outside the sources are tried on each of them."""
     users: dict[tuple[str, str], str] = {}
     for part in parts:
-        for row in (row for labels in part.labels.named for row in labels.joined if row.name):
+        for row in (row for labels in part.labels.named for rows in labels.joined.values() for row in rows if row.name):
             first = users.setdefault((row.where, row.name), part.prefix)
             if first != part.prefix:
                 raise DataError(

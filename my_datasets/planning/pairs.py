@@ -1,5 +1,6 @@
 """Pairs are made by the one join: each picture of side B is a row that names its partner in side A."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -96,5 +97,6 @@ def pair(samples: list[Sample], listings: Sequence[Listing], log: Log) -> tuple[
         return samples, "each picture was cut in the middle, with side A on the left"
     pairs, matching = _matched(with_sides(samples, listing.name, "AB", log), listings, log)
     if len(listing.patterns) == 2:
-        matching = f"side A is {listing.patterns[0].text} and side B is {listing.patterns[1].text}, {matching}"
+        a, b = (re.sub(r"\.\w+$", ".*", one.text).replace("/*.*", "/") for one in listing.patterns)
+        matching = f"side A is {a} and side B is {b}, {matching}"
     return pairs, matching

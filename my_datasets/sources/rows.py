@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -71,7 +71,7 @@ class Labels:
     used_options: Collection[str] = ()  # Other options that it has acted on.
     taken: set[File] = field(default_factory=set)  # Pictures of the source that are part of another's example.
     added: list[File] = field(default_factory=list)  # Pictures that lie only inside the label files.
-    joined: list[Row] = field(default_factory=list)  # The rows that have landed on a photo.
+    joined: Mapping[File, Sequence[Row]] = field(default_factory=dict)  # The rows that have landed on each photo.
     decimal_mark: str = "."
     read: dict[str, File] = field(default_factory=dict)  # The label files, by their locations.
 

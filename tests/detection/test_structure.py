@@ -35,6 +35,23 @@ def test_masks_show_by_their_content(photos, masks, levels):
     assert all(np.array_equal(found[photos.format(n=n, half=n % 2)[3:]], disc_mask(n)) for n in range(8))
 
 
+def test_two_observers_beside_each_photo_are_a_choice(cli):
+    for n in range(6):
+        stem = f"in/eye_{n // 2}{'LR'[n % 2]}"
+        save(f"{stem}.jpg", disc_photo(n))
+        for observer in ("1stHO", "2ndHO"):
+            save(f"{stem}_{observer}.png", disc_mask(n) * np.uint8(255))
+    assert cli("build", "x", "--from", "in", code=1).err.count("(6 pairs") == 2
+
+
+def test_a_trainers_charts_are_no_negatives():
+    for n in range(8):
+        save(f"in/train/images/{n}.jpg", disc_photo(n))
+        save(f"in/train/labels/{n}.txt", b"0 0.5 0.5 0.2 0.2")
+    tree("in", "runs/detect/train2/chart.jpg")
+    assert build("x", "in").splits == {"train": 8}
+
+
 def test_random_names_that_end_alike_hide_no_masks():
     names = ["qf3a", "x91a", "b7ka", "m20a"]
     for n, name in enumerate(names):
