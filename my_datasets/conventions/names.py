@@ -41,6 +41,7 @@ _MASK_KEY = re.compile(
 )
 _INSTANCES = re.compile(r"inst(ances?)?(ids?|masks?)?|obj(ects?)?|panoptic")
 _SHARD = re.compile(r"(shard|chunk|images?|imgs?)[\W_]?\d+", re.IGNORECASE)
+_OF_A_CAMERA = re.compile(r"[1-9]\d\d[A-Z_][A-Z\d_]{4}")  # As in DCIM/100CANON.
 _BATCH = re.compile(r".*(part|batch|shard|chunk|images?|imgs?|set|data|folder|dir)[\W_]?#")
 _PHOTO_FOLDERS = ("images", "image", "imgs", "img", "jpegimages")
 _LABEL_FOLDER = re.compile(r"(ann|anno|annotation|label|xml|txt|json|mask)s?|yolo|voc", re.IGNORECASE)
@@ -251,6 +252,8 @@ def are_batches(folder_names: Collection[str]) -> bool:
 def are_shards(first_stems: Mapping[str, str]) -> bool:
     """Says whether folders only divide a long run of files. It takes the stem of one file in each folder."""
     if len(first_stems) > 1 and all(map(_SHARD.fullmatch, first_stems)):
+        return True
+    if all(map(_OF_A_CAMERA.fullmatch, first_stems)):
         return True
     is_numbered = all(name.isdecimal() and stem.isdecimal() for name, stem in first_stems.items())
     if not (is_numbered and len({*map(len, first_stems)}) == 1 and int(min(first_stems)) == 0):

@@ -27,11 +27,12 @@ from my_datasets.sources.file import File
 _WITHOUT_LABELS = Way("For the photos with no labels", ignoring("label"))
 _LEAST_EXAMPLES = 6  # Fewer show nothing of their classes.
 _LEAST_PAIRS = 4
+_LEAST_TELLING_NAMES = 10
 _MOST_CLASSES_AN_EXAMPLE = 0.8
 _MOST_OF_A_SET = 0.7
 _MOST_SETS = 4
 _THUMBNAIL_SIDE = 64
-_YEAR = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
+_DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
 
 
 def _classes(case: Case) -> list[PictureGroup]:
@@ -97,9 +98,12 @@ def _thumbnails(pairs: Sequence[tuple[File, File]]) -> list[tuple[np.ndarray, np
 
 
 def _are_the_same_pictures(a: PictureGroup, b: PictureGroup) -> bool:
-    """Copies have the same names, or else the same bytes."""
+    """Copies have the same bytes or the same names. Names that are mere numbers need the pictures to agree."""
     if matched := namesakes(a, b):
-        return len(matched.pairs) >= _LEAST_PAIRS and are_one_scene(_thumbnails(matched.pairs))
+        is_one_to_one = matched.by_name and len(a.files) == len(b.files) >= _LEAST_TELLING_NAMES
+        return (is_one_to_one and not b.is_merely_numbered) or (
+            len(matched.pairs) >= _LEAST_PAIRS and are_one_scene(_thumbnails(matched.pairs))
+        )
     by_size = defaultdict(list)
     for file in a.files:
         by_size[file.size].append(file)
@@ -147,7 +151,8 @@ def _hold_different_subfolders(case: Case) -> None:
     counts = Counter(name for own in subfolders.values() for name in own)
     shared = sorted(name for name, count in counts.items() if count > max(1, len(subfolders) / 2))
     is_most = 2 * sum(counts[name] for name in shared) > counts.total()
-    are_dates = any(all(map(_YEAR.fullmatch, names)) for names in (shared, subfolders))
+    is_by_date = all(map(_DATE.fullmatch, subfolders))
+    are_dates = all(map(_DATE.fullmatch, shared)) or (is_by_date and all(name[0].isdecimal() for name in shared))
     if len(shared) < 2 or not is_most or are_dates or are_batches(shared):
         return
     folder = next(folder for folder, names in inner.items() if names[:1] == shared[:1])
@@ -157,7 +162,9 @@ def _hold_different_subfolders(case: Case) -> None:
     raise doubt(
         f"The folders of {case.listing.name}, such as {first_few(sorted(subfolders), 2)}, each hold the same "
         f"subfolders: {first_few(shared)}. Choose the level that has the classes.",
-        with_pattern(case.listing, "/".join([*levels, "{label}", "**"]), "For the inner folders"),
+        with_pattern(case.listing, "/".join([*levels, "{label}", "**"]), "For the inner folders")._replace(
+            is_candidate=is_by_date
+        ),
         AS_READ._replace(meaning="For the outer folders"),
     )
 
@@ -183,6 +190,7 @@ def are_plausible(case: Case) -> None:
     if case.has_folders_as_classes and len(case.labels) > 1:
         _hold_different_pictures(case, _classes(case))
         _hold_different_subfolders(case)
+    if case.has_folders_as_classes:
         _no_project(case)
     if not all(isinstance(label, int) for label in case.labels):
         _are_fewer_than_the_examples(case)

@@ -19,7 +19,7 @@ from my_datasets.conventions.names import (
     position_keys,
     speaks_of_labels,
 )
-from my_datasets.conventions.splits import SPLIT_WORD, Split, split_called
+from my_datasets.conventions.splits import SPLIT_WORD, Split, split_called, split_in
 from my_datasets.detection import splits, tables
 from my_datasets.detection.case import Case, unread_files
 from my_datasets.detection.reading import doubt, ignoring
@@ -130,7 +130,8 @@ def _says_nothing_new(file: LabelFile, text: _Text, case: Case) -> bool:
     if 2 * sum(_HASH.search(rest) is not None for rest in text.named.values()) > len(text.named):
         return all(len(rest.split()) <= 2 for rest in text.named.values())
     if not any(text.named.values()) and len(text.lines) > 1:
-        return not SPLIT_WORD.search(file.name) or len({sample.split for sample in case.samples}) > 1
+        is_all = len(text.named) * text.scale >= 0.9 * len(case.samples) and split_in(file.name) is Split.TRAIN
+        return is_all or not SPLIT_WORD.search(file.name) or len({sample.split for sample in case.samples}) > 1
     if speaks_of_labels(file.name) and not case.has_a_target:
         return False
     sample_of: dict[object, Sample] = {sample.file: sample for sample in case.samples}
@@ -157,6 +158,18 @@ def _has_a_line_for_each(file: LabelFile, text: _Text, case: Case) -> bool:
     return any(len(text.lines) - own in (0, 1) for own in (count, len(numbers)) if own >= _LEAST_LINES)
 
 
+def _names_most_in_part(text: _Text, case: Case) -> bool:
+    """A table may know a photo by a longer name than its file has, or by one that several views of a thing share."""
+    whole = "\n".join(text.lines)
+    cells = {cell.strip() for cell in _CELL.findall(whole.replace("\n", ","))}
+    stems = [stem_of(sample.name) for sample in spread(case.samples, _NAMES_LOOKED_AT)]
+    starts = [re.sub(r"[_\-. ][^_\-. ]*$", "", stem) for stem in stems]
+    telling = {name for name in (*stems, *starts) if len(name) > 3 and not name.isalpha() and not name.isdecimal()}
+    named = {stem for stem in stems if stem in telling and stem in whole} | (telling & cells)
+    count = sum(stem in named or start in named for stem, start in zip(stems, starts, strict=True))
+    return 2 * count * text.scale > len(stems) and len(named) >= _LEAST_LINES
+
+
 def _how_it_is_about_the_photos(file: LabelFile, case: Case) -> str:
     text = _read(file, case)
     named_count = len(text.named) * text.scale
@@ -165,6 +178,8 @@ def _how_it_is_about_the_photos(file: LabelFile, case: Case) -> str:
         return (
             "" if _says_nothing_new(file, text, case) else "lists photos" if is_a_list else "names most of the photos"
         )
+    if not case.has_a_target and _names_most_in_part(text, case):
+        return "names most of the photos"
     if text.named and neighbours.resemblance(file):
         return "names photos"
     if _has_a_line_for_each(file, text, case):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from my_datasets.arguments import LIST_TYPES
 from my_datasets.conventions.endings import spread
-from my_datasets.conventions.splits import is_split_folder
+from my_datasets.conventions.splits import split_in
 from my_datasets.detection.case import AS_READ, Case, are_few, left_out, top_of
 from my_datasets.detection.groups import PICTURES_LOOKED_AT, PictureGroup, by_folders, families, largest, namesakes
 from my_datasets.detection.pairs import Partners, decoded, have_one_shape, partners_within, show_masks
@@ -56,7 +56,7 @@ def _few_are_left_out(case: Case) -> None:
     kept = [sample.file for sample in case.samples]
     ways = [AS_READ]
     found_nothing = case.reading.options.annotations is None and case.part.kind is Kind.PHOTOS
-    if found_nothing and (folders := _parting_folders(kept, left)) and not any(map(is_split_folder, folders)):
+    if found_nothing and (folders := _parting_folders(kept, left)) and not any(map(split_in, folders)):
         ways.insert(0, without_folders(folders, len(kept), total))
     if not case.reading.options.annotations and case.given.kind is None:
         ways += [as_choice(one.as_pairs(case.listing.root)) for one in partners_within(case.pictures)]
@@ -82,7 +82,7 @@ def _no_strays_are_negatives(case: Case) -> None:
         raise doubt(
             f"No picture in {first_few(sorted(folders))} of {case.listing.name} has annotations, and they would be "
             "photos with no objects. Choose what to build.",
-            without_folders(folders, len(strays), len(case.samples)),
+            without_folders(folders, sum(top_of(file) in folders for file in case.pictures), len(case.pictures)),
             AS_READ,
         )
 
@@ -152,6 +152,6 @@ def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
 
 
 def are_accounted_for(case: Case) -> None:
-    _few_are_left_out(case)
     _no_strays_are_negatives(case)
+    _few_are_left_out(case)
     _no_masks_are_photos(case)

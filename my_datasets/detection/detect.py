@@ -169,7 +169,8 @@ def _objects_or_pairs(
         holds = f"both objects, in {sets[0].shown}, and a partner for each photo, in {partners}"
     else:
         holds = f"several partners for each photo: {partners}"
-    no_masks = ignoring(*(f"/{pattern_of(one)}" for one in found.family if one.look is not Look.PHOTO)) if found else {}
+    masks = [one for one in found.family if one is not found.a and one.look is not Look.PHOTO] if found else []
+    no_masks = ignoring(*(f"/{pattern_of(group)}" for group in masks))
     of_objects = [way._replace(arguments={**way.arguments, **no_masks}) for way in (one.as_way(offer) for one in sets)]
     candidates = [*of_objects, *map(as_choice, of_pairs)]
     raise doubt(f"{offer.name} holds {holds}. Choose one.", *(way._replace(is_candidate=True) for way in candidates))

@@ -22,6 +22,7 @@ VARIES = "\0"  # In a stem, it stands for a word that only repeats a folder.
 PICTURES_LOOKED_AT = 6
 _NAMES_LOOKED_AT = 200
 _MOST_GROUPS = 8
+_MOST_FORMS = 3
 _LAST_WORD = re.compile(r"[_\-. ][^_\-. ]+$")
 _WORD_IN_FRONT = re.compile(r"[_\-. ]?([^\W\d_]|\d+[^\W\d_]{2})")
 _NEARLY_ALL = 0.95
@@ -36,6 +37,18 @@ def _repeated_in_names(folder: str) -> re.Pattern[str]:
 
 def _own_stem(file: File) -> str:
     return _repeated_in_names(file.folder).sub(VARIES, stem_of(file.path))
+
+
+@functools.lru_cache(maxsize=128)
+def _look(name: str, files: tuple[File, ...]) -> Look:
+    """One photo is enough to tell that they are no masks. The same few come again in several divisions."""
+    contents = []
+    for file in files:
+        with contextlib.suppress(BadPhoto):
+            contents.append(file.read())
+            if len(contents) == 1 and first_look(name, contents[0]) is Look.PHOTO:
+                return Look.PHOTO
+    return look_of(name, contents)
 
 
 def as_glob(part_of_a_stem: str) -> str:
@@ -68,17 +81,15 @@ class PictureGroup:
     def sample(self) -> list[File]:
         return spread(self.files, _NAMES_LOOKED_AT)
 
+    @property
+    def is_merely_numbered(self) -> bool:
+        """Says whether its names only count, as those of any two folders may do alike."""
+        forms = {re.sub(r"\d+", "#", stem_of(file.path)) for file in self.sample}
+        return len(forms) <= _MOST_FORMS and all("#" in form for form in forms)
+
     @functools.cached_property
     def look(self) -> Look:
-        """One photo is enough to tell that they are no masks."""
-        name = f"{self.folder} {self.mark}"
-        contents = []
-        for file in spread(self.files, PICTURES_LOOKED_AT):
-            with contextlib.suppress(BadPhoto):
-                contents.append(file.read())
-                if len(contents) == 1 and first_look(name, contents[0]) is Look.PHOTO:
-                    return Look.PHOTO
-        return look_of(name, contents)
+        return _look(f"{self.folder} {self.mark}", tuple(spread(self.files, PICTURES_LOOKED_AT)))
 
     @functools.cached_property
     def endings(self) -> list[str]:

@@ -18,12 +18,13 @@ from my_datasets.sources.listing import Listing
 _NAMES_LOOKED_AT = 1000
 _LEAST_PHOTOS_A_CLASS = 3
 _LEAST_SHARE = 0.9
+_MOST_VIEWS = 3
 _WORDS = re.compile(r"[^\W\d_]+([ _'-][^\W\d_]+)*")
 _STEMS = (
     *(f"{{label}}{mark}[0-9]*" for mark in (".", "_", "-", " (", " ", "")),
     *(f"{{id}}{mark}{{label}}" for mark in "_-. "),
     *(f"*{mark}{{label}}{mark}[0-9]*" for mark in "_-"),
-    *(f"{{label}}{mark}*" for mark in "._-"),
+    *(f"{{label}}{mark}*" for mark in (".", "_", "-", "[ _.(0-9-]")),
 )
 
 
@@ -43,6 +44,7 @@ def _repeating_words(stem_pattern: str, stems: Sequence[str]) -> list[str]:
     is_few = len(matches) >= max(_LEAST_SHARE * len(stems), _LEAST_PHOTOS_A_CLASS * len(counts))
     # After an id that comes again, a word tells the views or the edits of one photo apart.
     are_views = "id" in pattern.captures and len({match["id"] for match in matches}) < _LEAST_SHARE * len(matches)
+    are_views &= len(counts) <= _MOST_VIEWS
     is_telling = len({word.casefold() for word in recurring}) > 1
     return sorted(counts) if is_few and is_telling and not are_views else []
 

@@ -18,8 +18,8 @@ from my_datasets.detection.reading import as_choice, ignoring
 from my_datasets.detection.spelling import pattern_of
 from my_datasets.errors import Undecided, Way
 from my_datasets.example.columns import FieldType
-from my_datasets.globs import CAPTURE
-from my_datasets.labels.sidecars import photo_name, stem_of
+from my_datasets.globs import CAPTURE, Pattern
+from my_datasets.labels.sidecars import photo_name
 from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.samples import Look, are_one_scene, outline_their_photos
@@ -45,7 +45,8 @@ class Partners(NamedTuple):
 
     def _spare(self) -> list[str]:
         used = {file for group in (self.a, self.b, *self.further) for file in group.files}
-        return [f"/{pattern_of(group)}" for group in self.family if group.files[0] not in used]
+        spare = (Pattern(pattern_of(group)) for group in self.family if group.files[0] not in used)
+        return [f"/{one.text}" for one in spare if not any(one.match(file.path) for file in used)]
 
     def _types(self, groups: Sequence[PictureGroup]) -> list[str]:
         """A key of `types` must name each file of its group."""
@@ -107,9 +108,8 @@ def _is_target_of(b: PictureGroup, a: PictureGroup) -> bool:
         return False
     if b.look is Look.DRAWING:  # Or they are masks in a lossy format.
         return not any(looks_drawn(mask) for _, mask in pairs) and outline_their_photos(pairs)
-    is_merely_numbered = all(re.fullmatch(r"\D*\d{1,5}\D*", stem_of(file.path)) for file in b.sample)
     lie_together = a.folder == b.folder and not b.glob.endswith("*")
-    return b.look is Look.MEASUREMENT or not is_merely_numbered or lie_together or show_masks(pairs)
+    return b.look is Look.MEASUREMENT or not b.is_merely_numbered or lie_together or show_masks(pairs)
 
 
 def _is_larger(a: PictureGroup, b: PictureGroup) -> bool:
@@ -190,12 +190,15 @@ def parts_of(family: Sequence[PictureGroup], files: Sequence[File] = ()) -> Part
     """Returns the parts that groups of the same names play. `files` are all pictures of their source."""
     inputs = _inputs(family)
     targets = [one for one in family if one not in inputs and any(_is_target_of(one, a) for a in inputs[:2])]
-    targets.sort(key=_rank_as_target)
+    most = max((len(group.files) for group in targets), default=0)
+    targets = sorted((group for group in targets if 2 * len(group.files) >= most), key=_rank_as_target)
     named = list(filter(_is_named_as_input, inputs))
     if targets and (whole := _as_one(inputs, targets[0], files, family) if files else None):
         inputs = [whole]
     elif targets and len(named) == 1 and not _in_order(inputs):
         inputs = named
+    elif targets:  # A few previews are no input.
+        inputs = [group for group in inputs if 2 * len(group.files) >= most] or inputs
     if len(inputs) == 1 and targets:
         best, *others = targets
         rivals = [group for group in others if _is_a_rival(group, best)]

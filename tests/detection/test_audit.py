@@ -148,6 +148,22 @@ def test_a_class_for_each_example_stops(stop):
     assert [len(classes(one)) for one in stop("8 classes for 8 photos")] == [0, 8]
 
 
+def test_the_classes_within_dated_folders_are_taken():
+    tree("in", *(f"2024020{day}/{kind}/{day}{n}.jpg" for day in range(3) for kind in ("NG", "OK") for n in range(2)))
+    assert class_names(build("x", "in")) == ["NG", "OK"]
+
+
+def test_a_few_figures_do_not_make_the_folder_of_a_set_its_class():
+    tree("in", *(f"data/{split}/{name}" for split in ("train", "test") for name in PETS), "report/loss.png")
+    assert class_names(build("x", "in")) == ["cat", "dog"]
+
+
+def test_a_table_that_names_the_photos_in_part_stops(stop):
+    tree("in", *(f"SKU-10{n}_{view}.jpg" for n in range(6) for view in "ab"))
+    lines("in/prices.csv", ["sku;price", *(f"SKU-10{n};{n}" for n in range(9))])
+    assert stop("prices.csv")
+
+
 ORDINARY = {
     "sidecars": lambda: [write(f"in/{name[:-4]}.{end}", "<x/>") for name in PETS for end in ("xmp", "AAE", "jpg.pp3")],
     "takeout": lambda: [write(f"in/{name}.json", f'{{"title": "{name}", "geoData": {{}}}}') for name in PETS],
