@@ -7,7 +7,8 @@ import math
 import shlex
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from typing import Any, TypeVar
 
 from my_datasets.arguments import (
     BOX_FORMATS,
@@ -32,6 +33,8 @@ from my_datasets.example.columns import PICTURE_ENDING, PICTURE_TYPES, SIDE_A, S
 from my_datasets.example.conditions import condition_texts, parse_condition
 from my_datasets.files import Json
 
+T = TypeVar("T")
+
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
 _SWITCHES = ("grey", "strip_exif", "strict", "drop_duplicates", "salvage", "drop_similar", "stratify", "detect")
 OFF_FLAGS = {
@@ -39,6 +42,20 @@ OFF_FLAGS = {
     "strip_exif": "keep_exif",
 }  # The options that are on by default, and the flag that turns each off.
 PATH_OPTIONS = ("root", "labels", "annotations", "exclude")
+
+
+class Shapes(Enum):
+    """What an option can change. One that does not say is taken to shape the pictures, which is always safe."""
+
+    PICTURES = auto()  # Their bytes. It is part of the id, and no record is reused after it has changed.
+    READING = auto()  # Which files can be read at all. No record is reused either.
+    TARGETS = auto()
+    CHOICE = auto()
+    SPLITS = auto()
+
+
+def _option(default: T, shapes: Shapes) -> T:
+    return dataclasses.field(default=default, metadata={"shapes": shapes})
 
 
 @dataclass(frozen=True)
@@ -51,41 +68,41 @@ class Options:
     grey: bool = False
     lossless: bool | str = False
     strip_exif: bool = True
-    check: str = "full"
-    strict: bool = False
-    drop_duplicates: bool = False
-    test_fraction: float = 0.0
-    validation_fraction: float = 0.0
+    check: str = _option("full", Shapes.READING)
+    strict: bool = _option(False, Shapes.CHOICE)
+    drop_duplicates: bool = _option(False, Shapes.CHOICE)
+    test_fraction: float = _option(0.0, Shapes.SPLITS)
+    validation_fraction: float = _option(0.0, Shapes.SPLITS)
     value_range: tuple[float, float] | None = None
     axes: str | None = None
     shape: tuple[Shape, ...] = ()
     dtype: str | None = None
-    root: str | None = None
-    salvage: bool = False
-    image_type: str | None = None
-    a_type: str | None = None
-    b_type: str | None = None
+    root: str | None = _option(None, Shapes.READING)
+    salvage: bool = _option(False, Shapes.READING)
+    image_type: str | None = _option(None, Shapes.TARGETS)
+    a_type: str | None = _option(None, Shapes.TARGETS)
+    b_type: str | None = _option(None, Shapes.TARGETS)
     orientation: str | None = None
-    labels: str | tuple[str, ...] | None = None
-    id_column: str | None = None
-    label_column: str | tuple[str, ...] | None = None
-    classes: tuple[str, ...] = ()
-    exclude: str | None = None
-    min_size: int | None = None
-    drop_similar: bool = False
-    where: tuple[str, ...] = ()
-    a_where: tuple[str, ...] = ()
-    b_where: tuple[str, ...] = ()
-    split_column: str | None = None
-    stratify: bool = False
-    group_by: str | None = None
-    types: tuple[str, ...] = ()
-    mask_classes: tuple[str, ...] | str = ()
-    annotations: str | None = None
-    folds: int | None = None
-    detect: bool = True
-    rename: tuple[str, ...] = ()
-    every: float | None = None
+    labels: str | tuple[str, ...] | None = _option(None, Shapes.TARGETS)
+    id_column: str | None = _option(None, Shapes.TARGETS)
+    label_column: str | tuple[str, ...] | None = _option(None, Shapes.TARGETS)
+    classes: tuple[str, ...] = _option((), Shapes.TARGETS)
+    exclude: str | None = _option(None, Shapes.CHOICE)
+    min_size: int | None = _option(None, Shapes.CHOICE)
+    drop_similar: bool = _option(False, Shapes.CHOICE)
+    where: tuple[str, ...] = _option((), Shapes.CHOICE)
+    a_where: tuple[str, ...] = _option((), Shapes.CHOICE)
+    b_where: tuple[str, ...] = _option((), Shapes.CHOICE)
+    split_column: str | None = _option(None, Shapes.SPLITS)
+    stratify: bool = _option(False, Shapes.SPLITS)
+    group_by: str | None = _option(None, Shapes.SPLITS)
+    types: tuple[str, ...] = _option((), Shapes.TARGETS)
+    mask_classes: tuple[str, ...] | str = _option((), Shapes.TARGETS)
+    annotations: str | None = _option(None, Shapes.TARGETS)
+    folds: int | None = _option(None, Shapes.SPLITS)
+    detect: bool = _option(True, Shapes.TARGETS)
+    rename: tuple[str, ...] = _option((), Shapes.TARGETS)
+    every: float | None = _option(None, Shapes.CHOICE)
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
@@ -225,9 +242,11 @@ class Options:
         changed = {name: getattr(self, name) for name in OPTION_NAMES if getattr(self, name) != getattr(others, name)}
         return dict(json.loads(json.dumps(changed)))
 
-    def chosen(self) -> Json:
-        """Returns the options that differ from their defaults."""
-        return self.beyond(Options())
+    def chosen(self, *shapes: Shapes) -> Json:
+        """Returns the options that differ from their defaults: all, or those that shape one of these."""
+        fields = dataclasses.fields(self)
+        names = [one.name for one in fields if not shapes or one.metadata.get("shapes", Shapes.PICTURES) in shapes]
+        return {name: value for name, value in self.beyond(Options()).items() if name in names}
 
 
 OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))

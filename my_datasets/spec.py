@@ -118,6 +118,7 @@ class Spec:
     citation: str = ""
     license: str = ""
     checksums: Path | None = None  # Where the sizes and hashes of downloads are kept.
+    lock: Path | None = None  # Where the lock of a registry entry is, if it has one.
     in_code: bool = False  # Defined by a program, so the command line does not know it.
     is_class: bool = False  # Defined by a builder class.
     config: str | None = None  # The name of a builder's config.

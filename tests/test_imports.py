@@ -23,7 +23,7 @@ LAYERS = [
     {"planning"},
     {"labels"},
     {"sources"},
-    {"rescue"},
+    {"rescue", "history"},
     {"stored"},
     {"copies"},
     {"photos"},

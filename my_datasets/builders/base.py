@@ -191,6 +191,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         request = super()._request(manager, run, output)
         request = dataclasses.replace(
             request,
+            current_version=self._usual_version,
             has_own_features=self._overrides("_info"),
             lists_source="if any" if self._overrides("_split_generators") else "always",
         )

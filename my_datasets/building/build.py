@@ -6,6 +6,7 @@ Whoever builds opens a `Build`, asks it for a plan, has it write examples, descr
 import contextlib
 import dataclasses
 import errno
+import functools
 import itertools
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,6 +28,7 @@ from my_datasets.building import (
 )
 from my_datasets.building.engine import Engine
 from my_datasets.building.last_reading import last_reading
+from my_datasets.building.past import Past
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Draft, Request
 from my_datasets.building.summary import Account
@@ -34,19 +36,30 @@ from my_datasets.building.writer import Writer, Written
 from my_datasets.detection.decide import decide
 from my_datasets.detection.planner import Aim, SourcePlanner
 from my_datasets.detection.reading import Reading
-from my_datasets.errors import DataError, StorageError
+from my_datasets.errors import DataError, StorageError, Undecided
 from my_datasets.example.verdicts import Verdict
 from my_datasets.files import Json, Location, is_remote, is_url
+from my_datasets.history import lock
+from my_datasets.history.snapshot import Snapshot, id_of, lines_from_records, snapshot_of
 from my_datasets.options import Options
+from my_datasets.photos.schema import Schema
 from my_datasets.planning.plan import Plan
 from my_datasets.sources import folder, survey
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.survey import Purpose, Survey
-from my_datasets.spec import IN_MEMORY, Merged, Spec, source_name
+from my_datasets.spec import Merged, Spec, source_name
 from my_datasets.stored import description, migration
 from my_datasets.stored.dataset import Stored, predecessor_of
 from my_datasets.stored.description import Description
-from my_datasets.stored.record import FORMAT_VERSION, INDEX_NAME, INFO_NAME, OWN_KIND, BuildRecord, columns_as_json
+from my_datasets.stored.record import (
+    EXAMPLES_NAME,
+    FORMAT_VERSION,
+    INDEX_NAME,
+    INFO_NAME,
+    OWN_KIND,
+    BuildRecord,
+    columns_as_json,
+)
 
 
 class Inputs(NamedTuple):
@@ -108,14 +121,14 @@ def dry_run(request: Request) -> BuildReport:
             raise DataError(
                 "\n".join([f"No photo in {' and '.join(work.inputs.sources)} can be used.", *plan.log.notes])
             )
-        return preview.report_of(plan, work.spec, work.request)
+        return preview.report_of(plan, build.past, build.engine)
 
 
 def _fetching_into(scratch: Path, request: Request) -> Callable[[str, str, Location, Location], Path]:
     return lambda url, name, *_: request.fetch(url, name, scratch / "checksums.tsv", scratch / "downloads")
 
 
-def plan_of(spec: Spec, surveyed: Survey, request: Request, engine: Engine, previous: Stored | None = None) -> Plan:
+def plan_of(spec: Spec, surveyed: Survey, request: Request, engine: Engine, past: Past | None = None) -> Plan:
     def survey_of(reading: Reading) -> Survey:
         return survey.taken(survey.survey(reading.sources, reading.options.chosen(), request.data_dir, request.target))
 
@@ -126,12 +139,20 @@ def plan_of(spec: Spec, surveyed: Survey, request: Request, engine: Engine, prev
         scratch=lambda: engine.draft.scratch / f"source{next(numbers)}",
         download=request.download,
         reachable=engine.reachable,
+        history=past.history() if past else None,
+        cache=past.cache if past else None,
     )
     planner = SourcePlanner(survey_of, tools, engine.map, request.has_own_features)
     given = Reading(spec.sources, spec.kind, spec.options)
     aim = Aim.DRY_RUN if request.run.dry_run else Aim.BUILD
     with commands.for_each_way(spec, request):
-        planned = decide(planner, given, surveyed, aim, lambda: last_reading(given, surveyed, previous, request))
+        planned = decide(
+            planner,
+            given,
+            surveyed,
+            aim,
+            lambda: last_reading(given, surveyed, past.previous if past else None, request),
+        )
     return dataclasses.replace(planned.plan, arguments=planned.reading.arguments())
 
 
@@ -154,33 +175,24 @@ class Build:
     def file_format(self) -> str:
         return str(self.request.output.file_format)
 
-    def plan(self) -> Plan:
-        plan = plan_of(self.spec, self.survey, self.request, self.engine, self.previous)
-        if (replaced := self._guarded) and not self.request.has_own_features:
-            with commands.for_each_way(self.spec, self.request):
-                guards.require_same_numbers(replaced, plan.schema.columns, self.spec.options)
-        return plan
+    @functools.cached_property
+    def past(self) -> Past:
+        return Past(self.request, self.spec, self.previous)
 
-    @property
-    def _guarded(self) -> Stored | None:
-        """This is the dataset that is about to be replaced from the same source, unless that is forced."""
-        previous = self.previous
-        if previous is None or previous.path != self.request.target or self.request.run.force:
-            return None
-        is_the_same = previous.record.sources == self.inputs.sources and IN_MEMORY not in self.inputs.sources
-        return previous if is_the_same and not previous.record.is_sample else None
+    def plan(self) -> Plan:
+        return plan_of(self.spec, self.survey, self.request, self.engine, self.past)
 
     def writer(self) -> Writer:
         return Writer(self.spec.name, self.request.output, self.engine)
 
     def write(self, plan: Plan) -> Written:
-        recipe = reuse.recipe(plan.schema, self.inputs.sources)
-        earlier = reuse.Earlier(None if self.request.run.force else self.previous, recipe)
-        is_in_a_bucket = bool(self.engine.draft.tag)  # Nothing is reused from there, so the index is not published.
+        recipe = reuse.recipe_of(plan.schema, self.inputs.sources)
         writer = self.writer()
-        with reuse.ReuseIndex(self.engine.draft.scratch if is_in_a_bucket else self.folder, recipe) as index:
-            writer.add_plan(plan, earlier, index)
-        return writer.finish()
+        writer.add_plan(plan, reuse.Earlier(self.previous, self.past.cache, recipe))
+        written = writer.finish()
+        if not self.engine.draft.tag:  # Nothing is reused from a bucket.
+            self.past.cache.write(self.folder, written.digest, recipe, written.learnt)
+        return written._replace(learnt=())
 
     def publish(
         self,
@@ -196,19 +208,38 @@ class Build:
         account = summary.write_manifest(self.folder, verdicts or written.verdicts, kind)
         summary.require_usable(account, written.splits, self.spec, kind == "unpaired", notes)
         self._describe(written, described)
-
         record = self._record(written, described, plan, account._replace(notes=[*notes, *account.notes]))
-        draft = Stored(self.folder, record)
-        if replaced := self._guarded:
-            with commands.for_each_way(self.spec, self.request):
-                guards.require_most_files(replaced, draft)
-        found = changes.between(self.previous, draft) if self.previous else []
-        if self.previous and self.previous.path != self.request.target:
-            found = changes.of_new_version(self.previous, found)
+        draft, snapshot = self._with_examples(record, written, plan.schema if plan and written.entries else None)
+        record = draft.record
+
+        is_lenient = self.previous is not None and self.previous.record.options != record.options
+        difference = self.past.judged(
+            snapshot,
+            still_there=lambda: summary.left_out_on_purpose(draft, is_lenient),
+            identities=lambda: summary.identities_by_hash(draft, snapshot),
+        )
+        found = []
+        if self.previous and difference:
+            found = changes.since(self.previous, difference, record.sources, kind, record.output, self.past.is_in_place)
         held = choice.note_on_held_options(self.request, self.spec)
         report = BuildReport.of(Stored(self.request.target, record), draft, written.reused, found, [held])
         publish.publish(self.engine.draft, self.request.target, record)
         return report
+
+    def _with_examples(self, record: BuildRecord, written: Written, schema: Schema | None) -> tuple[Stored, Snapshot]:
+        """Writes the list of examples and the id. With no schema, a builder's own code made the records."""
+        draft = Stored(self.folder, record)
+        lines = written.entries or lines_from_records(dataclasses.replace(draft, shard_folder=self.engine.draft.shards))
+        own_id = id_of(lines, schema.columns if schema else draft.columns, self.spec.options)
+        with (self.folder / EXAMPLES_NAME).open("w", encoding="utf-8", newline="") as file:
+            file.writelines(f"{line}\n" for line in lines)
+        description.add_id(self.folder, own_id)
+
+        notes = [*record.notes, *summary.leak_notes(lines)] if len(written.splits) > 1 else record.notes
+        draft = Stored(
+            self.folder, dataclasses.replace(record, id=own_id, notes=notes, files=record.files | self._file_sizes())
+        )
+        return draft, dataclasses.replace(snapshot_of(draft), read_lines=lambda: lines)
 
     def _describe(self, written: Written, described: Description) -> None:
         splits = [
@@ -376,6 +407,13 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
         earlier = "An earlier release built it. --force would build it with today's defaults." if is_earlier else ""
         unseen = "Files that the builder's own code reads are not looked at. After a change there, force a rebuild."
         return BuildReport.of(previous, notes=[held, earlier, unseen if spec.code else ""])
+    if previous and not (is_new or request.run.force) and request.current_version not in (None, previous.version):
+        with commands.for_each_way(spec, request):
+            raise Undecided(
+                f"{previous.path} is not the current version, {request.current_version}, and a model may have been "
+                "trained on it as it is. Nothing was changed.",
+                *guards.ways_past(previous),
+            )
     return _Work(request, spec, surveyed, inputs, [digest.portable for digest in digests])
 
 
@@ -386,5 +424,8 @@ def _is_up_to_date(previous: Stored, inputs: Inputs, surveyed: Survey, request: 
         parts = [part for part in surveyed if part.purpose is not Purpose.NEARBY]
         inputs = inputs._replace(fingerprint=[digest.exact for digest in freshness.fingerprints(parts)])
     if not inputs.are_those_of(record) or previous.damage():
+        return False
+    locked = lock.read(request.definition.lock)
+    if (locked and locked.id != record.id and not record.is_capped) or (request.run.relocks and not record.id):
         return False
     return not (inputs.options.get("strip_exif", True) and previous.holds_metadata())

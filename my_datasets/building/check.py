@@ -25,7 +25,7 @@ from my_datasets.photos.schema import Schema
 from my_datasets.sources.file import content_hash
 from my_datasets.stored.serializing import Encoded
 
-_STRIPPED = (Event.METADATA_DROPPED.remark(),)
+STRIPPED = (Event.METADATA_DROPPED.remark(),)
 _Results = dict[Address, Prepared | BadPhoto]
 
 
@@ -53,7 +53,7 @@ def _kept_as_it_is(example: Example, schema: Schema, split: str) -> Example | No
     data = jpeg.plain_and_sound(photo.content, schema.options.check == "full", schema.options.strip_exif)
     if data is None:
         return None
-    remarks = () if data is photo.content else _STRIPPED
+    remarks = () if data is photo.content else STRIPPED
     verdict = _verdict(photo.origin, Outcome.KEPT, remarks, split, hashlib.sha256(photo.content).hexdigest(), key)
     fields = {**example.fields, key: photo.holding(data, photo.origin)} if remarks else example.fields
     return Example(example.name, fields, example.key, (verdict,))

@@ -11,7 +11,7 @@ from my_datasets.errors import DataError
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, Location
-from my_datasets.options import Options, as_flags
+from my_datasets.options import Options, Shapes, as_flags
 from my_datasets.sources.file import triage
 from my_datasets.sources.survey import files_of
 from my_datasets.spec import Spec, as_kind, source_name
@@ -44,9 +44,9 @@ def choose(request: Request, previous: Stored | None) -> Spec | None:
     elif given is not None and not (given == default and spec.sample):
         folder = given / spec.name if (given / spec.name).exists() else given
         is_usable = request.lists_source == "always" or folder.exists()
-        chosen = dataclasses.replace(spec, sources=(str(folder),)) if is_usable else spec
+        chosen = _in_manual_folder(spec, str(folder), previous) if is_usable else spec
     elif not is_repeat and has_photos(default / spec.name, request.data_dir):
-        chosen = dataclasses.replace(spec, sources=(str(default / spec.name),))
+        chosen = _in_manual_folder(spec, str(default / spec.name), previous)
     elif previous and not previous.record.is_sample:
         record = previous.record
         if not sources_are_there(record):
@@ -65,6 +65,18 @@ def choose(request: Request, previous: Stored | None) -> Spec | None:
     else:
         raise DataError(f"{spec.name} has no photos. Give them with --from DIR, or put them in {default / spec.name}.")
     return dataclasses.replace(chosen, options=chosen.options.updated(request.options))
+
+
+def _in_manual_folder(spec: Spec, folder: str, previous: Stored | None) -> Spec:
+    """`tfds build` has no flags for the options, so the last build's hold: for another folder, size and splits."""
+    spec = dataclasses.replace(spec, sources=(folder,))
+    if previous is None or previous.record.is_sample:
+        return spec
+    record = previous.record
+    held = record.options if record.overrides is None else record.overrides
+    if record.sources != [folder]:
+        held = Options().updated(held).chosen(Shapes.PICTURES, Shapes.SPLITS)
+    return dataclasses.replace(spec, options=spec.options.updated(held))
 
 
 def _with_last_options(spec: Spec, record: BuildRecord, definition: Spec) -> Spec:

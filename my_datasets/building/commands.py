@@ -70,7 +70,8 @@ def command_for(changes: Mapping[str, object], spec: Spec, request: Request) -> 
     if request.run.force:
         arguments["force"] = True
     reference = f"{spec.name}/{spec.config}" if spec.config else spec.name
-    if spec.version != FIRST_VERSION and "version" not in arguments:
+    is_meant = spec.version == FIRST_VERSION and request.current_version in (None, spec.version)
+    if not is_meant and "version" not in arguments:
         reference += f":{spec.version}"
     return as_command(reference, arguments, in_python=spec.in_code or IN_MEMORY in sources)
 

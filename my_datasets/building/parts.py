@@ -7,12 +7,11 @@ from typing import NamedTuple, cast
 
 from my_datasets import files
 from my_datasets.building.check import check, is_skipped
-from my_datasets.building.reuse import ReuseIndex
 from my_datasets.example.columns import counted_key
 from my_datasets.example.example import Example, Key
 from my_datasets.example.fields import value_of
 from my_datasets.example.verdicts import Verdict
-from my_datasets.files import Json, Location
+from my_datasets.files import Location
 from my_datasets.photos.schema import Schema
 from my_datasets.stored import framing
 from my_datasets.stored.manifest import Verdicts
@@ -30,7 +29,8 @@ class Recorded(NamedTuple):
     verdicts: Sequence[Verdict]
     label: Counted = None
     key: Key | None = None
-    reusable: Json | None = None  # What the next build needs to take its pictures over.
+    entry: str = ""  # Its line in the list of examples, if it comes from a plan...
+    learnt: str = ""  # ...and what the next build needs to take it over.
     is_reused: bool = False
     checksum: bytes = b""  # The record's own, which outlasts `framed` on the way back from a worker.
 
@@ -91,15 +91,17 @@ def write_part(
 class SplitParts:
     """These are one split's records, in the order in which they came."""
 
-    def __init__(self, split: str, scratch: Path, verdicts: Verdicts, index: ReuseIndex | None = None) -> None:
+    def __init__(self, split: str, scratch: Path, verdicts: Verdicts) -> None:
         self.split = split
-        self._scratch, self._verdicts, self._index = scratch, verdicts, index
+        self._scratch, self._verdicts = scratch, verdicts
         self.parts: list[Part] = []
         self.seen = 0  # With the examples that were skipped.
         self.reused = 0
         self.sizes = array("I")
         self.checksums = bytearray()
         self.labels: list[Counted] = []
+        self.entries: list[str] = []
+        self.learnt: list[str] = []
         self.keys: list[Key] = []  # Empty where the records came in stored order.
 
     def note(self, recorded: Recorded, size: int) -> None:
@@ -107,8 +109,9 @@ class SplitParts:
         self.seen += 1
         if not size:
             return
-        if recorded.reusable and self._index:
-            self._index.add(len(self.sizes), recorded.reusable)
+        if recorded.entry:
+            self.entries.append(recorded.entry)
+            self.learnt.append(recorded.learnt)
         if recorded.key is not None:
             self.keys.append(recorded.key)
         self.sizes.append(size)

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from my_datasets.building.changes import Change
 from my_datasets.building.commands import command_of
 from my_datasets.building.freshness import sample_notice
 from my_datasets.errors import human_size, printable
 from my_datasets.example.verdicts import Outcome
+from my_datasets.history.wording import Change
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.manifest import display_path
 from my_datasets.stored.record import MANIFEST_NAME
@@ -50,6 +50,7 @@ class BuildReport:
     warnings: list[str] = field(default_factory=list)  # Those changes that may be unwanted.
     found: list[str] = field(default_factory=list)  # Those notes that say what was recognised with no option.
     command: list[str] = field(default_factory=list)  # It builds the same bytes, with all that was found spelt out.
+    id: str = ""  # It follows the examples, their splits and values, and the options that shape the pictures.
     dry_run: bool = False  # Nothing was written or checked, and every picture that is planned counts as kept.
     examples: list[dict[str, str]] = field(default_factory=list)  # In a dry run, a few as path, split and label.
 
@@ -85,6 +86,7 @@ class BuildReport:
             class_counts=record.class_counts,
             pairing=record.pairing,
             found=record.found,
+            id=record.id,
             command=command_of(f"{record.reference}/{stored.version}", record.reading, record.output, stored.data_dir),
             changes=[change.text for change in changes],
             warnings=[change.text for change in changes if change.is_risky],
@@ -105,6 +107,8 @@ class BuildReport:
         yield "files", ", ".join(f"{getattr(self, outcome):,} {outcome}" for outcome in Outcome) + reused
         ratio = f" ({self.dataset_bytes / self.source_bytes:.2f}x)" if self.source_bytes else ""
         yield "size", f"{human_size(self.source_bytes)} before, {human_size(self.dataset_bytes)} after{ratio}"
+        if self.id:
+            yield "id", self.id
         yield "path", self.path
 
     def _facts(self) -> Iterator[tuple[str, str]]:

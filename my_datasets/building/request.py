@@ -40,6 +40,7 @@ class Run:
     manual_dir: Location | None = None
     download_dir: Location | None = None
     dry_run: bool = False
+    relocks: bool = False  # It may differ from the lock, which is then written anew.
 
     def __post_init__(self) -> None:
         if self.workers is not None:
@@ -56,6 +57,7 @@ class Request:
     options: Mapping[str, object] = field(default_factory=dict)
     output: Output = field(default_factory=Output)
     run: Run = field(default_factory=Run)
+    current_version: str | None = None  # The one that the bare name means, where it may be another.
     code_digest: str = ""  # Of a builder's own methods.
     has_own_features: bool = False  # A builder's own `_info` declares them.
     lists_source: Literal["always", "if any", "never"] = "always"  # A builder's own code may find the pictures.

@@ -1,54 +1,44 @@
-"""The previous build's converted pictures are taken over where their files have not changed.
-
-The index is a cache: whatever is missing from it or fails its checks is simply converted again.
-"""
+"""Makes the records of a plan's samples, and takes from the last build those whose files have not changed."""
 
 import contextlib
 import dataclasses
-import hashlib
 import json
-import zlib
 from collections.abc import Sequence
-from pathlib import Path
-from typing import IO, cast
+from typing import cast
 
 import PIL
 import simplejpeg
 
-from my_datasets.example.columns import Columns, FieldType
+from my_datasets.building.check import STRIPPED, check, is_skipped
+from my_datasets.building.describing import Described, Describer
+from my_datasets.building.parts import Counted, Recorded, Recorder
+from my_datasets.errors import DataError
 from my_datasets.example.example import Example
-from my_datasets.example.fields import field_of
-from my_datasets.example.remarks import Event, Remark, as_sentence
+from my_datasets.example.fields import Picture, field_of
+from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.files import Json, with_texts, without_home
+from my_datasets.history.cache import Cache, Learnt, key_of
+from my_datasets.options import Shapes
+from my_datasets.photos import jpeg
+from my_datasets.photos.identity import IDENTITY_BYTES, digest, identity_of, identity_of_all
 from my_datasets.photos.schema import Schema
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.sample import Sample
-from my_datasets.stored import serializing
+from my_datasets.sources.file import content_hash
+from my_datasets.stored import framing, serializing
 from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import Stored
-from my_datasets.stored.record import REUSE_NAME
 
-_PHOTO_CODE_REVISION = 4  # Raise it when photos/ gives other bytes for the same input.
-_OF_PICTURES = ("size", "fit", "quality", "grey", "strip_exif", "check", "orientation")
-_OF_SOURCES = ("value_range", "axes", "shape", "dtype", "root", "salvage")
+_PHOTO_CODE_REVISION = 5  # Raise it when photos/ gives other bytes for the same input.
+_PLAIN_VERDICTS = {"kept": (), "stripped": STRIPPED}  # Most examples have one of these, which need no JSON.
 
 
-def recipe(schema: Schema, sources: Sequence[str]) -> str:
-    """Returns all that a picture's bytes depend on, beside its file."""
+def recipe_of(schema: Schema, sources: Sequence[str]) -> str:
+    """Returns a key of all that a picture's bytes depend on, beside its file."""
     columns = {key: dataclasses.astuple(column) for key, column in schema.columns.items() if column.has_geometry}
-    options = [getattr(schema.options, name) for name in (*_OF_PICTURES, *_OF_SOURCES)]
-    versions = [_PHOTO_CODE_REVISION, PIL.__version__, simplejpeg.__version__]
-    return json.dumps([versions, options, hashlib.sha256(repr(sources).encode()).hexdigest(), columns]) + "\n"
-
-
-def _identity(sample: Sample) -> str:
-    files = [f"{file.path}|{file.size}|{file.stamp:x}|{as_sentence(file.remarks)}" for file in sample.files()]
-    return without_home("|".join([sample.stored_split, sample.key, *files]))
-
-
-def _digest(example: Example) -> int:
-    return zlib.crc32(b"".join(cast(bytes, picture.content) for picture in example.pictures().values()))
+    options = schema.options.chosen(Shapes.PICTURES, Shapes.READING)
+    return key_of(_PHOTO_CODE_REVISION, PIL.__version__, simplejpeg.__version__, options, sources, columns)
 
 
 def _verdict_as_json(verdict: Verdict) -> Json:
@@ -56,61 +46,119 @@ def _verdict_as_json(verdict: Verdict) -> Json:
     return verdict._asdict() | {"remarks": remarks}
 
 
-def _verdict_from_json(content: Json) -> Verdict:
+def _verdict_from_json(content: Json, split: str) -> Verdict:
     remarks = tuple(Remark(Event[name], tuple(details), feature) for name, details, feature in content["remarks"])
-    return Verdict(**content)._replace(outcome=Outcome(content["outcome"]), remarks=remarks)
+    return Verdict(**content)._replace(outcome=Outcome(content["outcome"]), remarks=remarks, split=split)
 
 
-def reusable(sample: Sample, checked: Example, columns: Columns) -> Json | None:
-    """Boxes would have to follow what was done to the pictures, so examples that have any are converted again."""
-    if not any(verdict.outcome == Outcome.CONVERTED for verdict in checked.verdicts):
-        return None
-    if any(column.type is FieldType.BOX for column in columns.values()):
-        return None
-    return {
-        "identity": _identity(sample),
-        "verdicts": with_texts(list(map(_verdict_as_json, checked.verdicts)), without_home),
-        "keys": list(dict.fromkeys(key for key, _ in checked.pictures())),
-        "digest": _digest(checked),
-    }
+def _plain_kind(verdicts: Sequence[Verdict]) -> str | None:
+    is_plain = len(verdicts) == 1 and verdicts[0].outcome is Outcome.KEPT
+    return next((kind for kind, own in _PLAIN_VERDICTS.items() if is_plain and own == verdicts[0].remarks), None)
+
+
+def identities_of(sample: Sample) -> tuple[str, str]:
+    """Reads a sample's files, and returns the identity of its first picture and that of its others."""
+    first, *others = (file.identity or identity_of(file.read()) for file in sample.files())
+    return first, identity_of_all(others)
 
 
 class Earlier:
-    def __init__(self, previous: Stored | None, recipe: str) -> None:
-        self._lines: dict[str, str] = {}
-        if previous and isinstance(previous.path, Path) and previous.file_format == "tfrecord":
-            with contextlib.suppress(OSError, ValueError, KeyError), (previous.path / REUSE_NAME).open() as lines:
-                if lines.readline() == recipe:
-                    self._records = RecordReader(previous)
-                    self._lines = {json.loads(line)["identity"]: line for line in lines}
+    """The records of the last build."""
 
-    def take(self, sample: Sample, maker: ExampleMaker) -> Example | None:
-        """Returns the sample as a checked example, with the pictures that the previous build stored."""
-        line = self._lines.pop(_identity(sample), None) if self._lines else None
-        if line is None:
+    def __init__(self, previous: Stored | None, cache: Cache, recipe: str) -> None:
+        self._cache: Cache | None = None
+        if previous and cache.recipe == recipe and previous.file_format == "tfrecord":
+            with contextlib.suppress(OSError, DataError):
+                self._records = RecordReader(previous)
+                self._cache = cache
+
+    def find(self, key: str) -> tuple[Learnt, bytes] | None:
+        learnt = self._cache.example(key) if self._cache else None
+        framed = self._records.framed(learnt.row) if learnt and learnt.row < len(self._records) else None
+        return (learnt, framed) if learnt and framed else None
+
+
+class SampleRecorder:
+    def __init__(self, maker: ExampleMaker, schema: Schema, earlier: Earlier | None = None) -> None:
+        self._maker = maker
+        self._schema = schema
+        self._earlier = earlier
+        self._recorder = Recorder(schema)
+        self._describer = Describer(maker, bool(schema.options.folds))
+        self._main_key = next(iter(schema.columns))
+
+    def record_all(self, samples: Sequence[Sample]) -> list[Recorded]:
+        """Each step is done for all before the next, so that threads seldom wait for each other's Python."""
+        keys = [sample.files_key() for sample in samples]
+        described = list(map(self._describer.described, samples))
+        taken = list(map(self._taken, samples, keys, described))
+        rows = [row for row, record in enumerate(taken) if record is None]
+        examples = [self._maker.example(samples[row]) for row in rows]
+        checked = [check(one, self._schema, samples[row].stored_split) for row, one in zip(rows, examples, strict=True)]
+        for row, example, result in zip(rows, examples, checked, strict=True):
+            taken[row] = self._made(samples[row], keys[row], described[row], example, result)
+        return cast(list[Recorded], taken)
+
+    def _identities(self, sample: Sample, example: Example, checked: Example, kind: str | None) -> tuple[str, str]:
+        first = cast(Picture, example.fields[self._main_key]).content
+        is_stored_bare = kind and self._schema.options.strip_exif and not sample.pictures and not sample.file.identity
+        if is_stored_bare and isinstance(first, bytes) and first.startswith(jpeg.START):
+            sha256 = checked.verdicts[0].sha256
+            stored = cast(bytes, cast(Picture, checked.fields[self._main_key]).content)
+            return (sha256[: 2 * IDENTITY_BYTES] if sha256 and stored is first else digest(stored)), ""
+        contents = [first, *(one.content for (key, _), one in example.pictures().items() if key in sample.pictures)]
+        pairs = zip(sample.files(), contents, strict=True)
+        own, *others = (file.identity or identity_of(content) for file, content in pairs)
+        return own, identity_of_all(others)
+
+    def _made(self, sample: Sample, key: str, described: Described, example: Example, checked: Example) -> Recorded:
+        recorded = self._recorder.record_checked(checked)
+        if is_skipped(checked):
+            return recorded
+        kind = _plain_kind(checked.verdicts)
+        sha256 = checked.verdicts[0].sha256 or content_hash(cast(Picture, example.fields[self._main_key]).content)
+        verdicts = kind or json.dumps(with_texts(list(map(_verdict_as_json, checked.verdicts)), without_home))
+        learnt = Learnt(0, sha256, *self._identities(sample, example, checked, kind), "", "", verdicts)
+        return self._with_lines(recorded, sample, key, described, learnt)
+
+    def _with_lines(
+        self, recorded: Recorded, sample: Sample, key: str, described: Described, learnt: Learnt
+    ) -> Recorded:
+        _, sha256, picture, partners, _, _, verdicts = learnt
+        label = recorded.label if isinstance(recorded.label, int) else json.dumps(recorded.label)
+        return recorded._replace(
+            entry=self._describer.line(sample, described, picture, partners),
+            learnt=f"{key}\t{sha256}\t{picture}\t{partners}\t{described.record}\t{label}\t{verdicts}",
+        )
+
+    def _verdicts(self, sample: Sample, learnt: Learnt) -> tuple[Verdict, ...]:
+        split = sample.stored_split
+        if learnt.verdicts not in _PLAIN_VERDICTS:
+            return tuple(_verdict_from_json(one, split) for one in json.loads(learnt.verdicts))
+        file, remarks = sample.file, _PLAIN_VERDICTS[learnt.verdicts]
+        return (Verdict(file.path, Outcome.KEPT, remarks, split, learnt.sha256, file.source, size=file.size),)
+
+    def _taken(self, sample: Sample, key: str, described: Described) -> Recorded | None:
+        """Boxes would have to follow what was done to the pictures, so new ones need the files again."""
+        found = self._earlier.find(key) if self._earlier else None
+        if found is None or (found[0].values != described.record and self._schema.box_keys):
             return None
-        with contextlib.suppress(OSError, ValueError, KeyError, IndexError):
-            known = json.loads(line)
-            payload = self._records[self._records.rows(sample.stored_split)[known["position"]]]
-            columns = {key: maker.columns[key] for key in known["keys"]}
-            values = serializing.deserialize(payload, columns)
-            example = maker.example_with(sample, {key: field_of(columns[key], values[key]) for key in columns})
-            if _digest(example) == known["digest"]:
-                return example._replace(verdicts=tuple(map(_verdict_from_json, known["verdicts"])))
-        return None
+        learnt, framed = found
+        try:
+            verdicts = self._verdicts(sample, learnt)
+            if learnt.values == described.record:
+                label = json.loads(learnt.label)
+                counted: Counted = tuple(label) if isinstance(label, list) else label
+                recorded = Recorded(framed, verdicts, counted, checksum=framed[-4:])
+            else:
+                recorded = self._with_new_values(sample, framed, verdicts)
+        except (ValueError, KeyError, TypeError):  # The cache is damaged.
+            return None
+        is_converted = any(verdict.outcome is Outcome.CONVERTED for verdict in verdicts)
+        return self._with_lines(recorded._replace(is_reused=is_converted), sample, key, described, learnt)
 
-
-class ReuseIndex(contextlib.ExitStack):
-    """This is the index of the build under way. It has no file until something is converted."""
-
-    def __init__(self, folder: Path, recipe: str) -> None:
-        super().__init__()
-        self._path = folder / REUSE_NAME
-        self._recipe = recipe
-        self._file: IO[str] | None = None
-
-    def add(self, position: int, reusable: Json) -> None:
-        if self._file is None:
-            self._file = self.enter_context(self._path.open("w"))
-            self._file.write(self._recipe)
-        self._file.write(json.dumps(reusable | {"position": position}) + "\n")
+    def _with_new_values(self, sample: Sample, framed: bytes, verdicts: tuple[Verdict, ...]) -> Recorded:
+        columns = {slot.key: self._maker.columns[slot.key] for slot in self._maker.slots(sample)}
+        stored = serializing.deserialize(framed[framing.HEADER_BYTES : -4], columns)
+        example = self._maker.example_with(sample, {key: field_of(columns[key], stored[key]) for key in columns})
+        return self._recorder.record_checked(example._replace(verdicts=verdicts))

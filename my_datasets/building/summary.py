@@ -1,5 +1,6 @@
 """This file writes the manifest, and says what the summary takes from it."""
 
+import functools
 import itertools
 import operator
 from collections import Counter, defaultdict
@@ -9,12 +10,17 @@ from typing import Any, NamedTuple
 
 from my_datasets.building.parts import Counted
 from my_datasets.building.writer import WrittenSplit
-from my_datasets.errors import DataError, first_few, printable
+from my_datasets.conventions.splits import is_held_out
+from my_datasets.errors import DataError, counted, first_few, printable
 from my_datasets.example.columns import Columns, counted_key, targets_objects
 from my_datasets.example.remarks import Event, as_sentence
 from my_datasets.example.verdicts import Outcome, Verdict
+from my_datasets.history.entries import Entry, entry_name
+from my_datasets.history.snapshot import Snapshot
+from my_datasets.options import Options, Shapes
 from my_datasets.spec import Spec, source_name
 from my_datasets.stored import manifest
+from my_datasets.stored.dataset import Stored
 from my_datasets.stored.record import MANIFEST_NAME, OWN_KIND
 
 NO_LABEL = "(no label)"
@@ -225,3 +231,40 @@ def missing_class_notes(counts: Mapping[str, Mapping[str, int]], spec: Spec) -> 
                 fix = "" if options.split_column else advice
                 notes.append(f"Classes missing from {split} ({len(missing):,}): {first_few(missing)}. {fix}".rstrip())
     return notes
+
+
+def leak_notes(lines: Sequence[str]) -> list[str]:
+    """Counts the pictures that a source or a merge has put both into train and into a held-out split."""
+    is_held = functools.cache(is_held_out)
+    cells = (line.split("\t") for line in lines)
+    held = {(picture, partners) for _, split, _, _, picture, partners, _ in cells if is_held(split) and picture}
+    in_train = {
+        key for line in lines if not is_held((own := line.split("\t"))[1]) and (key := (own[4], own[5])) in held
+    }
+    twins = [
+        one.name for one in map(Entry.parse, lines if in_train else ()) if is_held(one.split) and one[4:6] in in_train
+    ]
+    advice = "--drop-duplicates would keep them only in train."
+    return [counted("Held-out pictures that are in train too", twins, advice)] if twins else []
+
+
+def left_out_on_purpose(draft: Stored, by_any_option: bool) -> set[str]:
+    """Returns the files that a build has read, or has left out because the user said so."""
+    chooses = bool(Options().updated(draft.record.options).chosen(Shapes.CHOICE).keys() - {"strict"})
+    return {
+        row["path"]
+        for row in draft.manifest()
+        if row["outcome"] != Outcome.SKIPPED
+        if row["outcome"] != Outcome.IGNORED or by_any_option or chooses
+    }
+
+
+def identities_by_hash(draft: Stored, snapshot: Snapshot) -> dict[str, str]:
+    """Returns each first picture's identity by the hash of its file, which is all that earlier formats have of some."""
+    pictures = {entry.name: entry.picture for entry in snapshot.entries()}
+    found = {}
+    for row in draft.manifest(Outcome.CONVERTED):
+        names = (entry_name(row["path"], source) for source in (row.get("source", ""), ""))
+        if "part_of" not in row and (picture := next(filter(None, map(pictures.get, names)), None)):
+            found[(row["sha256"] or "")[: len(picture)]] = picture
+    return found

@@ -11,14 +11,12 @@ import numpy as np
 
 from my_datasets import files
 from my_datasets.building import beam, reuse, shards
-from my_datasets.building.check import check
 from my_datasets.building.engine import Engine
 from my_datasets.building.parts import Counted, Receipt, Recorded, Recorder, SplitParts, write_part
 from my_datasets.building.request import Output
 from my_datasets.building.shards import ShardFile, ShardTask
 from my_datasets.errors import DataError
 from my_datasets.example.example import Example, Key
-from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location
 from my_datasets.parallel import ordered_map, with_progress
 from my_datasets.photos.schema import Schema
@@ -49,6 +47,8 @@ class Written(NamedTuple):
     verdicts: Verdicts
     is_capped: bool
     reused: int
+    entries: Sequence[str]  # Sorted. There are none where a builder's own code made the examples.
+    learnt: Sequence[str]  # In the order of the records.
 
     @property
     def digest(self) -> str:
@@ -78,8 +78,8 @@ class Writer:
         self._is_capped = False
         self._parts_are_shared = False
 
-    def _begin(self, split: str, index: reuse.ReuseIndex | None = None) -> SplitParts:
-        self._parts[split] = SplitParts(split, self._engine.draft.scratch, self._verdicts, index)
+    def _begin(self, split: str) -> SplitParts:
+        self._parts[split] = SplitParts(split, self._engine.draft.scratch, self._verdicts)
         return self._parts[split]
 
     def add_examples(self, split: str, examples: Iterable[Example], recorder: Recorder) -> None:
@@ -90,12 +90,12 @@ class Writer:
         self._begin(split).write(records, self._cap)
         self._is_capped |= next(records, None) is not None
 
-    def add_plan(self, plan: Plan, earlier: reuse.Earlier, index: reuse.ReuseIndex) -> None:
+    def add_plan(self, plan: Plan, earlier: reuse.Earlier) -> None:
         """Its samples are in stored order already."""
         self._verdicts.add(plan.log.verdicts)
         for split, samples in plan.splits.items():
             _require_distinct_keys(split, samples)
-            self._begin(split, index)
+            self._begin(split)
 
         if self._engine.on_beam:
             self._write_parts_on_beam(plan)
@@ -108,10 +108,9 @@ class Writer:
                 self._is_capped = True
 
     def _write_parts_here(self, plan: Plan, earlier: reuse.Earlier) -> None:
-        recorder = Recorder(plan.schema)
+        recorder = reuse.SampleRecorder(plan.maker, plan.schema, earlier)
         for split, samples in plan.splits.items():
-            record = functools.partial(_record_samples, plan.maker, recorder, earlier, split)
-            records = self._engine.on_threads(record, samples, split)
+            records = self._engine.on_threads(recorder.record_all, samples, split)
             likely_sizes = np.fromiter(map(_likely_size, itertools.islice(samples, self._cap)), np.int64)
             for end in [*self._shard_ends(likely_sizes)[:-1], self._cap]:
                 self._parts[split].write(records, end)
@@ -168,7 +167,9 @@ class Writer:
             splits[split] = written._replace(shards=list(itertools.islice(done, len(own_tasks))))
         empty = [split for split in self._parts if split not in splits]
         reused = sum(parts.reused for parts in self._parts.values())
-        return Written(splits, empty, self._verdicts, self._is_capped, reused)
+        entries = sorted(line for parts in self._parts.values() for line in parts.entries)
+        learnt = [line for parts in self._parts.values() for line in parts.learnt]
+        return Written(splits, empty, self._verdicts, self._is_capped, reused, entries, learnt)
 
 
 def _weigh_example(example: Example) -> int:
@@ -202,21 +203,6 @@ def _stored_rows(parts: SplitParts, key_order: KeyOrder) -> np.ndarray:
     return distinct
 
 
-def _record_samples(
-    maker: ExampleMaker, recorder: Recorder, earlier: reuse.Earlier, split: str, samples: Sequence[Sample]
-) -> list[Recorded]:
-    """Each step is done for all before the next, so that threads seldom wait for each other's Python."""
-    reused = [earlier.take(sample, maker) for sample in samples]
-    examples = [old or maker.example(sample) for old, sample in zip(reused, samples, strict=True)]
-    checked = [old or check(example, recorder.schema, split) for old, example in zip(reused, examples, strict=True)]
-    records = list(map(recorder.record_checked, checked))
-    for row, example in enumerate(checked):
-        if len(example.verdicts) > 1 or example.verdicts[0].outcome != Outcome.KEPT:
-            reusable = reuse.reusable(samples[row], example, maker.columns)
-            records[row] = records[row]._replace(reusable=reusable, is_reused=reused[row] is not None)
-    return records
-
-
 class _PartTask(NamedTuple):
     maker: ExampleMaker
     schema: Schema
@@ -225,10 +211,8 @@ class _PartTask(NamedTuple):
 
 
 def _write_part_on_a_worker(task: _PartTask) -> list[Receipt]:
-    recorder = Recorder(task.schema)
-    records = beam.map_in_worker(
-        lambda sample: recorder.record(task.maker.example(sample), sample.stored_split), task.samples
-    )
+    recorder = reuse.SampleRecorder(task.maker, task.schema)
+    records = beam.map_in_worker(lambda sample: recorder.record_all([sample])[0], task.samples)
     receipts: list[Receipt] = []
 
     def note(recorded: Recorded, size: int) -> None:

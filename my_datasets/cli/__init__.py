@@ -11,7 +11,7 @@ import warnings
 
 import click
 
-from my_datasets.cli import add, build, export, inspect, list_command, remove, report, verify
+from my_datasets.cli import add, build, diff, export, inspect, list_command, lock, remove, report, verify
 from my_datasets.errors import DataError, UsageError, say
 
 
@@ -32,6 +32,8 @@ for _command in (
     list_command.list_datasets,
     remove.remove,
     inspect.inspect,
+    diff.diff,
+    lock.lock,
     export.export,
     verify.verify,
     report.report,

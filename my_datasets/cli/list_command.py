@@ -19,7 +19,7 @@ def list_datasets(data_dir: str | None, as_json: bool) -> None:
     file = entries.find_file()
     root = lookup.data_root(data_dir)
     datasets = status.statuses(root)
-    rows: list[tuple[str, ...]] = [("NAME", "VERSION", "KIND", "SPLITS", "SIZE", "STATE")]
+    rows: list[tuple[str, ...]] = [("NAME", "VERSION", "KIND", "SPLITS", "SIZE", "ID", "STATE")]
     unbuilt = [one["name"] for one in datasets if one["is_public"] and one["state"] == "not built"]
     for dataset in (one for one in datasets if one["name"] not in unbuilt):
         others = [one for one in reversed(dataset["versions"]) if one["version"] != dataset["version"]]
@@ -38,4 +38,12 @@ def _cells(name: str, dataset: "Json") -> tuple[str, ...]:
     splits = ", ".join(f"{split} {count:,}" for split, count in dataset["splits"].items())
     size = human_size(dataset["bytes"]) if dataset["bytes"] else "-"
     note = f" ({dataset['note']})" if dataset["note"] else ""
-    return name, dataset["version"] or "-", dataset["kind"] or "-", splits or "-", size, dataset["state"] + note
+    return (
+        name,
+        dataset["version"] or "-",
+        dataset["kind"] or "-",
+        splits or "-",
+        size,
+        dataset["id"] or "-",
+        dataset["state"] + note,
+    )

@@ -18,11 +18,22 @@ def verify(name: str, data_dir: str | None, as_json: bool) -> None:
 
     stored = lookup.built(name, data_dir)
     problems = checks.verify(stored)
+    spec = lookup.find(stored.record.name)
+    unlike = checks.differences_from_lock(stored, spec) if spec and not problems else []
     records = sum(stored.record.splits.values())
-    result = {"name": name, "path": str(stored.path), "ok": not problems, "records": records}
-    if as_json or not problems:
+    result = {
+        "name": name,
+        "path": str(stored.path),
+        "ok": not (problems or unlike),
+        "records": records,
+        "unlike_lock": unlike,
+    }
+    if as_json or not (problems or unlike):
         text = f"{name} is intact: {records:,} records in {len(stored.shards()):,} shard(s), and every image decodes."
         shared.print_result(as_json, result | {"problems": [problem._asdict() for problem in problems]}, text)
+    if unlike:
+        fix = f"Run `my-datasets build {stored.record.name}` to build it as it is locked."
+        raise DataError("\n".join([f"{stored.path} is not as it is locked:", *(f"  {one}" for one in unlike), fix]))
     if problems:
         lines = [f"  {problem}" for problem in problems[:_MOST_LISTED]]
         lines += [f"  and {len(problems) - _MOST_LISTED:,} more, which --json lists"] * (len(problems) > _MOST_LISTED)

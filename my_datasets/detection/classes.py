@@ -10,6 +10,7 @@ from my_datasets.errors import Undecided, Way, first_few
 from my_datasets.example.columns import ClassColumn, FieldType
 from my_datasets.planning.classes import classes_of, labels_in, ordered_key
 from my_datasets.planning.gather import Gathered
+from my_datasets.planning.plan import Plan
 from my_datasets.planning.sample import Sample
 
 
@@ -65,6 +66,16 @@ def numeric_order(part: Gathered) -> Way | None:
         _refuse_amounts(labels, len(part.samples))
     by_value, by_name = (classes_of(labels, column.names, (), is_by_value).names for is_by_value in (True, False))
     return Way("", {"classes": by_value}) if by_value != by_name else None
+
+
+def kept_order(part: Gathered, plan: Plan) -> Way | None:
+    """States the order that the last build has given the classes, so that the command has it too."""
+    key = ordered_key(part.samples, part.columns, part.kind)
+    if key is None:
+        return None
+    names = plan.schema.columns[key].names
+    unaided = classes_of(labels_in(part.samples, key), part.columns[key].names, part.options.classes, by_value=False)
+    return Way("", {"classes": names}) if names != unaided.names else None
 
 
 def _refuse_amounts(labels: Collection[object], photo_count: int) -> None:

@@ -14,6 +14,7 @@ from my_datasets.detection.detect import detect, in_view
 from my_datasets.detection.masks import find_mask_classes
 from my_datasets.detection.reading import Reading, doubt, ignoring
 from my_datasets.errors import DataError, StorageError, Undecided, Way, first_few
+from my_datasets.example.columns import FieldType
 from my_datasets.globs import escaped
 from my_datasets.labels import exported
 from my_datasets.labels.label_file import Inventory, LabelFile
@@ -26,7 +27,6 @@ from my_datasets.planning.sample import Mapper
 from my_datasets.sources import patterns
 from my_datasets.sources.listing import Context, Listing, Log
 from my_datasets.sources.open import open_sources
-from my_datasets.sources.selection import roots_of
 from my_datasets.sources.survey import Survey
 from my_datasets.spec import Merged, Source, source_name
 
@@ -100,7 +100,7 @@ class _Attempt:
         if given.options.detect:
             self._take(classes.spellings(whole), whole)
         mapper = None if self._aim is Aim.TRIAL else self._planner.mapper
-        own_classes = plan.choose_samples(whole, parts, roots_of(given.sources, given.options.root), mapper, self.log)
+        own_classes = plan.choose_samples(whole, parts, given.sources, context, mapper)
         if given.options.detect:
             self._take(classes.numeric_order(whole), whole)
             for part, source in zip(parts, self._sources, strict=True):
@@ -111,7 +111,8 @@ class _Attempt:
             tables = [file.path for file in unread if file.kind in ("csv", "jsonl") and not is_submission(file.name)]
             self.log.count("Tables that were not read", tables, "To take labels from one, give it as --labels.")
 
-        planned = plan.numbered(whole, parts, own_classes, self.log)
+        planned = plan.numbered(whole, parts, own_classes, None if given.options.classes else context.history, self.log)
+        self._take(classes.kept_order(whole, planned) if context.history else None, whole)
         if self._aim is Aim.BUILD:
             planned = plan.measured(planned, self._planner.mapper)
         if isinstance(given.sources, Merged):
@@ -166,5 +167,11 @@ class _Attempt:
         )
         keys = [*source.files.own_files, *nearby_files(source.survey)]
         mapper = None if self._aim is Aim.DRY_RUN else self._planner.mapper
+        said = len(self.log.found)
         found = find_mask_classes(samples, ExampleMaker(part.columns, {}), keys, mapper, self.log)
+        if history := self._planner.tools.history:
+            masks = [key for key, column in part.columns.items() if column.type is FieldType.MASK and not column.names]
+            if (kept := list(history.mask_classes(masks, found))) != found:
+                self.log.found[said:] = ["The masks' levels have the ids that they had in the last build."]
+                found = kept
         return Way("", {"mask_classes": found}) if found else None

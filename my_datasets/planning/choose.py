@@ -16,10 +16,11 @@ from my_datasets.planning import copies, splits
 from my_datasets.planning.contents import read_contents
 from my_datasets.planning.copies import Decided, file_of
 from my_datasets.planning.corrections import Correction, correct, renamed
+from my_datasets.planning.earlier import earlier_entries, kept_splits
 from my_datasets.planning.exclude_list import Decision, ExcludeList, FileIndex, Ruling, SourceFile, without_comment
 from my_datasets.planning.folds import give_folds
 from my_datasets.planning.sample import Mapper, Sample
-from my_datasets.sources.listing import Log
+from my_datasets.sources.listing import Context, Log
 from my_datasets.spec import Kind, Roots
 
 
@@ -28,17 +29,18 @@ def choose(
     columns: dict[str, Column],
     kind: Kind,
     roots: Roots,
+    prefixes: Sequence[str],
     classes: Sequence[str],
-    options: Options,
+    context: Context,
     mapper: Mapper | None,
-    log: Log,
 ) -> list[Sample]:
     """`classes` are those that the source has for its photos. With no mapper, it stops short of reading any."""
+    options, log, history = context.options, context.log, context.history
     splits.require_applicable(samples, options)
     decided = Decided()
     corrections: dict[Sample, Correction] = {}
     if options.exclude:
-        samples, decided, corrections = _by_the_list(samples, options.exclude, roots, log)
+        samples, decided, corrections = _by_the_list(samples, options.exclude, roots, prefixes, log)
     if corrections or options.rename:
         known = list(dict.fromkeys([*renamed(classes, options.new_names), *options.classes]))
         samples = correct(samples, corrections, known, columns, kind, options, log)
@@ -49,15 +51,18 @@ def choose(
     if not (samples and options.goes_by_content and mapper):
         return samples
     is_cut = kind is Kind.PAIRED and not samples[0].has_side_b
-    contents = read_contents(samples, columns, options, mapper)
+    contents = read_contents(samples, columns, options, mapper, context.cache)
     samples, contents = copies.drop_unwanted(samples, contents, columns, options, is_cut, decided, log)
     if samples and decided.excluded and (options.drop_duplicates or options.drop_similar):
-        of_excluded = read_contents(decided.excluded, columns, options, mapper, are_excluded=True)
+        of_excluded = read_contents(decided.excluded, columns, options, mapper, None, are_excluded=True)
         copies.note_copies_let_in(samples, contents.followed_by(of_excluded), columns, options, decided, log)
+    keeps_folds = history and options.folds and history.keeps_folds(options)
+    is_kept = history and (keeps_folds or history.staying_splits(options))
+    earlier = earlier_entries(samples, contents, history) if history and is_kept else {}
     if samples:
-        splits.split_off(samples, contents, columns, options, log)
+        splits.split_off(samples, contents, columns, options, kept_splits(earlier, history, options), log)
     if samples and options.folds:
-        give_folds(samples, contents, columns, options, log)
+        give_folds(samples, contents, columns, options, earlier if keeps_folds else {}, log)
     return samples
 
 
@@ -66,13 +71,13 @@ def _files_of(sample: Sample) -> list[SourceFile]:
 
 
 def _by_the_list(
-    samples: Sequence[Sample], location: str, roots: Roots, log: Log
+    samples: Sequence[Sample], location: str, roots: Roots, prefixes: Sequence[str], log: Log
 ) -> tuple[list[Sample], Decided, dict[Sample, Correction]]:
     """A listed file that was to be skipped counts as excluded too."""
     files = [file for sample in samples for file in _files_of(sample)]
     files += [SourceFile(verdict.source, verdict.path) for verdict in log.verdicts]
     list_file = as_path(location)
-    listed = ExcludeList(decode_text(list_file.read_bytes(), location)[0], FileIndex(files, roots, location))
+    listed = ExcludeList(decode_text(list_file.read_bytes(), location)[0], FileIndex(files, roots, location, prefixes))
     listed.require_one_class_each(location)
 
     def reason(ruling: Ruling) -> Remark:

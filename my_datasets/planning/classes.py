@@ -22,6 +22,7 @@ from my_datasets.example.columns import (
     target_key,
 )
 from my_datasets.example.drawing import Drawing
+from my_datasets.history.last import History
 from my_datasets.options import Options
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.listing import Log
@@ -38,6 +39,10 @@ ClassNumbers = Mapping[object, int | str]  # By label. A class that a builder do
 class Classes(NamedTuple):
     names: tuple[str, ...]
     numbers: ClassNumbers
+
+    def in_order(self, names: tuple[str, ...]) -> "Classes":
+        number_of = {name: number for number, name in enumerate(names)}
+        return Classes(names, {label: number_of[self.names[int(own)]] for label, own in self.numbers.items()})
 
 
 def labels_in(samples: Iterable[Sample], key: str) -> Iterator[object]:
@@ -145,7 +150,7 @@ def ordered_key(samples: Sequence[Sample], columns: Columns, kind: Kind) -> str 
 
 
 def number_classes(
-    samples: Sequence[Sample], columns: Columns, kind: Kind, options: Options, log: Log
+    samples: Sequence[Sample], columns: Columns, kind: Kind, options: Options, history: History | None, log: Log
 ) -> tuple[dict[str, Column], dict[str, ClassNumbers]]:
     """Returns the columns with the names of their classes, and for each such column the number of each label."""
     changed = _with_sides_as_labels(samples, columns, log) if kind is Kind.UNPAIRED else dict(columns)
@@ -159,6 +164,8 @@ def number_classes(
             is_guessed = key == "label" and column.type is FieldType.CLASS and not (column.names or stated)
             is_guessed &= "label" not in options.declared
             found = classes_of(labels_in(samples, key), column.names, stated, by_value=False)
+            if history:
+                found = found.in_order(history.order_of(key, found.names, options))
             changed[key] = replace(column, names=found.names)
             numbers[key] = found.numbers
             if is_guessed and not all(f"{sample.values.get(key)}/" in sample.name for sample in samples[:9]):

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from my_datasets.conventions.splits import Split
 from my_datasets.planning.contents import Contents
+from my_datasets.planning.earlier import KeptSplits
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.listing import Log
 
@@ -58,6 +59,31 @@ def _whole_videos(
     return chosen
 
 
+def _new_videos(
+    sizes: Mapping[bytes, int],
+    classes: Mapping[bytes, Hashable],
+    placed: Counter[tuple[Hashable, Split | None]],
+    fractions: Mapping[Split, float],
+    stratify: bool,
+) -> dict[bytes, Split]:
+    """Holds out each new video that brings a split nearer to its share. `placed` counts the rest by class and split."""
+    chosen = {}
+    for video in sorted(sizes):
+        own = classes[video]
+        counts: Counter[Split | None] = Counter()
+        for (one, split), count in placed.items():
+            counts[split] += count * (one == own or not stratify)
+        total = counts.total() + sum(
+            size for one, size in sizes.items() if one >= video and (classes[one] == own or not stratify)
+        )
+        nearer = [
+            split for split, fraction in fractions.items() if counts[split] + sizes[video] / 2 <= fraction * total
+        ]
+        chosen[video] = nearer[0] if nearer and placed[own, Split.TRAIN] else Split.TRAIN
+        placed[own, chosen[video]] += sizes[video]
+    return chosen
+
+
 def _by_stretches(videos: Sequence[Sequence[Sample]], fractions: Mapping[Split, float]) -> None:
     """The end of each video is test, and what comes before it validation."""
     owed = dict.fromkeys(fractions, 0.5)
@@ -78,18 +104,32 @@ def split_videos(
     classes: Sequence[Hashable],
     fractions: Mapping[Split, float],
     stratify: bool,
+    kept: KeptSplits,
     log: Log,
 ) -> None:
     """Moves frames out of train. The photos among the samples have their splits already."""
+    for frame in (sample for sample in samples if sample.is_frame and sample in kept.fixed):
+        frame.split = kept.fixed[frame]
+    videos = videos_in(samples)
     for side in sorted({sample.side for sample in samples if sample.is_frame}):
         copies = defaultdict(list)  # The videos by their content, so that identical ones stay together.
-        for rows in videos_in(samples):
-            if samples[rows[0]].side == side and samples[rows[0]].split is Split.TRAIN:
+        own_videos = [rows for rows in videos if samples[rows[0]].side == side]
+        old = [rows for rows in own_videos if samples[rows[-1]] in kept.fixed]
+        for rows in ([row for row in video if samples[row] not in kept.fixed] for video in own_videos):
+            if rows and samples[rows[0]].split is Split.TRAIN:
                 copies[hashlib.sha256(contents.hashes[rows].tobytes()).digest()].append(rows)
         sizes = {video: sum(map(len, own)) for video, own in copies.items()}
         class_of = {video: classes[own[0][0]] for video, own in copies.items()}
-        photos = Counter(sample.split for sample in samples if sample.side == side and not sample.is_frame)
-        chosen = _whole_videos(sizes, class_of, photos, fractions, stratify) if sizes else {}
+        settled = (row for row, one in enumerate(samples) if not one.is_frame or one in kept.fixed)
+        placed = Counter((classes[row], samples[row].split) for row in settled if samples[row].side == side)
+        chosen: dict[bytes, Split] | None
+        if any(samples[rows[0]].split is not samples[rows[-1]].split for rows in old):
+            chosen = None
+        elif old and not kept.open_to_old:
+            chosen = _new_videos(sizes, class_of, placed, fractions, stratify)
+        else:
+            photos = Counter(split for _, split in placed.elements())
+            chosen = _whole_videos(sizes, class_of, photos, fractions, stratify) if sizes else {}
         if chosen is None:
             _by_stretches([[samples[row] for row in rows] for own in copies.values() for rows in own], fractions)
             where = f" in side {side}" if side else ""

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import hashlib
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -12,8 +11,10 @@ from my_datasets.copies import signatures
 from my_datasets.errors import Refused
 from my_datasets.example.columns import SIDE_B, Columns, FieldType, Role
 from my_datasets.example.fields import Content
+from my_datasets.history.cache import Cache
 from my_datasets.options import Options
 from my_datasets.photos import decode, jpeg
+from my_datasets.photos.identity import IDENTITY_BYTES, identity_of, identity_of_all
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
 from my_datasets.planning.sample import Mapper, Sample
@@ -30,6 +31,7 @@ class Contents(NamedTuple):
 
     is_sound: np.ndarray
     hashes: np.ndarray  # SHA-256 of the photo, then of a pair's side B.
+    identities: np.ndarray  # Of the same pictures.
     sizes: np.ndarray  # Width and height, where they were asked for.
     signatures: np.ndarray  # Likewise.
 
@@ -41,14 +43,15 @@ class Contents(NamedTuple):
 
     def identical(self, with_side_b: bool) -> tuple[np.ndarray, np.ndarray]:
         """Returns the first row of each distinct content, and for each row the number of its content."""
-        hashes = np.ascontiguousarray(self.hashes if with_side_b else self.hashes[:, :_HASH_BYTES])
+        hashes = np.ascontiguousarray(self.identities if with_side_b else self.identities[:, :IDENTITY_BYTES])
         whole = hashes.view(f"V{hashes.shape[1]}").ravel()
         _, firsts, numbers = np.unique(whole, return_index=True, return_inverse=True)
         return firsts, numbers
 
 
 class _Reading(NamedTuple):
-    hashes: bytes
+    hashes: str
+    identities: str
     size: tuple[int, int] | None = None
     signature: np.ndarray | None = None
 
@@ -67,15 +70,16 @@ def _require_sound(content: Content) -> None:
 def _read(sample: Sample, inputs: Collection[str], options: Options) -> _Reading | None:
     try:
         content = sample.file.read()
-        hashes = bytes.fromhex(content_hash(content))
-        further = [file for key, file in sample.further_files() if key in inputs]
-        if others := [bytes.fromhex(content_hash(file.read())) for file in further]:
-            hashes += others[0] if len(others) == 1 else hashlib.sha256(b"".join(others)).digest()
+        hashes = content_hash(content)
+        identities = sample.file.identity or identity_of(content)
+        if further := [(file, file.read()) for key, file in sample.further_files() if key in inputs]:
+            hashes += content_hash(further[0][1])
+            identities += identity_of_all(file.identity or identity_of(other) for file, other in further)
         if _wants_signature(options):
-            return _Reading(hashes, decode.header(content).size, signatures.signature_of(content))
+            return _Reading(hashes, identities, decode.header(content).size, signatures.signature_of(content))
         if options.stratify:  # A damaged photo must not be the one that stands for its class.
             _require_sound(content)
-        return _Reading(hashes, decode.header(content).size if options.min_size else None)
+        return _Reading(hashes, identities, decode.header(content).size if options.min_size else None)
     except BadPhoto:
         return None
 
@@ -87,7 +91,12 @@ def _read_if_allowed(sample: Sample, inputs: Collection[str], options: Options) 
 
 
 def read_contents(
-    samples: Sequence[Sample], columns: Columns, options: Options, mapper: Mapper, are_excluded: bool = False
+    samples: Sequence[Sample],
+    columns: Columns,
+    options: Options,
+    mapper: Mapper,
+    cache: Cache | None,
+    are_excluded: bool = False,
 ) -> Contents:
     """Photos may have been excluded because a bucket refuses them."""
     count = len(samples)
@@ -103,19 +112,26 @@ def read_contents(
     contents = Contents(
         is_sound=np.zeros(count, bool),
         hashes=np.zeros((count, 2 * _HASH_BYTES if is_paired else _HASH_BYTES), np.uint8),
+        identities=np.zeros((count, 2 * IDENTITY_BYTES if is_paired else IDENTITY_BYTES), np.uint8),
         sizes=np.zeros((count, 2 if has_sizes else 0), np.int64),
         signatures=np.zeros((count, signatures.SIGNATURE_BYTES if has_signatures else 0), np.uint8),
     )
-    readings = mapper(
-        functools.partial(_read_if_allowed if are_excluded else _read, inputs=inputs, options=options), samples, "hash"
-    )
-    for row, reading in enumerate(readings):
+    # Of an unchanged example the last build knows the first picture, which is all that splitting goes by.
+    is_enough = cache and not (has_sizes or (is_paired and options.drop_duplicates))
+    learnt = [cache.example(sample.files_key()) for sample in samples] if cache and is_enough else [None] * count
+    unknown = [sample for sample, known in zip(samples, learnt, strict=True) if not known]
+    read = functools.partial(_read_if_allowed if are_excluded else _read, inputs=inputs, options=options)
+    readings = mapper(read, unknown, "hash") if unknown else iter(())
+    for row, known in enumerate(learnt):
+        reading = _Reading(known.sha256, known.picture) if known else next(readings)
         if reading is None:
             continue
         contents.is_sound[row] = True
-        contents.hashes[row] = np.frombuffer(reading.hashes, np.uint8)
+        for array, text in ((contents.hashes, reading.hashes), (contents.identities, reading.identities)):
+            array[row, : len(text) // 2] = np.frombuffer(bytes.fromhex(text), np.uint8)
         if has_sizes:
             contents.sizes[row] = reading.size
         if has_signatures:
             contents.signatures[row] = reading.signature
+    next(readings, None)  # Lets the work and its progress bar end.
     return contents

@@ -148,7 +148,11 @@ class _Source(NamedTuple):
 class FileIndex:
     """These are all the files that a list may name. It remembers what each line came to."""
 
-    def __init__(self, files: Iterable[SourceFile], roots: Roots, list_file: str | None) -> None:
+    def __init__(
+        self, files: Iterable[SourceFile], roots: Roots, list_file: str | None, prefixes: Sequence[str] = ()
+    ) -> None:
+        """A line that was written before a source was added lacks one of the `prefixes`, which are tried in turn."""
+        self._prefixes = prefixes
         self._ways_in: dict[str, set[str]] = defaultdict(set)
         for source, folder in roots:
             self._ways_in[source] |= _ways_into(folder, list_file)
@@ -176,6 +180,9 @@ class FileIndex:
         arrows = {text: _name_and_class(text) for text in new if _ARROW in text}
         kept = {text[1:].lstrip() for text in new if text.startswith("!")}
         named = self._named(new | kept | {name for name, _ in arrows.values()})
+        for prefix in self._prefixes:
+            idle = {prefix + text.strip('"').removeprefix("./"): text for text, files in named.items() if not files}
+            named |= {idle[text]: files for text, files in self._named(idle).items()}
         for text in new:
             name, label = arrows.get(text, (text, ""))
             # A file's own name may start with the sign, or hold an arrow.

@@ -1,11 +1,12 @@
 """This file makes folds for cross-validation, as a column of the training split."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import Columns, PlainColumn, Storage
+from my_datasets.history.entries import Entry
 from my_datasets.options import Options
 from my_datasets.planning import clips
 from my_datasets.planning.contents import Contents
@@ -19,27 +20,40 @@ FOLD_COLUMN = PlainColumn(storage=Storage.INT)
 _NO_FOLD = -1
 
 
-def _folds_of(groups: Sequence[Group], strata: Sequence[Hashable], count: int) -> list[int]:
-    """Each group goes to the fold that has the least of its rarest class. Rare classes and large groups go first."""
+def _folds_of(groups: Sequence[Group], strata: Sequence[Hashable], count: int, fixed: Mapping[int, int]) -> list[int]:
+    """Each group goes to the fold that has the least of its rarest class. Rare classes and large groups go first.
+
+    The folds of some rows are `fixed`, and their groups follow them.
+    """
     sizes = Counter(strata[row] for group in groups for row in group.rows)
     rarest = [min((strata[row] for row in group.rows), key=lambda one: (sizes[one], str(one))) for group in groups]
     held: dict[Hashable, Counter[int]] = defaultdict(Counter)
     totals: Counter[int] = Counter()
     folds = [0] * len(groups)
 
-    def precedence(number: int) -> tuple[int, str, int]:
-        return sizes[rarest[number]], str(rarest[number]), -len(groups[number].rows)
+    settled = [next((fixed[row] for row in group.rows if row in fixed), None) for group in groups]
+
+    def precedence(number: int) -> tuple[bool, int, str, int]:
+        return settled[number] is None, sizes[rarest[number]], str(rarest[number]), -len(groups[number].rows)
 
     for number in sorted(range(len(groups)), key=precedence):
         loads = [(held[rarest[number]][fold], totals[fold]) for fold in range(count)]
-        fold = folds[number] = loads.index(min(loads))
+        fold = settled[number]
+        fold = folds[number] = loads.index(min(loads)) if fold is None else fold
         for row in groups[number].rows:
             held[strata[row]][fold] += 1
             totals[fold] += 1
     return folds
 
 
-def give_folds(samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, log: Log) -> None:
+def give_folds(
+    samples: Sequence[Sample],
+    contents: Contents,
+    columns: Columns,
+    options: Options,
+    earlier: Mapping[Sample, Entry],
+    log: Log,
+) -> None:
     count = options.folds
     assert count
     if FOLD in columns:
@@ -54,8 +68,9 @@ def give_folds(samples: Sequence[Sample], contents: Contents, columns: Columns, 
     classes = strata_of(train, columns, 1 / count) if options.stratify else [None] * len(train)
     strata = [(sample.side, one) for sample, one in zip(train, classes, strict=True)]
     fold_of: dict[int, int] = {}
-    for group, fold in zip(groups, _folds_of(groups, strata, count), strict=True):
-        fold_of |= dict.fromkeys((rows[row] for row in group.rows), fold)
+    fixed = {row: int(earlier[one].fold) for row, one in enumerate(train) if one in earlier and earlier[one].fold}
+    for group, fold in zip(groups, _folds_of(groups, strata, count, fixed), strict=True):
+        fold_of |= {rows[row]: fixed.get(row, fold) for row in group.rows}
     sizes = Counter(fold_of.values())
     note = f"The column '{FOLD}' divides train into folds of {first_few((f'{sizes[n]:,}' for n in range(count)), 10)}."
     log.note(note)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +12,13 @@ import numpy as np
 import simplejpeg
 
 from my_datasets.example.columns import SIDE_A, Column, Columns, PlainColumn, Storage, picture_columns
+from my_datasets.example.fields import Content
 from my_datasets.example.verdicts import Outcome
-from my_datasets.options import Options
+from my_datasets.history.cache import Cache, key_of
+from my_datasets.options import Options, Shapes
 from my_datasets.parallel import usable_cores, with_progress
 from my_datasets.photos import encode
+from my_datasets.photos.identity import digest
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.prepare import prepare
 from my_datasets.planning.sample import Sample
@@ -22,6 +26,7 @@ from my_datasets.sources import video
 from my_datasets.sources.container import Spool
 from my_datasets.sources.file import File, unreadable
 from my_datasets.sources.listing import Context
+from my_datasets.stored.formats import file_hash
 
 VIDEO, TIME = "video", "time"
 _COLUMNS = {VIDEO: PlainColumn(storage=Storage.TEXT), TIME: PlainColumn(storage=Storage.DOUBLE)}
@@ -36,6 +41,7 @@ class _Decoded(NamedTuple):
     frames: Mapping[int, tuple[float, File]]  # By step, each with its time.
     length: float = 0
     damage: str = ""
+    identity: str = ""
 
 
 def _encoder(options: Options, columns: Columns, is_cut: bool) -> _Encoder:
@@ -50,7 +56,8 @@ def _encoder(options: Options, columns: Columns, is_cut: bool) -> _Encoder:
 
 
 class _Decoder:
-    def __init__(self, context: Context, encoder: _Encoder) -> None:
+    def __init__(self, context: Context, encoder: _Encoder, settings: object) -> None:
+        self._settings = settings
         self._context = context
         self._encoder = encoder
         self._is_given_up = threading.Event()  # After Ctrl+C, nobody waits for the end of a long video.
@@ -59,12 +66,40 @@ class _Decoder:
         threads = -(-usable_cores() // len(files))
         with ThreadPoolExecutor(usable_cores()) as pool:
             try:
-                results = pool.map(lambda file: self._one(file, threads), files)
+                results = pool.map(lambda file: self._remembered(file, threads), files)
                 shown = with_progress(results, "decode", len(files), "videos") if len(files) > 1 else results
                 return dict(zip(files, shown, strict=True))
             finally:
                 self._is_given_up.set()
                 pool.shutdown(cancel_futures=True)
+
+    def _remembered(self, file: File, threads: int) -> _Decoded:
+        """A video that the last build decoded is opened only if a frame is needed that it did not store."""
+        cache = Cache() if self._context.cache is None else self._context.cache
+        key = key_of(file.source, file.path, file.size, file.stamp, self._settings)
+        if known := cache.video(key):
+            lock = threading.Lock()
+            decode = functools.cache(lambda: _Decoder(self._context, self._encoder, "")._one(file, threads))
+
+            def load(step: int, limit: int) -> Content:
+                with lock:
+                    frames = decode().frames
+                return frames[step][1].read()
+
+            frames = {
+                step: (time, File(f"{file.path}/{time:09.3f}.jpg", load, step, size))
+                for step, time, size in known["frames"]
+            }
+            decoded = _Decoded(frames, known["length"], known["damage"], known["identity"])
+        else:
+            decoded = self._one(file, threads)
+        for time, frame in decoded.frames.values():
+            frame.source, frame.container_folder, frame.stamp = file.source, file.folder, int(key, 16)
+            frame.identity = digest(f"{decoded.identity} {time}".encode())
+        listed = [(step, time, frame.size) for step, (time, frame) in decoded.frames.items()]
+        if listed:
+            cache.videos[key] = decoded._asdict() | {"frames": listed}
+        return decoded
 
     def _one(self, file: File, threads: int) -> _Decoded:
         from my_datasets.sources.streams import on_disk  # It brings the archive libraries, and start-up time counts.
@@ -73,14 +108,16 @@ class _Decoder:
             with contextlib.ExitStack() as stack:
                 try:
                     whole = dataclasses.replace(file, loader=video.own_loader(file))
-                    opened = video.Video(stack.enter_context(on_disk(whole, self._context.scratch())), threads)
+                    path = stack.enter_context(on_disk(whole, self._context.scratch()))
+                    opened = video.Video(path, threads)
+                    identity = file_hash(path)
                 except PermissionError as error:
                     raise BadPhoto(unreadable(error, file.path)) from error
                 with Spool(self._context, file.stamp) as spool:
                     frames = dict(self._spooled(file, opened, spool))
         except BadPhoto as error:
             return _Decoded({}, damage=str(error))
-        return _Decoded(frames, opened.length, opened.damage)
+        return _Decoded(frames, opened.length, opened.damage, identity)
 
     def _spooled(self, file: File, opened: video.Video, spool: Spool) -> Iterator[tuple[int, tuple[float, File]]]:
         frames = opened.frames(self._context.options.every or _USUAL_EVERY)
@@ -88,8 +125,6 @@ class _Decoder:
             if self._is_given_up.is_set():
                 return
             frame = spool.add(self._encoder(pixels), f"{file.path}/{time:09.3f}.jpg")
-            frame.source = file.source
-            frame.container_folder = file.folder
             yield step, (time, frame)
 
 
@@ -136,7 +171,9 @@ def with_every_frame(samples: list[Sample], columns: dict[str, Column], context:
     _add_columns(samples, columns, context)
     files = list(dict.fromkeys(file for sample in filmed for file in sample.files() if video.is_video(file)))
     is_cut = SIDE_A in columns and not filmed[0].has_side_b
-    decoded = _Decoder(context, _encoder(context.options, columns, is_cut)).all(files)
+    options = context.options
+    settings = options.chosen(Shapes.PICTURES), options.every, options.min_size, is_cut, repr(picture_columns(columns))
+    decoded = _Decoder(context, _encoder(options, columns, is_cut), settings).all(files)
 
     log = context.log
     frames: dict[Sample, list[Sample]] = {sample: [] for sample in filmed}

@@ -30,6 +30,15 @@ def positions_of(hashes: np.ndarray) -> np.ndarray:
     return _as_numbers(hashes, 0)
 
 
+def positions_of_twins(contents: Contents) -> np.ndarray:
+    """Returns each photo's position. Files that differ only in their metadata share that of one of them."""
+    _, numbers = contents.identical(with_side_b=False)
+    order = np.argsort(_as_numbers(contents.hashes, 8), kind="stable")
+    _, firsts = np.unique(numbers[order], return_index=True)
+    positions: np.ndarray = positions_of(contents.hashes)[order[firsts]][numbers]
+    return positions
+
+
 def _hashes_by_value(samples: Sequence[Sample], contents: Contents, group_by: str, columns: Columns) -> np.ndarray:
     """Returns the hash of each sample's folder or cell. An sample with an empty cell keeps that of its photo."""
     by_folder = group_by == "folder" and group_by not in columns

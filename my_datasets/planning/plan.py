@@ -9,6 +9,7 @@ from my_datasets.arguments import IGNORE
 from my_datasets.conventions.splits import SPLITS
 from my_datasets.errors import UsageError, suggest
 from my_datasets.files import Json
+from my_datasets.history.last import History
 from my_datasets.labels.read import keys_in
 from my_datasets.options import Options
 from my_datasets.photos.schema import DrawnOn, Schema
@@ -22,8 +23,9 @@ from my_datasets.planning.masks import keys_of_masks, with_classes_of_masks
 from my_datasets.planning.pictures import painted_columns
 from my_datasets.planning.sample import Mapper, Sample
 from my_datasets.planning.scales import measure_scales
-from my_datasets.sources.listing import Log
-from my_datasets.spec import Kind, Roots
+from my_datasets.sources.listing import Context, Log
+from my_datasets.sources.selection import roots_of
+from my_datasets.spec import Kind, Source, source_name
 from my_datasets.stored import order
 
 
@@ -51,16 +53,27 @@ def _require_ignored_keys(parts: Sequence[Gathered], options: Options) -> None:
 
 
 def choose_samples(
-    whole: Gathered, parts: Sequence[Gathered], roots: Roots, mapper: Mapper | None, log: Log
+    whole: Gathered, parts: Sequence[Gathered], sources: Sequence[Source], context: Context, mapper: Mapper | None
 ) -> list[str]:
     """Leaves `whole` the samples that stay, each in its split. Returns the names of the source's own classes."""
-    options = whole.options
+    options, log = whole.options, context.log
     _require_ignored_keys(parts, options)
     classes = classes_by_key(whole.samples, whole.columns) if options.rename or options.exclude else {}
     if options.rename:
         rename_classes(whole.samples, whole.columns, options, log)
+    listed = context.history.listed_sources if context.history else ()
+    prefixes = [
+        part.prefix for part, one in zip(parts, sources, strict=False) if part.prefix and source_name(one) in listed
+    ]
     whole.samples = choose(
-        whole.samples, whole.columns, whole.kind, roots, classes.get("label", ()), options, mapper, log
+        whole.samples,
+        whole.columns,
+        whole.kind,
+        roots_of(sources, options.root),
+        prefixes or [part.prefix for part in parts if part.prefix],
+        classes.get("label", ()),
+        context._replace(options=options),
+        mapper,
     )
     # An ignored column was read only to choose, group or split by.
     whole.columns = {
@@ -73,13 +86,15 @@ def choose_samples(
     return list(itertools.chain(*classes.values()))
 
 
-def numbered(whole: Gathered, parts: Sequence[Gathered], own_classes: Sequence[str], log: Log) -> Plan:
+def numbered(
+    whole: Gathered, parts: Sequence[Gathered], own_classes: Sequence[str], history: History | None, log: Log
+) -> Plan:
     """Gives the classes their numbers, which depend on the photos that stay."""
     options = whole.options
     mask_keys = keys_of_masks(parts)
     require_known(options.new_names, [*own_classes, *(one.name for key in mask_keys.values() for one in key)])
     columns = whole.columns | with_classes_of_masks(whole.columns, mask_keys, options)
-    columns, numbers = number_classes(whole.samples, columns, whole.kind, options, log)
+    columns, numbers = number_classes(whole.samples, columns, whole.kind, options, history, log)
     is_records = all(listing.is_records for listing in whole.listings)
     return Plan(
         kind=whole.kind,

@@ -7,8 +7,9 @@ from typing import Any, Protocol, TypeVar, cast
 from my_datasets.conventions.splits import Split
 from my_datasets.example.columns import OBJECT_BOX, OBJECT_LABEL, OBJECTS, SIDE_B, Columns
 from my_datasets.example.drawing import Drawing
-from my_datasets.example.remarks import Remark
+from my_datasets.example.remarks import Remark, as_sentence
 from my_datasets.example.verdicts import Outcome, Verdict
+from my_datasets.history.cache import key_of
 from my_datasets.sources.file import File
 from my_datasets.sources.rows import Row, by_name, files_in
 
@@ -45,6 +46,13 @@ class Sample:
     @property
     def has_side_b(self) -> bool:
         return SIDE_B in self.pictures
+
+    def files_key(self) -> str:
+        """Returns a key that changes when any of its files may have."""
+        files = self.files()
+        return key_of(
+            self.number, [(one.source, one.path, one.size, one.stamp, as_sentence(one.remarks)) for one in files]
+        )
 
     def further_files(self) -> list[tuple[str, File]]:
         return [(key, file) for key, value in self.pictures.items() for file in files_in(value)]

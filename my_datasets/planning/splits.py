@@ -9,10 +9,12 @@ from typing import Any
 from my_datasets.conventions.splits import SPLITS, Split
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import Columns, FieldType
+from my_datasets.history.last import fractions_of
 from my_datasets.options import Options
 from my_datasets.planning import clips
 from my_datasets.planning.contents import Contents
-from my_datasets.planning.groups import Group, groups_of, positions_of
+from my_datasets.planning.earlier import KeptSplits
+from my_datasets.planning.groups import Group, groups_of, positions_of_twins
 from my_datasets.planning.sample import Sample, label_of
 from my_datasets.sources.listing import Log
 
@@ -50,21 +52,16 @@ def in_the_sources_splits(samples: Sequence[Sample], need_no_train: Collection[S
     return [sample for sample in samples if sample.split in SPLITS]
 
 
-def _fractions(options: Options) -> dict[Split, float]:
-    given = {Split.TEST: options.test_fraction, Split.VALIDATION: options.validation_fraction}
-    return {split: fraction for split, fraction in given.items() if fraction}
-
-
 def require_applicable(samples: Sequence[Sample], options: Options) -> None:
     splits = {sample.split for sample in samples}
-    for split in _fractions(options).keys() & splits:
+    for split in fractions_of(options).keys() & splits:
         own = (
             f"'{options.split_column}' makes a {split} split"
             if options.split_column
             else f"The source has its own {split} folder"
         )
         raise UsageError(f"{own}, so {split}_fraction cannot apply. Drop one of the two.")
-    if not (_fractions(options) or options.folds) and (options.stratify or (options.group_by and len(splits) == 1)):
+    if not (fractions_of(options) or options.folds) and (options.stratify or (options.group_by and len(splits) == 1)):
         option = "stratify" if options.stratify else "group_by"
         raise UsageError(f"{option} has nothing to split. Give test_fraction or validation_fraction too, or folds.")
 
@@ -82,7 +79,7 @@ def _by_position(groups: Sequence[Group], options: Options) -> list[Split]:
     Copies can chain a great part of a set into one group, which must not swamp a split.
     """
     total = sum(len(group.rows) for group in groups)
-    fractions = _fractions(options)
+    fractions = fractions_of(options)
     splits = []
     for group in groups:
         split = _split_at(group.position, options)
@@ -110,16 +107,20 @@ def strata_of(samples: Sequence[Sample], columns: Columns, least_share: float) -
 
 
 def _stratified(
-    samples: Sequence[Sample], groups: Sequence[Group], fractions: Mapping[Split, float], columns: Columns
+    samples: Sequence[Sample],
+    groups: Sequence[Group],
+    fractions: Mapping[Split, float],
+    columns: Columns,
+    fixed: Mapping[int, Split],
 ) -> list[Split]:
-    """Returns a split for each group. The rarest class chooses first."""
+    """Returns a split for each group. The rarest class chooses first. Some groups are `fixed` already."""
     strata = strata_of(samples, columns, min(fractions.values()))
     sizes_by_class: dict[Hashable, Counter[int]] = defaultdict(Counter)
     for number, group in enumerate(groups):
         for row in group.rows:
             sizes_by_class[samples[row].side, strata[row]][number] += 1
 
-    splits: dict[int, Split] = {}
+    splits = dict(fixed)
     for label in sorted(sizes_by_class, key=lambda label: (len(sizes_by_class[label]), str(label))):
         _spread_class(sizes_by_class[label], fractions, splits)
     return [splits[number] for number in range(len(groups))]
@@ -153,13 +154,29 @@ def _spread_class(sizes: Mapping[int, int], fractions: Mapping[Split, float], sp
         splits.setdefault(group, Split.TRAIN)
 
 
-def _one_by_one(samples: Sequence[Sample], contents: Contents, options: Options) -> None:
-    for sample, position, is_sound in zip(samples, positions_of(contents.hashes), contents.is_sound, strict=True):
+def _one_by_one(samples: Sequence[Sample], contents: Contents, options: Options, kept: KeptSplits) -> None:
+    for sample, position, is_sound in zip(samples, positions_of_twins(contents), contents.is_sound, strict=True):
         if is_sound and sample.split is Split.TRAIN:
-            sample.split = _split_at(position, options)
+            sample.split = kept.fixed.get(sample) or kept.allowed(_split_at(position, options), [sample])
 
 
-def _in_groups(samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, log: Log) -> None:
+def _fixed_groups(samples: Sequence[Sample], groups: Sequence[Group], kept: KeptSplits, log: Log) -> dict[int, Split]:
+    """New members follow their group. Where it has come to span splits, they join the earliest of those."""
+    fixed = {}
+    divided = []
+    for number, group in enumerate(groups) if kept.fixed else ():
+        splits = {kept.fixed.get(samples[row]) for row in group.rows} - {None}
+        if splits:
+            fixed[number] = next(split for split in SPLITS if split in splits)
+        if len(splits) > 1:
+            divided.append(samples[group.rows[0]].name)
+    log.count("Groups that now span splits, since each photo keeps the split that it had", divided)
+    return fixed
+
+
+def _in_groups(
+    samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, kept: KeptSplits, log: Log
+) -> None:
     free = []
     settled = []
     for group in groups_of(samples, contents, options.group_by, columns, clips.videos_in(samples)):
@@ -168,17 +185,21 @@ def _in_groups(samples: Sequence[Sample], contents: Contents, columns: Columns, 
             free.append(group)
         else:
             settled.append((group, earliest))
-    if options.stratify and _fractions(options):
-        splits = _stratified(samples, free, _fractions(options), columns)
+    fixed = _fixed_groups(samples, free, kept, log)
+    if options.stratify and fractions_of(options):
+        splits = _stratified(samples, free, kept.open_to_old or fractions_of(options), columns, fixed)
     else:
-        splits = _by_position(free, options)
+        splits = [
+            fixed.get(number) or kept.allowed(split, [samples[row] for row in free[number].rows])
+            for number, split in enumerate(_by_position(free, options))
+        ]
 
     moved = []
     for group, split in [*zip(free, splits, strict=True), *settled]:
         for row in group.rows:
             sample = samples[row]
             if sample.split is Split.TRAIN:
-                sample.split = split
+                sample.split = kept.fixed.get(sample, split)
             elif options.group_by and sample.split is not split:
                 sample.split = split
                 moved.append(sample.name)
@@ -188,7 +209,7 @@ def _in_groups(samples: Sequence[Sample], contents: Contents, columns: Columns, 
 def _share_notes(from_train: Sequence[Sample], after: Sequence[Sample], options: Options) -> Iterator[str]:
     counts = Counter(sample.split for sample in from_train)
     total = counts.total()
-    for split, fraction in _fractions(options).items():
+    for split, fraction in fractions_of(options).items():
         if not any(sample.split == split for sample in after):
             yield f"No photo fell into the {split} split. Raise {split}_fraction, or add photos."
             continue
@@ -202,20 +223,22 @@ def _share_notes(from_train: Sequence[Sample], after: Sequence[Sample], options:
             )
 
 
-def split_off(samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, log: Log) -> None:
+def split_off(
+    samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, kept: KeptSplits, log: Log
+) -> None:
     """Moves the asked shares out of train, and keeps each group within one split."""
     from_train = [sample for sample in samples if sample.split is Split.TRAIN]
     rows = [row for row, sample in enumerate(samples) if options.group_by or not sample.is_frame]
     has_videos = len(rows) < len(samples)
     photos, of_photos = ([samples[row] for row in rows], contents.take(rows)) if has_videos else (samples, contents)
     if options.group_by or options.stratify:
-        _in_groups(photos, of_photos, columns, options, log)
+        _in_groups(photos, of_photos, columns, options, kept, log)
     else:
-        _one_by_one(photos, of_photos, options)
-    if has_videos and (fractions := _fractions(options)):
+        _one_by_one(photos, of_photos, options, kept)
+    if has_videos and (fractions := fractions_of(options)):
         has_classes = options.stratify or ("label" in columns and columns["label"].type is FieldType.CLASS)
         classes = strata_of(samples, columns, min(fractions.values())) if has_classes else [None] * len(samples)
-        clips.split_videos(samples, contents, classes, fractions, options.stratify, log)
+        clips.split_videos(samples, contents, classes, kept.open_to_old or fractions, options.stratify, kept, log)
     if options.group_by and from_train and not any(sample.split is Split.TRAIN for sample in samples):
         raise DataError(f"group_by {options.group_by} leaves nothing in train. Group more finely, or add --stratify.")
     log.note(*_share_notes(from_train, samples, options))

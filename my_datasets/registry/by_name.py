@@ -68,7 +68,8 @@ def build(
     registered = lookup.find(reference.name)
     spec = registered or Spec(name)
     definition = dataclasses.replace(spec, version=version_meant(spec, reference.version, root))
-    request = Request(definition, root, _fetch, sources, stated_kind, options, output, run)
+    current = version_meant(spec, None, root)
+    request = Request(definition, root, _fetch, sources, stated_kind, options, output, run, current)
     if reference.config:
         choice.require_code(request, None)
         check_name(str(reference))

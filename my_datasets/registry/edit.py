@@ -1,6 +1,7 @@
 """This file adds and removes entries, and leaves the rest of the registry as the user wrote it."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import platformdirs
 import tomlkit
 
 from my_datasets.errors import DataError, UsageError
@@ -19,11 +21,12 @@ _NEW_FILE = f"# Datasets for my_datasets. Paths are relative to this file.\nform
 
 @contextlib.contextmanager
 def _editing(file: Path) -> Iterator[str]:
-    # Beside the file, since that is the one place on which all processes agree.
     real = file.resolve()
+    turn = platformdirs.user_cache_path("my_datasets") / "editing" / hashlib.sha256(os.fsencode(real)).hexdigest()[:16]
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(real.with_name(f".{real.name}.lock"), mode=0o666):
+        turn.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(turn):
             yield entries.read_text(file)
     except OSError as error:
         raise DataError(f"{file} cannot be written: {error}. Check the folder's permissions.") from error

@@ -1,5 +1,6 @@
 """This file finds and reads my_datasets.toml."""
 
+import dataclasses
 import functools
 import os
 import re
@@ -99,7 +100,8 @@ def _from_table(name: str, table: object, file: Path) -> Spec:
     def absolute(path: str) -> str:
         return path if "://" in path else os.path.join(folder, os.path.expanduser(path))
 
-    return make_spec(name, with_paths_changed(values, absolute), checksums=folder / "checksums" / f"{name}.tsv")
+    spec = make_spec(name, with_paths_changed(values, absolute), checksums=folder / "checksums" / f"{name}.tsv")
+    return dataclasses.replace(spec, lock=folder / "checksums" / f"{name}.examples.tsv")
 
 
 def make_spec(name: str, values: Json, checksums: Path | None = None, in_code: bool = False) -> Spec:

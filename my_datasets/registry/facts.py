@@ -43,6 +43,7 @@ def describe(stored: Stored) -> Json:
         "name": record.reference,
         "version": stored.version,
         "versions": [path.name for path in built_versions(stored.path.parent)],
+        "id": record.id or None,
         "path": str(stored.path),
         "kind": record.kind,
         "splits": record.splits,
@@ -79,6 +80,7 @@ def as_text(described: Json) -> str:
     ]
     facts = {
         "versions": [", ".join(described["versions"])],
+        "id": list(filter(None, [described["id"]])),
         "kind": [described["kind"]],
         "splits": [", ".join(f"{split} {count:,}" for split, count in described["splits"].items())],
         "size": [f"{human_size(described['bytes'])} of {described['file_format']}"],

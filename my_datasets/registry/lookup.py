@@ -12,7 +12,7 @@ from my_datasets.errors import DataError, UsageError, suggest, warn
 from my_datasets.files import Location, PathLike, as_path
 from my_datasets.registry import entries, public
 from my_datasets.spec import SourceLike, Spec, check_name
-from my_datasets.stored.dataset import Stored, builds_of, children
+from my_datasets.stored.dataset import Stored, builds_of, built_versions, children
 from my_datasets.stored.record import INFO_NAME
 from my_datasets.stored.versions import Reference, latest, not_built, root_among
 
@@ -128,6 +128,17 @@ def pinned(reference: Reference) -> Reference:
 def definition_of(stored: Stored) -> Spec | None:
     spec = None if stored.record.config else find(stored.record.name)
     return spec and dataclasses.replace(spec, version=stored.version)
+
+
+def built_or_at(text: str, data_dir: PathLike | None) -> Stored:
+    """Takes a name, the folder of a built version, or the folder that holds a dataset's versions."""
+    path = as_path(text)
+    versions = [path, *reversed(built_versions(path))] if path.is_dir() else []
+    if stored := next(filter(None, map(Stored.at, versions)), None):
+        return stored
+    if versions and not is_built_name(text, data_dir):
+        raise DataError(f"{path} holds no built dataset. To see what a source would change, run `build --dry-run`.")
+    return built(text, data_dir)
 
 
 def built(text: str, data_dir: PathLike | None) -> Stored:

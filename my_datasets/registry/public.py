@@ -35,4 +35,5 @@ def entries() -> dict[str, Spec]:
             checksums=file,
         )
         for file in sorted(bundled("checksums").glob("*.tsv"))
+        if "." not in file.stem  # The others are locks.
     }

@@ -10,7 +10,7 @@ from my_datasets.spec import Spec, has_sides
 from my_datasets.stored.dataset import Stored, builds_of, built_versions
 from my_datasets.stored.versions import version_meant
 
-_EMPTY: Json = {"version": None, "kind": None, "splits": {}, "bytes": 0, "state": "not built", "note": ""}
+_EMPTY: Json = {"version": None, "id": None, "kind": None, "splits": {}, "bytes": 0, "state": "not built", "note": ""}
 
 
 def statuses(data_dir: Location) -> list[Json]:
@@ -67,6 +67,7 @@ def _version_status(path: Location, spec: Spec | None, is_meant: bool) -> Json:
             state, note = "not checked", str(error)
     record = stored.record
     return row | {
+        "id": record.id or None,
         "kind": record.kind,
         "splits": record.splits,
         "bytes": record.dataset_bytes,

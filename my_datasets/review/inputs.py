@@ -9,6 +9,7 @@ from my_datasets.files import Json, Location
 from my_datasets.planning.exclude_list import FileIndex, SourceFile, drop_line
 from my_datasets.review.findings import Findings
 from my_datasets.sources.selection import roots_of
+from my_datasets.spec import short_names
 
 
 def _file_in(row: Json) -> SourceFile:
@@ -21,6 +22,7 @@ class InputFiles:
         self._stored = findings.stored
         record = self._stored.record
         self._roots = roots_of(record.given_sources, record.options.get("root"))
+        self._prefixes = [f"{name}/" for name in short_names(record.sources)] if record.is_merged else []
         self._has_sides = any(side for side, _ in self._roots)
         self._indexes: dict[Location | None, FileIndex] = {}
 
@@ -80,7 +82,9 @@ class InputFiles:
     def index(self, list_file: Location | None) -> FileIndex:
         if list_file not in self._indexes:
             location = str(list_file) if list_file else None
-            self._indexes[list_file] = FileIndex([*self._listed, *self.examples_of], self._roots, location)
+            self._indexes[list_file] = FileIndex(
+                [*self._listed, *self.examples_of], self._roots, location, self._prefixes
+            )
         return self._indexes[list_file]
 
     def excluded(self) -> list[SourceFile]:

@@ -7,19 +7,23 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from my_datasets.building import in_bucket
+from my_datasets.building import guards, in_bucket
 from my_datasets.errors import DataError, StorageError, warn
 from my_datasets.example.columns import FILENAME, Column, Storage
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Plain, field_of
 from my_datasets.files import Remote
+from my_datasets.history import lock
+from my_datasets.history.snapshot import snapshot_of
 from my_datasets.parallel import ordered_map, with_progress
 from my_datasets.photos import decode, formats, jpeg, png
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
+from my_datasets.spec import Spec
 from my_datasets.stored import framing, protos, serializing
 from my_datasets.stored.dataset import Shard, Stored
 from my_datasets.stored.formats import file_hash
 from my_datasets.stored.record import INDEX_NAME, INFO_NAME, MANIFEST_NAME
+from my_datasets.stored.versions import version_meant
 
 
 class Problem(NamedTuple):
@@ -39,6 +43,14 @@ def verify(stored: Stored) -> list[Problem]:
         if problem:
             problems.append(problem)
     return sorted(problems, key=lambda problem: (problem.file, problem.record or 0))
+
+
+def differences_from_lock(stored: Stored, spec: Spec) -> list[str]:
+    """A lock is about the version that the bare name means."""
+    locked = lock.read(spec.lock)
+    if locked is None or version_meant(spec, None, stored.data_dir) != stored.version:
+        return []
+    return guards.differences_from_lock(locked, snapshot_of(stored))
 
 
 def _check_descriptions(stored: Stored) -> Iterator[Problem]:

@@ -38,6 +38,7 @@ class File:
     container_folder: str | None = None  # Where it came out of a container, this stands for the folder of its path.
     remarks: tuple[Remark, ...] = ()
     outcome: Outcome | None = None  # It has one if it is no usable picture.
+    identity: str = ""  # A frame has one from its video, since its own bytes depend on the options.
     head: str | None = None  # The start of a label file, once it has been looked at.
 
     @property

@@ -11,6 +11,8 @@ from my_datasets.example.columns import Column, FieldType
 from my_datasets.example.verdicts import Verdict
 from my_datasets.files import Location
 from my_datasets.globs import Glob, Pattern
+from my_datasets.history.cache import Cache
+from my_datasets.history.last import History
 from my_datasets.options import Options
 from my_datasets.sources.file import File
 from my_datasets.sources.rows import Labels
@@ -93,4 +95,6 @@ class Context(NamedTuple):
     download: Callable[[str], Path]
     reachable: Callable[[Location], Location]  # It gives a file, or a copy of it, that the workers can read at will.
     kind: Kind | None = None
+    history: History | None = None
+    cache: Cache | None = None
     picture_type: FieldType = FieldType.PHOTO  # Arrays of any other type keep their values.

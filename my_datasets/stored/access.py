@@ -1,5 +1,6 @@
 """This file reads any record of a dataset by its number."""
 
+import bisect
 import contextlib
 import itertools
 import os
@@ -140,6 +141,13 @@ class RecordReader:
             where = f"{self.shards[number].path}: record {rows[damaged] - self.firsts[number]} at byte {offset}"
             raise self._failure(f"{where} is damaged: its checksum is wrong")
         return payloads
+
+    def framed(self, row: int) -> bytes | None:
+        """Returns a record as it lies in its shard, if it is sound."""
+        number = bisect.bisect(self.firsts, row) - 1
+        start = int(self._starts[row])
+        record = self._read(number, start - int(self._starts[self.firsts[number]]), int(self._starts[row + 1]) - start)
+        return record if framing.unframe_all([record])[1] is None else None
 
     def __getitem__(self, row: int) -> bytes:
         return self.several(np.array([row]))[0]

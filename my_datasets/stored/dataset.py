@@ -19,6 +19,7 @@ from my_datasets.parallel import chunked
 from my_datasets.spec import FILE_FORMATS
 from my_datasets.stored import features, formats, migration, serializing
 from my_datasets.stored.record import (
+    EXAMPLES_NAME,
     INDEX_NAME,
     INFO_NAME,
     MANIFEST_NAME,
@@ -44,6 +45,7 @@ def private_folder(path: Location, tag: str) -> Location:
 class Stored:
     path: Location
     record: BuildRecord
+    shard_folder: Location | None = None  # A build for a bucket has them there before the rest.
 
     @classmethod
     def at(cls, path: Location) -> "Stored | None":
@@ -142,7 +144,8 @@ class Stored:
         file_format = file_format or self.file_format
         return [
             Shard(
-                self.path / formats.shard_name(record.name, split, file_format, index, len(lengths), record.tag),
+                (self.shard_folder or self.path)
+                / formats.shard_name(record.name, split, file_format, index, len(lengths), record.tag),
                 split,
                 length,
             )
@@ -175,7 +178,9 @@ class Stored:
             if name not in sizes:
                 return f"{name} is missing"
             # TFDS's tools and a builder's hook may write the others again.
-            is_fixed = name in (*shards, MANIFEST_NAME, INDEX_NAME, "features.json") or name.endswith(".labels.txt")
+            is_fixed = name in (*shards, MANIFEST_NAME, INDEX_NAME, EXAMPLES_NAME, "features.json") or name.endswith(
+                ".labels.txt"
+            )
             has_its_size = sizes[name] == expected[name] if name in expected else sizes[name] > 0
             if (is_fixed and not has_its_size) or (name == INFO_NAME and not self.info):
                 return f"{name} is cut short or changed"

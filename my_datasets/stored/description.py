@@ -104,3 +104,11 @@ def write(folder: Path, description: Description, file_format: str, splits: Sequ
     for name, content in description.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+
+
+def add_id(folder: Path, dataset_id: str) -> None:
+    """Puts it into `info.metadata`, beside whatever that holds."""
+    file = folder / "metadata.json"
+    content = json.loads(file.read_bytes()) if file.exists() else {}
+    if isinstance(content, dict):
+        file.write_text(json.dumps(content | {"id": dataset_id}))

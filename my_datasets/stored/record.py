@@ -25,7 +25,7 @@ from my_datasets.spec import Merged, Source
 
 FORMAT_VERSION = 5
 RECORD_NAME, MANIFEST_NAME, INFO_NAME = "my_datasets.json", "manifest.jsonl", "dataset_info.json"
-INDEX_NAME, REUSE_NAME = "record_sizes.bin", "reuse.jsonl"
+INDEX_NAME, REUSE_NAME, EXAMPLES_NAME = "record_sizes.bin", "reuse.jsonl", "examples.tsv"
 LOCK_NAME, STAGING, RETIRED = ".my_datasets.lock", ".building-", ".replaced-"  # Beside a dataset's versions.
 TAG = r"b([0-9]{10})x[0-9a-f]{12}"  # Of a build in a bucket, with the time at which it began.
 OWN_KIND = "custom"  # Of a dataset whose builder has no source that we list.
@@ -76,6 +76,7 @@ class BuildRecord:
     is_shared: bool = False  # It was exported for someone else, and says nothing of its source.
     # Format 5 adds these.
     reading: Json = field(default_factory=dict)  # The arguments that were given, with all that was found.
+    id: str = ""
     # Only format 2 has this: its columns of positions, in "pixels" or "fractions".
     marks: dict[str, str] = field(default_factory=dict)
 

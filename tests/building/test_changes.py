@@ -15,7 +15,7 @@ from my_datasets import DataError, DatasetWarning
 def test_dropped_options_and_moved_examples_are_said(photos):
     held_out = build("x", photos, quality=80, test_fraction=0.5).splits["test"]
     with pytest.warns(DatasetWarning, match="Options dropped"):
-        summary = repr(my_datasets.build("x", photos, size=16))
+        summary = repr(my_datasets.build("x", photos, size=16, force=True))
     assert "--quality 80 --test-fraction 0.5" in summary
     assert "Options added: --size 16" in summary
     assert f"Examples in train: {held_out} moved from test" in summary

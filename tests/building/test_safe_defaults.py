@@ -179,9 +179,8 @@ def test_photos_that_were_only_moved_are_not_gone():
 def test_a_new_class_does_not_renumber_the_old_ones(photos, cli):
     build("x", photos)
     save(photos / "abyssinian/0.jpg", scene(9))
-    ordered, _, forced = ways_in(cli("build", "x", code=1).err)
-    assert class_names(my_datasets.BuildReport(**cli(*ordered, "--json").json)) == ["black", "tabby", "abyssinian"]
-    cli(*forced)
+    assert class_names(build("x")) == class_names(build("x", force=True)) == ["black", "tabby", "abyssinian"]
+    cli("build", "x", "--classes", "abyssinian,black,tabby")
     assert my_datasets.class_names("x") == ["abyssinian", "black", "tabby"]
 
 
