@@ -7,8 +7,7 @@ from my_datasets.detection.reading import Reading
 from my_datasets.errors import Way
 from my_datasets.labels.sidecars import stem_of
 from my_datasets.options import Options
-from my_datasets.photos.formats import has_photo_suffix
-from my_datasets.sources import video
+from my_datasets.photos.formats import has_picture_suffix
 from my_datasets.sources.file import is_clutter
 from my_datasets.sources.survey import Purpose, Survey
 from my_datasets.spec import source_name
@@ -24,7 +23,7 @@ def _has_only_gained_photos(previous: Stored, surveyed: Survey) -> bool:
     if previous.record.is_merged:
         before = {path.split("/", depth)[-1] for path in before for depth in (1, 2)}
     new = {path for path in now - before if not is_clutter(path)}
-    photos = {path for path in new if has_photo_suffix(path) or path.rpartition(".")[2].lower() in video.SUFFIXES}
+    photos = {path for path in new if has_picture_suffix(path)}
     stems = set(map(stem_of, photos))
     return all(stem_of(path.rpartition(".")[0]) in stems for path in new - photos)
 

@@ -18,7 +18,6 @@ from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning.outline import label_counts, label_text
 from my_datasets.planning.plan import Plan
 from my_datasets.planning.sample import Sample, weigh
-from my_datasets.sources.video import is_video
 from my_datasets.spec import Kind, source_name
 from my_datasets.stored.manifest import display_path
 
@@ -74,8 +73,6 @@ def report_of(plan: Plan, past: Past, engine: Engine) -> BuildReport:
     skipped = (verdict for verdict in plan.log.verdicts if verdict.outcome is Outcome.SKIPPED)
     counts = {} if plan.kind is Kind.UNPAIRED else summary.class_counts(label_counts(plan), plan.schema.columns)
     notes = [*plan.log.found, *plan.log.notes, *summary.missing_class_notes(counts, spec)]
-    if any(is_video(sample.file) for sample in samples):
-        notes.append("Each video counts as one example here. The build takes its frames.")
     shown = (
         one for own in plan.splits.values() for one in sorted(spread(own, _EXAMPLES_A_SPLIT), key=lambda s: s.name)
     )

@@ -31,10 +31,9 @@ from my_datasets.labels.label_file import LabelFile
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.sidecars import stem_of
 from my_datasets.labels.table import keys_of
-from my_datasets.photos.formats import has_photo_suffix
+from my_datasets.photos.formats import has_picture_suffix
 from my_datasets.planning.classes import labels_in
 from my_datasets.planning.sample import Sample
-from my_datasets.sources import video
 
 _FILES_LOOKED_AT = 24
 _NAMES_LOOKED_AT = 200
@@ -261,7 +260,7 @@ def are_accounted_for(case: Case) -> None:
         file
         for file in unread_files(case.files)
         if not (is_no_label(file.name) or is_submission(file.name) or is_mask_key(file.name))
-        if file.file.suffix not in video.SUFFIXES and not has_photo_suffix(file.name)
+        if not has_picture_suffix(file.name)
     ]
     _no_file_is_unread(_no_set_is_unread(unread, case), case)
     _no_labels_are_mere_text(case)

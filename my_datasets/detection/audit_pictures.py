@@ -20,6 +20,7 @@ from my_datasets.photos.samples import Look
 from my_datasets.planning.arrange import kind_of
 from my_datasets.planning.folders import FolderLayout
 from my_datasets.sources.file import File
+from my_datasets.sources.parts import whole_of
 from my_datasets.spec import Kind
 
 _LEAST_PAIRS_BEYOND_CHANCE = 20
@@ -73,7 +74,9 @@ def _no_strays_are_negatives(case: Case) -> None:
     """In YOLO a photo with no label file has no objects, and so would a trainer's charts deep in a folder of runs."""
     if case.given.options.annotations or not case.reading.options.annotations:
         return
-    named = {file for labels in case.part.labels.named if OBJECT_BOX in labels.columns for file in labels.joined}
+    named = {
+        whole_of(file) for labels in case.part.labels.named if OBJECT_BOX in labels.columns for file in labels.joined
+    }
     strays = [sample.file for sample in case.samples if sample.file not in named]
     tops = {top_of(file) for file in named}
     strays = [file for file in strays if top_of(file) not in tops and file.folder.count("/") > 1]

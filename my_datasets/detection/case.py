@@ -1,7 +1,7 @@
 """A `Case` is what the audit looks at: a source's files, how they were read, and the samples that came of it."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from my_datasets.conventions.splits import Split, split_in
 from my_datasets.detection.reading import Reading
@@ -14,6 +14,7 @@ from my_datasets.planning.gather import Gathered
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.file import NOT_A_PICTURE, File
 from my_datasets.sources.listing import Listing, Log
+from my_datasets.sources.parts import part_of, whole_of
 from my_datasets.spec import Kind
 
 AS_READ = Way("For what was found", {}, is_final=True)
@@ -28,6 +29,14 @@ def are_few(count: int, total: int) -> bool:
 def top_of(file: File, depth: int = 0) -> str:
     """Returns the path of the folder that a file is in, down to that depth."""
     return "/".join(file.folder.split("/")[: depth + 1])
+
+
+def by_files(part: Gathered) -> Gathered:
+    """Returns a plan with one sample for each video or stack and label, since the audit judges files."""
+    if not any(part_of(sample.file) for sample in part.samples):
+        return part
+    samples = {(whole_of(one.file), one.number, str(one.values.get("label"))): one for one in part.samples}
+    return replace(part, samples=[replace(sample, file=file) for (file, _, _), sample in samples.items()])
 
 
 def left_out(part: Gathered) -> list[File]:

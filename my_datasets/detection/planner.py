@@ -9,7 +9,7 @@ from my_datasets.conventions.names import is_submission
 from my_datasets.detection import classes
 from my_datasets.detection.audit import audit
 from my_datasets.detection.audit_pictures import no_videos_are_lost
-from my_datasets.detection.case import Case, are_few, found_tables, left_out, unread_files
+from my_datasets.detection.case import Case, are_few, by_files, found_tables, left_out, unread_files
 from my_datasets.detection.detect import detect, in_view
 from my_datasets.detection.masks import find_mask_classes
 from my_datasets.detection.reading import Reading, doubt, ignoring
@@ -21,7 +21,7 @@ from my_datasets.labels.label_file import Inventory, LabelFile
 from my_datasets.labels.read import nearby_files
 from my_datasets.planning import merge, plan
 from my_datasets.planning.examples import ExampleMaker
-from my_datasets.planning.gather import Gathered, expand, gather
+from my_datasets.planning.gather import Gathered, gather
 from my_datasets.planning.plan import Plan
 from my_datasets.planning.sample import Mapper
 from my_datasets.sources import patterns
@@ -81,6 +81,7 @@ class _Attempt:
         self._planner = planner
         self._given = given
         self._aim = aim
+        self._mapper = None if aim is Aim.TRIAL else planner.mapper
         self._is_audited = is_audited
         self._sources: list[_Source] = []
         self._covers = True
@@ -99,8 +100,9 @@ class _Attempt:
 
         if given.options.detect:
             self._take(classes.spellings(whole), whole)
-        mapper = None if self._aim is Aim.TRIAL else self._planner.mapper
-        own_classes = plan.choose_samples(whole, parts, given.sources, context, mapper)
+        needs_frames = self._aim is Aim.BUILD or whole.options.goes_by_content or context.history is not None
+        videos = [part.parts.videos for part in parts] if needs_frames else []
+        own_classes = plan.choose_samples(whole, parts, given.sources, videos, context, self._mapper)
         if given.options.detect:
             self._take(classes.numeric_order(whole), whole)
             for part, source in zip(parts, self._sources, strict=True):
@@ -145,15 +147,14 @@ class _Attempt:
         if reading.sources is not given.sources:
             _select(inventory.listings[0], reading.sources)
         context = context._replace(options=reading.options, kind=reading.kind)
-        part = gather(inventory, survey, context)
+        part = gather(inventory, survey, context, self._mapper)
 
         if is_audited:
-            audit(Case(part, given, reading, files, pictures))
+            audit(Case(by_files(part), given, reading, files, pictures))
         if self._aim is Aim.TRIAL:
-            left = len(left_out(part))
-            self._covers &= are_few(left, left + len(part.samples))
-        if self._aim is Aim.BUILD:
-            expand(part, context, self._planner.mapper)
+            left = len(left_out(by_files(part)))
+            self._covers &= are_few(left, left + len(by_files(part).samples))
+        part.samples = part.parts.complete(part.samples, part.columns)
         self._sources.append(_Source(reading, files, survey, is_typed))
         return part
 

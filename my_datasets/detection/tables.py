@@ -22,7 +22,7 @@ from my_datasets.labels.name_index import Name
 from my_datasets.labels.table import Keys, keys_of
 from my_datasets.labels.tables.cells import Table, column_name
 from my_datasets.labels.tables.read import read_table
-from my_datasets.photos.formats import has_photo_suffix
+from my_datasets.photos.formats import has_picture_suffix
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Log
 
@@ -75,7 +75,7 @@ def _look_at(file: LabelFile, files: Sequence[LabelFile], offer: Offer) -> Table
         for number in match.photos[:1]:
             labels[offer.pictures[number]] = " ".join(str(row.values.get(key)) for key in keys.label.keys)
     look = TableLook(files, keys, labels, len(labels) * scale * len(files))
-    if not labels or not (any(map(has_photo_suffix, names)) or any(not name.isdecimal() for name in names)):
+    if not labels or not (any(map(has_picture_suffix, names)) or any(not name.isdecimal() for name in names)):
         # Any table that counts its rows names some of the photos 1.jpg, 2.jpg and so on.
         is_about_photos = keys.id.lower() != "id" and names_an_id(keys.id)
         is_about_labels = look.is_meant or list(keys.label.keys) == ["label"]

@@ -19,13 +19,13 @@ from my_datasets.labels.annotations import (
 )
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.side_files import order_by_lists
-from my_datasets.labels.tables import id_column, label_column, numbers, split_column
+from my_datasets.labels.tables import id_column, label_column, moments, numbers, split_column
 from my_datasets.labels.tables.cells import Table, as_list, column_name
 from my_datasets.labels.tables.read import read_table
 from my_datasets.options import Options, type_flag
-from my_datasets.photos.formats import has_photo_suffix
+from my_datasets.photos.formats import has_picture_suffix
 from my_datasets.sources.listing import Log
-from my_datasets.sources.rows import Row
+from my_datasets.sources.rows import Moment, Row
 
 _LEFT, _TOP = ("xmin", "minx", "x1", "left", "x"), ("ymin", "miny", "y1", "top", "y")
 _WIDTH, _HEIGHT = ("w", "width"), ("h", "height")
@@ -103,7 +103,9 @@ def names(file: LabelFile) -> list[str]:
     """Returns the cells that are no plain numbers, unless a column of numbers is named as the photos' own."""
     cells = [cell.strip('" ') for cell in re.split(r"[,;\t|\r\n]", file.text())]
     has_ids = any(names_an_id(name.strip('" ')) for header in _headers(file) for name in header)
-    return cells if has_ids and not any(map(has_photo_suffix, cells[:100])) else list(filter(has_photo_suffix, cells))
+    return (
+        cells if has_ids and not any(map(has_picture_suffix, cells[:100])) else list(filter(has_picture_suffix, cells))
+    )
 
 
 def _box_columns(table: Table, options: Options) -> _BoxColumns | None:
@@ -148,9 +150,12 @@ def _label_column(table: Table, free: Sequence[str], options: Options, name: str
 class _Sheet:
     def __init__(self, file: LabelFile, table: Table, boxes: _BoxColumns, offer: Offer) -> None:
         options = offer.options
+        moment = moments.columns_in(table, offer)
+        moments.name_the_only_video(table, moment, offer)
         self._file, self._table, self._boxes = file, table, boxes
-        free = [column for column in table.columns if column not in boxes.keys]
+        free = [column for column in table.columns if column not in (*boxes.keys, *moment.all)]
         self._name_key = _file_column(table, free, offer, file.location)
+        moments.take_moments(table.rows, self._name_key, moment, offer)
         self._size_keys = [_named(free, (f"image{side}", f"img{side}", side)) for side in ("width", "height")]
         self._split_key = _named(free, [_plain(options.split_column or ""), "split", "subset"])
         self._split_key = self._split_key or split_column.choose(free, table.rows)
@@ -190,16 +195,17 @@ class _Sheet:
         splits: Sequence[Split | None] = [None] * len(self._table.rows)
         if self._split_key and self._says_anything(self._split_key):
             splits = split_column.splits_in_column(self._split_key, self._table.rows)
-        by_name: dict[tuple[str, Split | None], Row] = {}
+        by_name: dict[tuple[str, Split | None, Moment | None], Row] = {}
         for line, split in zip(self._table.rows, splits, strict=True):
             name = str(line.values.get(self._name_key) or f"no name in line {line.line}")
-            if (name, split) not in by_name:
+            picture = name, split, line.moment
+            if picture not in by_name:
                 size = stated_size(*(line.values.get(key or "") for key in self._size_keys))
                 row = row_of(self._file, Drawing([], self._boxes.box_format, self._file.path, "line", size), name)
-                row.split = split
-                by_name[name, split] = row
+                row.split, row.moment = split, line.moment
+                by_name[picture] = row
             if one := self._object(line):
-                drawing_in(by_name[name, split]).objects.append(one)
+                drawing_in(by_name[picture]).objects.append(one)
         rows = list(by_name.values())
         self._settle_units(list(map(drawing_in, rows)), log)
         if self._label_key is None:
@@ -231,7 +237,7 @@ def read(offer: Offer) -> Annotations | None:
         if not (file.location == offer.name or claims(file)):
             continue
         key = column_name(options.id_column) if options.id_column and not options.labels else None
-        table = read_table(file.data(), file.location, key, has_photo_suffix)
+        table = read_table(file.data(), file.location, key, has_picture_suffix)
         boxes = _box_columns(table, options)
         if boxes is None:
             raise DataError(

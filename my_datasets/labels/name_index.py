@@ -15,7 +15,7 @@ from typing import NamedTuple
 from my_datasets.conventions.names import is_role_folder, names_a_target
 from my_datasets.conventions.splits import SPLITS, Split, split_and_side, split_name
 from my_datasets.files import with_parents
-from my_datasets.photos.formats import without_photo_suffix
+from my_datasets.photos.formats import has_video_suffix, without_photo_suffix
 
 _Words = tuple[str, ...]
 
@@ -112,6 +112,7 @@ class NameIndex:
         for number, (folder, stem, _) in enumerate(self._paths):
             self._by_path[folder, stem].append(number)
             self._by_stem[stem].append(number)
+        self._videos = {stem.rpartition(".")[0]: stem for stem in self._by_stem if has_video_suffix(stem)}
 
     def knows(self, text: str) -> bool:
         """Says whether any photo has the stem of this name."""
@@ -169,6 +170,8 @@ class NameIndex:
 
     def _parse_name(self, text: str) -> _Path:
         path = _parse(text.strip())
+        if path.stem in self._videos and path.stem not in self._by_stem and not _extension(path.spelt):
+            return path._replace(stem=self._videos[path.stem])
         return path if path.stem in self._by_stem else _parse(_NO_PART_OF_A_NAME.sub("", text.strip()))
 
     def _candidates(self, paths: Mapping[Name, _Path], home: str) -> tuple[dict[Name, list[int]], set[Name]]:

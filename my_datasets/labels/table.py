@@ -13,7 +13,7 @@ from my_datasets.example.columns import MAIN_KEYS, OBJECTS, PICTURE_ENDING, PICT
 from my_datasets.example.conditions import column_called, find_column
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.name_index import Name
-from my_datasets.labels.tables import id_column, label_column
+from my_datasets.labels.tables import id_column, label_column, moments
 from my_datasets.labels.tables.cells import FILE_COLUMN, Table, column_name, parsed
 from my_datasets.labels.tables.label_column import LabelColumns
 from my_datasets.labels.tables.read import read_table
@@ -148,6 +148,8 @@ def read_metadata(offer: Offer, roots: Collection[str]) -> Labels | None:
         decimal_mark=min(table.decimal_mark for table in tables.values()),
         read={file.location: file.file.explain("read as metadata") for file in tables},
     )
+    for table in tables.values():
+        moments.take_moments(table.rows, FILE_COLUMN, moments.columns_in(table, offer), offer)
     _take_names(labels.rows, FILE_COLUMN)
     columns = labels.keys()
     label_keys = [] if offer.options.labels else offer.options.label_keys(columns)
@@ -157,10 +159,10 @@ def read_metadata(offer: Offer, roots: Collection[str]) -> Labels | None:
     return labels
 
 
-def _id_key(table: Table, declared: _Types, label_keys: Collection[str], name: str, offer: Offer) -> str:
+def _id_key(table: Table, declared: _Types, taken: Collection[str], name: str, offer: Offer) -> str:
     if offer.options.id_column:
         return column_name(offer.options.id_column)
-    free = [key for key in table.columns if key not in declared and key not in label_keys]
+    free = [key for key in table.columns if key not in declared and key not in taken]
     photos = [key for key, field_type in declared.items() if field_type is FieldType.PHOTO]
     if len(photos) > 1 and not any(has_photo_suffix(str(table.rows[0].values.get(key))) for key in free):
         return photos[0]
@@ -189,7 +191,8 @@ class Keys(NamedTuple):
 
     id: str
     label: LabelColumns
-    others: list[str]  # All but the id.
+    others: list[str]  # All but the id and the moment.
+    moment: moments.MomentColumns
 
 
 def keys_of(table: Table, name: str, offer: Offer) -> Keys:
@@ -197,9 +200,13 @@ def keys_of(table: Table, name: str, offer: Offer) -> Keys:
     headers = table.columns
     stated = [find_column("label_column", column_name(key), headers) for key in options.label_keys(headers)]
     declared = _declared_types(headers, stated, options)
-    id_key = _id_key(table, declared, stated, name, offer)
-    others = [key for key in headers if key != id_key]
-    return Keys(id_key, LabelColumns(stated) if stated else _guessed_label(table, others, declared, offer), others)
+    moment = moments.columns_in(table, offer)
+    id_key = _id_key(table, declared, [*stated, *moment.all], name, offer)
+    others = [key for key in headers if key != id_key and key not in moment.keys]
+    free = [key for key in others if key not in moment.others]
+    return Keys(
+        id_key, LabelColumns(stated) if stated else _guessed_label(table, free, declared, offer), others, moment
+    )
 
 
 def _note_label(keys: Keys, name: str, offer: Offer) -> None:
@@ -220,9 +227,11 @@ def _read_named(file: LabelFile, offer: Offer) -> Labels:
     table = _rows_of(file, column_name(options.id_column) if options.id_column else None, offer, True)
     if not table.rows:
         raise DataError(f"{name} has a header and no rows. Give a table with a row for each photo.")
+    moments.name_the_only_video(table, moments.columns_in(table, offer), offer)
     labels = Labels(rows=table.rows, decimal_mark=table.decimal_mark, used_keys=table.columns)
     keys = keys_of(table, name, offer)
     label_keys = keys.label.keys
+    moments.take_moments(table.rows, keys.id, keys.moment, offer)
     _take_names(table.rows, keys.id)
     _note_label(keys, name, offer)
     declared = _declared_types(keys.others, label_keys, options)

@@ -36,6 +36,10 @@ FORMATS = (
     _format("HEIC", rb"....ftyp(he[iv][cxms]|m[is]f1)", "heic heif hif", "pillow_heif.HeifImageFile"),
     _format("PNM", rb"P[1-6]\s+(#|\d+\s)", "ppm pgm pbm pnm", "PIL.PpmImagePlugin.PpmImageFile"),
 )
+VIDEO_SUFFIXES = (
+    *("mp4", "m4v", "mov", "3gp", "avi", "mkv", "webm", "mts", "m2ts", "ts", "mpg", "mpeg", "vob", "wmv", "flv", "ogv"),
+    *("h264", "264", "h265", "265", "hevc", "m2v"),  # Streams with no container.
+)
 PHOTO_SUFFIXES = frozenset(suffix for known in FORMATS for suffix in known.suffixes.split())
 # Camera RAW files look like TIFF, and Pillow would silently give their small preview.
 UNSUPPORTED_SUFFIXES = frozenset(
@@ -80,6 +84,16 @@ def open_picture(data: bytes) -> Image.Image:
     picture: Image.Image = getattr(importlib.import_module(module), opener)(io.BytesIO(data))
     check_size(*picture.size)
     return picture
+
+
+def has_video_suffix(path: str) -> bool:
+    _, dot, suffix = path.strip().rpartition(".")
+    return bool(dot) and suffix.lower() in VIDEO_SUFFIXES
+
+
+def has_picture_suffix(path: str) -> bool:
+    """Says whether a name is that of a photo or of a video."""
+    return has_photo_suffix(path) or has_video_suffix(path)
 
 
 def has_photo_suffix(path: str) -> bool:

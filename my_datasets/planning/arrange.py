@@ -9,9 +9,9 @@ from my_datasets.labels.captures import LABEL, SPLIT
 from my_datasets.labels.read import keys_in
 from my_datasets.labels.sidecars import stem_of
 from my_datasets.options import Options
+from my_datasets.photos.formats import has_video_suffix
 from my_datasets.planning.folders import FolderLayout, Place
 from my_datasets.planning.sample import NOTHING, Sample
-from my_datasets.sources import video
 from my_datasets.sources.listing import Listing, Log
 from my_datasets.sources.rows import Labels
 from my_datasets.spec import Kind
@@ -100,7 +100,7 @@ def _note_classes(listing: Listing, layout: FolderLayout, places: Mapping[str, P
 
 
 def _names_a_video(place: Place) -> bool:
-    return bool(place.rest) and place.rest[0].lower().endswith(tuple(f".{suffix}" for suffix in video.SUFFIXES))
+    return bool(place.rest) and has_video_suffix(place.rest[0])
 
 
 def _in_classes(listing: Listing, found: Sequence[Labels], options: Options, log: Log) -> list[Sample]:

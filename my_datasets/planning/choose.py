@@ -16,10 +16,12 @@ from my_datasets.planning import copies, splits
 from my_datasets.planning.contents import read_contents
 from my_datasets.planning.copies import Decided, file_of
 from my_datasets.planning.corrections import Correction, correct, renamed
+from my_datasets.planning.decoding import decoded
 from my_datasets.planning.earlier import earlier_entries, kept_splits
 from my_datasets.planning.exclude_list import Decision, ExcludeList, FileIndex, Ruling, SourceFile, without_comment
 from my_datasets.planning.folds import give_folds
 from my_datasets.planning.sample import Mapper, Sample
+from my_datasets.sources.frames import Videos
 from my_datasets.sources.listing import Context, Log
 from my_datasets.spec import Kind, Roots
 
@@ -31,6 +33,7 @@ def choose(
     roots: Roots,
     prefixes: Sequence[str],
     classes: Sequence[str],
+    videos: Sequence[Videos],
     context: Context,
     mapper: Mapper | None,
 ) -> list[Sample]:
@@ -48,6 +51,8 @@ def choose(
         columns = {"label": ClassColumn(), **columns}  # Class folders may choose the sides.
     if samples and (options.where or options.a_where or options.b_where):
         samples = _by_conditions(samples, columns, options, log)
+    if mapper:
+        samples = decoded(samples, columns, videos, context)
     if not (samples and options.goes_by_content and mapper):
         return samples
     is_cut = kind is Kind.PAIRED and not samples[0].has_side_b

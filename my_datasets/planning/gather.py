@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from my_datasets.arguments import PAGES
 from my_datasets.errors import DataError, first_few
 from my_datasets.example.columns import Column
 from my_datasets.example.remarks import as_sentence
@@ -13,16 +12,14 @@ from my_datasets.labels.read import ReadLabels, read_labels
 from my_datasets.options import Options
 from my_datasets.planning import splits
 from my_datasets.planning.arrange import arrange, kind_of
-from my_datasets.planning.frames import with_every_frame
 from my_datasets.planning.infer import infer
 from my_datasets.planning.join import join
-from my_datasets.planning.pages import with_every_page
 from my_datasets.planning.pairs import pair
+from my_datasets.planning.parts import Parts
 from my_datasets.planning.sample import Mapper, Sample
 from my_datasets.sources.listing import Context, Listing, Log
 from my_datasets.sources.patterns import UNFIT
 from my_datasets.sources.survey import Survey
-from my_datasets.sources.video import is_video
 from my_datasets.spec import Kind
 
 
@@ -36,10 +33,11 @@ class Gathered:
     pairing: str
     labels: ReadLabels
     log: Log
+    parts: Parts
     prefix: str = ""  # Among several sources, the names of its examples start with this.
 
 
-def gather(inventory: Inventory, survey: Survey, context: Context) -> Gathered:
+def gather(inventory: Inventory, survey: Survey, context: Context, mapper: Mapper | None) -> Gathered:
     options, log = context.options, context.log
     listings = inventory.listings
     found = read_labels(inventory, survey, context)
@@ -49,26 +47,22 @@ def gather(inventory: Inventory, survey: Survey, context: Context) -> Gathered:
     samples = arrange(listings, kind, options, found.all, log)
     held_out = {sample.split for sample in samples}
     held_out.update(row.split for labels in found.all if labels.rest_is_train for row in labels.rows)
-    for labels in found.own:
-        samples = join(samples, labels, listings, log)
     pairing = ""
+    waiting = found.all
     if kind is Kind.PAIRED:
+        waiting = [labels for labels in found.own if any(row.moment for row in labels.rows)] + found.named
+        for labels in (labels for labels in found.own if labels not in waiting):
+            samples = join(samples, labels, listings, log)
         samples, pairing = pair(samples, listings, log)
-    for labels in found.named:
+    parts = Parts(context, mapper)
+    samples = parts.expand(samples, waiting, listings)
+    for labels in waiting:
         samples = join(samples, labels, listings, log)
     samples = splits.in_the_sources_splits(samples, held_out, log)
     log.verdicts += [file.verdict(file.outcome or Outcome.IGNORED) for one in listings for file in one.others]
 
     samples, columns = infer(samples, found.all, listings, kind, options, log)
-    return Gathered(samples, columns, kind, options, listings, pairing, found, log)
-
-
-def expand(part: Gathered, context: Context, mapper: Mapper) -> None:
-    """Puts pages in place of the TIFFs that are stacks, and frames in place of videos."""
-    if part.options.keys_of_types(PAGES):
-        part.samples = with_every_page(part.samples, context, mapper)
-    if any(is_video(file) for listing in part.listings for file in listing.pictures):
-        part.samples = with_every_frame(part.samples, part.columns, context)
+    return Gathered(samples, columns, kind, options, listings, pairing, found, log, parts)
 
 
 def _settle_pictures(listings: Sequence[Listing], found: ReadLabels, log: Log) -> None:

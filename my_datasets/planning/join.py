@@ -51,6 +51,10 @@ def join(samples: Sequence[Sample], labels: Labels, listings: Sequence[Listing],
     return joined
 
 
+def rows_by_picture(samples: Sequence[Sample], labels: Labels, listings: Sequence[Listing]) -> dict[File, list[Row]]:
+    return _Matcher(samples, labels, listings).match()
+
+
 class _Matcher:
     def __init__(self, samples: Sequence[Sample], labels: Labels, listings: Sequence[Listing]) -> None:
         self._files = list(dict.fromkeys(sample.file for sample in samples))

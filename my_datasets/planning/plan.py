@@ -23,6 +23,7 @@ from my_datasets.planning.masks import keys_of_masks, with_classes_of_masks
 from my_datasets.planning.pictures import painted_columns
 from my_datasets.planning.sample import Mapper, Sample
 from my_datasets.planning.scales import measure_scales
+from my_datasets.sources.frames import Videos
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.selection import roots_of
 from my_datasets.spec import Kind, Source, source_name
@@ -53,7 +54,12 @@ def _require_ignored_keys(parts: Sequence[Gathered], options: Options) -> None:
 
 
 def choose_samples(
-    whole: Gathered, parts: Sequence[Gathered], sources: Sequence[Source], context: Context, mapper: Mapper | None
+    whole: Gathered,
+    parts: Sequence[Gathered],
+    sources: Sequence[Source],
+    videos: Sequence[Videos],
+    context: Context,
+    mapper: Mapper | None,
 ) -> list[str]:
     """Leaves `whole` the samples that stay, each in its split. Returns the names of the source's own classes."""
     options, log = whole.options, context.log
@@ -72,6 +78,7 @@ def choose_samples(
         roots_of(sources, options.root),
         prefixes or [part.prefix for part in parts if part.prefix],
         classes.get("label", ()),
+        videos,
         context._replace(options=options),
         mapper,
     )

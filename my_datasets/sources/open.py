@@ -13,6 +13,7 @@ from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Location, as_path, is_url
 from my_datasets.globs import Glob
 from my_datasets.photos import formats
+from my_datasets.photos.formats import VIDEO_SUFFIXES
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.rescue import record_files
 from my_datasets.sources import folder, patterns, video
@@ -21,6 +22,7 @@ from my_datasets.sources.listing import Context, Listing
 from my_datasets.sources.selection import selections
 from my_datasets.sources.survey import Purpose, Survey, location, root_of
 from my_datasets.spec import IN_MEMORY, Source
+from my_datasets.video.container import starts_as_video
 
 _CONTAINER_NAME = re.compile(r"\.(tfrec(ords?)?|record|array_record|parquet)\b[^/]*$")
 
@@ -98,7 +100,7 @@ def _open_file(path: Location, name: str, file: File, context: Context) -> Listi
             listing = webdataset.list_shards({file.path: members}, name, context)
         else:
             listing = _open_archive(name, members, context)
-    elif video.starts_as_video(head) or file.suffix in video.SUFFIXES:
+    elif starts_as_video(head) or file.suffix in VIDEO_SUFFIXES:
         listing = Listing(name, [video.as_video(file)], root=posixpath.dirname(name))
     elif head.startswith(b"PAR1"):
         listing = _open_parquet({path: file}, name, context) or Listing(name, [])

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError
@@ -20,6 +21,15 @@ class Cell(str):
     __slots__ = ()
 
 
+class Moment(NamedTuple):
+    """This is the one frame of a video that a row is about, or with an end, a stretch of it."""
+
+    key: str  # The column of its start.
+    is_in_frames: bool  # Otherwise it is in seconds.
+    start: float
+    end: float | None = None
+
+
 @dataclass(slots=True, eq=False)
 class Row:
     file: str  # The location of the label file.
@@ -30,6 +40,7 @@ class Row:
     picture: File | None = None  # This takes the place of a name, where the file holds the picture itself.
     split: Split | None = None
     problem: str = ""  # Why the picture must be skipped.
+    moment: Moment | None = None
 
     @property
     def where(self) -> str:

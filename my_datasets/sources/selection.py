@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from my_datasets.files import as_path, is_url
 from my_datasets.globs import CAPTURE, Glob, escaped, is_pattern
-from my_datasets.photos.formats import has_photo_suffix
-from my_datasets.sources import video
+from my_datasets.photos.formats import VIDEO_SUFFIXES, has_photo_suffix
 from my_datasets.spec import Merged, Roots, Source, short_names, source_name
 
 _ARCHIVE_IN_A_PATH = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))(?=/.)", re.IGNORECASE)
@@ -35,7 +34,7 @@ def _in_archive(archive: str, inside: str) -> Selection:
 
 def _is_of_pictures(source: str) -> bool:
     """Records may lie below `root` too, and then it says where their files are."""
-    is_named_so = has_photo_suffix(source) or source.rpartition(".")[2].lower() in ("*", *video.SUFFIXES)
+    is_named_so = has_photo_suffix(source) or source.rpartition(".")[2].lower() in ("*", *VIDEO_SUFFIXES)
     return is_named_so or CAPTURE.search(source) is not None
 
 

@@ -25,7 +25,7 @@ def _chunks(file: File) -> Iterator[bytes]:
 
 @contextlib.contextmanager
 def on_disk(file: File, scratch: Path) -> Iterator[Path]:
-    """Yields the file's own path, or that of a copy at `scratch`. OpenCV takes no name that is not UTF-8."""
+    """Yields the file's own path, or that of a copy at `scratch`. FFmpeg takes no name that is not UTF-8."""
     own = location(file)
     if isinstance(own, Path) and str(own).isprintable():
         yield own

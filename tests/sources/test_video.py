@@ -13,7 +13,7 @@ from helpers import build, decode, difference, manifest, read_back, save, scene,
 from servers import new_bucket, s3_server, upload
 
 import my_datasets
-from my_datasets.sources.video import Video
+from my_datasets.video import decode as video_decode
 
 pytestmark = pytest.mark.beyond_a_notebook
 COLOURS = np.array([[200, 30, 30], [30, 180, 40], [40, 60, 210], [220, 200, 60]])
@@ -33,8 +33,8 @@ def splits_by_video(report):
 @pytest.fixture
 def decoded(monkeypatch):
     calls = []
-    frames = Video.frames
-    monkeypatch.setattr(Video, "frames", lambda self, every: calls.append(1) or frames(self, every))
+    shares = video_decode.shares
+    monkeypatch.setattr(video_decode, "shares", lambda *given: calls.append(given[1]) or shares(*given))
     return calls
 
 

@@ -10,7 +10,7 @@ from my_datasets.conventions.names import names_a_label, names_an_id
 from my_datasets.errors import DataError
 from my_datasets.labels.name_index import Name, NameIndex
 from my_datasets.labels.tables.cells import Table
-from my_datasets.photos.formats import has_photo_suffix
+from my_datasets.photos.formats import has_picture_suffix
 from my_datasets.sources.listing import Log
 
 _ROWS_LOOKED_AT = 2000
@@ -48,7 +48,7 @@ def _candidate(column: str, table: Table, index: NameIndex) -> _Candidate:
         column,
         photos,
         named=len({number for found in by_text.values() for number in found}),
-        has_suffixes=any(found and has_photo_suffix(text) for text, found in by_text.items()),
+        has_suffixes=any(found and has_picture_suffix(text) for text, found in by_text.items()),
         is_distinct=len(by_text) == len(texts),
         is_index=are_whole and table.has_header and is_index(column),
         is_consecutive=are_whole and all(int(b) - int(a) == step for a, b in itertools.pairwise(texts)),

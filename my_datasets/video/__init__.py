@@ -1,0 +1,1 @@
+"""Videos are decoded here, with PyAV: when each frame shows, and the pixels of those that are wanted."""
