@@ -167,6 +167,31 @@ class Bench:
             [(n, f"{a:.2f} s", f"{b:.2f} s", f"{a / b:.1f}x") for n, a, b in cases],
         )
 
+    def small_changes(self):
+        web = self.work / "web_classes"
+        photos = sorted(self.folder("web").iterdir())
+        added = photos[::100]
+        runs = []
+        for _ in range(self.repeats):
+            self.clear()
+            shutil.rmtree(web, ignore_errors=True)
+            for number, photo in enumerate(photos):
+                (web / "xy"[number % 2]).mkdir(parents=True, exist_ok=True)
+                if number % 100:
+                    os.link(photo, web / "xy"[number % 2] / photo.name)
+            times = [timed(*self.ours(web))[0]]
+            for photo in added:
+                os.link(photo, web / "x" / photo.name)
+            times.append(timed(*self.ours(web))[0])
+            (web / "x" / added[0].name).rename(web / "y" / added[0].name)
+            runs.append([*times, timed(*self.ours(web))[0]])
+        first, *again = map(statistics.median, zip(*runs, strict=True))
+        cases = zip(["web, 1% added", "web, one label changed"], again, strict=True)
+        table(
+            ["rebuild", "first build", "rebuild", "share"],
+            [(name, f"{first:.1f} s", f"{seconds:.1f} s", f"{seconds / first:.2f}") for name, seconds in cases],
+        )
+
     def shard_bytes(self):
         return [path.read_bytes() for path in sorted(self.out.rglob("*.tfrecord-*"))]
 
@@ -260,15 +285,35 @@ class Bench:
         )
 
     def video(self):
-        film = workloads.film(self.photos, self.work)
         frames = self.work / "frames"
         frames.mkdir(exist_ok=True)
-        ffmpeg = "ffmpeg", "-y", "-i", film, "-vf", "fps=1", "-q:v", 2, frames / "%d.jpg"
-        results = self.race({"ffmpeg's `fps` filter": ffmpeg, "**ours**": self.ours(film)})
-        table(
-            ["ten minutes of 1080p", "time", "memory"],
-            [(n, f"{s:.0f} s", f"{mb:.0f} MB") for n, (s, mb) in results.items()],
-        )
+        long, short = workloads.film(self.photos, self.work, 6), workloads.film(self.photos, self.work, 1)
+        clips = self.work / "clips"
+        clips.mkdir(exist_ok=True)
+        for number in range(6):
+            shutil.copyfile(short, clips / f"{number}.mp4")
+        cases = [
+            ("two minutes", long, 1),
+            ("two minutes", long, 10),
+            ("six clips of 20 s", clips, 1),
+            ("six clips of 20 s", clips, 10),
+            ("two minutes with no B-frames", workloads.film(self.photos, self.work, 6, b_frames=0), 1),
+        ]
+        rows = []
+        for name, source, every in cases:
+            files = sorted(source.iterdir()) if source.is_dir() else [source]
+            inputs = [part for file in files for part in ("-i", file)]
+            outputs = [
+                part
+                for number in range(len(files))
+                for part in ("-map", f"{number}:v", "-vf", f"fps=1/{every}", "-q:v", 2, frames / f"{number}_%d.jpg")
+            ]
+            results = self.race(
+                {"ffmpeg": ("ffmpeg", "-y", *inputs, *outputs), "ours": self.ours(source, "--every", every)}
+            )
+            (theirs, _), (ours, memory) = results.values()
+            rows.append((name, every, f"{ours:.1f} s, {memory:.0f} MB", f"{theirs:.1f} s", f"{theirs / ours:.1f}x"))
+        table(["1080p H.264", "--every", "ours", "ffmpeg's `fps` filter", "speed"], rows)
 
     def caching(self):
         ours = {
@@ -336,6 +381,7 @@ PARTS = (
     "builds",
     "resizing",
     "rebuilds",
+    "small_changes",
     "scale",
     "single",
     "loading",

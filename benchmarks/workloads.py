@@ -63,27 +63,19 @@ def make(name, photos, work, count=None):
     return folder
 
 
-def film(photos, work):
-    """Ten minutes of 1080p H.264 at 8 Mbit/s: a pan over a mosaic of photos, again and again. It needs ffmpeg."""
-    path = Path(work, "film.mp4")
-    if not path.exists():
+def film(photos, work, repeats, b_frames=3):
+    """1080p H.264 at 8 Mbit/s: a pan of 20 s over a mosaic of photos, again and again. It needs ffmpeg."""
+    part = Path(work, f"pan_{b_frames}.mp4")
+    if not part.exists():
         mosaic = make("phone", photos, work, 1) / "000000.jpg"
-        pan = [
-            "-loop",
-            "1",
-            "-r",
-            "30",
-            "-t",
-            "20",
-            "-i",
-            mosaic,
-            "-vf",
-            "crop=1920:1080:t*100:t*60,noise=alls=6:allf=t",
-        ]
-        encoding = ["-pix_fmt", "yuv420p", "-preset", "veryfast", "-b:v", "8M"]
-        part = path.with_name("pan.mp4")
-        subprocess.run(["ffmpeg", "-v", "error", "-y", *pan, *encoding, part], check=True)
-        subprocess.run(["ffmpeg", "-v", "error", "-stream_loop", "29", "-i", part, "-c", "copy", path], check=True)
+        still = ["-loop", "1", "-r", "30", "-t", "20", "-i", mosaic]
+        pan = ["-vf", "crop=1920:1080:t*100:t*60,noise=alls=6:allf=t"]
+        encoding = ["-pix_fmt", "yuv420p", "-preset", "veryfast", "-b:v", "8M", "-bf", str(b_frames)]
+        subprocess.run(["ffmpeg", "-v", "error", "-y", *still, *pan, *encoding, part], check=True)
+    path = Path(work, f"film_{b_frames}_{repeats}.mp4")
+    if not path.exists():
+        looped = ["-stream_loop", str(repeats - 1), "-i", part]
+        subprocess.run(["ffmpeg", "-v", "error", *looped, "-c", "copy", path], check=True)
     return path
 
 

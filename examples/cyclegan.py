@@ -20,6 +20,7 @@ import my_datasets
 
 CYCLE_WEIGHT, IDENTITY_WEIGHT = 10.0, 1.0
 LEARNING_RATE, POOL_SIZE = 1e-3, 50
+START = [[[[0.5, 0, 0], [0, 0.5, 0], [0, 0, 0.5]]]]
 
 
 def block(x, filters, strides=1, activation="relu"):
@@ -34,7 +35,11 @@ def generator(filters=16):
     for _ in range(2):
         x = x + block(block(x, 2 * filters), 2 * filters, activation="linear")
     x = block(layers.Concatenate()([layers.UpSampling2D()(x), fine]), filters)
-    return keras.Model(image, layers.Conv2D(3, 3, padding="same", activation="tanh")(x))
+    # Each pixel's own colour has a direct way out, so the picture stays sharp, and the layers learn only the rest.
+    rest = layers.Conv2D(3, 3, padding="same", kernel_initializer="zeros")(x)
+    return keras.Model(
+        image, layers.Conv2D(3, 1, kernel_initializer=keras.initializers.Constant(START))(image) + 0.1 * rest
+    )
 
 
 def discriminator(filters=16):
@@ -127,11 +132,10 @@ def score(model, name, size):
     splits = tfds.builder(name).info.splits
     has_a_test = all(f"test{side}" in splits and splits[f"test{side}"].num_examples >= 20 for side in "AB")
     split = "test" if has_a_test else "train"
-    a, b = (
-        my_datasets.batches(name, split + side, batch_size=16, size=size, channels=3).map(lambda batch: batch["image"])
-        for side in "AB"
-    )
-    for title, pictures in (("untranslated", a), ("translated", a.map(model.to_b))):
+    a, b = (my_datasets.batches(name, split + side, batch_size=16, size=size, channels=3) for side in "AB")
+    # Frames keep their video and their time, which tell `distance` the scenes.
+    translated = a.map(lambda batch: {**batch, "image": model.to_b(batch["image"])})
+    for title, pictures in (("untranslated", a), ("translated", translated)):
         found = my_datasets.distance(pictures, b, value_range=(-1, 1))
         print(f"KID of {title} {split}A to {split}B: {found.kid:.1f} +- {found.error:.1f}")
 

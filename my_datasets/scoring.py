@@ -1,6 +1,7 @@
 """This file defines `my_datasets.distance`."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -10,9 +11,10 @@ from my_datasets.arguments import Range, parse_range
 from my_datasets.content import kid
 from my_datasets.content.embeddings import Embedder
 from my_datasets.errors import DataError, UsageError, counted, warn
-from my_datasets.example.columns import SIDE_A, SIDE_B, picture_columns
+from my_datasets.example.columns import SIDE_A, SIDE_B, TIME, VIDEO, picture_columns
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import PathLike
+from my_datasets.history.last import moment_of
 from my_datasets.options import Options
 from my_datasets.parallel import ordered_map, with_progress
 from my_datasets.photos import encode, values
@@ -23,6 +25,10 @@ from my_datasets.registry import lookup
 from my_datasets.showing.tensors import pictures_in, usual_range
 from my_datasets.sources import survey
 from my_datasets.sources.file import File, triage
+
+# The video and the time of each picture that has been read and not yet embedded.
+_Moments = deque[tuple[object, float]]
+_OF_A_PHOTO = (None, 0.0)
 
 
 def distance(
@@ -48,7 +54,12 @@ def distance(
     samples = []
     for name, embeddings in zip(sides, opened_sides, strict=True):
         samples.append(kid.sampled(with_progress(embeddings, "embed", None)))
-        _require_enough(name, len(samples[-1]))
+        _require_enough(name, len(samples[-1].embeddings))
+        if (count := samples[-1].scene_count) < kid.LEAST_SCENES:
+            raise DataError(
+                f"The score cannot be given: the frames of {name} show only {count} scene(s), and frames of one scene "
+                f"count as one picture. Give at least {kid.LEAST_SCENES} videos or scenes a side."
+            )
     return kid.between(*samples)
 
 
@@ -61,15 +72,18 @@ def _require_enough(name: str, count: int) -> None:
 
 def _embeddings(
     name: str, side: Any, embedder: Embedder, ends: Range | None, data_dir: PathLike | None
-) -> Iterator[np.ndarray]:
+) -> Iterator[kid.Scored]:
     """What can be refused is refused at once, before the other side is embedded."""
+    moments: _Moments = deque()
     if isinstance(side, str | os.PathLike):
-        return embedder.of_encoded(_in_folder(os.fspath(side), data_dir))
-    if isinstance(side, tuple | list) and len(side) == 2 and all(isinstance(part, str) for part in side):
-        return embedder.of_encoded(_in_split(side[0], side[1], data_dir))
-    if not isinstance(side, Iterable):
+        embeddings = embedder.of_encoded(_in_folder(os.fspath(side), moments, data_dir))
+    elif isinstance(side, tuple | list) and len(side) == 2 and all(isinstance(part, str) for part in side):
+        embeddings = embedder.of_encoded(_in_split(side[0], side[1], moments, data_dir))
+    elif isinstance(side, Iterable):
+        embeddings = embedder.of_pixels(_in_batches(name, [side] if isinstance(side, Mapping) else side, moments, ends))
+    else:
         raise UsageError(f"{name} must be a folder, a (dataset, split) or an iterable of batches, not {side!r}.")
-    return embedder.of_pixels(_in_batches(name, [side] if isinstance(side, Mapping) else side, ends))
+    return (kid.Scored(embedding, *moments.popleft()) for embedding in embeddings)
 
 
 def _upright(file: File) -> bytes | None:
@@ -80,14 +94,17 @@ def _upright(file: File) -> bytes | None:
         return None
 
 
-def _in_folder(folder: str, data_dir: PathLike | None) -> Iterator[bytes]:
+def _in_folder(folder: str, moments: _Moments, data_dir: PathLike | None) -> Iterator[bytes]:
     if not survey.is_there(folder):
         raise DataError(f'{folder} does not exist. Check the path, or name a dataset\'s split as ("{folder}", "test").')
     found, others = triage(survey.files_of(folder, lookup.data_root(data_dir)))
     _require_enough(folder, len(found))
 
     def photos() -> Iterator[bytes]:
-        yield from filter(None, ordered_map(_upright, found, lambda file: file.size, most=4))
+        for file, data in zip(found, ordered_map(_upright, found, lambda file: file.size, most=4), strict=True):
+            if data:
+                moments.append(moment_of(file.path))
+                yield data
         skipped = [f"{one.path} ({one.remarks[-1]})" for one in (*found, *others) if one.outcome is Outcome.SKIPPED]
         if skipped:
             warn(counted(f"Files in {folder} were skipped", skipped))
@@ -95,7 +112,7 @@ def _in_folder(folder: str, data_dir: PathLike | None) -> Iterator[bytes]:
     return photos()
 
 
-def _in_split(name: str, split: str, data_dir: PathLike | None) -> Iterator[bytes]:
+def _in_split(name: str, split: str, moments: _Moments, data_dir: PathLike | None) -> Iterator[bytes]:
     """One side of a paired dataset is named as in an unpaired one: testB is side B of test."""
     records = opened.require_records(name, data_dir)
     columns = picture_columns(records.stored.columns)
@@ -108,6 +125,10 @@ def _in_split(name: str, split: str, data_dir: PathLike | None) -> Iterator[byte
         raise UsageError(f"'{split}' of {name} holds masks or measurements, and distance needs photos.")
     rows = opened.rows_of(records, split)
     _require_enough(f"'{split}' of {name}", len(rows))
+    if {VIDEO, TIME} <= records.stored.columns.keys():
+        moments += zip(choice.values_of(records, rows, VIDEO), choice.values_of(records, rows, TIME), strict=True)
+    else:
+        moments += [_OF_A_PHOTO] * len(rows)
     return choice.values_of(records, rows, key)
 
 
@@ -121,9 +142,17 @@ def _pictures_of(name: str, batch: object) -> list[np.ndarray]:
     return found
 
 
-def _in_batches(name: str, batches: Iterable[object], ends: Range | None) -> Iterator[np.ndarray]:
+def _moments_in(batch: object, count: int) -> list[tuple[object, float]]:
+    if not (isinstance(batch, Mapping) and VIDEO in batch):
+        return [_OF_A_PHOTO] * count
+    videos, times = (np.ravel(batch.get(key, [0.0] * count)).tolist() for key in (VIDEO, TIME))
+    return list(zip(videos, times, strict=True))
+
+
+def _in_batches(name: str, batches: Iterable[object], moments: _Moments, ends: Range | None) -> Iterator[np.ndarray]:
     for batch in batches:
         found = _pictures_of(name, batch)
+        moments += _moments_in(batch, len(found))
         is_levels = found[0].dtype == np.uint8
         ends = ends or (None if is_levels else usual_range(found))
         for picture in found:

@@ -23,7 +23,7 @@ LAYERS = [
     {"planning"},
     {"labels"},
     {"sources"},
-    {"rescue", "history"},
+    {"rescue", "history", "video"},
     {"stored"},
     {"copies"},
     {"photos"},

@@ -19,7 +19,9 @@ class Hint(Enum):
 
 
 _NEGATIONS = ("with", "without", "no", "non", "not", "has")  # As in a class of photos `with_mask`.
-_ID = re.compile(r"((image|img|photo|picture|file)[\W_]?)?(id|name|path|file|file[\W_]?name|image|img|photo)")
+_ID = re.compile(
+    r"((image|img|photo|picture|file|video)[\W_]?)?(id|name|path|file|file[\W_]?name|image|img|photo|video)"
+)
 _LABELS = (r"label", r"labels", r"(class|category|target)([\W_]?name)?", r"(label|class|category)[\W_]?(id|name)")
 # In a table `y` may be a coordinate, and `classes` a count.
 _LABELS_IN_CONTAINERS = (

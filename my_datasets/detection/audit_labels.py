@@ -31,15 +31,19 @@ from my_datasets.labels.label_file import LabelFile
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.sidecars import stem_of
 from my_datasets.labels.table import keys_of
+from my_datasets.labels.tables import moments
 from my_datasets.photos.formats import has_picture_suffix
 from my_datasets.planning.classes import labels_in
 from my_datasets.planning.sample import Sample
+from my_datasets.sources.video import is_video
 
 _FILES_LOOKED_AT = 24
 _NAMES_LOOKED_AT = 200
 _BYTES_LOOKED_AT = 256 << 10
 _MOST_CHOICES = 6
 _LEAST_LINES = 6  # With fewer photos, any file may have a line for each by chance.
+_KINDS_OF_LABELS = ("txt", "xml", "json", "csv")
+_TRACKS = re.compile(r"<track |<mode>interpolation|\A\d+,-?\d+(,-?[\d.]+){5,8}\s")  # CVAT's, and MOT's.
 _CELL = re.compile(r"[^\t,;|\"'<>={}\[\]]+")
 _HASH = re.compile(r"(?i)\b[0-9a-f]{32,128}\b")
 _ADVICE = "Export objects as COCO, Pascal VOC, YOLO or LabelMe, masks as PNG files, and other labels as a table."
@@ -252,7 +256,32 @@ def _no_labels_are_mere_text(case: Case) -> None:
         )
 
 
+def _no_frames_have_labels_in_vain(case: Case) -> None:
+    """Tools number the files of frames from 0 or from 1, and only the user knows which."""
+    stems = {file.path.rpartition("/")[2].rpartition(".")[0] for file in case.pictures if is_video(file)}
+    if not stems:
+        return
+
+    def is_about_frames(file: LabelFile) -> bool:
+        numbered = re.fullmatch(r"(.*?)[_\- .]?(frame)?[_\-]?\d+\.(txt|xml|json)", file.name, re.IGNORECASE)
+        if numbered and file.name.rpartition(".")[0] not in stems:
+            return numbered[1] in stems or not numbered[1]
+        headers = re.split(r"[,;\t]", file.head().partition("\n")[0]) if file.kind == "csv" else []
+        return bool(_TRACKS.search(file.head())) or any(one.is_in_frames for one in moments.by_headers(headers))
+
+    files = [file for file in unread_files(case.files) if file.kind in _KINDS_OF_LABELS and is_about_frames(file)]
+    if files:
+        globs = {re.sub(r"\d+(?=\.\w+$)", "*", f"/{escaped(file.path)}") for file in files}
+        raise doubt(
+            f"{case.listing.name} has labels for the frames of its videos, which would not be used: "
+            f"{first_few(sorted(file.path for file in files), 3)}. Export the frames as pictures with them, or write "
+            "one table with the columns video, frame, label and any of a box, whose frames count from 0.",
+            Way("Without those labels", ignoring(*sorted(globs))),
+        )
+
+
 def are_accounted_for(case: Case) -> None:
+    _no_frames_have_labels_in_vain(case)
     options = case.given.options
     if options.annotations or options.labels:
         return

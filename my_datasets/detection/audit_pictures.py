@@ -26,6 +26,7 @@ from my_datasets.spec import Kind
 _LEAST_PAIRS_BEYOND_CHANCE = 20
 _LOSSY = ("jpg", "jpeg", "heic", "webp", "avif")
 _MOST_FOLDERS_NAMED = 20
+_MOST_NAMED_AS_SKIPPED = 5
 _MOST_COVERS = 3
 
 
@@ -52,7 +53,8 @@ def _few_are_left_out(case: Case) -> None:
         return
     left = left_out(case.part)
     total = len(left) + len(case.samples)
-    if are_few(len(left), total):
+    faulty = {file for one in case.part.labels.all for file, rows in one.joined.items() if rows[0].problem}
+    if are_few(len(left), total) or (len(left) <= _MOST_NAMED_AS_SKIPPED and faulty.issuperset(left)):
         return
     kept = [sample.file for sample in case.samples]
     ways = [AS_READ]

@@ -183,7 +183,9 @@ def _two_inputs(inputs: Sequence[PictureGroup], targets: Sequence[PictureGroup])
             return Partners(*(sides or (inputs[0], inputs[1])), further=targets[:1])
     if not sides and any(names_a_scale(group.name) for group in inputs):
         sides = next(((a, b) for a, b in itertools.permutations(inputs) if _is_larger(a, b)), None)
-    return Partners(*sides) if sides and are_one_scene(_decoded(*sides)) else None
+    pairs = _decoded(*sides) if sides else []
+    shapes = {round(a.shape[0] * b.shape[1] / (a.shape[1] * b.shape[0]), 1) for a, b in pairs}
+    return Partners(*sides) if sides and len(shapes) == 1 and are_one_scene(pairs) else None
 
 
 def parts_of(family: Sequence[PictureGroup], files: Sequence[File] = ()) -> Partners | None:

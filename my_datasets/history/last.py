@@ -11,6 +11,7 @@ from my_datasets.conventions.splits import Split
 from my_datasets.history.entries import Entry
 from my_datasets.history.snapshot import Snapshot
 from my_datasets.options import Options
+from my_datasets.photos.formats import has_video_suffix
 
 _OF_TWO_LEVELS = ("background", "object")
 
@@ -18,6 +19,12 @@ _OF_TWO_LEVELS = ("background", "object")
 def fractions_of(options: Options) -> dict[Split, float]:
     given = {Split.TEST: options.test_fraction, Split.VALIDATION: options.validation_fraction}
     return {split: fraction for split, fraction in given.items() if fraction}
+
+
+def moment_of(name: str) -> tuple[str | None, float]:
+    """Returns the video and the time that the name of a frame holds. A photo has no video."""
+    video = posixpath.dirname(name)
+    return (video, time_of(name) or 0.0) if has_video_suffix(video) else (None, 0.0)
 
 
 def time_of(frame_name: str) -> float | None:

@@ -15,7 +15,7 @@ from my_datasets.planning.arrange import arrange, kind_of
 from my_datasets.planning.infer import infer
 from my_datasets.planning.join import join
 from my_datasets.planning.pairs import pair
-from my_datasets.planning.parts import Parts
+from my_datasets.planning.parts import FileParts
 from my_datasets.planning.sample import Mapper, Sample
 from my_datasets.sources.listing import Context, Listing, Log
 from my_datasets.sources.patterns import UNFIT
@@ -33,7 +33,7 @@ class Gathered:
     pairing: str
     labels: ReadLabels
     log: Log
-    parts: Parts
+    parts: FileParts
     prefix: str = ""  # Among several sources, the names of its examples start with this.
 
 
@@ -54,7 +54,7 @@ def gather(inventory: Inventory, survey: Survey, context: Context, mapper: Mappe
         for labels in (labels for labels in found.own if labels not in waiting):
             samples = join(samples, labels, listings, log)
         samples, pairing = pair(samples, listings, log)
-    parts = Parts(context, mapper)
+    parts = FileParts(context, mapper)
     samples = parts.expand(samples, waiting, listings)
     for labels in waiting:
         samples = join(samples, labels, listings, log)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 from my_datasets.conventions.splits import Split, split_called
 from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.example.columns import VIDEO
 from my_datasets.example.verdicts import Verdict
 from my_datasets.options import Options
 from my_datasets.planning.common_columns import common_columns
 from my_datasets.planning.gather import Gathered
-from my_datasets.planning.parts import VIDEO
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.survey import Survey
 from my_datasets.spec import Source, short_names, source_name

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from my_datasets.arguments import PAGES
 from my_datasets.errors import DataError, Undecided, Way
-from my_datasets.example.columns import OBJECT_BOX, Column, PlainColumn, Storage
+from my_datasets.example.columns import OBJECT_BOX, TIME, VIDEO, Column, PlainColumn, Storage
 from my_datasets.example.verdicts import Outcome
 from my_datasets.photos.formats import has_video_suffix
 from my_datasets.photos.limits import BadPhoto
@@ -18,11 +18,10 @@ from my_datasets.sources.file import File
 from my_datasets.sources.frames import Videos
 from my_datasets.sources.listing import Context, Listing
 from my_datasets.sources.pages import page_count
-from my_datasets.sources.parts import Part, as_file, part_of
+from my_datasets.sources.parts import FilePart, as_file, part_of
 from my_datasets.sources.rows import Labels, Row
 from my_datasets.sources.video import is_video
 
-VIDEO, TIME = "video", "time"
 _COLUMNS = {VIDEO: PlainColumn(storage=Storage.TEXT), TIME: PlainColumn(storage=Storage.DOUBLE)}
 _USUAL_EVERY = 1  # Seconds.
 _MOST_LENGTHS_DIFFER = 0.25  # Seconds.
@@ -34,7 +33,7 @@ def _page_count(sample: Sample) -> int:
     return page_count(sample.file)
 
 
-class Parts:
+class FileParts:
     """These are the frames and the pages of one source."""
 
     def __init__(self, context: Context, mapper: Mapper | None) -> None:
@@ -55,7 +54,7 @@ class Parts:
     def _file(self, whole: File, number: int) -> File:
         if (whole, number) not in self._files:
             time = self.videos.timelines[whole].time_of(number) if is_video(whole) else None
-            self._files[whole, number] = as_file(Part(whole, number, time))
+            self._files[whole, number] = as_file(FilePart(whole, number, time))
         return self._files[whole, number]
 
     def expand(self, samples: list[Sample], found: Sequence[Labels], listings: Sequence[Listing]) -> list[Sample]:
@@ -151,7 +150,7 @@ class Parts:
         labels.rows = pointed
         self._log.count("Rows that no frame falls on", idle, "A smaller --every takes more frames.")
 
-    def _partner(self, part: Part, other: File) -> File | None:
+    def _partner(self, part: FilePart, other: File) -> File | None:
         """Returns the same part of another picture of the example, or None if that has broken off by then."""
         if part.time is None:
             count = self._page_counts.get(other) or self._page_counts.setdefault(other, page_count(other))
@@ -250,7 +249,7 @@ def _among(numbers: Sequence[int], stretch: range) -> Sequence[int]:
     return numbers[bisect.bisect_left(numbers, stretch.start) : bisect.bisect_left(numbers, stretch.stop)]
 
 
-def _parts_in(samples: Iterable[Sample]) -> list[Part]:
+def _parts_in(samples: Iterable[Sample]) -> list[FilePart]:
     return [part for sample in samples if (part := part_of(sample.file))]
 
 

@@ -12,6 +12,7 @@ from my_datasets.content import kid, neighbours, wrong_labels
 from my_datasets.content.embeddings import Embedder
 from my_datasets.copies import keypoints
 from my_datasets.errors import UsageError, say
+from my_datasets.history.last import moment_of
 from my_datasets.parallel import ordered_map, with_progress
 from my_datasets.photos import decode
 from my_datasets.review import cells
@@ -85,8 +86,16 @@ class ContentFindings:
         found: dict[str, kid.Distance | None] = dict.fromkeys(compared)
         for name, chosen in compared.items():
             if min(map(np.count_nonzero, chosen)) >= kid.LEAST_PICTURES:
-                found[name] = kid.between(*(kid.sampled(self.embeddings[own]) for own in chosen))
+                first, second = map(self._side, chosen)
+                if min(first.scene_count, second.scene_count) >= kid.LEAST_SCENES:
+                    found[name] = kid.between(first, second)
         return found
+
+    def _side(self, is_chosen: np.ndarray) -> kid.Side:
+        names = self._tables.names
+        return kid.sampled(
+            kid.Scored(self.embeddings[one], *moment_of(names[one])) for one in np.flatnonzero(is_chosen)
+        )
 
     def _pairs_to_compare(self) -> list[tuple[int, int]]:
         """Returns the closest pairs of examples that are not yet known to be copies."""

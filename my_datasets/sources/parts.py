@@ -6,26 +6,26 @@ from my_datasets.photos.limits import BadPhoto
 from my_datasets.sources.file import File
 
 
-class Part(NamedTuple):
+class FilePart(NamedTuple):
     whole: File
     number: int
     time: float | None = None  # A page has none.
 
 
-def _undecoded(part: Part, limit: int) -> bytes:
+def _undecoded(part: FilePart, limit: int) -> bytes:
     raise BadPhoto("it is not decoded yet")
 
 
-def as_file(part: Part) -> File:
+def as_file(part: FilePart) -> File:
     whole = part.whole
     name = f"{part.number:06d}.tif" if part.time is None else f"{part.time:09.3f}.jpg"
     return File(f"{whole.path}/{name}", _undecoded, part, 0, whole.stamp, whole.source, whole.folder)
 
 
-def part_of(file: File) -> Part | None:
+def part_of(file: File) -> FilePart | None:
     """Returns what a file stands for, while it is not decoded."""
-    return file.locator if isinstance(file.locator, Part) else None
+    return file.locator if isinstance(file.locator, FilePart) else None
 
 
 def whole_of(file: File) -> File:
-    return file.locator.whole if isinstance(file.locator, Part) else file
+    return file.locator.whole if isinstance(file.locator, FilePart) else file

@@ -21,14 +21,15 @@ _MOST_PIXEL_STRETCH = 4
 def deinterlaced(frame: av.VideoFrame, neighbours: Sequence[av.VideoFrame | None]) -> av.VideoFrame:
     """Keeps the first field. The frames before and after show where nothing moves, so that detail stays there."""
     form = frame.width, frame.height, frame.format.name
-    before, after = (one if one and (one.width, one.height, one.format.name) == form else frame for one in neighbours)
+    before, after = ([one] if one and (one.width, one.height, one.format.name) == form else [] for one in neighbours)
     graph = av.filter.Graph()
     graph.threads = 1
     source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1))
     graph.link_nodes(source, graph.add("bwdif", "mode=send_frame"), graph.add("buffersink")).configure()
-    for one in (before, frame, after):
+    for one in (*before, frame, *after, None):
         graph.vpush(one)
-    graph.vpull()
+    for _ in before:
+        graph.vpull()
     return graph.vpull()
 
 

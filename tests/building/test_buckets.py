@@ -155,7 +155,7 @@ def test_a_failed_read_is_no_damaged_photo(s3, bucket, photos):
 
 def test_a_publish_that_is_stopped_at_any_request_leaves_one_whole_dataset(s3):
     tree("old", "cat/1.jpg", "dog/2.jpg")
-    tree("new", "ant/3.jpg", "cat/1.jpg", "dog/2.jpg")
+    tree("new", "eel/3.jpg", "cat/1.jpg", "dog/2.jpg")
     old, new = (contents(Path(build("x", name, data_dir=f"{name}_data").path).parents[1]) for name in ("old", "new"))
     outcomes = []
     for last in itertools.count():
@@ -371,6 +371,6 @@ def test_detection_works_in_a_bucket_and_asks_nothing_more_of_plain_photos(s3, b
     counts = []
     for detect in (True, False):
         s3.requests.clear()
-        build("plain", f"{bucket}/photos", detect=detect)
+        build(f"plain{len(counts)}", f"{bucket}/photos", detect=detect)
         counts.append(len(s3.requests))
     assert counts[0] == counts[1]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from clips import film
 from drawn import draw_classes, drawn
 from helpers import build, write
 
@@ -19,12 +20,40 @@ def direct(x, y):
     return within(x) + within(y) - 2 * kernel(x, y).mean()
 
 
+def between(x, y):
+    return kid.between(*(kid.sampled(map(kid.Scored, side)) for side in (x, y)))
+
+
+def test_frames_of_one_scene_count_as_one_picture():
+    chance = np.random.default_rng(0)
+
+    def frames(video_count):
+        scenes = chance.normal(0, 2, (12, 32))
+        return kid.sampled(
+            kid.Scored(scenes[time // 10] + chance.normal(0, 0.1, 32), f"{time // 10 % video_count}.mp4", time)
+            for time in range(120)
+        )
+
+    for video_count in (1, 12):
+        assert frames(video_count).scene_count == 12
+        found = [kid.between(frames(video_count), frames(video_count)) for _ in range(40)]
+        scores, errors = np.array(found).T
+        assert abs(scores.mean()) < 0.5 * scores.std() and 0.6 < errors.mean() / scores.std() < 2
+
+
+def test_one_still_scene_gives_no_score(model):
+    film("a.mp4", [np.asarray(drawn("discs", 0))] * 20, range(20))
+    build("x", "a.mp4")
+    with pytest.raises(my_datasets.DataError, match="only 1 scene"):
+        my_datasets.distance(("x", "train"), ("x", "train"), model)
+
+
 def test_it_is_the_formula_and_its_error_is_the_jackknifes():
     chance = np.random.default_rng(0)
     x, y = chance.normal(0, 2, (30, 16)), chance.normal(0.5, 2, (21, 16))
     without_x = [direct(np.delete(x, row, 0), y) for row in range(30)]
     without_y = [direct(x, np.delete(y, row, 0)) for row in range(21)]
-    assert kid.between(x, y) == pytest.approx((direct(x, y), np.sqrt(29 * np.var(without_x) + 20 * np.var(without_y))))
+    assert between(x, y) == pytest.approx((direct(x, y), np.sqrt(29 * np.var(without_x) + 20 * np.var(without_y))))
 
 
 def test_a_mixture_is_as_far_as_the_square_of_its_share():
@@ -33,15 +62,15 @@ def test_a_mixture_is_as_far_as_the_square_of_its_share():
     def mixed(share):
         return chance.normal(0, 1, (600, 16)) + (np.arange(600) < 600 * share)[:, None]
 
-    whole = kid.between(mixed(1), mixed(0)).kid
+    whole = between(mixed(1), mixed(0)).kid
     for share in (0, 0.25, 0.5):
-        found = kid.between(mixed(share), mixed(0))
+        found = between(mixed(share), mixed(0))
         assert abs(found.kid - share**2 * whole) < 3 * found.error < 0.2 * whole
 
 
 def test_a_long_stream_is_sampled_evenly(monkeypatch):
     monkeypatch.setattr(kid, "MOST_PICTURES", 200)
-    kept = kid.sampled(np.full(2, number) for number in range(5000))
+    kept = kid.sampled(kid.Scored(np.full(2, number)) for number in range(5000)).embeddings
     assert kept.shape == (200, 2) and 2200 < kept.mean() < 2800
 
 

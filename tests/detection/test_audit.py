@@ -222,8 +222,8 @@ def test_the_advice_for_painted_masks_lists_colours_alone(cli):
 
 
 def test_the_summary_says_each_kind_of_thing_once():
-    for split in ("train", "validation", "test"):
-        tree(f"in/{split}", f"{split}1.jpg")
+    for seed, split in enumerate(("train", "validation", "test")):
+        save(f"in/{split}/{split}1.jpg", scene(seed))
         lines(
             f"in/{split}-boxes.csv", ["ImageID,Source,LabelName,XMin,XMax,YMin,YMax", f"{split}1,x,cat,0.1,0.5,0.1,0.5"]
         )

@@ -188,7 +188,8 @@ def test_a_folder_export_builds_back_to_the_same_types(cli, make, with_flags):
     second = cli("build", "y", "--from", "out", *(advice_in(printed) if with_flags else ()), "--json").json["path"]
     before, after = (tfds.builder_from_directory(path).info for path in (first.path, second))
     assert repr(after.features["label"]) == repr(before.features["label"])
-    assert (after.supervised_keys, after.metadata) == (before.supervised_keys, before.metadata)
+    assert after.supervised_keys == before.supervised_keys
+    assert {**after.metadata, "id": ""} == {**before.metadata, "id": ""}
     np.testing.assert_equal(values_of(second), values_of(first))
 
 
@@ -198,7 +199,8 @@ def test_a_built_dataset_as_a_source_keeps_its_target(make):
     second = build("y", first.path)
     before, after = (tfds.builder_from_directory(one.path).info for one in (first, second))
     assert repr(after.features) == repr(before.features)
-    assert (after.supervised_keys, after.metadata) == (before.supervised_keys, before.metadata)
+    assert after.supervised_keys == before.supervised_keys
+    assert {**after.metadata, "id": ""} == {**before.metadata, "id": ""}
     np.testing.assert_equal(values_of(second), values_of(first))
 
 
