@@ -51,7 +51,7 @@ def read_and_check(file):
     from my_datasets.labels.annotations import drawing_in
     from my_datasets.labels.label_file import Inventory, Offer, label_files
     from my_datasets.options import Options
-    from my_datasets.photos.objects import repaired
+    from my_datasets.photos.repair import repaired
     from my_datasets.sources.listing import Log
     from my_datasets.sources.survey import files_of
 

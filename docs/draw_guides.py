@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import cv2
+import av
 import numpy as np
 from PIL import Image
 
@@ -50,11 +50,12 @@ def write_mystery(path, count):
 
 def film(path, count, tint):
     """Animals pass by, two a second, in the light of `tint`."""
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 2, SIZE)
-    for number in range(count):
-        pixels = np.asarray(animal(f"{path.stem}{number}", COATS[number % 3], SIZE)) * tint
-        writer.write(pixels.astype(np.uint8)[..., ::-1].copy())
-    writer.release()
+    with av.open(path, "w") as file:
+        stream = file.add_stream("libx264", rate=2, width=SIZE[0], height=SIZE[1])
+        for number in range(count):
+            pixels = np.asarray(animal(f"{path.stem}{number}", COATS[number % 3], SIZE)) * tint
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels.astype(np.uint8), "rgb24")))
+        file.mux(stream.encode())
 
 
 def draw_inputs(folder, count):
@@ -73,6 +74,9 @@ def draw_inputs(folder, count):
         csv.writer(file).writerows(rows)
     draw_labelled(folder / "labelled/train", count)
     draw_labelled(folder / "labelled/test", 8)
+    draw_labelled(folder / "more_labelled", 8)
+    for number in range(4):
+        save(Image.new("RGB", SIZE, (200, 180 + 10 * number, 160)), folder / "empty_rooms" / f"{number}.jpg")
     film(folder / "day.mp4", max(count, 100), (1, 1, 1))
     film(folder / "night.mp4", max(count, 100), (0.2, 0.3, 0.55))
     write_mystery(folder / "mystery.tfrecord", count)

@@ -18,10 +18,10 @@ Range = tuple[float, float]  # The values of black and white.
 PIXEL_DTYPES = ("uint8", "uint16", "int32", "int64", "float32", "float64")
 _BOX_LAYOUTS = ("xyxy", "yxyx", "xywh", "center_xywh")
 BOX_FORMATS = (*_BOX_LAYOUTS, *(f"rel_{layout}" for layout in _BOX_LAYOUTS))
-IGNORE, PAGES = "ignore", "pages"
+IGNORE, PAGES, INSTANCES = "ignore", "pages", "instances"
 LIST_TYPES = ("train", "validation", "test")  # Of a file that lists the photos of that split.
 FIELD_TYPES = ("class", "tags", "number", "text", "photo", "mask", "values", "plain", *BOX_FORMATS)
-DECLARABLE_TYPES = (*FIELD_TYPES, IGNORE, PAGES, *LIST_TYPES)
+DECLARABLE_TYPES = (*FIELD_TYPES, IGNORE, PAGES, INSTANCES, *LIST_TYPES)
 
 
 def require(name: str, value: object, allowed: tuple[object, ...]) -> None:
@@ -88,7 +88,7 @@ def parse_dtype(value: object) -> str | None:
     return name
 
 
-def parse_classes(value: object) -> tuple[str, ...]:
+def parse_classes(value: object, option: str = "classes") -> tuple[str, ...]:
     """Names in a list, or in one text with commas between them."""
     if value is None:
         return ()
@@ -97,7 +97,7 @@ def parse_classes(value: object) -> tuple[str, ...]:
         names = tuple(unicodedata.normalize("NFC", str(name).strip()) for name in listed)
         if all(names) and len(set(names)) == len(names):
             return names
-    raise UsageError(f"classes must be a list of different names, such as cat,dog, not {value!r}.")
+    raise UsageError(f"{option} must be a list of different names, such as cat,dog, not {value!r}.")
 
 
 def _assignments(value: object) -> list[str] | None:
@@ -204,6 +204,5 @@ def is_path(option: str, value: object) -> bool:
     """Says whether this value of an option names a file or a folder."""
     if option == "mask_classes" and isinstance(value, str):
         return value.lower().endswith((".csv", ".txt", ".xlsx")) or ("=" not in value and bool(value))
-    return option in ("root", "labels", "annotations", "exclude", "mask_classes") and isinstance(
-        value, str | os.PathLike
-    )
+    may_be_one = option in ("root", "labels", "annotations", "exclude", "mask_classes", "backgrounds")
+    return may_be_one and isinstance(value, str | os.PathLike)

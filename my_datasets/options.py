@@ -14,6 +14,7 @@ from my_datasets.arguments import (
     BOX_FORMATS,
     FIELD_TYPES,
     IGNORE,
+    INSTANCES,
     Shape,
     is_path,
     parse_classes,
@@ -41,7 +42,7 @@ OFF_FLAGS = {
     "detect": "no_detect",
     "strip_exif": "keep_exif",
 }  # The options that are on by default, and the flag that turns each off.
-PATH_OPTIONS = ("root", "labels", "annotations", "exclude")
+PATH_OPTIONS = ("root", "labels", "annotations", "exclude", "backgrounds")
 
 
 class Shapes(Enum):
@@ -103,6 +104,8 @@ class Options:
     detect: bool = _option(True, Shapes.TARGETS)
     rename: tuple[str, ...] = _option((), Shapes.TARGETS)
     every: float | None = _option(None, Shapes.CHOICE)
+    only: tuple[str, ...] = _option((), Shapes.TARGETS)
+    backgrounds: str | tuple[str, ...] | None = _option(None, Shapes.CHOICE)
 
     def __post_init__(self) -> None:
         def normalise(name: str, value: object) -> None:
@@ -140,7 +143,7 @@ class Options:
         normalise("shape", parse_shapes(self.shape))
         normalise("dtype", parse_dtype(self.dtype))
         for name in PATH_OPTIONS:
-            normalise(name, parse_paths(name, getattr(self, name), allows_several=name == "labels"))
+            normalise(name, parse_paths(name, getattr(self, name), allows_several=name in ("labels", "backgrounds")))
         for name in ("image_type", "a_type", "b_type"):
             require(name, getattr(self, name), (None, *map(str, PICTURE_TYPES)))
         require("orientation", self.orientation, (None, "upright", "stored"))
@@ -149,6 +152,7 @@ class Options:
                 raise UsageError(f"{name} must be the name of a column, not {getattr(self, name)!r}.")
         normalise("label_column", parse_label_column(self.label_column))
         normalise("classes", parse_classes(self.classes))
+        normalise("only", parse_classes(self.only, "only"))
         normalise("types", parse_types(self.types))
         normalise("rename", parse_renames(self.rename))
         normalise("mask_classes", parse_mask_classes(self.mask_classes))
@@ -182,6 +186,16 @@ class Options:
     def new_names(self) -> Mapping[str, str]:
         """This is the new name of each class that `rename` names. That of a dropped class is empty."""
         return {old: new for old, _, new in (one.rpartition("=") for one in self.rename)}
+
+    def dropped_by_only(self, names: Collection[str]) -> dict[str, str]:
+        """Returns a renaming to nothing for the classes of one feature, unless `only` names none of them."""
+        called = {name: self.new_names.get(name.strip(), name.strip()) for name in names}
+        is_meant = any(new in self.only for new in called.values())
+        return {name: "" for name, new in called.items() if is_meant and new not in self.only}
+
+    @property
+    def has_objects(self) -> bool:
+        return bool(self.annotations or self.keys_of_types(INSTANCES))
 
     @property
     def label_tables(self) -> tuple[str, ...]:
@@ -277,7 +291,12 @@ def if_no_positions(columns: Columns) -> str:
     return f" If these are no positions, build with {' '.join(flags)}" if flags else ""
 
 
-LISTS_WITH_COMMAS = ("classes", "label_column", "mask_classes")  # Their flags are repeated where a name has a comma.
+LISTS_WITH_COMMAS = (
+    "classes",
+    "label_column",
+    "mask_classes",
+    "only",
+)  # Their flags are repeated where a name has a comma.
 
 
 def as_flags(name: str, value: Any) -> list[str]:

@@ -134,7 +134,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         columns = main_columns(kind, options) | {FILENAME: PlainColumn(storage=Storage.TEXT)}
         if kind == "unpaired":
             columns["label"] = ClassColumn(names=SIDES)
-        elif options.annotations:
+        elif options.has_objects:
             names = tuple(options.classes or ["unknown until built"])
             columns[OBJECT_BOX] = of_objects(BoxColumn())
             columns[OBJECT_LABEL] = of_objects(ClassColumn(names=names, role=Role.TARGET))

@@ -19,8 +19,8 @@ from my_datasets.photos.alignment import align
 from my_datasets.photos.convert import Prepared
 from my_datasets.photos.decode import Header
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.photos.objects import settled
 from my_datasets.photos.prepare import prepare_picture
+from my_datasets.photos.repair import settled
 from my_datasets.photos.schema import Schema
 from my_datasets.sources.file import content_hash
 from my_datasets.stored.serializing import Encoded

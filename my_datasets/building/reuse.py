@@ -38,7 +38,8 @@ def recipe_of(schema: Schema, sources: Sequence[str]) -> str:
     """Returns a key of all that a picture's bytes depend on, beside its file."""
     columns = {key: dataclasses.astuple(column) for key, column in schema.columns.items() if column.has_geometry}
     options = schema.options.chosen(Shapes.PICTURES, Shapes.READING)
-    return key_of(_PHOTO_CODE_REVISION, PIL.__version__, simplejpeg.__version__, options, sources, columns)
+    code = _PHOTO_CODE_REVISION, PIL.__version__, simplejpeg.__version__
+    return key_of(code, options, sources, columns, schema.drawn_on.name)
 
 
 def _verdict_as_json(verdict: Verdict) -> Json:

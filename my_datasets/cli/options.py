@@ -42,6 +42,8 @@ _BY_JOB: dict[str, dict[str, Json]] = {
         },
         "classes": {**_LISTED, "metavar": "A,B,...", "help": "The classes, in the order of their numbers."},
         "rename": {"multiple": True, "metavar": "OLD=NEW", "help": "Rename or merge a class. With no NEW, drop it."},
+        "only": {**_LISTED, "metavar": "A,B,...", "help": "Keep these classes, and drop the others."},
+        "backgrounds": {"multiple": True, "metavar": "SOURCE", "help": "Add photos with no objects or an empty mask."},
         "types": {"multiple": True, "metavar": "KEY=TYPE", "help": "What a column, ending or folder holds, or ignore."},
         "no_detect": {"is_flag": True, "help": "Take only the folders, and what the options name."},
         "annotations": {

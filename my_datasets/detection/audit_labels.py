@@ -283,7 +283,7 @@ def _no_frames_have_labels_in_vain(case: Case) -> None:
 def are_accounted_for(case: Case) -> None:
     _no_frames_have_labels_in_vain(case)
     options = case.given.options
-    if options.annotations or options.labels:
+    if options.has_objects or options.labels:
         return
     unread = [
         file

@@ -48,7 +48,7 @@ def _parting_folders(these: Sequence[File], others: Sequence[File]) -> set[str]:
 
 def _few_are_left_out(case: Case) -> None:
     options = case.given.options
-    is_stated = options.annotations or options.labels or options.split_column or options.keys_of_types(*LIST_TYPES)
+    is_stated = options.has_objects or options.labels or options.split_column or options.keys_of_types(*LIST_TYPES)
     if is_stated or options.declared.keys() - set(MAIN_KEYS) or case.given.kind in (Kind.PAIRED, Kind.UNPAIRED):
         return
     left = left_out(case.part)

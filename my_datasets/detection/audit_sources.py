@@ -72,7 +72,7 @@ def agree(case: Case) -> None:
     given = case.given.options
     found = found_tables(case.files, case.given, case.reading)
     metadata = [] if case.listing.root in given.label_tables else table.metadata_files(case.offer)
-    if not (given.label_column or given.classes or case.reading.options.annotations):
+    if not (given.label_column or given.classes or case.reading.options.has_objects):
         _labels_agree(found or metadata, not found, case)
     if not (given.test_fraction or given.validation_fraction or given.split_column):
         for file in [*found, *metadata][:1]:

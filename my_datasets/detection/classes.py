@@ -24,29 +24,32 @@ def _lie_side_by_side(samples: Sequence[Sample], spellings: Sequence[str]) -> bo
     return any(len(names) > 1 for names in parents.values())
 
 
-def _merged(samples: Sequence[Sample], key: str, listed: Sequence[str]) -> dict[str, str]:
-    """The spelling of a list of classes wins, and else the commonest in train."""
+def _merged(samples: Sequence[Sample], key: str, lists: Sequence[Sequence[str]]) -> dict[str, str]:
+    """The spelling of a list of classes wins, the first source's first, and else the commonest in train."""
+    listed = [name for own in lists for name in own]
     by_word = defaultdict(list)
     for name in sorted({label for label in labels_in(samples, key) if isinstance(label, str)} | set(listed)):
         by_word[unicodedata.normalize("NFKC", name).strip().rstrip(".").casefold()].append(name)
     new_names: dict[str, str] = {}
     for word, spellings in by_word.items():
-        if len(word) < 2 or len(spellings) < 2 or sum(name in listed for name in spellings) > 1:
+        if len(word) < 2 or len(spellings) < 2 or any(sum(name in own for name in spellings) > 1 for own in lists):
             continue
         if not _lie_side_by_side(samples, spellings):
             counts = Counter(labels_in((sample for sample in samples if sample.split is Split.TRAIN), key))
-            best = max(spellings, key=lambda name: (name in listed, name == name.strip(), counts[name]))
+            commonest = max(spellings, key=lambda name: (name == name.strip(), counts[name]))
+            best = next((name for name in listed if name in spellings), commonest)
             new_names |= {name: best for name in spellings if name != best}
     return new_names
 
 
-def spellings(part: Gathered) -> Way | None:
+def spellings(part: Gathered, sources: Sequence[Gathered]) -> Way | None:
     """Single letters, folders that lie side by side and the entries of a list of classes stay apart."""
     options = part.options
     found: dict[str, str] = {}
     for key, column in part.columns.items():
         if isinstance(column, ClassColumn) and not (column.names and options.classes):
-            found |= _merged(part.samples, key, options.classes or column.names)
+            lists = [source.columns[key].names for source in sources if key in source.columns]
+            found |= _merged(part.samples, key, [options.classes] if options.classes else lists)
     found = {old: new for old, new in found.items() if old not in options.new_names}
     if not found:
         return None

@@ -29,7 +29,8 @@ class _Tried(NamedTuple):
 def _result(plan: Plan) -> Hashable:
     samples = (sample for own in plan.splits.values() for sample in own)
     examples = [(one.stored_split, repr(one.values), *(file.path for file in one.files())) for one in samples]
-    return hash((repr(plan.schema.columns), plan.schema.options.value_range, frozenset(examples)))
+    options = plan.schema.options
+    return hash((repr(plan.schema.columns), options.value_range, options.orientation, frozenset(examples)))
 
 
 def _left_out(plan: Plan) -> int:
@@ -56,7 +57,8 @@ class _Trials:
 
     def of(self, way: Way, stops: int = 1) -> Iterator[_Tried]:
         """Plans a way on. Where that stops again, the ways on from there take its place."""
-        if isinstance(self._given.sources, Merged) and {"a", "source"} & way.arguments.keys():
+        names_sources = {"a", "source"} & way.arguments.keys()
+        if isinstance(self._given.sources, Merged) and names_sources and "backgrounds" not in way.arguments:
             return  # It would lose the other sources.
         try:
             reading = self._given.taking(way)

@@ -6,9 +6,10 @@ What was given always wins. Where several readings fit, it raises `Undecided` wi
 import dataclasses
 from collections.abc import Sequence
 
-from my_datasets.arguments import IGNORE, LIST_TYPES, PAGES
+from my_datasets.arguments import IGNORE, INSTANCES, LIST_TYPES, PAGES
 from my_datasets.conventions.names import are_batches, is_mask_key, names_a_caption
 from my_datasets.detection import names, pairs, sidecars, sides, splits, tables
+from my_datasets.detection.hub_objects import format_of_boxes
 from my_datasets.detection.pairs import Partners
 from my_datasets.detection.reading import Reading, as_choice, doubt, ignoring
 from my_datasets.detection.spelling import pattern_of
@@ -62,13 +63,13 @@ def detect(inventory: Inventory, nearby: Sequence[LabelFile], given: Reading, is
     objects = [] if is_typed else _objects(offer, classes, given)
     reading = given.taking(_objects_or_pairs(objects, partners, offer, given))
     kind = kind_of(listings, reading.kind, reading.options)
-    if not reading.options.annotations:
+    if not reading.options.has_objects:
         has_pairs = kind is not Kind.PHOTOS or partners is not None
         reading = _with_labels(offer, {} if has_pairs else classes, has_pairs, reading)
     if kind is Kind.PAIRED and not is_typed:
         groups = [partners.a, partners.b] if partners else []
         reading = reading.taking(*sides.types_of_sides(listings, [*offer.files, *nearby], reading.options, groups))
-    if not partners:
+    if not (partners or reading.options.keys_of_types(INSTANCES)):
         sides.refuse_dark_measurements(listings, reading.options)
     has_tiffs = any(file.path.lower().endswith(_TIFF) for file in inventory.pictures)
     return reading.taking(Way("", {"types": [f"tif={PAGES}"]}) if has_tiffs and not _is_stated("tif", given) else None)
@@ -81,7 +82,7 @@ def _is_stated(key: str, given: Reading) -> bool:
 def _may_have_objects(listings: Sequence[Listing], given: Reading) -> bool:
     options = given.options
     others = [key for key, one in options.declared.items() if key not in MAIN_KEYS and one is not FieldType.BOX]
-    if options.annotations or options.labels or others or has_two_sources(listings):
+    if options.has_objects or options.labels or others or has_two_sources(listings):
         return False
     return kind_of(listings, given.kind, options) is Kind.PHOTOS
 
@@ -112,7 +113,7 @@ def _partners(offer: Offer, given: Reading) -> Partners | None:
     options = given.options
     listings = offer.listings
     names_pictures = any(key not in MAIN_KEYS and one in PICTURE_TYPES for key, one in options.declared.items())
-    is_excluded = options.annotations or options.image_type or options.a_where or options.b_where or names_pictures
+    is_excluded = options.has_objects or options.image_type or options.a_where or options.b_where or names_pictures
     if is_excluded or given.kind is Kind.UNPAIRED or not offer.pictures:
         return None
     if any(
@@ -198,7 +199,9 @@ def _with_labels(offer: Offer, classes: dict[str, str], has_pairs: bool, reading
     if labelled or of_splits:
         reading = reading.taking(tables.as_way(labelled, of_splits, offer))
     if metadata:
-        reading = reading.taking(_metadata(metadata, offer, may_label=is_open and not (classes or has_pairs)))
+        objects = format_of_boxes(metadata[0], offer)
+        may_label = is_open and not (classes or has_pairs or objects)
+        reading = reading.taking(_metadata(metadata, offer, may_label), objects)
     elif is_open:
         reading = reading.taking(*_sidecars(offer, may_label=not (has_pairs or classes or labelled)))
     if not (has_pairs or labelled or options.labels or options.classes):

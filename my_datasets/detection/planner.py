@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from my_datasets.arguments import INSTANCES
 from my_datasets.conventions.names import is_submission
 from my_datasets.detection import classes
 from my_datasets.detection.audit import audit
@@ -19,9 +20,11 @@ from my_datasets.globs import escaped
 from my_datasets.labels import exported
 from my_datasets.labels.label_file import Inventory, LabelFile
 from my_datasets.labels.read import nearby_files
-from my_datasets.planning import merge, plan
+from my_datasets.planning import backgrounds, merge, plan
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.gather import Gathered, gather
+from my_datasets.planning.image_ids import give_unique_ids
+from my_datasets.planning.orientation import oriented
 from my_datasets.planning.plan import Plan
 from my_datasets.planning.sample import Mapper
 from my_datasets.sources import patterns
@@ -93,13 +96,15 @@ class _Attempt:
         context = self._planner.tools._replace(options=given.options, kind=given.kind, log=self.log)
         if isinstance(given.sources, Merged):
             parts = merge.gather_each(given.sources, survey, context, self._gather)
-            whole = merge.merged(parts, given.options)
+            whole = merge.merged(parts, given.sources, given.options)
         else:
             whole = self._gather(given.sources, survey, context)
             parts = [whole]
+        backgrounds.add_backgrounds(whole, survey, context)
+        give_unique_ids(whole.samples, whole.columns, len(parts) > 1, self.log)
 
         if given.options.detect:
-            self._take(classes.spellings(whole), whole)
+            self._take(classes.spellings(whole, parts), whole)
         needs_frames = self._aim is Aim.BUILD or whole.options.goes_by_content or context.history is not None
         videos = [part.parts.videos for part in parts] if needs_frames else []
         own_classes = plan.choose_samples(whole, parts, given.sources, videos, context, self._mapper)
@@ -115,6 +120,8 @@ class _Attempt:
 
         planned = plan.numbered(whole, parts, own_classes, None if given.options.classes else context.history, self.log)
         self._take(classes.kept_order(whole, planned) if context.history else None, whole)
+        if self._mapper:
+            planned = oriented(planned, self._mapper)
         if self._aim is Aim.BUILD:
             planned = plan.measured(planned, self._planner.mapper)
         if isinstance(given.sources, Merged):
@@ -129,6 +136,7 @@ class _Attempt:
     def _gather(self, sources: Sequence[Source], survey: Survey, context: Context) -> Gathered:
         given = Reading(tuple(sources), context.kind, context.options)
         inventory = Inventory(open_sources(sources, survey, context))
+        backgrounds.take_out_of(inventory.listings[0], given.options)
         is_sole = given.options.detect and len(inventory.listings) == 1 and not inventory.listings[0].patterns
         of_an_export = exported.with_its_options(given.options, inventory.listings[0].others) if is_sole else None
         if of_an_export:
@@ -136,7 +144,8 @@ class _Attempt:
 
         files = in_view(inventory, given.options)
         is_typed = self._planner.has_own_features or of_an_export is not None
-        is_stated = is_typed or any(one.glob or one.patterns or one.labels for one in inventory.listings)
+        is_stated = bool(is_typed or given.options.keys_of_types(INSTANCES))
+        is_stated |= any(one.glob or one.patterns or one.labels for one in inventory.listings)
         reading = detect(files, nearby_files(survey), given, is_typed)
         context.log.found += reading.found
         self.found_tables += found_tables(files, given, reading)
@@ -161,11 +170,9 @@ class _Attempt:
     def _mask_classes(self, part: Gathered, whole: Gathered, source: _Source) -> Way | None:
         if part.options.mask_classes or source.is_typed or any(labels.is_typed for labels in part.labels.all):
             return None
-        samples = (
-            [sample for sample in whole.samples if sample.name.startswith(part.prefix)]
-            if part.prefix
-            else whole.samples
-        )
+        samples = [sample for sample in whole.samples if sample.name.startswith(part.prefix)]
+        if whole.options.backgrounds:
+            samples = [sample for sample in samples if not backgrounds.has_an_empty_mask(sample)]
         keys = [*source.files.own_files, *nearby_files(source.survey)]
         mapper = None if self._aim is Aim.DRY_RUN else self._planner.mapper
         said = len(self.log.found)

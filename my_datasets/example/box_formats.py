@@ -9,6 +9,7 @@ from my_datasets.example.transform import Size
 
 Corners = tuple[float, float, float, float]  # ymin, xmin, ymax and xmax, in fractions.
 
+MOST_FRACTION = 1.5  # Larger positions are pixels. Fractions may reach a little past the picture.
 STOCK_FORMAT = "rel_yxyx"  # That of TFDS's BBoxFeature, unless it is given another.
 
 

@@ -16,6 +16,7 @@ from my_datasets.example.box_formats import STOCK_FORMAT
 FILENAME = "image/filename"
 IMAGE_ID = "image/id"
 VIDEO, TIME = "video", "time"  # The columns of frames.
+SOURCE = "source"  # The column that a merged dataset has.
 SIDE_A = "image_a"
 SIDE_B = "image_b"
 MAIN_KEYS = ("image", SIDE_A, SIDE_B)

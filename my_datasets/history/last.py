@@ -94,11 +94,12 @@ class History:
 
     def order_of(self, key: str, names: Sequence[str], options: Options) -> tuple[str, ...]:
         """Returns the old classes in their places, even those that are gone, and then the new ones."""
-        old = self._old_names(key, options)
+        old = [name for name in self._old_names(key, options) if name in names or not options.only]
         known = set(old)
         new = [name for name in names if name not in known]
         has_lost = not known <= set(names)
-        chooses_anew = any(getattr(self.last.options, one) != getattr(options, one) for one in ("where", "rename"))
+        choices = ("where", "rename", "only")
+        chooses_anew = any(getattr(self.last.options, one) != getattr(options, one) for one in choices)
         is_another_set = has_lost and (not self.has_same_source or (self.is_new_version and chooses_anew))
         if len(new) == len(names) or is_another_set or (self.is_forced and new):
             return tuple(names)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from my_datasets.conventions.names import names_an_id
+from my_datasets.conventions.names import names_a_label, names_an_id
 from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError, UsageError, first_few, suggest
+from my_datasets.example.box_formats import MOST_FRACTION
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.labels.annotations import (
     Annotations,
@@ -57,7 +58,6 @@ _WHOLE_BOX = ("bbox", "box", "boundingbox")
 _WITHOUT_HEADER = re.compile(r"[^,;\n]+\.\w{3,4}([,;][^,;\n]+)?([,;] ?[\d.]+){4}([,;][^,;\n]+)?\s*$", re.MULTILINE)
 _OF_ROTATION = ("angle", "theta", "rotation", "x3")
 _FLAGS = {"is_crowd": ("iscrowd", "isgroupof"), "is_difficult": ("difficult", "isdifficult")}
-_MOST_FRACTION = 1.5
 
 
 class _BoxColumns(NamedTuple):
@@ -162,8 +162,13 @@ class _Sheet:
         self.flag_keys = {flag: key for flag, words in _FLAGS.items() if (key := _named(free, words))}
         used = {self._name_key, *self._size_keys, self._split_key, *self.flag_keys.values()}
         free = [column for column in free if column not in used and column != "column_1"]
-        self._label_key = _label_column(table, free, options, file.location)
-        self._unused = [column for column in free if column != self._label_key]
+        self._label_key = _label_column(
+            table, [one for one in free if names_a_label(one) or not options.goes_by(one)], options, file.location
+        )
+        others = [column for column in free if column != self._label_key]
+        declared = {key.casefold() for key in options.declared}
+        self.of_the_photo = [key for key in others if options.goes_by(key) or key.casefold() in declared]
+        self._unused = [key for key in others if key not in self.of_the_photo and not options.ignores(key)]
 
         cells = ([row.values.get(key) for row in table.rows] for key in boxes.keys)
         self._mark = numbers.convention_of(cells, table.decimal_mark).mark or "."
@@ -204,6 +209,11 @@ class _Sheet:
                 row = row_of(self._file, Drawing([], self._boxes.box_format, self._file.path, "line", size), name)
                 row.split, row.moment = split, line.moment
                 by_name[picture] = row
+            for key in (key for key in self.of_the_photo if line.values.get(key) is not None):
+                if by_name[picture].values.setdefault(key, line.values[key]) != line.values[key]:
+                    raise DataError(
+                        f"{line.where}: '{key}' differs between the boxes of {name}. Give a photo one value."
+                    )
             if one := self._object(line):
                 drawing_in(by_name[picture]).objects.append(one)
         rows = list(by_name.values())
@@ -212,7 +222,7 @@ class _Sheet:
             log.count(
                 "Tables with no column that is plainly the class", [self._file.path], "Name one with --label-column."
             )
-        log.count("Columns beside the boxes that are not stored", self._unused)
+        log.count("Columns beside the boxes that are not stored", self._unused, "--type COLUMN=plain stores one.")
         return rows
 
     def _says_anything(self, key: str) -> bool:
@@ -223,7 +233,7 @@ class _Sheet:
         if self._boxes.note:
             log.note(self._boxes.note)
         largest = max((max(one.box) for drawing in drawings for one in drawing.objects if not one.flaw()), default=0)
-        if 0 < largest <= _MOST_FRACTION and not self._boxes.box_format.startswith("rel_"):
+        if 0 < largest <= MOST_FRACTION and not self._boxes.box_format.startswith("rel_"):
             log.count("Tables whose boxes are so small that they are fractions", [self._file.path])
             for drawing in drawings:
                 drawing.box_format = "rel_" + self._boxes.box_format

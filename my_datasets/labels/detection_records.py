@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from my_datasets.example.box_formats import MOST_FRACTION
 from my_datasets.example.columns import OBJECT_BOX
 from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.shapes import NO_POINT
@@ -23,7 +24,6 @@ _FLAGS = {"is_crowd": f"{_PREFIX}is_crowd", "is_difficult": f"{_PREFIX}difficult
 _POINTS = [f"{_PREFIX}keypoint/{part}" for part in ("x", "y", "visibility")]
 _POINT_NAMES = f"{_PREFIX}keypoint/text"
 _READ = {*_EDGES, _NUMBER, _TEXT, *_FLAGS.values(), *_POINTS, _POINT_NAMES, f"{_PREFIX}keypoint/num"}
-_MOST_FRACTION = 2
 _VISIBLE = 2
 
 
@@ -55,7 +55,7 @@ def _is_in_pixels(record: Row, others_are: bool) -> bool:
     edges = _edges(record)
     if others_are and all(edge % 1 == 0 for edge in edges):
         return True
-    return sum(edge > _MOST_FRACTION for edge in edges) * 4 > len(edges)
+    return sum(edge > MOST_FRACTION for edge in edges) * 4 > len(edges)
 
 
 class _Classes:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from my_datasets.errors import DataError, Undecided, Way, first_few
-from my_datasets.example.columns import KeypointsColumn
+from my_datasets.example.columns import OBJECT_CROWD, FieldType, KeypointsColumn
 from my_datasets.example.remarks import Event
-from my_datasets.labels import box_table, coco, detection_records, labelme, neighbours, side_files, voc, yolo
+from my_datasets.labels import box_table, coco, detection_records, instances, labelme, neighbours, side_files, voc, yolo
 from my_datasets.labels.annotations import Annotations, as_labels
 from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.sidecars import without_endings
 from my_datasets.sources.rows import Labels
 
 _FILES_LOOKED_AT = 20
@@ -98,7 +99,32 @@ def read_annotations(offer: Offer) -> list[Labels]:
     )
 
 
+def read_instances(key: str, offer: Offer) -> list[Labels]:
+    """Returns the lists of splits, if there are any, and then the objects in masks that number them."""
+    found, masks = instances.read(key, offer)
+    photo_ending, _ = without_endings(found.rows, (file for file in offer.pictures if file not in masks))
+    *lists, labels = _with_splits(found, "masks that number the objects", offer)
+    labels.title, labels.lack = f"Masks in '{key}'", f"no mask in '{key}'"
+    labels.photo_ending, labels.taken = photo_ending, masks
+    labels.used_keys = {key, *offer.options.keys_of_types(FieldType.MASK)}
+    return [*lists, labels]
+
+
+def _settle_crowds(found: Annotations, offer: Offer) -> None:
+    """Some tools mark whatever they save as run lengths as a crowd, and a crowd is no target."""
+    if ignored := [key for key in ("is_crowd", "iscrowd", OBJECT_CROWD) if offer.options.ignores(key)]:
+        found.flags = [flag for flag in found.flags if flag != "is_crowd"]
+        found.used_keys = {*found.used_keys, *ignored}
+    elif offer.options.detect and {one.is_crowd for one in found.objects()} == {True}:
+        raise Undecided(
+            f"Every object in {first_few(sorted(file.location for file in found.read), 3)} is marked as a crowd, and "
+            "crowds are no targets, so a model would have nothing to learn.",
+            Way("To take them as ordinary objects", {"types": ["is_crowd=ignore"]}),
+        )
+
+
 def _with_splits(found: Annotations, format_name: str, offer: Offer) -> list[Labels]:
+    _settle_crowds(found, offer)
     labels = as_labels(found)
     lists = [] if found.splits else side_files.split_lists(offer, labels.read)
     split_rows = found.splits or side_files.rows_of_lists(lists, offer.index)

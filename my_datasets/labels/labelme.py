@@ -1,6 +1,7 @@
 """LabelMe has a JSON file for each picture, which may hold the picture too."""
 
 import base64
+import itertools
 import json
 import math
 import posixpath
@@ -38,6 +39,7 @@ from my_datasets.sources.rows import Row
 _KEYS = re.compile(r'"(shapes|imagePath|imageData)"\s*:')
 _CIRCLE_POINTS = 32
 _VISIBLE = 2
+_LINE_WIDTH, _POINT_RADIUS = 4, 3  # Pixels.
 _IGNORE = "__ignore__"
 
 
@@ -79,6 +81,18 @@ def _circle(centre_x: float, centre_y: float, x: float, y: float) -> Ring:
     ]
 
 
+def _strokes(line: Ring) -> list[Ring]:
+    """Returns a thin rectangle for each stretch of a line."""
+    points = [complex(x, y) for x, y in zip(line[0::2], line[1::2], strict=True)]
+    rings: list[Ring] = []
+    for start, end in itertools.pairwise(points):
+        if start != end:
+            across = (end - start) / abs(end - start) * 1j * _LINE_WIDTH / 2
+            corners = start + across, end + across, end - across, start - across
+            rings.append([part for corner in corners for part in (corner.real, corner.imag)])
+    return rings
+
+
 def _points(shape: Json) -> Ring:
     points = shape.get("points")
     if not isinstance(points, list) or not all(isinstance(point, list) and len(point) == 2 for point in points):
@@ -108,6 +122,10 @@ def _object(shape: Json, number: int, size: Size | None) -> DrawnObject:
     has_an_area = kind in ("polygon", "circle", "rotation", "oriented_rectangle") and len(ring) >= 2 * LEAST_POINTS
     label = class_name(shape.get("label") or "") or None
     one = DrawnObject(box_around([ring]), label, number, [ring] if has_an_area else ())
+    if kind in ("line", "linestrip") and not one.flaw() and (strokes := _strokes(ring)):
+        one.polygons = strokes
+        left, top, right, bottom = one.box
+        one.box = box_around(strokes) if min(right - left, bottom - top) < _LINE_WIDTH else one.box
     if kind == "mask":
         one.runs = _runs(shape, one.box, size)
         one.box = one.runs.extent() if one.runs else one.box
@@ -144,6 +162,10 @@ class _Reader:
             if group and shape.get("shape_type") == "point":
                 self.points.append((next(iter(group.values())), str(one.label), one.box[:2]))
             elif group.setdefault(one.label, one) is one:
+                if shape.get("shape_type") == "point" and not one.flaw():
+                    x, y = one.box[:2]
+                    one.polygons = [_circle(x, y, x + _POINT_RADIUS, y)]
+                    one.box = box_around(one.polygons)
                 objects.append(one)
             else:
                 _add_part(group[one.label], one)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from my_datasets.conventions.labels import looks_like_run_lengths
 from my_datasets.errors import Undecided, Way
+from my_datasets.example.box_formats import MOST_FRACTION
 from my_datasets.labels import box_table
 from my_datasets.labels.label_file import LabelFile, Offer
 
 _NUMBER = r"[-+]?[\d.]+(?:e[-+]?\d+)?"
-_MOST_FRACTION = 2
 
 
 class _Neighbour(NamedTuple):
@@ -36,7 +36,7 @@ def _has_an_angle(file: LabelFile) -> bool:
 
 def _is_in_pixels(file: LabelFile) -> bool:
     rows = [numbers for numbers in _rows_of_numbers(file) if len(numbers) >= 4]
-    return bool(rows) and all(min(numbers[3:5]) > _MOST_FRACTION for numbers in rows)
+    return bool(rows) and all(min(numbers[3:5]) > MOST_FRACTION for numbers in rows)
 
 
 def _has_run_lengths(file: LabelFile) -> bool:

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from my_datasets import files
-from my_datasets.arguments import IGNORE
+from my_datasets.arguments import IGNORE, INSTANCES
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import MAIN_KEYS, PICTURE_TYPES, FieldType
 from my_datasets.example.conditions import column_called, find_column
 from my_datasets.files import as_path
 from my_datasets.globs import as_expression
 from my_datasets.labels import captures, ignored, side_files, sidecars, table
-from my_datasets.labels.formats import read_annotations
+from my_datasets.labels.formats import read_annotations, read_instances
 from my_datasets.labels.label_file import Inventory, LabelFile, Offer, label_files
 from my_datasets.labels.tables.split_column import splits_in_column
 from my_datasets.options import Options
@@ -163,6 +163,11 @@ def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadL
         offer = Offer(Inventory(listings), options, context.log)
 
     named = list(filter(None, [side_files.read_stated_lists(offer)]))
+    numbering = list(options.keys_of_types(INSTANCES))
+    if len(numbering) + bool(options.annotations) > 1:
+        raise UsageError("Objects come from one place. Give either annotations, or one key with the type instances.")
+    if numbering:
+        named += read_instances(numbering[0], dataclasses.replace(offer, files=offer.inventory.own_files))
     if options.annotations:
         named += read_annotations(annotation_offer(options.annotations, offer, survey, context))
     if options.id_column and not any("id_column" in labels.used_options for labels in (*named, *tables)):

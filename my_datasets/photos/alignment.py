@@ -97,7 +97,7 @@ class _SceneAligner:
     def _stays_as_stored(self) -> bool:
         """Pictures that are written for TensorFlow keep their bytes, unless a box or a mask asks for the turn."""
         drawn_on = self._schema.drawn_on
-        if self._stated or drawn_on is DrawnOn.LIKELY_UPRIGHT:
+        if self._stated or drawn_on not in (DrawnOn.LIKELY_STORED, DrawnOn.STORED):
             return self._stated == "stored"
         # TFDS stacks the pictures of a sequence, which a turn of some of them would break.
         is_in_a_sequence = bool(self._scene.address[1])

@@ -18,6 +18,8 @@ class DrawnOn(Enum):
     LIKELY_UPRIGHT = "files, which people annotate as a viewer shows them"
     LIKELY_STORED = "a builder's own code, written for TFDS, which ignores the tag"
     STORED = "records"
+    SHOWN_UPRIGHT = "the upright photo, as the sizes in the rest of the set show"
+    SHOWN_STORED = "the stored pixels, likewise"
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,11 @@ class Schema:
         """Says whether something was drawn on the stored pixels, where the sizes cannot show it."""
         if self.options.orientation and self.drawn_on is not DrawnOn.STORED:
             return self.options.orientation == "stored"
-        return self.drawn_on is not DrawnOn.LIKELY_UPRIGHT
+        return self.drawn_on not in (DrawnOn.LIKELY_UPRIGHT, DrawnOn.SHOWN_UPRIGHT)
 
     @property
     def must_guess_the_pixels(self) -> bool:
-        return not self.options.orientation and self.drawn_on is not DrawnOn.STORED
+        return not self.options.orientation and self.drawn_on in (DrawnOn.LIKELY_UPRIGHT, DrawnOn.LIKELY_STORED)
 
     def with_columns(self, changed: Columns) -> "Schema":
         return dataclasses.replace(self, columns={**self.columns, **changed})

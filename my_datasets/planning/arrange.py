@@ -62,7 +62,7 @@ def kind_by_folders(listings: Sequence[Listing]) -> Kind:
 
 
 def kind_of(listings: Sequence[Listing], stated: Kind | None, options: Options) -> Kind:
-    if options.annotations:
+    if options.has_objects:
         if has_two_sources(listings) or stated not in (None, Kind.PHOTOS) or options.a_where or options.b_where:
             raise UsageError("annotations are for one source of photos, and this has two sides. Build each alone.")
         return Kind.PHOTOS
@@ -163,7 +163,7 @@ def with_sides(samples: Sequence[Sample], source: str, needed: Collection[str], 
 def arrange(
     listings: Sequence[Listing], kind: Kind, options: Options, found: Sequence[Labels], log: Log
 ) -> list[Sample]:
-    if options.annotations:
+    if options.has_objects:
         return _by_patterns(listings[0]) if listings[0].has_captures else _annotated(listings[0])
     sides_by_value = (options.a_where or options.b_where) and kind_by_folders(listings) is Kind.PHOTOS
     if sides_by_value and not (options.a_where and options.b_where):

@@ -50,6 +50,7 @@ def _tie_to_boxes(key: str, samples: Sequence[Sample], columns: dict[str, Column
     for other in siblings:
         columns[other] = replace(columns[other], object_box=key, parents=(Parent(parent, 1),) if parent else ())
     label = plainest_label([other.removeprefix(f"{OBJECTS}/") for other in siblings], is_in_a_container=True)
+    label = label or next((name for name in ("categories", "classes") if f"{OBJECTS}/{name}" in siblings), None)
     if parent != OBJECTS or label is None:
         return None
     role = Role.NONE if "label" in columns else Role.TARGET
@@ -94,7 +95,7 @@ def _complete_annotations(samples: Sequence[Sample], has_names: bool, log: Log) 
 
 def with_objects(samples: list[Sample], columns: dict[str, Column], options: Options, log: Log) -> list[Sample]:
     """Changes the columns that `types` declares to hold boxes, and skips the samples whose boxes are no numbers."""
-    if options.annotations:
+    if options.has_objects:
         _complete_annotations(samples, bool(columns[OBJECT_LABEL].names), log)
     for key, column in list(columns.items()):
         box_format = options.box_format_of(key)

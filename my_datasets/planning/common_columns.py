@@ -33,6 +33,7 @@ from my_datasets.spec import Kind
 
 _WIDENING = (Storage.INT, Storage.FLOAT, Storage.DOUBLE, Storage.TEXT, Storage.BYTES)
 _CAN_BE_MISSING = (*_WIDENING, Storage.LABEL)
+_NO_LABELS = "photos with no labels"
 _SHAPES = (OBJECT_KEYPOINTS, OBJECT_POLYGONS, OBJECT_REGION)
 
 
@@ -68,8 +69,12 @@ def _target_of(part: Gathered) -> str:
     key = target_key(part.columns) or "label"
     column = part.columns[key]
     if column.type is FieldType.CLASS and not column.object_box and set(labels_in(part.samples, key)) <= {None, -1}:
-        return "" if all(sample.split is Split.TEST for sample in part.samples) else "photos with no labels"
+        return "" if all(sample.split is Split.TEST for sample in part.samples) else _NO_LABELS
     return "objects" if column.object_box else f"'{key}' of the type {column.type}"
+
+
+def has_no_labels(part: Gathered) -> bool:
+    return _target_of(part) == _NO_LABELS
 
 
 def _can_be_missing(column: Column) -> bool:

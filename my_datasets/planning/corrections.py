@@ -31,15 +31,27 @@ def classes_by_key(samples: Sequence[Sample], columns: Columns) -> dict[str, Seq
     }
 
 
-def require_known(new_names: Mapping[str, str], known: Collection[str]) -> None:
-    for old in new_names:
-        if old not in known:
-            advice = suggest(old, known) if known else "This dataset has none."
-            raise UsageError(f"rename names '{old}', which is no class. {advice}")
+def require_known(options: Options, known: Collection[str]) -> None:
+    after = renamed(known, options.new_names)
+    for option, stated, allowed in (("rename", options.new_names, known), ("only", options.only, after)):
+        for name in stated:
+            if name not in allowed:
+                advice = suggest(name, allowed) if allowed else "This dataset has none."
+                raise UsageError(f"{option} names '{name}', which is no class. {advice}")
+
+
+def with_only(options: Options, classes: Mapping[str, Sequence[str]]) -> Options:
+    """Returns options in which `rename` drops the classes that `only` leaves out."""
+    dropped = {old: new for names in classes.values() for old, new in options.dropped_by_only(names).items()}
+    return options.updated({"rename": {**options.new_names, **dropped}}) if dropped else options
 
 
 def renamed(names: Iterable[str], new_names: Mapping[str, str]) -> list[str]:
     return list(dict.fromkeys(filter(None, (new_names.get(name, name) for name in names))))
+
+
+def _dropper(options: Options) -> str:
+    return "only" if options.only else "rename"
 
 
 def rename_classes(samples: Sequence[Sample], columns: dict[str, Column], options: Options, log: Log) -> None:
@@ -61,7 +73,9 @@ def rename_classes(samples: Sequence[Sample], columns: dict[str, Column], option
         if key in columns and is_ordered:
             columns[key] = _with_new_names(column, names, new_names)
         if column.is_list and (count := sum(_drop_unnamed(sample, key, columns) for sample in samples)):
-            log.note(f"rename dropped {count:,} {'object' if column.object_box else 'tag'}{'s' * (count > 1)}.")
+            log.note(
+                f"{_dropper(options)} dropped {count:,} {'object' if column.object_box else 'tag'}{'s' * (count > 1)}."
+            )
 
 
 def _with_new_names(column: ClassColumn, names: Sequence[str], new_names: Mapping[str, str]) -> ClassColumn:
@@ -119,8 +133,8 @@ def correct(
     log.count("Photos that the list gave another class", [sample.name for sample in corrections])
     dropped = [sample for sample in samples if sample.values.get("label") == ""] if options.rename else []
     for sample in dropped:
-        log.verdicts += sample.left_out("its class was dropped by rename")
-    log.count("Photos whose class was dropped by rename", [sample.name for sample in dropped])
+        log.verdicts += sample.left_out(f"its class was dropped by {_dropper(options)}")
+    log.count(f"Photos whose class was dropped by {_dropper(options)}", [sample.name for sample in dropped])
     return [sample for sample in samples if sample.values.get("label") != ""] if dropped else list(samples)
 
 

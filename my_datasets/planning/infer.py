@@ -9,6 +9,7 @@ from typing import cast
 from my_datasets.conventions import evidence
 from my_datasets.conventions.names import position_keys
 from my_datasets.errors import DataError, Undecided, UsageError, Way, suggest
+from my_datasets.example.box_formats import MOST_FRACTION
 from my_datasets.example.columns import (
     FILENAME,
     MAIN_KEYS,
@@ -46,8 +47,6 @@ from my_datasets.planning.sample import NOTHING, Sample
 from my_datasets.sources.listing import Listing, Log
 from my_datasets.sources.rows import Cell, Labels, Row
 from my_datasets.spec import Kind
-
-_MOST_FRACTION = 1.5  # Positions in fractions may reach a little past the picture.
 
 
 def infer(
@@ -276,7 +275,7 @@ def _positions(columns: Columns, samples: Sequence[Sample], declared: Collection
         values = (sample.values.get(key) for sample in samples)
         largest = max((abs(one) for value in values for one in evidence.positions_in(value, is_named)), default=None)
         if largest is not None:
-            found[key] = replace(column.as_kind(PositionsColumn), in_pixels=largest > _MOST_FRACTION)
+            found[key] = replace(column.as_kind(PositionsColumn), in_pixels=largest > MOST_FRACTION)
     return found
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from my_datasets.arguments import levels_as_text, parse_levels
+from my_datasets.arguments import INSTANCES, levels_as_text, parse_levels
 from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import IGNORE_ID, Column, Columns, FieldType, MaskColumn, MaskValue
 from my_datasets.files import as_path
@@ -38,7 +38,8 @@ def named_values(stated: Sequence[str] | str, prefix: str = "") -> list[NamedVal
 
 
 def with_mask_classes(column: MaskColumn, listed: Sequence[NamedValue], options: Options) -> MaskColumn:
-    called = [options.new_names.get(one.name, one.name) or _IGNORE for one in listed]
+    new_names = {**options.new_names, **options.dropped_by_only([one.name for one in listed])}
+    called = [new_names.get(one.name, one.name) or _IGNORE for one in listed]
     names = list(dict.fromkeys(name for name in called if name.lower() != _IGNORE))
     if len(names) > IGNORE_ID and len(names) < len(set(called)):
         raise DataError(
@@ -63,7 +64,8 @@ def require_masks(columns: Columns) -> None:
 def _keys_in(part: Gathered) -> dict[str, list[NamedValue]]:
     masks = {key: column for key, column in part.columns.items() if column.type is FieldType.MASK}
     if stated := part.options.mask_classes:
-        require_masks(part.columns)
+        if not part.options.keys_of_types(INSTANCES):
+            require_masks(part.columns)
         return dict.fromkeys(masks, named_values(stated, part.prefix))
     keys = {}
     for key, column in masks.items():

@@ -5,11 +5,12 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from my_datasets.conventions.splits import Split, split_called
-from my_datasets.errors import DataError, UsageError, first_few
-from my_datasets.example.columns import VIDEO
+from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
+from my_datasets.example.columns import OBJECT_BOX, OBJECT_LABEL, SOURCE, VIDEO, Column, FieldType, PlainColumn, Storage
 from my_datasets.example.verdicts import Verdict
-from my_datasets.options import Options
-from my_datasets.planning.common_columns import common_columns
+from my_datasets.options import Options, paths_in
+from my_datasets.planning.classes import names_of_classes
+from my_datasets.planning.common_columns import common_columns, has_no_labels
 from my_datasets.planning.gather import Gathered
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.survey import Survey
@@ -42,8 +43,12 @@ def gather_each(
     return parts
 
 
-def merged(parts: Sequence[Gathered], options: Options) -> Gathered:
+def merged(parts: Sequence[Gathered], sources: Sequence[Source], options: Options) -> Gathered:
+    _require_targets_in_all(parts, sources, options)
+    _require_named_objects(parts, options)
     columns = common_columns(parts)
+    if not options.ignores(SOURCE) or options.goes_by(SOURCE):
+        _add_source_column(parts, columns)
     return dataclasses.replace(
         parts[0],
         samples=[sample for part in parts for sample in part.samples],
@@ -52,6 +57,50 @@ def merged(parts: Sequence[Gathered], options: Options) -> Gathered:
         listings=[listing for part in parts for listing in part.listings],
         pairing="; ".join(dict.fromkeys(filter(None, (part.pairing for part in parts)))),
     )
+
+
+def _require_targets_in_all(parts: Sequence[Gathered], sources: Sequence[Source], options: Options) -> None:
+    """Beside objects or masks, photos with no labels may show nothing, or may merely not be annotated."""
+    bare = [source_name(source) for source, part in zip(sources, parts, strict=True) if has_no_labels(part)]
+    others = [source_name(source) for source in sources if source_name(source) not in bare]
+    columns = [(key, column) for part in parts for key, column in part.columns.items()]
+    if bare and any(key == OBJECT_BOX or column.type is FieldType.MASK for key, column in columns):
+        before = paths_in(options.chosen()).get("backgrounds", [])
+        raise Undecided(
+            f"The sources do not fit together: {first_few(bare)} has photos with no labels, and {first_few(others)} "
+            "has objects or masks. Annotate them, unless they show nothing.",
+            Way("To add them as backgrounds", {"source": others, "backgrounds": [*before, *bare]}),
+        )
+
+
+def _require_named_objects(parts: Sequence[Gathered], options: Options) -> None:
+    """Sources that are named as splits are parts of one set."""
+    with_objects = [part for part in parts if OBJECT_LABEL in part.columns]
+    names = {
+        part.prefix: names_of_classes(part.samples, OBJECT_LABEL, part.columns[OBJECT_LABEL]) for part in with_objects
+    }
+    numbered = [prefix for prefix, own in names.items() if own and all(map(str.isdecimal, own))]
+    are_splits = all(split_called(prefix.split("/")[-2]) for prefix in numbered)
+    if len(numbered) > 1 and not (options.classes or are_splits):
+        every_number = sorted({name for own in names.values() for name in own}, key=lambda name: (len(name), name))
+        raise Undecided(
+            f"The classes of {first_few(numbered)} have only numbers, and nothing says that they agree. Put a "
+            "classes.txt into each source, with a name on each line.",
+            Way("If a number means the same in all", {"classes": every_number}),
+        )
+
+
+def _add_source_column(parts: Sequence[Gathered], columns: dict[str, Column]) -> None:
+    renamed = {SOURCE: f"source_{SOURCE}"}
+    if SOURCE in columns:
+        columns[renamed[SOURCE]] = columns.pop(SOURCE)
+    columns[SOURCE] = PlainColumn(storage=Storage.TEXT)
+    for part in parts:
+        for sample in part.samples:
+            own = {renamed.get(key, key): value for key, value in sample.values.items()}
+            sample.values = own | {SOURCE: part.prefix[:-1]}
+            if SOURCE in sample.pictures:
+                sample.pictures = {renamed.get(key, key): value for key, value in sample.pictures.items()}
 
 
 def _require_apart(locations: Sequence[str]) -> None:

@@ -8,14 +8,16 @@ from dataclasses import dataclass, field, replace
 from my_datasets.arguments import IGNORE
 from my_datasets.conventions.splits import SPLITS
 from my_datasets.errors import UsageError, suggest
+from my_datasets.example.columns import SOURCE
 from my_datasets.files import Json
 from my_datasets.history.last import History
 from my_datasets.labels.read import keys_in
 from my_datasets.options import Options
 from my_datasets.photos.schema import DrawnOn, Schema
+from my_datasets.planning.backgrounds import with_empty_levels
 from my_datasets.planning.choose import choose
 from my_datasets.planning.classes import number_classes
-from my_datasets.planning.corrections import classes_by_key, rename_classes, require_known
+from my_datasets.planning.corrections import classes_by_key, rename_classes, require_known, with_only
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.folds import FOLD, FOLD_COLUMN
 from my_datasets.planning.gather import Gathered
@@ -45,7 +47,7 @@ class Plan:
 
 def _require_ignored_keys(parts: Sequence[Gathered], options: Options) -> None:
     """A slip in such a key would store what was meant to stay private."""
-    known = {"label"}
+    known = {"label", SOURCE} if len(parts) > 1 else {"label"}
     for part in parts:
         known |= keys_in(part.labels.all) | {key.casefold() for key in part.labels.ignored.values()}
     for key in options.keys_of_types(IGNORE):
@@ -64,7 +66,8 @@ def choose_samples(
     """Leaves `whole` the samples that stay, each in its split. Returns the names of the source's own classes."""
     options, log = whole.options, context.log
     _require_ignored_keys(parts, options)
-    classes = classes_by_key(whole.samples, whole.columns) if options.rename or options.exclude else {}
+    classes = classes_by_key(whole.samples, whole.columns) if options.rename or options.exclude or options.only else {}
+    options = with_only(options, classes)
     if options.rename:
         rename_classes(whole.samples, whole.columns, options, log)
     listed = context.history.listed_sources if context.history else ()
@@ -99,8 +102,9 @@ def numbered(
     """Gives the classes their numbers, which depend on the photos that stay."""
     options = whole.options
     mask_keys = keys_of_masks(parts)
-    require_known(options.new_names, [*own_classes, *(one.name for key in mask_keys.values() for one in key)])
+    require_known(options, [*own_classes, *(one.name for key in mask_keys.values() for one in key)])
     columns = whole.columns | with_classes_of_masks(whole.columns, mask_keys, options)
+    columns |= with_empty_levels(whole.samples, columns) if options.backgrounds else {}
     columns, numbers = number_classes(whole.samples, columns, whole.kind, options, history, log)
     is_records = all(listing.is_records for listing in whole.listings)
     return Plan(

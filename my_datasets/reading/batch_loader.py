@@ -18,10 +18,10 @@ from my_datasets.example.shapes import Box
 from my_datasets.photos import encode
 from my_datasets.reading import memory_pool, pixels, user_transform
 from my_datasets.reading.collate import as_numpy, collated, padded
+from my_datasets.reading.detector_targets import stacked_masks
 from my_datasets.reading.forms import PictureForm
 from my_datasets.reading.geometry import MIXED_SIZES
 from my_datasets.reading.memory_pool import Buffers
-from my_datasets.reading.objects import stacked_masks
 from my_datasets.reading.pipeline import Batch, Pipeline, Subset, UserTransform
 from my_datasets.reading.planner import Planned, Planner
 

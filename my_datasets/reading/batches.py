@@ -29,7 +29,7 @@ from my_datasets.example.conditions import Conditions
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.options import if_no_positions
-from my_datasets.reading import choice, objects, opened, pixels
+from my_datasets.reading import choice, detector_targets, opened, pixels
 from my_datasets.reading.factors import factors_of, warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of, normalization_of
 from my_datasets.reading.frameworks import as_batches
@@ -123,9 +123,9 @@ def batches(
     keys = dataset.supervised_keys if as_supervised else None
     if as_supervised and not (keys or for_torchvision):
         raise UsageError(f"{name} has no supervised_keys. Leave out as_supervised, or declare them in _info.")
-    offered = objects.offered_columns(name, dataset.columns, instance_masks, for_torchvision)
+    offered = detector_targets.offered_columns(name, dataset.columns, instance_masks, for_torchvision)
     if for_torchvision:
-        keys = (*objects.TARGET_NAMES, IMAGE_ID)
+        keys = (*detector_targets.TARGET_NAMES, IMAGE_ID)
     given = _wanted_columns(offered, keys)
     columns = dict(offered if transform else given)
     drops_crowds = OBJECT_CROWD in offered and (for_torchvision or bool(keys and targets_objects(offered)))
@@ -137,6 +137,8 @@ def batches(
     rows = choice.chosen_rows(dataset.records, dataset.rows(split), where, what)
     splits = dataset.splits_in(split, rows)
     _check_positions(dataset, rows, given, cropping)
+    if drops_crowds:
+        choice.refuse_crowds_alone(dataset, rows, what)
     if shuffle is None:
         shuffle = balance or opened.is_training(splits)
     if balance and not shuffle:
@@ -161,7 +163,7 @@ def batches(
     subset = Subset(split, sampling.own_rows(0, rows), columns, pictures, box_format, drops_crowds)
     finish: Callable[[Sequence[Batch]], object] = functools.partial(_finished, columns, keys)
     if for_torchvision:
-        finish = functools.partial(objects.for_torchvision, columns[OBJECT_BOX].lies_on)
+        finish = functools.partial(detector_targets.for_torchvision, columns[OBJECT_BOX].lies_on)
     options = {
         "size": size and height_and_width(size),
         "fit": fit,
@@ -251,7 +253,9 @@ def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str
     names = set(_names_in(keys))
     wanted = {key for key, column in columns.items() if key in names or column.path(key)[0] in names}
     if targets_objects(columns):
-        wanted = {key for key in wanted if columns[key].object_box != OBJECT_BOX or key in objects.TARGET_NAMES}
+        wanted = {
+            key for key in wanted if columns[key].object_box != OBJECT_BOX or key in detector_targets.TARGET_NAMES
+        }
     wanted |= {columns[key].object_box for key in wanted}
     wanted |= {columns[key].lies_on for key in wanted if key}
     return {key: column for key, column in columns.items() if key in wanted}
@@ -297,7 +301,7 @@ def _finished(columns: Columns, keys: "SupervisedKeys | None", batches: Sequence
     if keys is None:
         return batch
     if OBJECT_BOX in flat and OBJECT_LABEL in flat:
-        target = {name: flat[key] for key, name in objects.TARGET_NAMES.items() if key in flat}
+        target = {name: flat[key] for key, name in detector_targets.TARGET_NAMES.items() if key in flat}
         # The objects of other builders keep the keys that those gave them, too.
         batch[OBJECTS] = target if targets_objects(columns) else target | cast(Batch, batch.get(OBJECTS, {}))
     return _picked(keys, flat | batch)

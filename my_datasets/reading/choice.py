@@ -8,7 +8,7 @@ import numpy as np
 
 from my_datasets.building.summary import NO_LABEL
 from my_datasets.errors import DataError, UsageError, warn
-from my_datasets.example.columns import Columns, counted_key, target_key
+from my_datasets.example.columns import OBJECT_CROWD, Columns, counted_key, target_key
 from my_datasets.example.conditions import Conditions, matching
 from my_datasets.files import REQUESTS_AT_ONCE, Remote
 from my_datasets.parallel import ordered_map
@@ -60,6 +60,21 @@ def classes_to_balance(dataset: Opened, rows: np.ndarray) -> np.ndarray:
     if unlabelled := int((classes < 0).sum()):
         warn(f"balance never draws the {unlabelled:,} example(s) of {dataset.name} whose label is -1.")
     return classes
+
+
+def refuse_crowds_alone(dataset: Opened, rows: np.ndarray, what: str) -> None:
+    if dataset.records is None:
+        return
+    has_crowds = False
+    for flags in values_of(dataset.records, rows, OBJECT_CROWD):
+        if not all(flags):
+            return
+        has_crowds |= len(flags) > 0
+    if has_crowds:
+        raise DataError(
+            f"Every object in {what} is marked as a crowd, so as_supervised has nothing to give. To take them as "
+            "ordinary objects, build it again with --type is_crowd=ignore."
+        )
 
 
 def refuse_missing_labels(dataset: Opened, rows: np.ndarray, splits: Sequence[str], what: str) -> None:

@@ -6,12 +6,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from my_datasets.example.columns import FILENAME, IMAGE_ID, Columns, RegionColumn, Storage
+from my_datasets.example.columns import FILENAME, IMAGE_ID, OBJECT_BOX, Columns, RegionColumn, Storage
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Field, Plain, field_of
 from my_datasets.example.outlines import image_id_of
 from my_datasets.files import Json
-from my_datasets.reading.objects import INSTANCE_MASKS, outline_columns, regions_of
+from my_datasets.reading.detector_targets import INSTANCE_MASKS, outline_columns, regions_of
 from my_datasets.stored import features, serializing
 from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import decoded_text
@@ -30,6 +30,7 @@ class ExampleReader:
         makes_masks = isinstance(columns.get(INSTANCE_MASKS), RegionColumn)
         self._outlines = outline_columns(stored) if makes_masks else {}
         self._read = {key: column for key, column in columns.items() if key in stored} | self._outlines
+        self._read |= {OBJECT_BOX: stored[OBJECT_BOX]} if self._outlines else {}
         self._parse = serializing.ColumnParser(stored, self._read)
         self._left_to_tfds = {key: column for key, column in columns.items() if column.storage is Storage.TFDS}
 

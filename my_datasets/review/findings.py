@@ -12,7 +12,7 @@ from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, PathLike
 from my_datasets.review.cache import ReportCache
 from my_datasets.review.layout import PictureLayout
-from my_datasets.review.objects import ClassOfObjects, object_classes
+from my_datasets.review.object_classes import ClassOfObjects, object_classes
 from my_datasets.review.quality import Fault
 from my_datasets.review.survey import tabulate
 from my_datasets.review.tables import Tables

@@ -18,8 +18,8 @@ from my_datasets.example.outlines import Outline
 from my_datasets.example.transform import Size
 from my_datasets.photos import values
 from my_datasets.reading.forms import Normalization
+from my_datasets.showing.given_outlines import from_torchvision, keys_of_objects, outlines_of
 from my_datasets.showing.labels import label_captions, name_captions, predicted_captions
-from my_datasets.showing.objects import from_torchvision, keys_of_objects, outlines_of
 from my_datasets.showing.tensors import as_array, pictures_in, shape_of
 
 

@@ -38,6 +38,7 @@ class Purpose(Enum):
     SOURCE = auto()
     ANNOTATIONS = auto()
     NEARBY = auto()  # Lists of classes and of splits that lie beside or above the annotations.
+    BACKGROUNDS = auto()
     OTHER = auto()
 
 
@@ -137,6 +138,8 @@ def survey(
     annotations = options.get("annotations")
     if annotations and annotations not in roots and not is_packed(annotations, places):
         yield Surveyed(Purpose.ANNOTATIONS, _annotation_files(annotations, data_dir, target))
+    for path in paths_in(options).get("backgrounds", ()):
+        yield Surveyed(Purpose.BACKGROUNDS, files_of(selection_of(path).location, data_dir, target))
     for option in ("labels", "exclude", "mask_classes"):
         for path in paths_in(options).get(option, ()):
             if not (path in roots or is_packed(path, places) or is_a_pattern_of_labels(path)):

@@ -133,7 +133,8 @@ def test_one_scale_serves_all_photos_of_an_instrument(photos):
 
 def test_where_nothing_tells_how_a_mask_was_drawn_it_is_said():
     sides = put_pairs(lambda seed: encode(ids(seed), "PNG"), exif=tagged(3))
-    assert "--orientation stored" in repr(build("x", **sides, b_type="mask"))
+    with pytest.raises(my_datasets.DataError, match=r"(?s)--orientation upright.*--orientation stored"):
+        build("x", **sides, b_type="mask")
     report = build("x", **sides, b_type="mask", orientation="stored")
     assert "--orientation stored." not in repr(report).partition("note")[2]
     assert all(overlap(one["image_a"], one["image_b"] == 2) > 0.9 for one in my_datasets.source("x"))
@@ -181,8 +182,8 @@ def test_a_marked_place_is_the_same_in_all_parts_of_an_example(seed):
 @pytest.mark.parametrize("options", [{"size": 48, "fit": "crop"}, {"size": 48}], ids=str)
 def test_boxes_that_would_become_wrong_stop_the_build(options):
     save("in/0.jpg", photo_of(ids()))
-    Path("in/metadata.jsonl").write_text(json.dumps({"file_name": "0.jpg", "objects": {"bbox": [[12, 8, 32, 32]]}}))
-    with pytest.raises(DataError, match=r"positions in 'objects.*' wrong.*Build without"):
+    Path("in/metadata.jsonl").write_text(json.dumps({"file_name": "0.jpg", "faces": {"bbox": [[12, 8, 32, 32]]}}))
+    with pytest.raises(DataError, match=r"positions in 'faces.*' wrong.*Build without"):
         build("x", "in", **options)
     build("x", "in")
     with pytest.raises(UsageError, match="augment would move"):

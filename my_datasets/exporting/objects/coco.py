@@ -53,6 +53,8 @@ def _annotation(outline: Outline, size: Size, category: Json, annotated: Annotat
         points = [(*point_in(y, x, "xywh", size), seen) for y, x, seen in (outline.keypoints[one] for one in places)]
         annotation["keypoints"] = [rounded(part) for point in points for part in point]
         annotation["num_keypoints"] = sum(visibility > 0 for _, _, visibility in points)
+    elif annotated.keypoints:
+        annotation["num_keypoints"] = 0  # COCOeval asks every object for it.
     return annotation
 
 

@@ -19,6 +19,7 @@ from my_datasets.example.columns import (
     Storage,
     of_objects,
 )
+from my_datasets.example.outlines import Outline
 from my_datasets.example.polygons import rings_in
 from my_datasets.example.regions import Region
 
@@ -50,12 +51,13 @@ def offered_columns(name: str, stored: Columns, instance_masks: bool | None, for
 
 
 def regions_of(values: Mapping[str, Any], outlines: Columns) -> list[Region]:
-    """Returns each object's first outline, or an empty one."""
+    """Returns each object's first outline. Where it has none, its box stands for one."""
     regions = []
-    for own in zip(*(values[key] for key in outlines), strict=True):
+    for box, *own in zip(values[OBJECT_BOX], *(values[key] for key in outlines), strict=True):
         stored = zip(outlines.values(), own, strict=True)
         contents = (rings_in(value) if column.type is FieldType.POLYGONS else value for column, value in stored)
-        regions.append(Region(next(filter(None, contents), [])))
+        box_as_ring = Outline(tuple(box)).box_as_ring
+        regions.append(Region(next(filter(None, contents), [box_as_ring]), if_empty=box_as_ring))
     return regions
 
 
@@ -75,4 +77,8 @@ def for_torchvision(picture_key: str, batches: Sequence[Mapping[str, Any]]) -> t
         raise UsageError(f"as_supervised needs '{lacking[0]}', which the transform has dropped. Return it too.")
     target = {name: batch[key][0] for key, name in {**TARGET_NAMES, IMAGE_ID: "image_id"}.items() if key in batch}
     target["labels"] = target["labels"] + 1
+    if isinstance(image_id := target.get("image_id"), bytes):
+        target["image_id"] = image_id.decode()
+    elif image_id is not None and not isinstance(image_id, str):
+        target["image_id"] = int(image_id)  # pycocotools refuses a tensor.
     return batch[picture_key][0], target

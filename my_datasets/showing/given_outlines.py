@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from my_datasets.errors import warn
-from my_datasets.example.box_formats import STOCK_FORMAT, point_from, to_corners
+from my_datasets.example.box_formats import MOST_FRACTION, STOCK_FORMAT, point_from, to_corners
 from my_datasets.example.captions import caption_of
 from my_datasets.example.columns import BoxColumn, Columns, FieldType
 from my_datasets.example.outlines import Outline, object_keys
@@ -21,7 +21,6 @@ _KEYS = {
     "polygons": ("objects/polygons",),
     "region": ("objects/masks", "objects/segmentation", "masks"),
 }
-_MOST_FRACTION = 1.5
 
 
 def keys_of_objects(values: Mapping[str, object], columns: Columns) -> dict[str, str]:
@@ -97,7 +96,7 @@ def outlines_of(
     if columns:
         box_format = cast(BoxColumn, columns[keys["corners"]]).box_format
         names = columns[keys["label"]].names if "label" in keys else ()
-    elif box_format is None and any(boxes.max(initial=0) > _MOST_FRACTION for boxes in rows["corners"]):
+    elif box_format is None and any(boxes.max(initial=0) > MOST_FRACTION for boxes in rows["corners"]):
         warn('These boxes are in pixels, and were not drawn. Give their format, as in box_format="xyxy".')
         return [[] for _ in sizes]
     return [
