@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import keras
+import numpy as np
 import tensorflow as tf
 import tensorflow_datasets as tfds
 from keras import layers
@@ -20,33 +21,34 @@ import my_datasets
 
 CYCLE_WEIGHT, IDENTITY_WEIGHT = 10.0, 1.0
 LEARNING_RATE, POOL_SIZE = 1e-3, 50
-START = [[[[0.5, 0, 0], [0, 0.5, 0], [0, 0, 0.5]]]]
+COLOUR_GAIN, DETAIL_GAIN = 5.0, 0.02
 
 
-def block(x, filters, strides=1, activation="relu"):
-    x = layers.Conv2D(filters, 3, strides, padding="same")(x)
-    return layers.Activation(activation)(layers.GroupNormalization(groups=1)(x))
+def convolution(x, filters, strides=1, **options):
+    """The edge is mirrored, since zeros there would draw a frame around the picture."""
+    padded = keras.ops.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)], "reflect")
+    return layers.Conv2D(filters, 3, strides, **options)(padded)
 
 
 def generator(filters=16):
     image = keras.Input((None, None, 3))
-    fine = block(image, filters)
-    x = block(fine, 2 * filters, strides=2)
+    fine = convolution(image, filters, activation="relu")
+    x = convolution(fine, 2 * filters, strides=2, activation="relu")
     for _ in range(2):
-        x = x + block(block(x, 2 * filters), 2 * filters, activation="linear")
-    x = block(layers.Concatenate()([layers.UpSampling2D()(x), fine]), filters)
-    # Each pixel's own colour has a direct way out, so the picture stays sharp, and the layers learn only the rest.
-    rest = layers.Conv2D(3, 3, padding="same", kernel_initializer="zeros")(x)
-    return keras.Model(
-        image, layers.Conv2D(3, 1, kernel_initializer=keras.initializers.Constant(START))(image) + 0.1 * rest
-    )
+        x = x + convolution(convolution(x, 2 * filters, activation="relu"), 2 * filters)
+    x = layers.Concatenate()([layers.UpSampling2D(interpolation="bilinear")(x), fine])
+    detail = convolution(convolution(x, filters, activation="relu"), 3, kernel_initializer="zeros")
+    # Each pixel's colour has a direct way out, which learns faster. So the picture stays sharp from the start.
+    faded = keras.initializers.Constant(np.eye(3).reshape(1, 1, 3, 3) / (2 * COLOUR_GAIN))
+    colour = layers.Conv2D(3, 1, kernel_initializer=faded)(image)
+    return keras.Model(image, COLOUR_GAIN * colour + DETAIL_GAIN * detail)
 
 
 def discriminator(filters=16):
     """Judges each patch, and not the whole picture."""
     image = keras.Input((None, None, 3))
     x = layers.Conv2D(filters, 4, 2, padding="same", activation="leaky_relu")(image)
-    x = block(x, 2 * filters, strides=2, activation="leaky_relu")
+    x = layers.Conv2D(2 * filters, 3, 2, padding="same", activation="leaky_relu")(x)
     return keras.Model(image, layers.Conv2D(1, 3, padding="same")(x))
 
 
@@ -124,7 +126,7 @@ def train(model, name, steps, size, folder, out):
             saves.save()
             print(f"step {step}: cycle loss {sum(losses) / len(losses):.3f}", flush=True)
             losses.clear()
-    my_datasets.show(epoch.map(lambda a, b: (a, model.to_b(a))), count=8).savefig(out)
+    my_datasets.show(epoch.map(lambda a, b: (a, tf.clip_by_value(model.to_b(a), -1, 1))), count=8).savefig(out)
 
 
 def score(model, name, size):

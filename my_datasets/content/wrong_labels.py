@@ -13,7 +13,7 @@ from scipy import optimize, special
 from my_datasets.content.neighbours import in_parts, unit
 
 _LANDMARKS = 1024
-_KERNEL_SHARPNESS, _LINEAR_WEIGHT, _RIDGE = 3, 0.3, 0.3
+KERNEL_SHARPNESS, LINEAR_WEIGHT, RIDGE = 3, 0.3, 0.3
 _FITS = 2
 _MOST_CALIBRATED = 4000
 _LEAST_CHANCE = 0.4
@@ -34,13 +34,13 @@ def _features(embeddings: np.ndarray) -> np.ndarray:
     landmarks = vectors[np.random.default_rng(0).permutation(len(vectors))[:_LANDMARKS]]
 
     def kernel(own: np.ndarray) -> np.ndarray:
-        return np.asarray(np.exp(_KERNEL_SHARPNESS * (own @ landmarks.T - 1)))
+        return np.asarray(np.exp(KERNEL_SHARPNESS * (own @ landmarks.T - 1)))
 
     values, axes = np.linalg.eigh(kernel(landmarks).astype(np.float64))
     whitening = (axes[:, values > 1e-3] / np.sqrt(values[values > 1e-3])).astype(np.float32)
     features = np.ones((len(vectors), whitening.shape[1] + vectors.shape[1] + 1), np.float32)
     for rows in in_parts(np.arange(len(vectors)), _ROWS_AT_ONCE):
-        features[rows, :-1] = np.hstack([kernel(vectors[rows]) @ whitening, _LINEAR_WEIGHT * vectors[rows]])
+        features[rows, :-1] = np.hstack([kernel(vectors[rows]) @ whitening, LINEAR_WEIGHT * vectors[rows]])
     return features
 
 
@@ -53,7 +53,7 @@ class _Fit:
         totals = np.bincount(labels, trust)
         self._weights = (trust * (totals.mean() / np.maximum(totals, 1))[labels]).astype(np.float32)
 
-        moments = _RIDGE * np.eye(features.shape[1])
+        moments = RIDGE * np.eye(features.shape[1])
         targets = np.zeros((len(totals), features.shape[1]))
         for rows in in_parts(np.arange(len(labels)), _ROWS_AT_ONCE):
             roots = np.sqrt(self._weights[rows, None])

@@ -103,10 +103,11 @@ def _by_the_list(
             excluded.append(sample)
             continue
         remaining.append(sample)
-        if ruling and ruling.decision is Decision.KEEP:
+        if ruling and listed.fate_of(_files_of(sample)) is Decision.KEEP:
             kept.add(file_of(sample))
         if line := listed.correction_of(_files_of(sample)):
-            corrections[sample] = Correction(listed.meanings[line].label, f"{location}, line {line}")
+            label = listed.meanings[line].label
+            corrections[sample] = Correction(label, f"{location}, line {line}", label in listed.quoted_classes)
     log.count(f"Excluded by {location}", [sample.name for sample in excluded])
     idle = [number for number, meaning in listed.meanings.items() if not meaning.files]
     lines = [f"{without_comment(listed.lines[number - 1])} (line {number})" for number in idle]

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 
 from my_datasets.errors import DataError, Undecided, UsageError, Way, suggest
 from my_datasets.example.columns import OBJECT_BOX, ClassColumn, Column, Columns, FieldType
+from my_datasets.example.conditions import parse_condition
 from my_datasets.example.drawing import Drawing
 from my_datasets.options import Options
 from my_datasets.planning.classes import SIDES, change_labels, labels_in, names_of_classes, with_names_as_labels
@@ -21,6 +22,7 @@ _LEAST_LIKENESS_OF_A_SLIP = 0.65
 class Correction(NamedTuple):
     label: str
     where: str  # The list and its line.
+    is_meant: bool  # It is no slip, even if it is like another class.
 
 
 def classes_by_key(samples: Sequence[Sample], columns: Columns) -> dict[str, Sequence[str]]:
@@ -113,7 +115,7 @@ def correct(
 ) -> list[Sample]:
     """Gives photos the classes of the list, and returns those that have not lost theirs to `rename`."""
     if corrections and kind is Kind.UNPAIRED:
-        _move_to_sides(samples, corrections)
+        _move_to_sides(samples, _other_than_chosen_classes(corrections, options))
     elif corrections:
         label = columns.get("label")
         if label is None or label.type is not FieldType.CLASS:
@@ -138,6 +140,13 @@ def correct(
     return [sample for sample in samples if sample.values.get("label") != ""] if dropped else list(samples)
 
 
+def class_like(name: str, known: Iterable[str]) -> str:
+    """Returns the class for which a name may be a slip, if any."""
+    by_spelling = {one.casefold(): one for one in known}
+    close = difflib.get_close_matches(name.casefold(), by_spelling, 1, _LEAST_LIKENESS_OF_A_SLIP)
+    return by_spelling[close[0]] if close and not name.isdecimal() else ""
+
+
 def _class_meant(correction: Correction, known: Sequence[str], options: Options) -> str:
     """A name is a class as the dataset will have it, or else as the source has it, or else a new one."""
     name = correction.label
@@ -145,14 +154,26 @@ def _class_meant(correction: Correction, known: Sequence[str], options: Options)
         return name
     if name in options.new_names:
         return options.new_names[name]
-    by_spelling = {one.casefold(): one for one in known}
-    close = difflib.get_close_matches(name.casefold(), by_spelling, 1, _LEAST_LIKENESS_OF_A_SLIP)
-    if close == [name.casefold()]:
-        return by_spelling[close[0]]
-    if close and not name.isdecimal():
-        problem = f"{correction.where}: '{name}' is no class. If you meant '{by_spelling[close[0]]}', mend that line."
+    close = class_like(name, known)
+    if close.casefold() == name.casefold():
+        return close
+    if close and not correction.is_meant:
+        problem = f"{correction.where}: '{name}' is no class. If you meant '{close}', mend that line."
         raise Undecided(problem, Way("For a new class", {"classes": [*known, name]}))
     return name
+
+
+def _other_than_chosen_classes(corrections: Mapping[Sample, Correction], options: Options) -> dict[Sample, Correction]:
+    """Where classes choose the sides, a line may give a photo its class. Returns the lines that name a side."""
+    conditions = [parse_condition(one) for one in (*options.a_where, *options.b_where)]
+    chosen = {one.value for one in conditions if one.column.casefold() == "label"}
+    of_sides = {}
+    for sample, correction in corrections.items():
+        if chosen and (correction.label in chosen or correction.label.upper() not in SIDES):
+            sample.values = {**sample.values, "label": correction.label}
+        else:
+            of_sides[sample] = correction
+    return of_sides
 
 
 def _move_to_sides(samples: Sequence[Sample], corrections: Mapping[Sample, Correction]) -> None:

@@ -93,11 +93,15 @@ def drop_line(file: SourceFile) -> str:
     return _spelt(file, "./" if file.path.startswith("!") else "")
 
 
-def class_line(file: SourceFile, label: str) -> str:
-    """A class that holds a sign is written as JSON, in which # is an escape."""
-    is_plain = not re.search(rf'[#"]|{_ARROW}|{_UNWRITABLE.pattern}', label)
-    written = label if is_plain else json.dumps(label).replace("#", "\\u0023").replace(">", "\\u003e")
-    return f"{drop_line(file)} {_ARROW} {written}"
+def class_line(file: SourceFile, label: str, is_quoted: bool = False) -> str:
+    """A class that holds a sign is written as JSON, in which # is an escape. One in quotes is taken for no slip."""
+    is_plain = not (is_quoted or re.search(rf'[#"]|{_ARROW}|{_UNWRITABLE.pattern}', label))
+    quoted = (
+        json.dumps(label, ensure_ascii=_UNWRITABLE.search(label) is not None)
+        .replace("#", "\\u0023")
+        .replace(">", "\\u003e")
+    )
+    return f"{drop_line(file)} {_ARROW} {label if is_plain else quoted}"
 
 
 def _name_and_class(text: str) -> tuple[str, str]:
@@ -289,7 +293,9 @@ class ExcludeList:
             comment = self.lines[number - 1].partition(own)[2]
             if own in loose and not any(file.path in comment for file in loose[own].files):
                 self.meanings[number] = loose[own]
+        self.quoted_classes = {one.label for number, one in self.meanings.items() if bare[number].endswith('"')}
         self.rulings: dict[SourceFile, Ruling] = {}
+        self._fates: dict[SourceFile, Ruling] = {}  # Those of the lines that keep or drop.
         self._corrections: dict[SourceFile, list[tuple[Reach, int]]] = defaultdict(list)
         for number, (decision, files, _) in self.meanings.items():
             rank = _PRECEDENCE.index(decision)
@@ -298,14 +304,21 @@ class ExcludeList:
                 self.rulings[file] = min(ruling, self.rulings.get(file, ruling))
                 if decision is Decision.RELABEL:
                     self._corrections[file].append((reach, number))
+                else:
+                    self._fates[file] = min(ruling, self._fates.get(file, ruling))
+
+    def fate_of(self, files: Collection[SourceFile]) -> Decision | None:
+        """Says whether an example is kept or dropped. Its own class overrules a wider drop, and leaves a keep alone."""
+        ruling = self.ruling_on(files)
+        if ruling is None or ruling.decision is not Decision.RELABEL:
+            return ruling and ruling.decision
+        fate = min((self._fates[file] for file in files if file in self._fates), default=None)
+        return Decision.KEEP if fate and fate.decision is Decision.KEEP else None
 
     def correction_of(self, files: Iterable[SourceFile]) -> int | None:
         """Returns the number of the line that gives its class to an example that is made of these files."""
         lines = [line for file in files for line in self._corrections.get(file, ())]
         return min(lines)[1] if lines else None
-
-    def classes(self) -> dict[SourceFile, str]:
-        return {file: self.meanings[min(lines)[1]].label for file, lines in self._corrections.items()}
 
     def require_one_class_each(self, name: str) -> None:
         for file, lines in self._corrections.items():

@@ -65,6 +65,16 @@ class ReportCache:
             self._name, {"contents": np.array(self._contents), "texts": np.frombuffer(texts, np.uint8), **arrays}
         )
 
+    def matches(self) -> dict[str, bool]:
+        """Says of the pairs of pictures that were compared point by point whether they are copies."""
+        with contextlib.suppress(*_UNREADABLE), np.load(self._folder / f"matches-{self._name}") as saved:
+            return dict(zip(saved["pairs"].tolist(), saved["are_copies"].tolist(), strict=True))
+        return {}
+
+    def keep_matches(self, matches: Mapping[str, bool]) -> None:
+        arrays = {"pairs": np.array(list(matches)), "are_copies": np.array(list(matches.values()))}
+        self._save(f"matches-{self._name}", arrays)
+
     def previews(self, wanted: Collection[str]) -> dict[str, bytes]:
         with contextlib.suppress(*_UNREADABLE), np.load(self._folder / "previews.npz") as saved:
             data = saved["data"].tobytes()

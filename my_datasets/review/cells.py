@@ -64,6 +64,12 @@ def values_of(stored: Stored, examples: Collection[int]) -> Iterator[tuple[int, 
         yield example, serializing.deserialize(records[example], stored.columns)
 
 
+def takes_classes(stored: Stored) -> bool:
+    """Says whether a line of an exclude list can give a photo a class, even if the dataset has none yet."""
+    label = stored.columns.get("label")
+    return label is not None and label.type is FieldType.CLASS
+
+
 def single_classes(stored: Stored) -> list[str]:
     """Returns what a line of an exclude list can give a photo: its class, or its side."""
     if stored.record.kind == "unpaired":

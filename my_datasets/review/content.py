@@ -1,7 +1,7 @@
 """This file finds what only the content of the pictures tells: wrong labels, outliers, and crops of other photos."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,14 @@ from scipy.sparse import csgraph
 
 from my_datasets.content import kid, neighbours, wrong_labels
 from my_datasets.content.embeddings import Embedder
+from my_datasets.content.sorting import Sorter
 from my_datasets.copies import keypoints
 from my_datasets.errors import UsageError, say
 from my_datasets.history.last import moment_of
 from my_datasets.parallel import ordered_map, with_progress
 from my_datasets.photos import decode
 from my_datasets.review import cells
+from my_datasets.review.cache import ReportCache
 from my_datasets.review.layout import PictureLayout
 from my_datasets.review.tables import Tables
 from my_datasets.stored.dataset import Stored
@@ -34,12 +36,15 @@ class Proposal(NamedTuple):
 class ContentFindings:
     """It looks at the first photo of each example."""
 
-    def __init__(self, stored: Stored, layout: PictureLayout, tables: Tables, embedder: Embedder) -> None:
+    def __init__(
+        self, stored: Stored, layout: PictureLayout, tables: Tables, embedder: Embedder, cache: ReportCache
+    ) -> None:
         if not layout.is_photo.any():
             raise UsageError(f"{stored.reference} holds only masks or measurements, and --content needs photos.")
         self._stored = stored
         self._layout = layout
         self._tables = tables
+        self._cache = cache
         first_photo = int(layout.is_photo.argmax())
         self._key = layout.keys[first_photo]
         self.pictures = np.arange(first_photo, len(layout.examples), len(layout.keys))
@@ -47,6 +52,7 @@ class ContentFindings:
         embedded = embedder.of_encoded(values[self._key] for _, values in stored.examples())
         self.embeddings = np.stack(list(with_progress(embedded, "embed", layout.example_count)))
         self._neighbours = neighbours.nearest(self.embeddings, _NEIGHBOURS)
+        self.sorter = Sorter(self.embeddings)
 
     def neighbours_of(self, example: int) -> list[int]:
         return list(self._neighbours.rows[example, :_SHOWN_NEIGHBOURS].tolist())
@@ -111,8 +117,17 @@ class ContentFindings:
             say(f"Crops and watermarks are looked for among the {_MOST_COMPARED_PAIRS:,} most alike pairs of photos.")
         return distinct[:_MOST_COMPARED_PAIRS]
 
-    def _confirmed_pairs(self) -> Iterator[tuple[int, int]]:
-        pairs = self._pairs_to_compare()
+    def _confirmed_pairs(self) -> list[tuple[int, int]]:
+        """A pair is compared once, and later known by the digests of its pictures."""
+        digests = self._tables.measures["digest"][self.pictures].tolist()
+        names = {(one, other): f"{digests[one]!r} {digests[other]!r}" for one, other in self._pairs_to_compare()}
+        known = self._cache.matches()
+        if new := [pair for pair, name in names.items() if name not in known]:
+            known |= zip((names[pair] for pair in new), self._are_copies(new), strict=True)
+            self._cache.keep_matches({name: known[name] for name in names.values()})
+        return [pair for pair, name in names.items() if known[name]]
+
+    def _are_copies(self, pairs: Sequence[tuple[int, int]]) -> Iterator[bool]:
         wanted = {example for pair in pairs for example in pair}
         photos = ((example, values[self._key]) for example, values in cells.values_of(self._stored, wanted))
 
@@ -125,8 +140,7 @@ class ContentFindings:
         found = dict(
             with_progress(ordered_map(described, photos, lambda one: len(one[1]), most=8), "match", len(wanted))
         )
-        verdicts = ordered_map(are_copies, pairs, len, most=16)
-        return (pair for pair, verdict in zip(pairs, verdicts, strict=True) if verdict)
+        return ordered_map(are_copies, pairs, len, most=16)
 
     def copies(self) -> np.ndarray:
         """Returns the report's table of copies, with crops and marked copies in it.

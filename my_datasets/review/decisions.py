@@ -1,39 +1,62 @@
 """An exclude list is the record of what was decided about a dataset's examples."""
 
 import functools
+import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from my_datasets.errors import UsageError
 from my_datasets.files import Location, as_path
+from my_datasets.planning.corrections import class_like
 from my_datasets.planning.exclude_list import (
     Decision,
     ExcludeList,
     FileIndex,
     Reach,
-    Ruling,
     SourceFile,
     class_line,
     drop_line,
     with_comment,
     without_comment,
 )
-from my_datasets.review import list_file
+from my_datasets.review import cells, list_file
 from my_datasets.review.findings import Findings
 from my_datasets.review.inputs import InputFiles
 from my_datasets.review.list_file import LineChange
+
+if TYPE_CHECKING:
+    from my_datasets.content.sorting import ProposedLabel
+
+_CONFIDENCE = "it has no label; confidence"
+_AN_OPEN_PROPOSAL = re.compile(rf"# .*# {_CONFIDENCE} [\d.]+")
 
 
 def _is_a_comment(line: str) -> bool:
     return line.lstrip().startswith("#") and not line.startswith(list_file.MARK)
 
 
-def _line(file: SourceFile, decision: Decision, label: str, index: FileIndex) -> str:
-    if label:
-        return class_line(file, label)
-    return drop_line(file) if decision is Decision.DROP else index.keep_line(file)
+class Choice(NamedTuple):
+    """This is the one decision on a photo. Its two parts stand in the list as a line each."""
+
+    fate: Decision | None = None  # To keep it, or to drop it.
+    label: str = ""
+
+    @property
+    def parts(self) -> set[Decision]:
+        return set(filter(None, [self.fate, Decision.RELABEL if self.label else None]))
+
+    def after(self, action: Decision | None, label: str = "") -> "Choice":
+        """An action changes one part, and None takes both back. A photo that is given a class is not dropped."""
+        if action is Decision.RELABEL:
+            return Choice(None if self.fate is Decision.DROP else self.fate, label)
+        return Choice(action, self.label) if action else Choice()
+
+
+def _fate_line(file: SourceFile, fate: Decision, index: FileIndex) -> str:
+    return drop_line(file) if fate is Decision.DROP else index.keep_line(file)
 
 
 class Decisions:
@@ -45,22 +68,65 @@ class Decisions:
         self._index = index
         self.text = text
         self.listed = ExcludeList(text, index)
+        self._quoting = dict.fromkeys(self.listed.quoted_classes, True)
 
-        rulings: dict[int, Ruling] = {}
-        for file, ruling in self.listed.rulings.items():
+        files_of = defaultdict(list)
+        for file in self.listed.rulings:
             for example in inputs.examples_of.get(file, ()):
-                rulings[example] = min(ruling, rulings.get(example, ruling))
-        self.decided = {example: ruling.decision for example, ruling in rulings.items()}
-        self.classes = {
-            example: label
-            for file, label in self.listed.classes().items()
-            for example in inputs.examples_of.get(file, ())
-            if self.decided[example] is not Decision.DROP
+                files_of[example].append(file)
+        self.choices = {example: self._choice_in(files) for example, files in files_of.items()}
+
+    def _choice_in(self, files: Collection[SourceFile]) -> Choice:
+        line = self.listed.correction_of(files)
+        return Choice(self.listed.fate_of(files), self.listed.meanings[line].label if line else "")
+
+    def choice(self, example: int) -> Choice:
+        return self.choices.get(example, Choice())
+
+    @functools.cached_property
+    def classes(self) -> dict[int, str]:
+        """Returns the class that the list gives to each example that it does not drop."""
+        return {
+            example: label for example, (fate, label) in self.choices.items() if label and fate is not Decision.DROP
         }
-        self.decided |= dict.fromkeys(self.classes, Decision.RELABEL)
 
     def examples(self, decision: Decision) -> list[int]:
-        return [example for example, own in self.decided.items() if own is decision]
+        if decision is Decision.RELABEL:
+            return list(self.classes)
+        return [example for example, choice in self.choices.items() if choice.fate is decision]
+
+    @property
+    def dropped_before(self) -> int:
+        """This is how many photos the list drops that the dataset was built without."""
+        return sum(self.listed.fate_of([file]) is Decision.DROP for file in self._inputs.excluded)
+
+    @functools.cached_property
+    def class_names(self) -> list[str]:
+        """Returns the dataset's classes, and then the new ones of the list."""
+        return list(dict.fromkeys([*cells.single_classes(self._findings.stored), *sorted(self.classes.values())]))
+
+    @functools.cached_property
+    def _labels(self) -> dict[int, str]:
+        """Returns the class, or "", of each example that is not dropped."""
+        labels = dict(enumerate(self._findings.single_labels)) | self.classes
+        return {example: label for example, label in labels.items() if self.choice(example).fate is not Decision.DROP}
+
+    @property
+    def unlabelled(self) -> list[int]:
+        return [example for example, label in self._labels.items() if not label]
+
+    @functools.cached_property
+    def sorted_labels(self) -> dict[int, "ProposedLabel"]:
+        """Returns a class for the examples that have none, surest first. It goes by the classes in the list too."""
+        content = self._findings.content
+        labelled = {example: label for example, label in self._labels.items() if label}
+        return content.sorter.proposed(labelled, self.unlabelled) if content else {}
+
+    @functools.cached_property
+    def proposed_classes(self) -> dict[int, str]:
+        """Returns what accepting would give each example: one with no class, or one whose class is in doubt."""
+        of_doubted = {example: self._findings.proposals[example].proposed for example in self.doubted}
+        return of_doubted | {example: one.proposed for example, one in self.sorted_labels.items()}
 
     @functools.cached_property
     def _set_aside(self) -> set[str]:
@@ -71,7 +137,7 @@ class Decisions:
     def _is_open(self) -> np.ndarray:
         """Says for each example whether the list is silent on it, even in its comments."""
         is_open = np.ones(self._findings.layout.example_count, bool)
-        is_open[list(self.decided)] = False
+        is_open[list(self.choices)] = False
         for line in self._set_aside:
             is_open[self._inputs.examples_by_drop_line.get(line, [])] = False
         return is_open
@@ -89,27 +155,37 @@ class Decisions:
     @property
     def doubted(self) -> list[int]:
         """Returns the examples with a proposed class that nobody has decided on, surest first."""
-        return [example for example in self._findings.proposals if example not in self.decided]
+        return [example for example in self._findings.proposals if example not in self.choices]
 
-    def line_for(self, example: int, decision: Decision, label: str = "") -> str:
-        line = _line(self._inputs.file_of(example), decision, label, self._index)
-        return line if label else with_comment(line, "; ".join(self._findings.remarks(example)))
+    def _line_for(self, example: int, fate: Decision) -> str:
+        line = _fate_line(self._inputs.file_of(example), fate, self._index)
+        return with_comment(line, "; ".join(self._findings.remarks(example)))
+
+    def _class_line_for(self, example: int, label: str) -> str:
+        return class_line(self._inputs.file_of(example), label, self._needs_quotes(label))
+
+    def _needs_quotes(self, label: str) -> bool:
+        """The build would take a new class that is like another for a slip."""
+        if label not in self._quoting:
+            known = cells.single_classes(self._findings.stored)
+            self._quoting[label] = label not in known and bool(class_like(label, known))
+        return self._quoting[label]
 
     def _copy_lines(self, example: int) -> dict[SourceFile, str]:
         file = self._inputs.file_of(example)
         reason = f"goes with {file.path}, of which it is a copy"
         return {copy: with_comment(drop_line(copy), reason) for copy in self._inputs.hidden_copies(file)}
 
-    def lines_for(self, example: int, decision: Decision, label: str = "") -> list[str]:
+    def _lines_for(self, example: int, fate: Decision) -> list[str]:
         """A photo is dropped with the copies that would take its place."""
-        lines = [self.line_for(example, decision, label)]
-        if decision is Decision.DROP:
+        lines = [self._line_for(example, fate)]
+        if fate is Decision.DROP:
             lines += [line for copy, line in self._copy_lines(example).items() if copy not in self.listed.rulings]
         return lines
 
     @functools.cached_property
-    def _own_lines(self) -> dict[int, list[str]]:
-        """Returns, for each example, the lines that name it and nothing else."""
+    def _own_lines(self) -> dict[tuple[int, bool], list[str]]:
+        """Returns the lines that name an example and nothing else, by the example and by whether they give a class."""
         found = defaultdict(list)
         for number, meaning in self.listed.meanings.items():
             line = self.listed.lines[number - 1]
@@ -118,35 +194,40 @@ class Decisions:
                 spelt_out = (drop_line(file), class_line(file, meaning.label)) if reach is not Reach.FILE else ()
                 if reach is Reach.FILE or without_comment(line).lstrip("!") in spelt_out:
                     for example in self._inputs.examples_of.get(file, ()):
-                        found[example].append(line)
+                        found[example, bool(meaning.label)].append(line)
         return found
 
-    def taking_back(self, example: int) -> list[LineChange]:
+    def _taking_back(self, example: int, is_of_class: bool) -> list[LineChange]:
         """Our own lines go. One that the user wrote becomes a comment."""
-        if example not in self._own_lines:
+        own_lines = self._own_lines.get((example, is_of_class))
+        if not own_lines:
             return []
-        ours = {self.line_for(example, decision) for decision in (Decision.KEEP, Decision.DROP)}
-        ours.add(self.line_for(example, Decision.RELABEL, self.classes.get(example, "")))
-        changes = [LineChange(line, None if line in ours else f"# {line}") for line in self._own_lines[example]]
-        return changes + [
-            LineChange(line, None) for line in self._copy_lines(example).values() if line in self._all_lines
-        ]
+        if is_of_class:
+            ours = {self._class_line_for(example, self.choice(example).label)}
+            of_copies = []
+        else:
+            ours = {self._line_for(example, fate) for fate in (Decision.KEEP, Decision.DROP)}
+            of_copies = [line for line in self._copy_lines(example).values() if line in self._all_lines]
+        changes = [LineChange(line, None if line in ours else f"# {line}") for line in own_lines]
+        return changes + [LineChange(line, None) for line in of_copies]
 
     @functools.cached_property
     def _all_lines(self) -> set[str]:
         return set(self.listed.lines)
 
-    def holds(self, example: int, decision: Decision | None, label: str = "") -> bool:
-        return self.decided.get(example) is decision and self.classes.get(example, "") == label
-
-    def deciding(self, labels: Mapping[int, str], decision: Decision | None) -> list[LineChange]:
-        """`labels` has the examples, each with its new class or "". A decision of None takes the decisions back."""
+    def deciding(self, wanted: Mapping[int, Choice]) -> list[LineChange]:
+        """Returns the changes that give these examples these choices. A part that stays keeps its line."""
         changes = []
-        for example, label in labels.items():
-            if not self.holds(example, decision, label):
-                changes += self.taking_back(example)
-                lines = self.lines_for(example, decision, label) if decision else []
-                changes += [LineChange(None, line) for line in lines]
+        for example, (fate, label) in wanted.items():
+            before = self.choice(example)
+            added = []
+            if fate is not before.fate:
+                changes += self._taking_back(example, is_of_class=False)
+                added += self._lines_for(example, fate) if fate else []
+            if label != before.label:
+                changes += self._taking_back(example, is_of_class=True)
+                added += [self._class_line_for(example, label)] if label else []
+            changes += [LineChange(None, line) for line in added]
         return list(dict.fromkeys(changes))
 
     def with_the_findings(self) -> str:
@@ -154,12 +235,18 @@ class Decisions:
         findings = self._findings
         is_flagged = findings.layout.any_of_each_example(np.any(list(findings.flags.values()), axis=0))
         others = set(np.flatnonzero(is_flagged & self._is_open).tolist()) - set(self.proposed)
-        lines = sorted(line for example in self.proposed for line in self.lines_for(example, Decision.DROP))
-        lines += sorted(f"# {self.line_for(example, Decision.DROP)}" for example in others)
+        lines = sorted(line for example in self.proposed for line in self._lines_for(example, Decision.DROP))
+        lines += sorted(f"# {self._line_for(example, Decision.DROP)}" for example in others)
         for example in self.doubted:
             label, proposed = findings.proposals[example]
-            lines.append("# " + with_comment(self.line_for(example, Decision.RELABEL, proposed), f"it is in {label}"))
-        return list_file.changed(self.text, [LineChange(None, line) for line in lines])
+            lines.append("# " + with_comment(self._class_line_for(example, proposed), f"it is in {label}"))
+        for example, (proposed, confidence) in self.sorted_labels.items():
+            lines.append(
+                "# " + with_comment(self._class_line_for(example, proposed), f"{_CONFIDENCE} {confidence:.2f}")
+            )
+        outdated = [line for line in self.listed.lines if _AN_OPEN_PROPOSAL.fullmatch(line)] if findings.content else []
+        text = list_file.changed(self.text, [LineChange(line, None) for line in outdated])
+        return list_file.changed(text, [LineChange(None, line) for line in lines])
 
 
 def require_plain(file: Location) -> None:
@@ -182,6 +269,16 @@ def _require_a_list(file: Location, text: str, index: FileIndex) -> None:
         raise _left_alone(file)
 
 
+def _lines_saying(file: SourceFile, listed: ExcludeList, index: FileIndex) -> list[str]:
+    """Returns the lines that give a file, in another list, the choice that it has in this one."""
+    fate, number = listed.fate_of([file]), listed.correction_of([file])
+    lines = [_fate_line(file, fate, index)] if fate else []
+    if number:
+        label = listed.meanings[number].label
+        lines.append(class_line(file, label, label in listed.quoted_classes))
+    return lines
+
+
 def starting_text(findings: Findings, inputs: InputFiles, file: Location | None) -> str:
     """Returns what the list at `file` holds, with the decisions of the dataset's own list, which it replaces."""
     option = findings.stored.record.options.get("exclude")
@@ -200,19 +297,13 @@ def starting_text(findings: Findings, inputs: InputFiles, file: Location | None)
 
     used_text = list_file.read(in_use)
     if used_text is None:
-        earlier = dict.fromkeys(inputs.excluded(), Decision.DROP)
-        classes = {}
+        earlier = {one: [drop_line(one)] for one in inputs.excluded}
     else:
         used = ExcludeList(used_text, inputs.index(in_use))
-        earlier = {one: ruling.decision for one, ruling in used.rulings.items()}
-        classes = used.classes()
+        earlier = {one: _lines_saying(one, used, index) for one in used.rulings}
     now = Decisions(findings, inputs, index, text or used_text or list_file.HEADER)
-    added = []
-    for one, decision in earlier.items():
-        if one in now.listed.rulings or now.has_set_aside(one):
-            continue
-        line = _line(one, decision, "" if decision is Decision.DROP else classes.get(one, ""), index)
-        added.append(LineChange(None, with_comment(line, "decided before")))
+    lacking = [one for one in earlier if one not in now.listed.rulings and not now.has_set_aside(one)]
+    added = [LineChange(None, with_comment(line, "decided before")) for one in lacking for line in earlier[one]]
     return list_file.changed(now.text, added)
 
 

@@ -1,12 +1,14 @@
 """This file finds the examples that the served page's filters leave."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
 from my_datasets.files import without_home
 from my_datasets.labels.name_index import loosely
+from my_datasets.planning.exclude_list import Decision
 from my_datasets.review import tables
+from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import FLAGS, Findings
 
 CROSSINGS = {
@@ -16,6 +18,7 @@ CROSSINGS = {
 }
 FINDINGS = {"duplicates": "copies", **CROSSINGS, **{name: flag.words for name, flag in FLAGS.items()}}
 CONTENT_FINDINGS = {"wrong_labels": "likely wrong class", "outliers": "least like the rest"}
+NO_LABEL = {"unlabelled": "no label"}
 
 
 def among(findings: Findings, examples: Iterable[int]) -> np.ndarray:
@@ -56,9 +59,30 @@ def _in_order(findings: Findings, finding: str) -> np.ndarray:
     return np.array(list(dict.fromkeys(examples)), int)
 
 
-def matching(findings: Findings, query: Mapping[str, str], allowed: np.ndarray | None) -> list[int]:
+def _for_sorting(findings: Findings, decisions: Decisions) -> np.ndarray:
+    """Returns the examples with no label: the proposals class by class and surest first, and then the others."""
+    order = findings.content.sorter.side_by_side if findings.content else findings.tables.by_name
+    proposals = decisions.sorted_labels
+    others = order[among(findings, set(decisions.unlabelled) - proposals.keys())[order]]
+    by_class = sorted(proposals, key=lambda example: proposals[example].proposed)
+    return np.concatenate([np.array(by_class, int), others])
+
+
+def _with_decision(findings: Findings, decisions: Decisions, wanted: str) -> np.ndarray:
+    if wanted == "proposed":
+        return among(findings, decisions.proposed)
+    if wanted == "none":
+        return ~among(findings, decisions.choices)
+    return among(findings, decisions.examples(Decision(wanted)) if wanted in list(Decision) else ())
+
+
+def matching(findings: Findings, query: Mapping[str, str], decisions: Callable[[], Decisions]) -> list[int]:
+    """The decisions are read only if the query asks about them."""
     layout = findings.layout
-    matches = np.ones(layout.example_count, bool) if allowed is None else allowed.copy()
+    finding = query.get("finding", "")
+    matches = np.ones(layout.example_count, bool)
+    if wanted := query.get("decision") or ("none" if finding == "wrong_labels" else ""):
+        matches &= _with_decision(findings, decisions(), wanted)
     if split := query.get("split"):
         is_wanted = np.array([name == split for name in layout.split_names])
         matches &= layout.any_of_each_example(is_wanted[layout.split_numbers])
@@ -70,5 +94,9 @@ def matching(findings: Findings, query: Mapping[str, str], allowed: np.ndarray |
         matches &= _with_words(findings, query["column"], query["value"])
     if search := query.get("search", "").strip():
         matches &= _named(findings, search)
-    ordered = _in_order(findings, query.get("finding", ""))
+    ordered = _for_sorting(findings, decisions()) if finding in NO_LABEL else _in_order(findings, finding)
+    like = query.get("like", "")
+    if findings.content and like.isdecimal() and int(like) < layout.example_count:
+        matches &= among(findings, ordered)
+        ordered = findings.content.sorter.like(int(like))
     return list(ordered[matches[ordered]].tolist())

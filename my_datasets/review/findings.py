@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, PathLike
+from my_datasets.review import cells
 from my_datasets.review.cache import ReportCache
 from my_datasets.review.layout import PictureLayout
 from my_datasets.review.object_classes import ClassOfObjects, object_classes
@@ -19,6 +20,7 @@ from my_datasets.review.tables import Tables
 from my_datasets.stored.dataset import Stored
 
 if TYPE_CHECKING:
+    from my_datasets.content.sorting import ProposedLabel
     from my_datasets.review.content import ContentFindings, Proposal
 
 TINY_SIDE = 64
@@ -77,10 +79,19 @@ class Findings:
         from my_datasets.content.embeddings import Embedder
         from my_datasets.review.content import ContentFindings
 
-        self.content = ContentFindings(self.stored, self.layout, self.tables, Embedder(model))
+        self.content = ContentFindings(self.stored, self.layout, self.tables, Embedder(model), self.cache)
         self.proposals = self.content.proposals
         self.outliers = self.content.outliers
         self.tables = dataclasses.replace(self.tables, copies=self.content.copies())
+
+    @functools.cached_property
+    def single_labels(self) -> list[str]:
+        """These are each example's class or side, or "". There are none unless a list can give a photo its class."""
+        if self.stored.record.kind == "unpaired":
+            return list(self.layout.sides[:: len(self.layout.keys)].tolist())
+        names = set(cells.single_classes(self.stored))
+        labels = self.tables.labels if cells.takes_classes(self.stored) else []
+        return [label if label in names else "" for label in labels]
 
     def _measure(self) -> Tables:
         tables, comparisons = tabulate(self.stored, self.layout, self.cache.earlier())
@@ -215,7 +226,7 @@ class Findings:
             for picture, (width, height) in zip(pictures, measures[["width", "height"]].tolist(), strict=True)
         ]
 
-    def _content_as_json(self, doubted: Sequence[int]) -> Json:
+    def _content_as_json(self, doubted: Sequence[int], sorted_labels: Mapping[int, "ProposedLabel"]) -> Json:
         if self.content is None:
             return {}
         content = self.content
@@ -229,6 +240,10 @@ class Findings:
         return {
             "wrong_labels": [
                 listed(one) | self.proposals[one]._asdict() | {"neighbours": neighbours(one)} for one in doubted
+            ],
+            "proposed_labels": [
+                listed(one) | {"proposed": proposed, "confidence": round(confidence, 3)}
+                for one, (proposed, confidence) in sorted_labels.items()
             ],
             "outliers": [listed(one) | {"distance": distance} for one, distance in self.outliers.items()],
             "domain_distance": {name: one and one._asdict() for name, one in content.domain_distances.items()} or None,
@@ -246,7 +261,7 @@ class Findings:
             found[side] = {name: round(float(np.median(values)), 2) for name, values in measured.items()}
         return found
 
-    def as_json(self, doubted: Sequence[int]) -> Json:
+    def as_json(self, doubted: Sequence[int], sorted_labels: Mapping[int, "ProposedLabel"]) -> Json:
         """`doubted` are the examples whose proposed class nobody has decided on."""
         record = self.stored.record
         return {
@@ -265,7 +280,7 @@ class Findings:
                 for group in self.duplicates
             ],
             **{flag: self._listed(self.flagged(flag)) for flag in FLAGS},
-            **self._content_as_json(doubted),
+            **self._content_as_json(doubted, sorted_labels),
             "sides": self._medians_of_sides(),
             "id_shares": self.id_shares(),
             "objects": [one._asdict() for one in self.objects()],

@@ -10,6 +10,7 @@ from my_datasets.planning.exclude_list import FileIndex, SourceFile, drop_line
 from my_datasets.review.findings import Findings
 from my_datasets.sources.selection import roots_of
 from my_datasets.spec import short_names
+from my_datasets.stored import order
 
 
 def _file_in(row: Json) -> SourceFile:
@@ -36,17 +37,27 @@ class InputFiles:
         if is_paired:
             return SourceFile("a", name)
         picture = layout.pictures_of(example)[0]
-        return self._moved.get((name, layout.split_of(picture))) or SourceFile(str(layout.sides[picture]).lower(), name)
+        return self._moved.get(example) or SourceFile(str(layout.sides[picture]).lower(), name)
 
     @functools.cached_property
-    def _moved(self) -> dict[tuple[str, str], SourceFile]:
-        """Returns, by name and split, the files that the list moved from their source's side to the other."""
+    def _moved(self) -> dict[int, SourceFile]:
+        """Returns the file of each example that the list moved from its source's side to the other."""
         rows = self._stored.manifest() if self._stored.record.options.get("exclude") else ()
-        found: dict[tuple[str, str], SourceFile] = {}
-        for row in (row for row in rows if row.get("split")):
-            place = row["path"], row["split"]
-            if place not in found or row["split"].endswith(row["source"].upper()):
-                found[place] = _file_in(row)
+        moved = {
+            (row["path"], row["split"]): _file_in(row)
+            for row in rows
+            if row.get("split") and not row["split"].endswith(row["source"].upper())
+        }
+        namesakes = defaultdict(list)
+        layout = self._findings.layout
+        for example, name in enumerate(self._findings.tables.names if moved else ()):
+            namesakes[name, layout.split_of(layout.pictures_of(example)[0])].append(example)
+        found: dict[int, SourceFile] = {}
+        for (name, split), file in moved.items():
+            # Beside the side's own photo of that name, a moved one has the second key, which gives it its place.
+            key = name.replace("\\", "%5C")
+            comes_last = order.stored_order(split, [key, f"{key}#1"], 2)[0][0] == 0
+            found |= dict.fromkeys(namesakes[name, split][-1:] if comes_last else namesakes[name, split][:1], file)
         return found
 
     @functools.cached_property
@@ -87,8 +98,9 @@ class InputFiles:
             )
         return self._indexes[list_file]
 
+    @functools.cached_property
     def excluded(self) -> list[SourceFile]:
-        """Returns the files that the dataset's own list excluded."""
+        """These are the files that the dataset's own list excluded."""
         return [_file_in(row) for row in self._stored.ignored_for(Event.EXCLUDED) if "part_of" not in row]
 
     @functools.cached_property

@@ -119,13 +119,14 @@ def _for_the_script(findings: Findings, inputs: InputFiles, decisions: Decisions
     proposed = set(decisions.proposed)
     files: dict[SourceFile, Json] = {}
     for example in sorted(shown):
+        choice = decisions.choice(example)
         entry = files.setdefault(
             inputs.file_of(example),
             {
                 "examples": [],
-                "state": decisions.decided.get(example) or ("proposed" if example in proposed else ""),
+                "state": choice.fate or ("proposed" if example in proposed else ""),
                 "label": decisions.classes.get(example),
-                "changes": {decision: decisions.deciding({example: ""}, decision) for decision in _TICKS},
+                "changes": {fate: decisions.deciding({example: choice.after(fate)}) for fate in _TICKS},
             },
         )
         entry["examples"].append(example)

@@ -12,7 +12,7 @@ LEAST_SIDE = DECODED_SIDE  # Blur is judged at about the size that models train 
 _THUMBNAIL_SIDE = 64  # Enough to judge the colours by.
 _MOST_BLANK_SPAN, _MOST_GREY_TINT = 8, 3
 _DARK_BELOW, _WASHED_ABOVE, _LEAST_SPAN, _LEAST_SHARPNESS = 95, 105, 95, 0.225
-_MOST_BURNT, _MOST_TINTED_AND_BURNT = 0.35, 0.04
+_MOST_BURNT, _MOST_TINTED_AND_BURNT, _PALE_ABOVE = 0.35, 0.04, 150
 
 
 class Fault(IntEnum):
@@ -60,24 +60,26 @@ def _at_training_size(grey: np.ndarray) -> np.ndarray:
 def _fault_of(grey: np.ndarray, red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> Fault:
     grey = _at_training_size(grey)
     low, high = _percentiles(grey, 0.005, 0.995)
-    if high < _DARK_BELOW:
+    # It goes by channel, since a vivid red has a low grey level, and a colourful picture may have no dark one.
+    least = cv2.min(cv2.min(red, green), blue)
+    most = cv2.max(cv2.max(red, green), blue)
+    if high < _DARK_BELOW and _percentiles(most, 0.995)[0] < _DARK_BELOW:
         return Fault.DARK
-    if _is_washed_out(red, green, blue):
+    if _is_washed_out(least, most):
         return Fault.WASHED_OUT
     (sharpest_edge,) = _percentiles(cv2.convertScaleAbs(cv2.Laplacian(grey, cv2.CV_16S)), 0.998)
     return Fault.BLURRY if sharpest_edge < _LEAST_SHARPNESS * (high - low) else Fault.NONE
 
 
-def _is_washed_out(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> bool:
-    """Judges by channel, since a bright and colourful picture has no dark grey level either."""
-    least = cv2.min(cv2.min(red, green), blue)
-    most = cv2.max(cv2.max(red, green), blue)
+def _is_washed_out(least: np.ndarray, most: np.ndarray) -> bool:
+    """Takes each pixel's weakest and strongest channel."""
     (low,) = _percentiles(least, 0.005)
     (high,) = _percentiles(most, 0.995)
     if low > _WASHED_ABOVE or high - low < _LEAST_SPAN:
         return True
-    # Overexposure burns the channels out one by one, and a white backdrop all at once.
-    burnt = most >= 250
+    # Overexposure burns the channels out one by one, and leaves pale tints. A white backdrop burns them all at once,
+    # and a vivid colour fills one channel and leaves another low.
+    burnt = (most >= 250) & (least > _PALE_ABOVE)
     if np.count_nonzero(burnt) <= _MOST_BURNT * burnt.size:
         return False
     return bool(np.count_nonzero(burnt & (least < 235)) > _MOST_TINTED_AND_BURNT * burnt.size)

@@ -67,6 +67,7 @@ class Review:
             say(self._loss)
         return decisions.starting_text(self._findings, self._inputs, self.list_file)
 
+    @functools.cached_property
     def _decisions(self) -> Decisions:
         return Decisions(self._findings, self._inputs, self._inputs.index(self.list_file), self._starting_text)
 
@@ -97,6 +98,7 @@ class Review:
         counts = {
             "group of duplicates": len(findings.duplicates),
             "likely wrong label": len(self._doubted()),
+            "proposed label": len(self._decisions.sorted_labels) if self._content else 0,
         }
         found = [with_plural(count, what) for what, count in counts.items() if count]
         counts = {"skipped": self.stored.record.outcomes["skipped"]}
@@ -106,14 +108,15 @@ class Review:
         return f"{with_plural(len(findings.layout.examples), 'picture')}; {', '.join(found) or 'nothing to flag'}"
 
     def _doubted(self) -> list[int]:
-        return self._decisions().doubted if self._findings.proposals else []
+        return self._decisions.doubted if self._findings.proposals else []
 
     def as_json(self) -> Json:
-        return self._findings.as_json(self._doubted()) | {"out": self.page_file and str(self.page_file)}
+        sorted_labels = self._decisions.sorted_labels if self._content else {}
+        return self._findings.as_json(self._doubted(), sorted_labels) | {"out": self.page_file and str(self.page_file)}
 
     def write_page(self) -> None:
         assert self.page_file
-        decided = self._decisions()
+        decided = self._decisions
         commands = {"serve": self._serve_command(), "rebuild": self.rebuild_command(page.SAVED_FILE, is_shared=True)}
         html = page.render(self._findings, self._inputs, decided, commands, self._loss)
         self.page_file.parent.mkdir(parents=True, exist_ok=True)
@@ -122,7 +125,7 @@ class Review:
 
     def write_list(self) -> None:
         assert self.list_file
-        list_file.write(self.list_file, self._decisions().with_the_findings())
+        list_file.write(self.list_file, self._decisions.with_the_findings())
 
     @contextlib.contextmanager
     def served(self, port: int) -> Iterator[tuple["BaseWSGIServer", str]]:

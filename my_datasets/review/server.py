@@ -7,11 +7,11 @@ import hashlib
 import logging
 import secrets
 import socket
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import flask
-import numpy as np
 from flask.typing import ResponseReturnValue
 from werkzeug.serving import BaseWSGIServer, make_server
 
@@ -20,7 +20,7 @@ from my_datasets.files import Json
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning.exclude_list import Decision
 from my_datasets.review import cells, filters, previews, tables, tiles
-from my_datasets.review.decisions import Decisions
+from my_datasets.review.decisions import Choice, Decisions
 from my_datasets.review.findings import Findings
 from my_datasets.review.inputs import InputFiles
 from my_datasets.review.list_file import LineChange
@@ -68,12 +68,16 @@ class _Views:
     def page(self) -> str:
         findings = self._findings
         words = findings.tables.words
+        offered = filters.NO_LABEL if "" in findings.single_labels else {}
+        offered = offered | (filters.CONTENT_FINDINGS if findings.content else {})
         return tiles.template("served.html").render(
             record=findings.stored.record,
             frames=len(tiles.tile_of(findings, self._inputs, 0, self._values(0)).grid_frames),
             classes=sorted(words.get(tables.CLASS, ())),
             columns=[key for key in words if key != tables.CLASS],
-            findings=(filters.CONTENT_FINDINGS if findings.content else {}) | filters.FINDINGS,
+            findings=offered | filters.FINDINGS,
+            has_content=findings.content is not None,
+            takes_classes=cells.takes_classes(findings.stored),
             single_classes=cells.single_classes(findings.stored),
             loss=self._loss,
             file=str(self._live.file),
@@ -84,20 +88,8 @@ class _Views:
         words = self._findings.tables.words.get(flask.request.args["column"], {})
         return sorted(words)[:_MOST_SUGGESTIONS]
 
-    def _with_decision(self, wanted: str) -> np.ndarray:
-        decisions = self._live.decisions()
-        if wanted == "proposed":
-            return filters.among(self._findings, decisions.proposed)
-        if wanted == "none":
-            return ~filters.among(self._findings, decisions.decided)
-        return filters.among(self._findings, [one for one, own in decisions.decided.items() if own == wanted])
-
     def matches(self) -> ResponseReturnValue:
-        query = flask.request.args
-        allowed = self._with_decision(query["decision"]) if query.get("decision") else None
-        if allowed is None and query.get("finding") == "wrong_labels":
-            allowed = self._with_decision("none")
-        return filters.matching(self._findings, query, allowed)
+        return filters.matching(self._findings, flask.request.args, self._live.decisions)
 
     def tiles(self) -> str:
         return self._tiles(self._examples(flask.request.args.getlist("example", int)))
@@ -133,6 +125,10 @@ class _Views:
             state["examples"] = {decision: decisions.examples(decision) for decision in Decision}
             state["examples"]["proposed"] = decisions.proposed
             state["classes"] = decisions.classes
+            state["classNames"] = decisions.class_names
+            state["proposedClasses"] = decisions.proposed_classes
+            state["droppedBefore"] = decisions.dropped_before
+            state["unlabelled"] = len(decisions.unlabelled)
             state["doubted"] = len(decisions.doubted)
         return state
 
@@ -144,35 +140,37 @@ class _Views:
         found = [(line, meaning) for line, meaning in found if search in line.casefold()]
         return tiles.template("served_lines.html").render(lines=found[:_MOST_LINES], total=len(found))
 
-    def _labels(self, examples: Sequence[int], decision: Decision | None, label: str) -> dict[int, str]:
-        """Returns each example with its new class. With none given, that is the proposed one, where there is one."""
-        if decision is not Decision.RELABEL:
-            return dict.fromkeys(examples, "")
-        if not cells.single_classes(self._findings.stored):
-            flask.abort(400)
-        proposals = self._findings.proposals
-        return {one: label or proposals[one].proposed for one in examples if label or one in proposals}
-
     def decide(self) -> Json:
-        """Examples with a decision that the request says to `spare` stay as they are."""
+        """A class is `label`, or each example's own in `labels`, or else the proposed one.
+
+        Examples with a decision that the request says to `spare` stay as they are.
+        """
         asked = flask.request.get_json()
         examples = self._examples(asked.get("examples"))
         if asked.get("decision") not in (*Decision, None):
             flask.abort(400)
-        decision = Decision(asked["decision"]) if asked.get("decision") else None
-        labels = self._labels(examples, decision, str(asked.get("label") or "").strip())
-        spared: list[int] = []
+        action = Decision(asked["decision"]) if asked.get("decision") else None
+        if action is Decision.RELABEL and not cells.takes_classes(self._findings.stored):
+            flask.abort(400)
+        labels = asked.get("labels") or {}
+        wanted: dict[int, Choice] = {}
+        spared = []
 
         def changes(decisions: Decisions) -> list[LineChange]:
-            spared.extend(one for one in labels if decisions.decided.get(one) in asked.get("spare", ()))
-            for example in spared:
-                del labels[example]
-            return decisions.deciding(labels, decision)
+            for example in examples:
+                label = str(asked.get("label") or labels.get(str(example)) or "").strip()
+                if action is Decision.RELABEL and not label:
+                    label = decisions.proposed_classes.get(example, "")
+                if not decisions.choice(example).parts.isdisjoint(asked.get("spare", ())):
+                    spared.append(example)
+                elif label or action is not Decision.RELABEL:
+                    wanted[example] = decisions.choice(example).after(action, unicodedata.normalize("NFC", label))
+            return decisions.deciding(wanted)
 
         step = self._live.change(changes)
         now = self._live.decisions()
-        done = sum(now.holds(example, decision, label) for example, label in labels.items())
-        return {"step": step, "done": done, "spared": len(spared), "heldByOtherLines": len(labels) - done}
+        done = sum(now.choice(example) == choice for example, choice in wanted.items())
+        return {"step": step, "done": done, "spared": len(spared), "heldByOtherLines": len(wanted) - done}
 
     def take_back_line(self) -> Json:
         line = str(flask.request.get_json().get("line"))

@@ -187,7 +187,7 @@ def test_objects_as_the_hub_lists_them(cli):
         return "in"
 
     assert objects_of(build("x", listed(20, 20, 10, 5))) == {"1": [("1", (20, 20, 30, 25))]}
-    assert objects_of(build("y", listed(40, 20, 60, 40))) == {"1": [("1", (40, 20, 60, 40))]}
+    assert objects_of(build("y", listed(40, 20, WIDTH, HEIGHT))) == {"1": [("1", (40, 20, WIDTH, HEIGHT))]}
     ways = " ".join(word for command in commands(cli, "z", "--from", listed(2, 2, 10, 10)) for word in command)
     assert "objects/bbox=xywh" in ways and "objects/bbox=xyxy" in ways
 

@@ -34,6 +34,17 @@ def test_blurry_dark_and_washed_out_photos_are_found(flawed, cli):
         assert [photo["path"] for photo in found[flag]] == [f"cat/{flag}.jpg"]
 
 
+@pytest.mark.parametrize(("subject", "ground"), [((255, 210, 0), (90, 160, 255)), ((215, 10, 20), (10, 25, 10))])
+def test_vivid_colours_are_neither_washed_out_nor_dark(subject, ground, cli):
+    picture = Image.new("RGB", (320, 240), ground)
+    picture.paste(subject, (80, 60, 240, 180))
+    picture.paste((30, 20, 10), (140, 100, 180, 140))
+    save("in/flower.jpg", picture)
+    build("x", "in")
+    found = cli("report", "x", "--json").json
+    assert found["washed_out"] == found["dark"] == []
+
+
 def test_the_written_list_leaves_the_findings_out_and_keeps_edits(flawed, cli):
     cli("report", "x", "--write-excludes", "skip.txt")
     text = Path("skip.txt").read_text()

@@ -77,6 +77,12 @@ class Grid {
     return this.blocks.get(number);
   }
 
+  // Those from the start down to the last row that is wholly on the screen.
+  seen() {
+    const rows = Math.floor((window.innerHeight - this.element.getBoundingClientRect().top) / ROW_HEIGHT);
+    return this.inPart.slice(0, Math.max(rows, 0) * this.columns);
+  }
+
   neighbour(example, step) {
     return this.examples[this.examples.indexOf(example) + step];
   }

@@ -8,8 +8,9 @@ const NO_ANSWER = "The server does not answer. Start it again, and open the addr
 
 const filters = find("#filters");
 const linesDialog = find("#lines");
-let states = new Map();
+let fates = new Map();
 let newClasses = {};
+let proposedClasses = {};
 let listVersion = "";
 let isCutOff = false;
 let turn = Promise.resolve();  // Changes, and looks at the list, go one after another.
@@ -35,7 +36,12 @@ async function askForElements(address) {
 const tilesOf = examples => askForElements("tiles?" + examples.map(example => `example=${example}`).join("&"));
 
 function paint(within) {
-  for (const tile of findAll(".tile", within)) showState(tile, states.get(exampleOf(tile)), newClasses[exampleOf(tile)]);
+  for (const tile of findAll(".tile", within)) {
+    const example = exampleOf(tile);
+    showState(tile, fates.get(example), newClasses[example]);
+    tile.classList.toggle("selected", selection.examples.has(example));
+    if (listVersion) find(".proposal", tile).textContent = example in proposedClasses ? `${proposedClasses[example]}?` : "";
+  }
 }
 
 async function refresh() {
@@ -47,13 +53,16 @@ async function refresh() {
   if (!state.examples) return;
   forgetSaved();
   listVersion = state.version;
-  states = new Map();
-  for (const [name, examples] of Object.entries(state.examples)) examples.forEach(example => states.set(example, name));
+  fates = new Map(["keep", "drop", "proposed"].flatMap(fate => state.examples[fate].map(example => [example, fate])));
   newClasses = state.classes;
+  proposedClasses = state.proposedClasses;
+  chooser.classes = state.classNames;
   const {drop, keep, relabel, proposed} = state.examples;
   const relabelled = relabel.length ? `${spelt(relabel.length)} relabelled, ` : "";
   const doubted = state.doubted ? ` ${photosCounted(state.doubted)} with a likely wrong class.` : "";
-  find("#counts").textContent = `${photosCounted(drop.length)} dropped, ${spelt(keep.length)} kept, ${relabelled}${spelt(proposed.length)} proposed.${doubted}`;
+  const unlabelled = state.unlabelled ? ` ${photosCounted(state.unlabelled)} with no label.` : "";
+  const dropped = photosCounted(drop.length + state.droppedBefore);
+  find("#counts").textContent = `${dropped} dropped, ${spelt(keep.length)} kept, ${relabelled}${spelt(proposed.length)} proposed.${doubted}${unlabelled}`;
   paint(document);
   if (linesDialog.open) await showLines();
 }
@@ -98,11 +107,11 @@ async function post(address, content) {
   return result;
 }
 
-// With no `label`, a relabelling takes the proposed class. Photos with a decision in `spare` stay as they are.
-function decide(examples, decision, {label, spare = []} = {}) {
+// A relabelling gives `label`, or each photo its own of `labels`. Photos with a decision in `spare` stay as they are.
+function decide(examples, decision, {label, labels, spare = []} = {}) {
   if (examples.includes(undefined)) return;
   change(async () => {
-    const {done, spared, heldByOtherLines} = await post("decide", {examples, decision, label, spare});
+    const {done, spared, heldByOtherLines} = await post("decide", {examples, decision, label, labels, spare});
     if (examples.length && !(done || spared || heldByOtherLines)) return "No class is proposed for this photo. c chooses one.";
     const words = [`Saved: ${photosCounted(done)} ${STATE_WORDS[decision] ?? "undecided"}.`];
     if (spared) words.push(`Your earlier decision stands for ${photosCounted(spared)}.`);
@@ -120,11 +129,55 @@ async function decideAll(verb, decision, others) {
   if (latestQuery || confirm(question)) decide(grid.examples, decision, {spare: sparing(others)});
 }
 
-function relabel(examples, others = []) {
-  if (!examples.includes(undefined)) chooser.open(examples.length, label => decide(examples, "relabel", {label, spare: sparing(others)}));
+const isSorting = () => filters.elements.finding.value === "unlabelled";
+
+// While photos are sorted, those that now have a class leave the grid, and the others come in their new order.
+function sortAnew() {
+  if (isSorting()) turn.then(applyFilters).then(() => scrollTo(0, 0));
 }
 
-const accept = example => chooser.classes.length && decide([example], "relabel");
+function relabel(examples) {
+  if (!examples.includes(undefined)) chooser.open(examples.length, label => decide(examples, "relabel", {label}));
+}
+
+function relabelSelected() {
+  const examples = [...selection.examples];
+  if (!examples.length) return;
+  chooser.open(examples.length, label => {
+    decide(examples, "relabel", {label});
+    selection.keepOnly([]);
+    sortAnew();
+  });
+}
+
+// To keep a photo that has no label says nothing of its class.
+async function relabelAll() {
+  await latestMatches;
+  const examples = grid.examples;
+  const spare = sparing(isSorting() ? ["drop", "relabel"] : ["drop", "keep", "relabel"]);
+  if (!latestQuery && !confirm(`No filter is set. Choose a class for ${photosCounted(examples.length)}?`)) return;
+  chooser.open(examples.length, label => decide(examples, "relabel", {label, spare}));
+}
+
+// The page says which classes, so that only what it shows is accepted.
+function accept(examples) {
+  if (!("takesClasses" in chooser.dialog.dataset)) return;
+  decide(examples, "relabel", {labels: Object.fromEntries(examples.map(example => [example, proposedClasses[example]]))});
+}
+
+function acceptSeen() {
+  const examples = grid.seen().filter(example => example in proposedClasses && !selection.examples.has(example));
+  if (!examples.length) return showStatus("No class is proposed for the photos down to here.");
+  accept(examples);
+  sortAnew();
+}
+
+function showLike(example) {
+  if (!find("[data-action=like]")) return;
+  filters.elements.like.value = example ?? "";
+  if (viewer.isOpen) viewer.dialog.close();
+  applyFilters().then(() => scrollTo(0, 0));
+}
 
 function undo() {
   change(async () => {
@@ -157,7 +210,9 @@ async function applyFilters() {
   const examples = await asked;
   if (asked !== latestMatches) return;
   find("#shown").textContent = `${photosCounted(examples.length)} shown`;
+  find("#unlike").hidden = !filters.elements.like.value;
   grid.show(examples);
+  selection.keepOnly(examples);
 }
 
 async function suggestValues() {
@@ -167,6 +222,7 @@ async function suggestValues() {
 
 const chooser = new ClassChooser(find("#classes"));
 const grid = new Grid(find("#grid"), tilesOf, paint);
+const selection = new GridSelection(grid, () => paint(document));
 
 const viewer = new Viewer({
   neighbour: (example, step) => grid.neighbour(example, step),
@@ -192,11 +248,16 @@ connect(
     drop: () => decide([viewer.example], "drop"),
     takeBack: () => decide([viewer.example], null),
     relabel: () => relabel([viewer.example]),
-    accept: () => accept(viewer.example),
-    keepAll: () => decideAll("Keep", "keep", ["drop", "relabel"]),
+    accept: () => accept([viewer.example]),
+    acceptSeen,
+    relabelSelected,
+    unselect: () => selection.keepOnly([]),
+    like: () => showLike(viewer.example),
+    unlike: () => showLike(undefined),
+    keepAll: () => decideAll("Keep", "keep", ["drop"]),
     dropAll: () => decideAll("Drop", "drop", ["keep", "relabel"]),
     takeBackAll: () => decideAll("Take back the decisions on", null, []),
-    relabelAll: () => latestMatches.then(() => relabel(grid.examples, ["drop"])),
+    relabelAll,
     showLines: () => showLines().then(() => linesDialog.showModal()),
   },
   {
@@ -206,15 +267,22 @@ connect(
     ArrowDown: moveFocus(0, 1),
     k: tile => decide([exampleOf(tile)], "keep"),
     d: tile => decide([exampleOf(tile)], "drop"),
-    c: tile => relabel([exampleOf(tile)]),
-    a: tile => accept(exampleOf(tile)),
+    c: tile => (selection.examples.has(exampleOf(tile)) ? relabelSelected() : relabel([exampleOf(tile)])),
+    a: tile => accept([exampleOf(tile)]),
+    x: tile => selection.toggle(exampleOf(tile)),
+    m: tile => showLike(exampleOf(tile)),
     t: tile => decide([exampleOf(tile)], null),
   },
 );
 
 grid.element.addEventListener("click", event => {
   const tile = event.target.closest(".tile");
-  if (tile) viewer.open(exampleOf(tile));
+  if (!tile) return;
+  // While sorting, or once one is selected, a click on a picture selects too. A name always opens its photo.
+  const selects = event.ctrlKey || event.metaKey || ((selection.examples.size || isSorting()) && event.target.closest(".frames"));
+  if (event.shiftKey) selection.extendTo(exampleOf(tile));
+  else if (selects) selection.toggle(exampleOf(tile));
+  else viewer.open(exampleOf(tile));
 });
 linesDialog.addEventListener("input", showLines);
 linesDialog.addEventListener("click", event => {

@@ -9,9 +9,10 @@ const photosCounted = count => `${spelt(count)} photo${count === 1 ? "" : "s"}`;
 const STATE_WORDS = {proposed: "drop?", drop: "dropped", keep: "kept", relabel: "relabelled"};
 const MOST_ZOOM = 32;
 
-function showState(tile, state, label) {
-  tile.dataset.state = state ?? "";
-  find(".state", tile).textContent = state === "relabel" ? `→ ${label}` : STATE_WORDS[state] ?? "";
+// A decision has two parts: whether the photo is kept or dropped, and its class.
+function showState(tile, fate, label) {
+  tile.dataset.state = fate || (label ? "relabel" : "");
+  find(".state", tile).textContent = [STATE_WORDS[fate], label && `→ ${label}`].filter(Boolean).join(" ");
 }
 
 function showStatus(text, hasFailed = false) {
