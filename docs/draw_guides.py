@@ -68,10 +68,12 @@ def draw_inputs(folder, count):
         save(animal(number, coat, SIZE), folder / "rooms/images" / f"{number}.jpg")
         save(animal(number, size=SIZE, mask=True), folder / "rooms/masks" / f"{number}.png")
         save(animal(number, coat, SIZE, dog=kind == "dog"), folder / "shelter" / f"{number}.jpg")
+        save(animal(number, coat, SIZE, dog=kind == "dog"), folder / "heap" / f"{number}.jpg")
         size = round(box_of(number, SIZE)[3] / SIZE[1], 2)
         rows.append((f"{number}.jpg", size, f"{kind}|{coat}", f"A {coat} {kind} sits."))
     with (folder / "shelter.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
+    (folder / "heap.txt").write_text("".join(f"{n}.jpg => {('cat', 'dog')[n % 2]}\n" for n in range(10)))
     draw_labelled(folder / "labelled/train", count)
     draw_labelled(folder / "labelled/test", 8)
     draw_labelled(folder / "more_labelled", 8)
@@ -93,7 +95,7 @@ def main():
             if sys.argv[1:] and guide.stem not in sys.argv[1:]:
                 continue
             names = {}
-            for language, code in re.findall(r"```(sh|python)\n(.*?)```", guide.read_text("utf-8"), re.DOTALL):
+            for language, code in re.findall(r"(?<!-->\n)```(sh|python)\n(.*?)```", guide.read_text("utf-8"), re.DOTALL):
                 if language == "sh":
                     subprocess.run(["sh", "-ec", code], check=True)
                 else:

@@ -19,7 +19,7 @@ from keras import layers
 
 import my_datasets
 
-CYCLE_WEIGHT, IDENTITY_WEIGHT = 10.0, 1.0
+CYCLE_WEIGHT = 1.0  # The paper has 10, with which so small a model hardly dares to change a picture.
 LEARNING_RATE, POOL_SIZE = 1e-3, 50
 COLOUR_GAIN, DETAIL_GAIN = 5.0, 0.02
 
@@ -95,9 +95,8 @@ class CycleGAN:
         with tf.GradientTape(persistent=True) as tape:
             fake_b, fake_a = self.to_b(a), self.to_a(b)
             cycle = distance(self.to_a(fake_b), a) + distance(self.to_b(fake_a), b)
-            identity = distance(self.to_a(a), a) + distance(self.to_b(b), b)
             forgers = miss(self.judge_a(fake_a), 1) + miss(self.judge_b(fake_b), 1)
-            forgers += CYCLE_WEIGHT * cycle + IDENTITY_WEIGHT * identity
+            forgers += CYCLE_WEIGHT * cycle
             judges = miss(self.judge_a(a), 1) + miss(self.judge_b(b), 1)
             judges += miss(self.judge_a(self.pool_a.swap(fake_a)), 0) + miss(self.judge_b(self.pool_b.swap(fake_b)), 0)
         for loss, (optimizer, weights) in zip((forgers, judges), self.teams, strict=True):
