@@ -95,7 +95,9 @@ def main():
             if sys.argv[1:] and guide.stem not in sys.argv[1:]:
                 continue
             names = {}
-            for language, code in re.findall(r"(?<!-->\n)```(sh|python)\n(.*?)```", guide.read_text("utf-8"), re.DOTALL):
+            for language, code in re.findall(
+                r"(?<!-->\n)```(sh|python)\n(.*?)```", guide.read_text("utf-8"), re.DOTALL
+            ):
                 if language == "sh":
                     subprocess.run(["sh", "-ec", code], check=True)
                 else:

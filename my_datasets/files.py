@@ -27,6 +27,7 @@ from my_datasets.errors import DataError, MissingClient, StorageError, UsageErro
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # An object, as the json module gives it.
 
+_ANY_HOME = re.compile(r"^(/mnt/[a-z]|[A-Za-z]:)?[/\\](home|Users)[/\\][^/\\]+(?=[/\\])")
 MOST_NESTING = 64
 REQUESTS_AT_ONCE = 16
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
@@ -266,7 +267,7 @@ def sync(path: Path) -> None:
 
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network drives cannot sync.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY):  # Some drives cannot sync.
             raise
     finally:
         os.close(descriptor)
@@ -337,13 +338,21 @@ def bundled(relative: str) -> Path:
 
 @functools.lru_cache(maxsize=4)
 def _home_pattern(home: str) -> re.Pattern[str]:
-    spellings = {path.rstrip("/") for path in (home, os.path.realpath(home))} - {"", "~"}
-    return re.compile(rf"(?<![\w/.~-])({'|'.join(map(re.escape, spellings)) or '(?!)'})(?![\w-]|\.\w)")
+    """On Windows a path has either slash, and any letter case."""
+    spellings = {path.rstrip("/\\") for path in (home, os.path.realpath(home))} - {"", "~"}
+    homes = [r"[/\\]+".join(map(re.escape, re.split(r"[/\\]", spelling))) for spelling in spellings]
+    flags = re.IGNORECASE if "\\" in home else re.NOFLAG
+    return re.compile(rf"(?<![\w/.~-])({'|'.join(homes) or '(?!)'})(?![\w-]|\.\w)", flags)
 
 
 def without_home(text: str) -> str:
     """Writes the paths below the home folder with ~, since its name is often its owner's."""
-    return _home_pattern(os.path.expanduser("~")).sub("~", text) if "/" in text else text
+    return _home_pattern(os.path.expanduser("~")).sub("~", text) if "/" in text or "\\" in text else text
+
+
+def without_any_home(path: str) -> str:
+    """Does the same for one path, which may have been written on anyone's machine."""
+    return _ANY_HOME.sub("~", without_home(path))
 
 
 def with_texts(value: object, changed: Callable[[str], str]) -> Any:

@@ -123,6 +123,8 @@ class Spec:
     is_class: bool = False  # Defined by a builder class.
     config: str | None = None  # The name of a builder's config.
     code: str | None = None  # The class whose own methods make the examples.
+    code_digest: str = ""
+    reads_unseen: bool = False  # That code may read files that no survey knows of.
 
     def __post_init__(self) -> None:
         check_name(self.name)

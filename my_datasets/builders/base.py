@@ -110,6 +110,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         columns = self._source_columns()
         scales = description.metadata(columns)
         about: Json = {key: text or None for key, text in spec.about.items()}
+        about["homepage"] = spec.homepage or description.NO_HOMEPAGE
         return tfds.core.DatasetInfo(
             builder=self,
             features=features.as_features(columns),

@@ -134,6 +134,8 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             options=spec.options.updated(config.options if isinstance(config, Config) else {}),
             is_class=spec.in_code and own.__module__ != "my_datasets.builders.kinds",
             code=own.__qualname__ if has_code else None,
+            code_digest=code_digest(own, config) if has_code else "",
+            reads_unseen=self._overrides("_split_generators", "_generate_examples"),
         )
 
     def _stored(self) -> Stored | None:
@@ -213,9 +215,8 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
     def _request(self, manager: DownloadManager, run: Run, output: Output) -> Request:
         fetch = functools.partial(downloads.fetch, manager=manager)
         definition = self._definition()
-        digest = code_digest(type(self), self.builder_config) if definition.code else ""
         root = as_path(self.data_dir_root)
-        return Request(definition, root, fetch, output=output, run=run, code_digest=digest, lists_source="never")
+        return Request(definition, root, fetch, output=output, run=run, lists_source="never")
 
     def _require_buildable(self, request: Request) -> None:
         """Whatever cannot be honoured is refused by name."""

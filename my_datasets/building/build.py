@@ -393,20 +393,19 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
         about=spec.about,
         definition=request.definition.digest(),
         code=spec.code,
-        code_digest=request.code_digest,
+        code_digest=request.definition.code_digest,
         fingerprint=[digest.exact for digest in digests],
         downloads=request.recorded_checksums(sources, spec.options.root),
     )
     held = choice.note_on_held_options(request, spec)
     if (
         previous
-        and not (is_new or request.run.force or request.run.dry_run)
+        and not (is_new or request.run.force or request.run.dry_run or request.definition.reads_unseen)
         and _is_up_to_date(previous, inputs, surveyed, request)
     ):
         is_earlier = previous.record.format_version < FORMAT_VERSION
         earlier = "An earlier release built it. --force would build it with today's defaults." if is_earlier else ""
-        unseen = "Files that the builder's own code reads are not looked at. After a change there, force a rebuild."
-        return BuildReport.of(previous, notes=[held, earlier, unseen if spec.code else ""])
+        return BuildReport.of(previous, notes=[held, earlier])
     if previous and not (is_new or request.run.force) and request.current_version not in (None, previous.version):
         with commands.for_each_way(spec, request):
             raise Undecided(

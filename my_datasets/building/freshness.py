@@ -23,6 +23,7 @@ from my_datasets.stored.record import BuildRecord
 
 QUICK_LOOK_SECONDS = 0.7
 ENTRY_CHANGED, SOURCE_CHANGED = "its entry has changed", "its source has changed"
+CODE_CHANGED = "its builder's code has changed"
 LOCK_DIFFERS = "it is not as it is locked"
 _FILES_PER_DIGEST = 2000
 
@@ -103,6 +104,8 @@ def staleness(stored: Stored, definition: Spec | None, stop: threading.Event | N
         options = {**definition.options.chosen(), **(record.overrides or {})}
         now = (one.portable for one in _fingerprints_now(stored, definition.sources, options))
         return "" if _differs(now, record.portable_fingerprint, stop) is False else ENTRY_CHANGED
+    if definition and definition.code_digest and record.code_digest not in ("", definition.code_digest):
+        return CODE_CHANGED
     if definition and (locked := lock.read(definition.lock)) and locked.id != record.id and not record.is_capped:
         return LOCK_DIFFERS
     if record.is_sample or not sources_are_there(record):
@@ -182,7 +185,7 @@ def check_before_reading(stored: Stored, definition: Spec | None, formats: tuple
         fix = f"Run {rebuild_command(stored, definition)} to rebuild it."
         if stale == ENTRY_CHANGED:
             warn(f"{name} is stale: its entry has changed since it was built. {fix}")
-        elif stale == LOCK_DIFFERS:
+        elif stale in (LOCK_DIFFERS, CODE_CHANGED):
             warn(f"{name} is stale: {stale}. {fix}")
         else:
             warn(f"{name} is stale: its source, {' and '.join(record.sources)}, has changed since the build. {fix}")

@@ -58,7 +58,6 @@ class Request:
     output: Output = field(default_factory=Output)
     run: Run = field(default_factory=Run)
     current_version: str | None = None  # The one that the bare name means, where it may be another.
-    code_digest: str = ""  # Of a builder's own methods.
     has_own_features: bool = False  # A builder's own `_info` declares them.
     lists_source: Literal["always", "if any", "never"] = "always"  # A builder's own code may find the pictures.
 

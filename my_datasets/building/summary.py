@@ -46,7 +46,7 @@ _ADVICE = {
         "If they are depth or other measurements, {type} values; if class ids, {type} mask.",
     ),
     Event.FLATTENED: _Advice(
-        "A fourth channel was taken for transparency, and blended into white",
+        "A fourth channel was taken for transparency, and blended into a plain ground",
         "If it holds a mask or depth, save it as a picture of its own, and build with --paired and --b-type.",
     ),
     Event.CLIPPED: _Advice("Values outside value_range were clipped", "Widen it, or leave it out."),

@@ -37,6 +37,18 @@ def _digest_of(folder: Path) -> str:
         ) from error
 
 
+def _advice(error: BaseException) -> str:
+    from huggingface_hub import constants
+
+    if constants.HF_HUB_OFFLINE:
+        return "Offline mode is on, so unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE."
+    responses = (getattr(one, "response", None) for one in (error, error.__cause__))
+    status = next((one.status_code for one in responses if one is not None), None)
+    if status in (401, 403):
+        return f"The server refused it ({status}), so check HF_TOKEN, HF_ENDPOINT and any proxy."
+    return f"The server answered {status}, so try again later." if status else "Check the connection."
+
+
 def _downloaded() -> Path:
     from huggingface_hub import hf_hub_download
 
@@ -46,7 +58,7 @@ def _downloaded() -> Path:
         cause = str(error).strip().partition("\n")[0]
         raise DataError(
             f"The model {REPOSITORY} could not be downloaded from the Hugging Face Hub: {cause}\n"
-            f"Check the connection. Or fetch {CONFIG_NAME} and {WEIGHTS_NAME} elsewhere, and give their folder "
+            f"{_advice(error)} Or fetch {CONFIG_NAME} and {WEIGHTS_NAME} elsewhere, and give their folder "
             "with --model FOLDER, or as model= in Python."
         ) from error
     return Path(paths[0]).parent

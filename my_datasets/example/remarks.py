@@ -29,7 +29,7 @@ class Event(Enum):
     FIRST_FRAME = "first frame only"
     FIRST_PAGE = "first frame only, of {} pages"
     MADE_GREY = "made grey"
-    FLATTENED = "transparency laid over white"
+    FLATTENED = "transparency laid over {}"
 
     LIKE_A_MASK = "looks like a mask"
     MAPPED = "values mapped to the ids of mask_classes"

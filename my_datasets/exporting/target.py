@@ -44,8 +44,11 @@ def _scratch_for(out: Path) -> Iterator[Path]:
         (scratch / "work").mkdir()
         yield scratch / "work"
     finally:
-        files.remove_tree(scratch)
+        files.remove_tree(scratch / "work")
         lock.release()
+        with contextlib.suppress(OSError):  # Windows deletes no open file, and another export may have it by now.
+            (scratch / "lock").unlink(missing_ok=True)
+            scratch.rmdir()
 
 
 @contextlib.contextmanager

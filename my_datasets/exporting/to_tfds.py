@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import IO
 
 from my_datasets.errors import DataError
+from my_datasets.example.columns import FILENAME
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import Json, without_home
+from my_datasets.files import Json, without_any_home, without_home
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.description import DEFAULT_CONFIG_FILE
 from my_datasets.stored.record import MANIFEST_NAME, RECORD_NAME, REUSE_NAME
@@ -41,12 +42,22 @@ def _shared_record(stored: Stored, manifest_bytes: int) -> Json:
     return record | {"is_shared": True, "is_sample": False}
 
 
+def _a_name_with_a_home(stored: Stored) -> str:
+    names = (str(values.get(FILENAME) or "") for _, values in stored.examples())
+    return next((name for name in names if without_any_home(name) != name), "")
+
+
 def _require_fit_to_share(stored: Stored) -> None:
     problem = f"is damaged: {damage}" if (damage := stored.damage()) else ""
     if stored.is_converted_copy:
         problem = "is a converted copy, which has no manifest"
     if not problem and stored.holds_metadata():
         problem = "was built by an earlier release, and its photos hold metadata such as positions"
+    if not problem and (name := _a_name_with_a_home(stored)):
+        raise DataError(
+            f"{stored.path} has names that show a home folder, such as {name}. If a builder's own code gives them, "
+            f"make them relative. Run `my-datasets build {stored.reference} --force`, and export it then."
+        )
     if problem:
         raise DataError(f"{stored.path} {problem}. Run `my-datasets build {stored.reference}`, and export it then.")
 

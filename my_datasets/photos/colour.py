@@ -12,14 +12,31 @@ if TYPE_CHECKING:
 
 # In levels of 255: a shift of the whole photo, or a larger one in a hundredth of it.
 _VISIBLE_MEAN, _VISIBLE_LOCALLY = 4, 12
+_JUDGED_SIDE, _LEAST_CONTRAST = 512, 32
+_MOST_COVERED = 0.9  # A white page with round corners is no white shape.
 
 
-def to_opaque(picture: Image.Image) -> Image.Image:
-    """Returns an 8-bit picture in mode L, RGB or CMYK, with transparency laid over white."""
+def ground_for(picture: Image.Image) -> str:
+    """Returns a colour on which a picture shows: white, unless most of the picture is white too."""
+    step = max(picture.size) // _JUDGED_SIDE + 1
+    pixels = np.asarray(picture.convert("RGBA"))[::step, ::step].reshape(-1, 4).astype(np.int16)
+    colours, weights = pixels[:, :3], pixels[:, 3] / 255
+    if not 0 < weights.mean() < _MOST_COVERED:
+        return "white"
+
+    def share_lost_on(level: int) -> float:
+        return float(np.average(np.abs(colours - level).max(axis=1) < _LEAST_CONTRAST, weights=weights))
+
+    if share_lost_on(255) <= 0.5:
+        return "white"
+    return "black" if share_lost_on(0) < 0.1 else "grey"
+
+
+def to_opaque(picture: Image.Image, ground: str = "white") -> Image.Image:
+    """Returns an 8-bit picture in mode L, RGB or CMYK, with transparency laid over a plain ground."""
     grey = picture.mode in ("1", "L", "LA", "La")
     if picture.has_transparency_data:
-        white = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, ground), picture.convert("RGBA"))
     elif picture.mode in ("L", "RGB", "CMYK"):
         return picture
     return picture.convert("L" if grey else "RGB")

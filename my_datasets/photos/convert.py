@@ -81,9 +81,11 @@ def convert(source: SourceImage, target: Target) -> Prepared:
     keeps_alpha = target.has_alpha or (column.shape[2] is None and image.has_transparency_data)
     if keeps_alpha:
         image = image.convert("RGBA")
+    elif _is_see_through(image):
+        ground = colour.ground_for(image)
+        remarks.append(Event.FLATTENED.remark(ground))
+        image = colour.to_opaque(image, ground)
     else:
-        if _is_see_through(image):
-            remarks.append(Event.FLATTENED.remark())
         image = colour.to_opaque(image)
 
     image = target.picture.moved_image(image, source.shrink)

@@ -36,14 +36,15 @@ def header(content: Content) -> Header:
         name = formats.identify(content).name
         if name == "JPEG":
             frame = jpeg.read_header(content)
-            return Header(frame.width, frame.height, exif.orientation(frame.exif))
+            return Header(frame.width, frame.height, exif.orientation(frame.exif, frame.xmp))
         if name == "TIFF" and (deep := _deep_tiff(content)):
             return deep
         picture = formats.open_picture(content)
         if name == "PNG" and b"eXIf" in content and "exif" not in picture.info:
             picture.load()  # The tag may follow the pixels.
         # Pillow's TIFF reader and pillow-heif turn the picture themselves.
-        orientation = 1 if name in ("TIFF", "HEIC") else exif.orientation(picture.info.get("exif") or b"")
+        stated = (picture.info.get(key) or b"" for key in ("exif", "xmp"))
+        orientation = 1 if name in ("TIFF", "HEIC") else exif.orientation(*stated)
         is_deep = picture.mode.startswith(_DEEP_MODES) or (name == "PNG" and png.bit_depth(content) > 8)
         return Header(*picture.size, orientation, is_deep)
 

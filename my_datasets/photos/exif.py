@@ -1,12 +1,16 @@
-"""This file reads the two facts that we need from EXIF.
+"""The few facts that we need from EXIF and XMP.
 
 Pillow's parser raises or warns on blocks that viewers accept, and costs more than checking a small photo.
 """
 
+import re
 import struct
 
 _ORIENTATION, _GPS_DIRECTORY, _GPS_LATITUDE = 0x0112, 0x8825, 2
+_EXIF_DIRECTORY, _COLOUR_SPACE, _INTEROPERABILITY_DIRECTORY, _INTEROPERABILITY_INDEX = 0x8769, 0xA001, 0xA005, 1
+_SRGB, _ADOBE_RGB = 1, 2  # Most cameras write 0xFFFF for the second, and R03 as the index.
 _SHORT = 3
+_ORIENTATION_IN_XMP = re.compile(rb"""(tiff:Orientation\s*(?:=\s*["']|>)\s*)([1-8])""")
 
 
 def _locate(exif: bytes, tag: int, directory: int | None = None) -> tuple[str, int] | None:
@@ -46,9 +50,26 @@ def of_orientation(value: int) -> bytes:
     return b"Exif\0\0MM\0*" + struct.pack(">IHHHIH2xI", 8, 1, _ORIENTATION, _SHORT, 1, value, 0)
 
 
-def orientation(exif: bytes) -> int:
+def xmp_without_rotation(xmp: bytes) -> bytes:
+    return _ORIENTATION_IN_XMP.sub(rb"\g<1>1", xmp)
+
+
+def orientation(exif: bytes, xmp: bytes = b"") -> int:
+    """XMP counts only where EXIF is silent, since editors that turn a photo often leave it stale."""
     value = _find(exif, _ORIENTATION) if exif else None
+    if value is None and (in_xmp := _ORIENTATION_IN_XMP.search(xmp)):
+        return int(in_xmp[2])
     return value if value and value <= 8 else 1
+
+
+def says_adobe_rgb(exif: bytes) -> bool:
+    directory = _find(exif, _EXIF_DIRECTORY) if exif else None
+    space = _find(exif, _COLOUR_SPACE, directory) if directory else None
+    if space in (None, _SRGB, _ADOBE_RGB):
+        return space == _ADOBE_RGB
+    inner = _find(exif, _INTEROPERABILITY_DIRECTORY, directory)
+    place = _locate(exif, _INTEROPERABILITY_INDEX, inner) if inner else None
+    return place is not None and exif.startswith(b"R03", place[1])
 
 
 def has_position(exif: bytes) -> bool:

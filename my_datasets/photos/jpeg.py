@@ -12,7 +12,7 @@ import numpy as np
 import simplejpeg
 
 from my_datasets.example.transform import NO_TURN, Size
-from my_datasets.photos import exif, memory
+from my_datasets.photos import adobe_rgb, exif, memory
 from my_datasets.photos.limits import BadPhoto, DamagedPhoto, check_size
 
 START = b"\xff\xd8"
@@ -24,6 +24,7 @@ _METADATA = frozenset((*range(_APP0, 0xF0), _COMMENT))
 _PROGRESSIVE = (0xC2, 0xCA)
 _CODINGS = {0xC0: "huffman", 0xC1: "huffman", 0xC2: "huffman", 0xC3: "lossless", 0xC9: "arithmetic", 0xCA: "arithmetic"}
 _END, _SCAN_MARKER = b"\xff\xd9", b"\xff\xda"
+_XMP = b"http://ns.adobe.com/xap/1.0/"
 _SCAN_HEADER_BYTES, _MOST_TABLE_BYTES = 14, 4096
 _MOST_PLAIN_SIDE = 13_000  # A picture within it is never too large for TensorFlow.
 _JFIF_BYTES = 18
@@ -44,6 +45,7 @@ class JpegHeader:
     height: int = 0
     components: int = 0
     exif: bytes = b""
+    xmp: bytes = b""
     profile: bytes = b""
     decoder_setup: bytes = b""  # The segments that a decoder needs, for a picture of one pixel.
     scan_start: int = 0
@@ -130,6 +132,8 @@ def read_header(data: bytes) -> JpegHeader:
             setup.append(data[start:end])
         elif marker == _APP1 and not header.exif and data.startswith(b"Exif\0", start + 4):
             header.exif = data[start + 10 : end]
+        elif marker == _APP1 and data.startswith(_XMP, start + 4):
+            header.xmp = data[start + 4 : end]
         elif marker == _APP2 and data.startswith(b"ICC_PROFILE\0", start + 4):
             profile_parts.append(data[start + 16 : end])
         elif marker == _SOS:
@@ -139,6 +143,8 @@ def read_header(data: bytes) -> JpegHeader:
             header.decoder_setup = b"".join([*setup, data[start:end]])
             if profile_parts:
                 header.profile = b"".join(part[2:] for part in sorted(profile_parts))
+            elif header.components == 3 and exif.says_adobe_rgb(header.exif):
+                header.profile = adobe_rgb.PROFILE
             return header
     raise BadPhoto("truncated JPEG: it ends before the picture begins")
 
@@ -180,7 +186,9 @@ def plain_and_sound(data: bytes, reads_the_scan: bool, strips: bool) -> bytes | 
 
 def _needs_heed(metadata: bytes) -> bool:
     if metadata.startswith(b"Exif\0"):
-        return exif.orientation(metadata[6:]) != NO_TURN
+        return exif.orientation(metadata) != NO_TURN or exif.says_adobe_rgb(metadata)
+    if metadata.startswith(_XMP):
+        return exif.orientation(b"", metadata) != NO_TURN
     return metadata.startswith(b"ICC_PROFILE\0")
 
 
@@ -190,7 +198,11 @@ def _plain_header(tables: bytes) -> JpegHeader | None:
     header = read_header(START + tables)
     is_ordinary = header.coding == "huffman" and header.components != 4
     is_small = header.coefficient_bytes <= memory.TRIFLE and max(header.width, header.height) <= _MOST_PLAIN_SIDE
-    return header if is_ordinary and is_small and not (header.exif or header.profile or header.has_gaps) else None
+    return (
+        header
+        if is_ordinary and is_small and not (header.exif or header.xmp or header.profile or header.has_gaps)
+        else None
+    )
 
 
 def looks_whole(data: bytes, header: JpegHeader) -> bool:

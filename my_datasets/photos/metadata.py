@@ -1,22 +1,86 @@
-"""This file drops what can hold a position from a picture file, without changing how it looks."""
+"""What can hold a position is dropped from a picture's file, which keeps its look, its pages and its frames."""
 
+import io
 import struct
 
+from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin
+
 from my_datasets.example.resample import turned_array
-from my_datasets.photos import decode, encode, exif, formats, jpeg, png
+from my_datasets.example.transform import NO_TURN
+from my_datasets.photos import adobe_rgb, decode, encode, exif, formats, jpeg, png, tiff
+from my_datasets.photos.limits import blaming_the_photo
+
+_KEYS_OF_METADATA = ("exif", "xmp", "comment", "metadata")
+# A description, the camera, a time, people, XMP, IPTC, Photoshop's block, EXIF, GPS and GeoTIFF's tie points.
+_TIFF_METADATA = {270, 271, 272, 306, 315, 316, 33432, 700, 33723, 34377, 34665, 34853, 33922}
+_WEBP_METADATA, _WEBP_FLAGS_OF_METADATA = (b"EXIF", b"XMP "), 0b1100
+
+
+def _segment(marker: bytes, content: bytes) -> bytes:
+    return marker + struct.pack(">H", len(content) + 2) + content
+
+
+def _bare_jpeg(data: bytes, orientation: int) -> bytes:
+    bare = jpeg.without_metadata(data)
+    needed = _segment(b"\xff\xe1", exif.of_orientation(orientation)) if orientation != NO_TURN else b""
+    if jpeg.read_header(data).profile is adobe_rgb.PROFILE:
+        needed += _segment(b"\xff\xe2", b"ICC_PROFILE\0\1\1" + adobe_rgb.PROFILE)
+    return bare[:2] + needed + bare[2:] if needed else bare
+
+
+def _bare_webp(data: bytes) -> bytes:
+    chunks = [b"WEBP"]
+    position = 12
+    while position + 8 <= len(data):
+        kind, length = struct.unpack_from("<4sI", data, position)
+        chunk = bytearray(data[position : position + 8 + length + length % 2])
+        position += len(chunk)
+        if kind == b"VP8X" and len(chunk) > 8:
+            chunk[8] &= ~_WEBP_FLAGS_OF_METADATA
+        if kind not in _WEBP_METADATA:
+            chunks.append(bytes(chunk))
+    return b"RIFF" + struct.pack("<I", sum(map(len, chunks))) + b"".join(chunks)
+
+
+def _has_metadata(picture: Image.Image) -> bool:
+    if isinstance(picture, TiffImagePlugin.TiffImageFile):
+        return any(_TIFF_METADATA & picture.tag_v2.keys() for _ in ImageSequence.Iterator(picture))
+    return any(picture.info.get(key) for key in _KEYS_OF_METADATA)
+
+
+def _written_anew(picture: Image.Image, name: str) -> bytes:
+    """Nothing is lost by it: a TIFF and a GIF stay what they are, and any other becomes a PNG."""
+    profile = picture.info.get("icc_profile")
+    frames = []
+    durations = []
+    for frame in ImageSequence.Iterator(picture):
+        frames.append(ImageOps.exif_transpose(frame).copy())
+        durations.append(frame.info.get("duration") or 0)
+        frames[-1].info = {key: value for key, value in frame.info.items() if key in ("transparency", "loop")}
+    options = {"compression": "tiff_deflate"} if name == "TIFF" else {"duration": durations} if frames[1:] else {}
+    file = io.BytesIO()
+    kind = name if name in ("TIFF", "GIF") else "PNG"
+    frames[0].save(file, kind, save_all=len(frames) > 1, append_images=frames[1:], icc_profile=profile, **options)
+    return file.getvalue()
 
 
 def stripped(data: bytes) -> bytes:
     known = formats.sniff(data)
     if known is None or known.name in ("BMP", "PNM"):
         return data
-    orientation = decode.header(data).orientation
+    header = decode.header(data)
     if known.name == "JPEG":
-        bare = jpeg.without_metadata(data)
-        if orientation == 1:
-            return bare
-        tags = exif.of_orientation(orientation)
-        return bare[:2] + b"\xff\xe1" + struct.pack(">H", len(tags) + 2) + tags + bare[2:]
-    if known.name != "PNG" or orientation > 1:
-        return encode.array_to_file(turned_array(decode.to_array(data), orientation))
-    return png.without_metadata(data)
+        return _bare_jpeg(data, header.orientation)
+    if known.name in ("PNG", "WebP") and header.orientation == NO_TURN:
+        return png.without_metadata(data) if known.name == "PNG" else _bare_webp(data)
+    with blaming_the_photo():
+        try:
+            picture = formats.open_picture(data)
+            if not _has_metadata(picture):
+                return data
+            if not header.is_deep or (known.name == "TIFF" and not tiff.has_deep_colours(picture)):
+                return _written_anew(picture, known.name)
+        except (OSError, ValueError):
+            if not header.is_deep:
+                raise
+    return encode.array_to_file(turned_array(decode.to_array(data), header.orientation))  # Pillow holds 8 bits.

@@ -124,6 +124,7 @@ def _keep_jpeg(data: bytes, header: jpeg.JpegHeader, options: Options, orientati
     remarks = [] if sound is data else [Event.REPAIRED.remark()]
     if orientation != NO_TURN:  # OpenCV and viewers would turn what TensorFlow does not.
         sound = sound.replace(header.exif, exif.without_rotation(header.exif), 1)
+        sound = sound.replace(header.xmp, exif.xmp_without_rotation(header.xmp), 1)
         remarks += [Event.UNTURNED.remark(), Event.TAG_RESET.remark()]
     kept = Prepared.kept(sound, jpeg.without_metadata(sound) if options.strip_exif else sound)
     return Prepared(kept.data, [*remarks, *kept.remarks]) if remarks else kept

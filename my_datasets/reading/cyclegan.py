@@ -136,7 +136,7 @@ def _sampling(counts: Sequence[int], settings: Settings, training: bool, in_orde
     sampling = Sampling(counts, parts, settings.batch_size, settings.share, shuffle, False, keeps_in_step=training)
     # Where nothing is left over, saying so makes the batch size static.
     is_even = sampling.steps == sampling.batch_count * settings.batch_size
-    if training and settings.batch_size > 1:
+    if training:
         is_even = max(counts) % (settings.batch_size * settings.share.count) == 0
     return dataclasses.replace(sampling, drop_remainder=is_even)
 

@@ -89,14 +89,15 @@ class Sampling:
             most = math.ceil(max(self.counts) / self.share.count)
         if self.drop_remainder:
             return least // self.batch_size
-        return min(math.ceil(most / self.batch_size), least)
+        return math.ceil(most / self.batch_size)
 
     @property
     def steps(self) -> int:
         """Examples that are drawn from each subset: as many as the longest has, unless that would make a batch more."""
         longest = max(self.lengths)
         spare = self.batch_size - 1 if self.drop_remainder else 0
-        return min(longest, self.batch_count * self.batch_size + spare)
+        # With batches of one, a worker with a shorter share repeats an example to keep in step.
+        return min(max(longest, self.batch_count), self.batch_count * self.batch_size + spare)
 
     @property
     def ends_alone(self) -> bool:

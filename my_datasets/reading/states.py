@@ -48,6 +48,9 @@ def require_fit(state: Json, pipeline: Pipeline) -> None:
         if isinstance(options.get("nearest"), dict):
             lossless = (key for key, form in pipeline.subsets[0].pictures.items() if form.column.lossless)
             options["nearest"] = options["nearest"] | {key: ties["options"]["nearest"][key] for key in lossless}
+    if pipeline.sampling.batch_size == 1 and pipeline.sampling.share.count > 1:
+        counts.append(len(pipeline) - 1)  # Up to release 1.3, such workers left out the last examples.
+        options.pop("drop_remainder", None)
     if "contents" not in state and pipeline.sampling.share.count > 1:
         counts += [len(pipeline) - 2, len(pipeline) - 1, len(pipeline) + 1]  # In 1.1, workers could differ by a batch.
     if state.get("reader") not in [_order_digest(pipeline, count) for count in counts]:

@@ -88,6 +88,8 @@ def _state_of(stored: Stored, spec: Spec | None) -> tuple[str, str]:
         return "stale", staleness
     if stored.record.is_capped:
         return "stale", "the build was capped"
+    if stored.record.code:
+        return "not checked", "only its builder's code knows what it reads"
     if stored.record.is_sample:
         return "up to date", "the bundled sample"
     return "up to date", "" if freshness.sources_are_there(stored.record) else "its source is gone"

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -27,6 +28,7 @@ _MARK = b": dataset report</title>"
 SAVED_FILE = "the-saved-list"  # In the command that rebuilds. The script puts the name in its place.
 _TICKS = (Decision.KEEP, Decision.DROP)
 _MOST_DOUBTED = 48
+_A_PICTURE = re.compile(r'(data:image/[^"]*)')
 _SCRIPTS = ("viewer.js", "file.js")
 
 
@@ -166,7 +168,7 @@ def render(findings: Findings, inputs: InputFiles, decisions: Decisions, command
 
     # The page has no script element, and its policy lets this one handler run.
     script = "\n".join((tiles.WEB_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
-    return tiles.template("file.html").render(
+    html = tiles.template("file.html").render(
         record=stored.record,
         findings=findings,
         flags=FLAGS,
@@ -191,3 +193,5 @@ def render(findings: Findings, inputs: InputFiles, decisions: Decisions, command
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         script_data=_for_the_script(findings, inputs, decisions, shown),
     )
+    # A record may name its picture by a path in the home folder.
+    return "".join(part if part.startswith("data:") else without_home(part) for part in _A_PICTURE.split(html))

@@ -17,6 +17,7 @@ from my_datasets.stored import features
 from my_datasets.stored.record import INFO_NAME
 
 DEFAULT_CONFIG_FILE = ".config/metadata.json"  # In a dataset's folder, where it has configs.
+NO_HOMEPAGE = "about:blank"  # Without one, TFDS makes up a page in its own catalog.
 
 
 def shard_template(tag: str) -> str:
@@ -71,7 +72,7 @@ def describe(spec: Spec, columns: Columns) -> Description:
         "moduleName": "my_datasets",
         "description": textwrap.dedent(spec.description).strip(),
         "citation": textwrap.dedent(spec.citation).strip(),
-        "location": spec.homepage and {"urls": [spec.homepage]},
+        "location": {"urls": [spec.homepage or NO_HOMEPAGE]},
         "redistributionInfo": spec.license and {"license": license_text},
         "supervisedKeys": _supervised_json(keys),
     }
