@@ -11,7 +11,7 @@ import numpy as np
 
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import are_batches, holds_photos, is_code
-from my_datasets.conventions.splits import split_in
+from my_datasets.conventions.splits import Split, split_in
 from my_datasets.detection.audit_pictures import without_folders
 from my_datasets.detection.case import AS_READ, Case, are_few
 from my_datasets.detection.groups import PictureGroup, largest, namesakes
@@ -19,6 +19,7 @@ from my_datasets.detection.names import with_pattern
 from my_datasets.detection.pairs import Partners
 from my_datasets.detection.reading import as_choice, doubt, ignoring
 from my_datasets.errors import Way, first_few
+from my_datasets.globs import escaped
 from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.samples import are_one_scene
@@ -33,6 +34,9 @@ _MOST_OF_A_SET = 0.7
 _MOST_SETS = 4
 _THUMBNAIL_SIDE = 64
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
+_NO_CLASS = re.compile(
+    r"(new|untitled) folder[ (\d)]*|unsorted|to[ _-]?sort|.*\b(do not|don.?t) use\b.*", re.IGNORECASE
+)
 
 
 def _classes(case: Case) -> list[PictureGroup]:
@@ -64,7 +68,7 @@ def _no_project(case: Case) -> None:
         if top:
             inner[posixpath.join(shared, top)][below] += count
     tops = sorted(inner, key=lambda top: (-inner[top].total(), top))
-    if len(tops) < 2 or any(split_in(posixpath.basename(top)) for top in tops):
+    if len(tops) < 2 or any(split_in(name) and name not in case.labels for name in map(posixpath.basename, tops)):
         return
 
     largest_top, total = tops[0], counts.total()
@@ -72,7 +76,8 @@ def _no_project(case: Case) -> None:
     sets = [top for top in tops if len(inner[top].keys() - {""}) > 1]
     with_splits = [top for top in tops if any(map(split_in, inner[top]))]
     has_code = any(is_code(one.name) and not one.path.startswith(f"{largest_top}/") for one in case.files.own_files)
-    is_named_so = holds_photos(posixpath.basename(largest_top)) and others <= (1 - _MOST_OF_A_SET) * total
+    name = posixpath.basename(largest_top)
+    is_named_so = bool(holds_photos(name) or split_in(name)) and others <= (1 - _MOST_OF_A_SET) * total
     has_strays = are_few(others, total) and others <= (1 - _MOST_OF_A_SET) * total
     stands_out = has_strays and (has_code or sets == [largest_top])
     if not (stands_out or is_named_so or (has_code and sets) or 0 < len(with_splits) < len(tops)):
@@ -169,6 +174,28 @@ def _hold_different_subfolders(case: Case) -> None:
     )
 
 
+def _say_what_the_photos_show(case: Case) -> None:
+    """A folder may only say when its photos were taken, that they wait to be sorted, or which test they are for."""
+    names = sorted(map(str, case.labels))
+    if waiting := list(filter(_NO_CLASS.fullmatch, names)):
+        folders = [f"{escaped(name)}/" for name in waiting]
+        raise doubt(
+            f"{first_few(folders)} in {case.listing.name} would be a class, and is not named as one. Choose one.",
+            Way(f"Without {first_few(folders)}", ignoring(*folders)),
+            AS_READ,
+        )
+    dates = list(filter(_DATE.fullmatch, names))
+    albums = {place.rest[0] for place in case.places.values() if len(place.rest) > 1}
+    in_train = [sample.values.get("label") for sample in case.samples if sample.split is Split.TRAIN]
+    if len(dates) > 1 and 2 * len(albums.intersection(dates)) > len(names):
+        problem = f"The folders of {case.listing.name} are dates with albums in them, such as {first_few(dates, 2)}"
+    elif len(in_train) >= _LEAST_EXAMPLES and not any(in_train):
+        problem = f"Only held-out photos of {case.listing.name} lie in folders, such as {first_few(names, 2)}"
+    else:
+        return
+    raise doubt(f"{problem}, so those may be no classes. Choose what to build.", _WITHOUT_LABELS, AS_READ)
+
+
 def _are_fewer_than_the_examples(case: Case) -> None:
     count = len(case.samples)
     if count >= _LEAST_EXAMPLES and len(case.labels) > _MOST_CLASSES_AN_EXAMPLE * count:
@@ -192,5 +219,6 @@ def are_plausible(case: Case) -> None:
         _hold_different_subfolders(case)
     if case.has_folders_as_classes:
         _no_project(case)
+        _say_what_the_photos_show(case)
     if not all(isinstance(label, int) for label in case.labels):
         _are_fewer_than_the_examples(case)

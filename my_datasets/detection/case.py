@@ -46,6 +46,14 @@ def left_out(part: Gathered) -> list[File]:
     return [file for file in pictures if file not in used and split_in(file.folder) is not Split.TEST]
 
 
+def explains_most(part: Gathered) -> bool:
+    """Says whether few pictures are left out. Nor may many have no objects merely because no file names them."""
+    left = len(left_out(part))
+    described = {whole_of(file) for labels in part.labels.named for file in labels.joined}
+    unnamed = sum(sample.file not in described for sample in part.samples) if part.options.annotations else 0
+    return are_few(left, left + len(part.samples)) and 3 * unnamed <= len(part.samples)
+
+
 def found_tables(files: Inventory, given: Reading, reading: Reading) -> list[LabelFile]:
     found = set(reading.options.label_tables) - set(given.options.label_tables)
     return [file for file in files.own_files if file.location in found] if found else []

@@ -10,7 +10,7 @@ from my_datasets.conventions.names import is_submission
 from my_datasets.detection import classes
 from my_datasets.detection.audit import audit
 from my_datasets.detection.audit_pictures import no_videos_are_lost
-from my_datasets.detection.case import Case, are_few, by_files, found_tables, left_out, unread_files
+from my_datasets.detection.case import Case, by_files, explains_most, found_tables, unread_files
 from my_datasets.detection.detect import detect, in_view
 from my_datasets.detection.masks import find_mask_classes
 from my_datasets.detection.reading import Reading, doubt, ignoring
@@ -161,8 +161,7 @@ class _Attempt:
         if is_audited:
             audit(Case(by_files(part), given, reading, files, pictures))
         if self._aim is Aim.TRIAL:
-            left = len(left_out(by_files(part)))
-            self._covers &= are_few(left, left + len(by_files(part).samples))
+            self._covers &= explains_most(by_files(part))
         part.samples = part.parts.complete(part.samples, part.columns)
         self._sources.append(_Source(reading, files, survey, is_typed))
         return part

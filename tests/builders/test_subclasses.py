@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tensorflow_datasets as tfds
 from helpers import DUMMY, build, by_path, class_names, encode, manifest, read_back, run, save, scene, tree
+from own_builders import builder_of
 from tensorflow_datasets.core.utils import file_utils
 
 import my_datasets
@@ -216,3 +217,23 @@ def test_a_slice_of_a_parquet_source_is_right(name, data_dir):
         for split in ("train[:75%]", "train[75%:]")
     )
     assert (len(first), len(last), len({*first, *last})) == (9, 3, 12)
+
+
+def test_a_builder_that_finds_its_own_photos_is_never_called_up_to_date(cli):
+    def builder(pattern):
+        def examples(self, pattern=pattern):
+            yield from ((path.name, {"image": path}) for path in sorted(Path("in").glob(pattern)))
+
+        class Mine(type(builder_of({"image": tfds.features.Image()}, [])), skip_registration=True):
+            _generate_examples = examples
+
+        return Mine()
+
+    for count in (1, 2):
+        save(f"in/{count}.jpg", scene(count))
+        mine = builder("*.jpg")
+        mine.download_and_prepare()
+        assert mine.info.splits["train"].num_examples == count
+    assert "not checked" in cli("list").out
+    with pytest.warns(my_datasets.DatasetWarning, match="code has changed"):
+        builder("1.jpg").as_dataset("train")

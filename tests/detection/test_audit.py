@@ -1,6 +1,7 @@
 """A build goes on only if its reading explains the folder, and every command of a stop works."""
 
 import re
+import shlex
 
 import numpy as np
 import pytest
@@ -236,3 +237,19 @@ def test_a_key_of_masks_is_not_called_unread():
         save(f"in/masks/{n}.png", disc_mask(n))
     lines("in/class_dict.csv", ["name,value", "sky,0", "disc,1"])
     assert "not read" not in repr(build("x", "in"))
+
+
+@pytest.mark.parametrize(
+    ("folders", "said", "classes"),
+    [
+        (["cat", "dog", "New folder (2)"], "is not named as one", {"cat": 6, "dog": 6}),
+        (["2019/Rome", "2019/Easter", "2020/Garden"], "dates with albums", None),
+        (["Train", "Test/Set5", "Test/Set14"], "Only held-out photos", None),
+    ],
+)
+def test_folders_that_do_not_say_what_photos_show_are_no_classes(folders, said, classes, cli):
+    for seed in range(18):
+        save(f"in/{folders[seed % 3]}/{seed}.jpg", scene(seed))
+    error = cli("build", "x", "--from", "in", code=1).err
+    command = shlex.split(re.findall(r"my-datasets (build .*)", error)[0])
+    assert said in error and cli(*command, "--json").json["class_counts"].get("train") == classes

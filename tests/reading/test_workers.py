@@ -44,6 +44,13 @@ def test_workers_keep_in_step_and_never_overlap(reader, count, size, among, drop
 
 
 @each_reader
+def test_batches_of_one_leave_no_example_out(reader):
+    photos_in(23)
+    epochs = [names(one) for one in workers(5, batch_size=1, size=8, **reader)]
+    assert {len(epoch) for epoch in epochs} == {5} and len({name for epoch in epochs for name in epoch}) == 23
+
+
+@each_reader
 @pytest.mark.parametrize("seed", [None, 3])
 def test_shares_change_in_each_epoch(reader, seed):
     photos_in(24)
