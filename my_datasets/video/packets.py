@@ -104,6 +104,8 @@ def read_packets(path: Path) -> Packets:
         frame_ticks, tick = _frame_ticks(stream), float(stream.time_base or 1)
         origin = stream.start_time
         is_reordered_avi = stream.container.format.name == "avi" and context.has_b_frames
+        if is_reordered_avi:  # By FFmpeg's clock, which names frames, MPEG shows each a frame after it is decoded.
+            origin = -round(frame_ticks) if context.name.startswith("mpeg") else 0
 
     is_key, is_shown = keys.astype(bool), shown.astype(bool)
     first_key = int(is_key.argmax()) if is_key.size else 0
@@ -116,7 +118,7 @@ def read_packets(path: Path) -> Packets:
         second_key = next(iter(np.flatnonzero(is_key)[1:]), len(times))
         is_shown[:second_key] &= is_decodable[:second_key]
         ticks = _without_restarts(times[is_shown], is_key[is_shown], frame_ticks)
-        ticks -= ticks.min() if origin is None or is_reordered_avi else min(origin, ticks.min())
+        ticks -= ticks.min() if origin is None else min(origin, ticks.min())
     else:
         ticks = np.arange(is_shown.sum()) * frame_ticks
 

@@ -47,7 +47,6 @@ def encoded(path, frames, codec="libx264", times=None, **options):
         ("hevc.mov", "libx265", {"x265-params": "log-level=none:keyint=12"}),
         ("dvd.mpg", "mpeg2video", {"g": "12", "bf": "2"}),
         ("reordered.avi", "libx264", {"g": "12"}),
-        ("xvid.avi", "mpeg4", {"g": "12", "bf": "2"}),
         ("raw.h264", "libx264", {"g": "12"}),
         ("vp9.webm", "libvpx-vp9", {"g": "12"}),
     ],
@@ -59,6 +58,13 @@ def test_frames_equal_those_of_a_plain_decode(name, codec, options):
         report = build("x", name, every=every, lossless=True, strict=True, force=True)
         assert values_of(report, "time") == [number / 10 for number in range(0, 70, step)]
         assert np.array_equal(frames_of(report), plain[::step])
+
+
+def test_an_avi_of_mpeg4_with_b_frames_starts_a_frame_late_as_ffmpeg_says():
+    with av.open(encoded("xvid.avi", pan(25), "mpeg4", g="12", bf="2")) as file:
+        plain = [frame.to_ndarray(format="rgb24", interpolation="BICUBIC") for frame in file.decode(video=0)]
+    report = build("x", "xvid.avi", lossless=True)
+    assert values_of(report, "time") == [0.1, 1, 2] and np.array_equal(frames_of(report), [plain[0], *plain[9::10]])
 
 
 def test_a_sparing_decode_needs_no_second_pass_for_open_groups():
