@@ -1,4 +1,4 @@
-"""This file defines `my_datasets.build`."""
+"""The public function `my_datasets.build`."""
 
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Output, Run

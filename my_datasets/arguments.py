@@ -1,4 +1,4 @@
-"""This file checks and parses what users pass as arguments, flags and registry keys."""
+"""Checks and parsers for what users pass as arguments, flags and registry keys."""
 
 import contextlib
 import math

@@ -38,10 +38,8 @@ T = TypeVar("T")
 
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
 _SWITCHES = ("grey", "strip_exif", "strict", "drop_duplicates", "salvage", "drop_similar", "stratify", "detect")
-OFF_FLAGS = {
-    "detect": "no_detect",
-    "strip_exif": "keep_exif",
-}  # The options that are on by default, and the flag that turns each off.
+# The options that are on by default, and the flag that turns each off.
+OFF_FLAGS = {"detect": "no_detect", "strip_exif": "keep_exif"}
 PATH_OPTIONS = ("root", "labels", "annotations", "exclude", "backgrounds")
 
 
@@ -108,21 +106,35 @@ class Options:
     backgrounds: str | tuple[str, ...] | None = _option(None, Shapes.CHOICE)
 
     def __post_init__(self) -> None:
-        def normalise(name: str, value: object) -> None:
-            object.__setattr__(self, name, value)
+        self._check_numbers()
+        self._check_choices()
+        self._parse_texts()
 
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    def _check_numbers(self) -> None:
         # Above quality 95, TensorFlow's default decoder goes visibly wrong on dithered pictures.
         for name, most in (("size", 13_000), ("quality", 95), ("min_size", math.inf)):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name), most=most)
-                normalise(name, int(getattr(self, name)))
+                self._set(name, int(getattr(self, name)))
         if self.folds is not None:
             require_count("folds", self.folds, least=2)
-            normalise("folds", int(self.folds))
+            self._set("folds", int(self.folds))
         if self.every is not None:
             if isinstance(self.every, bool) or not isinstance(self.every, int | float) or not 0 < self.every < math.inf:
                 raise UsageError(f"every must be a number of seconds above 0, such as 0.5, not {self.every!r}.")
-            normalise("every", float(self.every))
+            self._set("every", float(self.every))
+        for name in ("test_fraction", "validation_fraction"):
+            fraction = getattr(self, name)
+            if not isinstance(fraction, int | float) or not 0 <= fraction < 1:
+                raise UsageError(f"{name} must be at least 0 and under 1, such as 0.1, not {fraction!r}.")
+            self._set(name, float(fraction))
+        if self.test_fraction + self.validation_fraction >= 1:
+            raise UsageError("test_fraction and validation_fraction leave nothing to train on. Keep their sum under 1.")
+
+    def _check_choices(self) -> None:
         require("fit", self.fit, ("shorter", "crop", "squash", "pad"))
         if self.fit != "shorter" and self.size is None:
             raise UsageError(f"fit '{self.fit}' needs a size, such as --size 256.")
@@ -130,34 +142,29 @@ class Options:
         require("check", self.check, ("full", "header"))
         for name in _SWITCHES:
             require(name, getattr(self, name), (False, True))
-        for name in ("test_fraction", "validation_fraction"):
-            fraction = getattr(self, name)
-            if not isinstance(fraction, int | float) or not 0 <= fraction < 1:
-                raise UsageError(f"{name} must be at least 0 and under 1, such as 0.1, not {fraction!r}.")
-            normalise(name, float(fraction))
-        if self.test_fraction + self.validation_fraction >= 1:
-            raise UsageError("test_fraction and validation_fraction leave nothing to train on. Keep their sum under 1.")
-        normalise("axes", self.axes.upper() if isinstance(self.axes, str) else self.axes)
-        require("axes", self.axes, (None, *AXES))
-        normalise("value_range", parse_range(self.value_range))
-        normalise("shape", parse_shapes(self.shape))
-        normalise("dtype", parse_dtype(self.dtype))
-        for name in PATH_OPTIONS:
-            normalise(name, parse_paths(name, getattr(self, name), allows_several=name in ("labels", "backgrounds")))
         for name in ("image_type", "a_type", "b_type"):
             require(name, getattr(self, name), (None, *map(str, PICTURE_TYPES)))
         require("orientation", self.orientation, (None, "upright", "stored"))
         for name in ("id_column", "split_column", "group_by"):
             if not isinstance(getattr(self, name), str | None):
                 raise UsageError(f"{name} must be the name of a column, not {getattr(self, name)!r}.")
-        normalise("label_column", parse_label_column(self.label_column))
-        normalise("classes", parse_classes(self.classes))
-        normalise("only", parse_classes(self.only, "only"))
-        normalise("types", parse_types(self.types))
-        normalise("rename", parse_renames(self.rename))
-        normalise("mask_classes", parse_mask_classes(self.mask_classes))
+
+    def _parse_texts(self) -> None:
+        self._set("axes", self.axes.upper() if isinstance(self.axes, str) else self.axes)
+        require("axes", self.axes, (None, *AXES))
+        self._set("value_range", parse_range(self.value_range))
+        self._set("shape", parse_shapes(self.shape))
+        self._set("dtype", parse_dtype(self.dtype))
+        for name in PATH_OPTIONS:
+            self._set(name, parse_paths(name, getattr(self, name), allows_several=name in ("labels", "backgrounds")))
+        self._set("label_column", parse_label_column(self.label_column))
+        self._set("classes", parse_classes(self.classes))
+        self._set("only", parse_classes(self.only, "only"))
+        self._set("types", parse_types(self.types))
+        self._set("rename", parse_renames(self.rename))
+        self._set("mask_classes", parse_mask_classes(self.mask_classes))
         for name in ("where", "a_where", "b_where"):
-            normalise(name, condition_texts(name, getattr(self, name)))
+            self._set(name, condition_texts(name, getattr(self, name)))
 
     @functools.cached_property
     def declared(self) -> Mapping[str, FieldType]:
@@ -291,12 +298,8 @@ def if_no_positions(columns: Columns) -> str:
     return f" If these are no positions, build with {' '.join(flags)}" if flags else ""
 
 
-LISTS_WITH_COMMAS = (
-    "classes",
-    "label_column",
-    "mask_classes",
-    "only",
-)  # Their flags are repeated where a name has a comma.
+# Their flags are repeated where a name has a comma.
+LISTS_WITH_COMMAS = ("classes", "label_column", "mask_classes", "only")
 
 
 def as_flags(name: str, value: Any) -> list[str]:

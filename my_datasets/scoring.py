@@ -1,4 +1,4 @@
-"""This file defines `my_datasets.distance`."""
+"""How far apart two sets of pictures are, whether in folders, datasets or batches."""
 
 import os
 from collections import deque

@@ -1,4 +1,4 @@
-"""This file holds the base of the builders that list a source."""
+"""The base of the builders that list a source."""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,4 @@
-"""This file defines `my_datasets.Config`."""
+"""A `my_datasets.Config` gives a builder's variant its own options."""
 
 import dataclasses
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""This file turns our columns into TFDS's features, and a builder's own features into columns."""
+"""Our columns become TFDS's features, and a builder's own features become columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -122,8 +122,10 @@ def declared_columns(
             is_alike = columns[key].depth == column.depth
             columns[key] = replace(columns[key].as_kind(type(column)), role=column.role) if is_alike else columns[key]
         else:
-            lies_on = column.lies_on if column.lies_on in columns else columns[key].lies_on
-            columns[key] = lying_on(_fitted(key, column, columns[key]), lies_on)
+            reference_image = (
+                column.reference_image if column.reference_image in columns else columns[key].reference_image
+            )
+            columns[key] = lying_on(_fitted(key, column, columns[key]), reference_image)
     return Declared(columns, notes)
 
 
@@ -135,7 +137,7 @@ def published_columns(features: TfdsFeature, written: Columns) -> dict[str, Colu
         if isinstance(typed, ClassColumn):
             typed = replace(typed, names=column.names)
         columns[key] = typed
-    return {key: one if one.lies_on in columns else lying_on(one, "") for key, one in columns.items()}
+    return {key: one if one.reference_image in columns else lying_on(one, "") for key, one in columns.items()}
 
 
 def encoder(key: str, leaf: TfdsFeature, column: Column) -> Encoder:

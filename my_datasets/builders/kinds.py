@@ -1,4 +1,4 @@
-"""This file defines the three kinds of dataset, and makes builder classes from specs."""
+"""The three kinds of dataset, and builder classes made from specs."""
 
 import functools
 import types

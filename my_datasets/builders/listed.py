@@ -29,7 +29,7 @@ def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schem
     schema = plan.schema
     declared = tfds_features.declared_columns(features, schema.options, schema.columns, {}).columns
     pictures = {
-        key: lying_on(declared[key], column.lies_on)
+        key: lying_on(declared[key], column.reference_image)
         for key, column in schema.columns.items()
         if key in declared and declared[key].storage is Storage.IMAGE
     }

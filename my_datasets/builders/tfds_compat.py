@@ -1,4 +1,4 @@
-"""This file holds every private TFDS name that the package uses. Check each one when the bound on TFDS moves."""
+"""Every private TFDS name that the package uses. Check each one when the bound on TFDS moves."""
 
 import contextlib
 import importlib

@@ -1,4 +1,4 @@
-"""This file runs tasks on Beam.
+"""Tasks may run on Beam.
 
 Tasks and their results travel as files in a folder that all workers share, since runners limit the size of a job's
 graph. The pipeline itself carries only their names.

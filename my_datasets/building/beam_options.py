@@ -1,4 +1,4 @@
-"""This file makes Beam's options and runner from any of the forms in which users give them."""
+"""Beam's options and runner, from any of the forms in which users give them."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""This file takes one build from start to finish.
+"""One build, from start to finish.
 
 Whoever builds opens a `Build`, asks it for a plan, has it write examples, describes them, and has it publish.
 """

@@ -1,4 +1,4 @@
-"""This file chooses what a dataset is built from."""
+"""What a dataset is built from: what was given, its definition, its last source, or the sample."""
 
 import contextlib
 import dataclasses

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from my_datasets.example.columns import ClassColumn
-from my_datasets.example.drawing import Drawing
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.history.cache import key_of
 from my_datasets.history.entries import Entry, target_text
 from my_datasets.history.snapshot import NO_VALUES, shown_key
@@ -23,7 +23,7 @@ class Described(NamedTuple):
 
 
 def _as_plain(value: object) -> object:
-    if isinstance(value, Drawing):
+    if isinstance(value, RawObjects):
         objects = [
             (*map(_as_plain, (one.box, one.polygons, one.keypoints, one.runs)), one.is_crowd, one.is_difficult)
             for one in value.objects

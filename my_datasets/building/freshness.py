@@ -1,4 +1,4 @@
-"""This file says whether a built dataset still stands for its source, and what to tell someone who loads it."""
+"""Whether a built dataset still stands for its source, and what to tell someone who loads it."""
 
 import contextlib
 import dataclasses

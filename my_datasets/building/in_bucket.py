@@ -1,4 +1,4 @@
-"""This file replaces a dataset in a bucket, which has neither locks nor a rename.
+"""How a dataset is replaced in a bucket, which has neither locks nor a rename.
 
 All that a build uploads has its tag in the name. One request, the upload of my_datasets.json, then makes it the
 dataset. Only after that are the files with fixed names copied for stock TFDS, and the old build deleted.

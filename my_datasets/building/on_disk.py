@@ -1,4 +1,4 @@
-"""This file replaces a dataset on a disk so that, at every moment, the old one or the new one is whole."""
+"""A dataset on a disk is replaced so that, at every moment, the old one or the new one is whole."""
 
 import contextlib
 import ctypes

@@ -1,4 +1,4 @@
-"""This file puts a finished build in place, and deletes one, on a disk or in a bucket."""
+"""A finished build is put in place, or deleted, on a disk or in a bucket."""
 
 import contextlib
 import itertools

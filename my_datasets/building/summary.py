@@ -1,4 +1,4 @@
-"""This file writes the manifest, and says what the summary takes from it."""
+"""The manifest, and what the summary takes from it."""
 
 import functools
 import itertools

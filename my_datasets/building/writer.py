@@ -1,4 +1,4 @@
-"""This file writes a dataset's splits: examples to records, records to parts, and parts to shards."""
+"""Examples become records, records parts, and parts the shards of a split."""
 
 import functools
 import hashlib

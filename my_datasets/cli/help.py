@@ -1,4 +1,4 @@
-"""This file lays out the commands' help."""
+"""The layout of the commands' help."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""This file holds the arguments that several commands share."""
+"""The arguments that several commands share."""
 
 import functools
 import json

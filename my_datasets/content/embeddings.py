@@ -1,4 +1,4 @@
-"""This file turns pictures into embeddings, and keeps those of encoded pictures in the user's cache folder."""
+"""Pictures become embeddings. Those of encoded pictures are kept in the user's cache folder."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""This file finds each picture's nearest neighbours among embeddings, by the cosine."""
+"""Each picture's nearest neighbours among embeddings, by the cosine."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""This file finds the model's files: in a folder of the user's, or on the Hugging Face Hub."""
+"""The model's files: in a folder of the user's, or on the Hugging Face Hub."""
 
 import hashlib
 import os

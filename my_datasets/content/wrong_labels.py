@@ -1,4 +1,4 @@
-"""This file finds the labels that the other pictures contradict.
+"""The labels that the other pictures contradict.
 
 Kernel ridge regression scores each picture for each class, as if the picture had been left out. How far such scores
 can be trusted, and how many labels are wrong, is fitted to the set itself. That gives each label a chance of being

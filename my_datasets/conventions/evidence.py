@@ -1,4 +1,4 @@
-"""This file holds the facts about a column that the table of guesses goes by."""
+"""The facts about a column that the table of guesses goes by."""
 
 import json
 import math

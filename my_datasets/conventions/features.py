@@ -1,4 +1,4 @@
-"""This file gives types to features that somebody else declared, and says which picture each lies on."""
+"""Features that somebody else declared get their types, and the picture that each lies on."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""This file guesses the type of a label for which none was declared."""
+"""The type of a label is guessed where none was declared."""
 
 import re
 import statistics

@@ -1,4 +1,4 @@
-"""This file knows how people name features, columns and folders. Only whole words count: `masked` is not `mask`."""
+"""How people name features, columns and folders. Only whole words count: `masked` is not `mask`."""
 
 import itertools
 import re

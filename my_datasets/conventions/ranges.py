@@ -1,4 +1,4 @@
-"""This file decides which values stand for black and white, where nothing says."""
+"""Which values stand for black and white, where nothing says."""
 
 import math
 

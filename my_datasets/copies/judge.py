@@ -1,4 +1,4 @@
-"""This file compares many pairs of signatures, on all cores and never twice."""
+"""Many pairs of signatures are compared, on all cores and never twice."""
 
 import hashlib
 

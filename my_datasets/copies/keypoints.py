@@ -1,4 +1,4 @@
-"""This file confirms that one picture is a crop or a marked copy of another, by SIFT's keypoints."""
+"""SIFT's keypoints confirm that one picture is a crop or a marked copy of another."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""This file judges by their signatures whether one picture is a copy of another.
+"""Two signatures tell whether one picture is a copy of another.
 
 One is laid over the other, by a scale and a shift along each axis, and is a copy only if its fine detail agrees too.
 """

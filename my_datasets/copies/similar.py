@@ -1,4 +1,4 @@
-"""This file finds near copies: resized, recompressed, mirrored, slightly cropped, brightened or grey.
+"""Near copies may be resized, recompressed, mirrored, slightly cropped, brightened or grey.
 
 No loop goes over all pairs.
 

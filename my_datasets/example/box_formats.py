@@ -1,4 +1,4 @@
-"""This file converts between the ways to write a box as four numbers.
+"""The ways to write a box as four numbers.
 
 With `rel_` in front they are fractions of the picture, and else pixels.
 """

@@ -1,4 +1,4 @@
-"""This file puts the value of a target into words, to stand beside its picture."""
+"""The value of a target in words, to stand beside its picture."""
 
 import math
 from collections.abc import Sequence

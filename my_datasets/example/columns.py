@@ -120,7 +120,7 @@ class Column:
         return ()
 
     @property
-    def lies_on(self) -> str:
+    def reference_image(self) -> str:
         """This is the picture whose geometry it shares, if any."""
         return ""
 
@@ -216,7 +216,7 @@ class TagsColumn(ClassColumn):
 class PlacedColumn(Column):
     """Its values have a place in a picture, and so must follow that picture."""
 
-    lies_on: str = ""
+    reference_image: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -306,7 +306,7 @@ def needs_nearest(column: Column, sides: str = "") -> bool:
 
 def lying_on(column: C, picture: str) -> C:
     """Returns the column as it is, unless it has a place in a picture."""
-    return cast(C, dataclasses.replace(column, lies_on=picture)) if isinstance(column, PlacedColumn) else column
+    return cast(C, dataclasses.replace(column, reference_image=picture)) if isinstance(column, PlacedColumn) else column
 
 
 def without_mask_values(column: C) -> C:

@@ -59,15 +59,16 @@ class Example(NamedTuple):
         """
         fields = dict(self.fields)
         for key in [key for key in fields if columns[key].object_box == key]:
-            anchor = columns.get(columns[key].lies_on)
+            anchor = columns.get(columns[key].reference_image)
             if is_after_moving != (anchor is not None and anchor.depth >= columns[key].depth):
                 continue
-            lies_on = columns[key].lies_on
+            reference_image = columns[key].reference_image
             parts = {
                 other: field.value if isinstance(field, Plain) else field
                 for other, field in fields.items()
                 if other != key and columns[other].object_box == key and _fits(field, fields[key])
-                if type(field) is Plain or (columns[other].is_drawn and columns[other].lies_on == lies_on)
+                if type(field) is Plain
+                or (columns[other].is_drawn and columns[other].reference_image == reference_image)
             }
             shape_keys = {other for other in parts if isinstance(fields[other], list)}
             fields = {other: field for other, field in fields.items() if other not in parts}
@@ -132,7 +133,7 @@ def _remaining(rows: object, objects: Field) -> object:
 def anchor_of(address: Address, columns: Columns, pictures: Collection[Address]) -> Address | None:
     """Returns the picture that a leaf lies on: in a sequence, the one at its own place, or else the first."""
     key, index = address
-    anchor = columns[key].lies_on
+    anchor = columns[key].reference_image
     if anchor not in columns:
         return None
     zeros = (0,) * columns[anchor].depth

@@ -16,8 +16,8 @@ from my_datasets.example.columns import (
     RegionColumn,
     needs_nearest,
 )
-from my_datasets.example.drawing import Drawing
 from my_datasets.example.objects import Objects
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.example.regions import Region
 from my_datasets.example.remarks import Remark
 from my_datasets.example.resample import moved_array, moved_image
@@ -120,7 +120,7 @@ def field_of(column: Column, value: object, depth: int | None = None) -> Field:
     """Returns a value as it is stored, with its type."""
     if isinstance(column, PositionsColumn):
         return Positions(value, column.in_pixels)
-    if isinstance(value, Drawing):
+    if isinstance(value, RawObjects):
         return Objects((), drawing=value)
     if not column.has_geometry:
         return Plain(value)

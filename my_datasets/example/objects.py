@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from my_datasets.example.drawing import Drawing
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.example.shapes import Box, DrawnShape, Keypoints
 from my_datasets.example.transform import Size, Transform
 
@@ -14,7 +14,7 @@ class Objects:
     shapes: Mapping[str, Sequence[DrawnShape]] = field(default_factory=dict)  # Keypoints and outlines, by their column.
     values: Mapping[str, Sequence[object]] = field(default_factory=dict)  # Classes and flags, likewise.
     rows: Sequence[int] | None = None  # Once some have gone: the numbers that the remaining ones had at first.
-    drawing: Drawing | None = None  # It stands for the boxes and shapes until the picture's size is known.
+    drawing: RawObjects | None = None  # It stands for the boxes and shapes until the picture's size is known.
 
     @property
     def value(self) -> list[Sequence[float]]:

@@ -1,4 +1,4 @@
-"""This file reads the objects of a stored example, for whoever draws or exports them."""
+"""The objects of a stored example, for whoever draws or exports them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast

@@ -1,4 +1,4 @@
-"""This file applies a transform to pixels.
+"""A transform, applied to pixels.
 
 A build uses Pillow, which resizes best, and the readers OpenCV, which is quicker.
 """

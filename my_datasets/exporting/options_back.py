@@ -1,4 +1,4 @@
-"""This file holds the options with which a folder export builds back to the types that it had."""
+"""The options with which a folder export builds back to the types that it had."""
 
 import shlex
 

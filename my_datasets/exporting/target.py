@@ -1,4 +1,4 @@
-"""This file prepares the place where an export goes."""
+"""An export appears whole, and only where nothing was before."""
 
 import contextlib
 import tempfile

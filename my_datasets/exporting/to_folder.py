@@ -1,4 +1,4 @@
-"""This file writes pictures and a metadata.csv, laid out so that `build --from` gives the same dataset again."""
+"""Pictures and a metadata.csv, laid out so that `build --from` gives the same dataset again."""
 
 import contextlib
 import csv

@@ -1,4 +1,4 @@
-"""This file writes a folder that Hugging Face's imagefolder loader reads with every example, split and class."""
+"""A folder that Hugging Face's imagefolder loader reads with every example, split and class."""
 
 import json
 import math
@@ -61,7 +61,7 @@ def _plain(value: Any, numbers: Mapping[str, int]) -> Any:
     return numbers[value] if numbers and isinstance(value, str) else value
 
 
-def _save_pictures(example: Exported, folder: PictureFolder, stage: str, side: str) -> Json:
+def _save_pictures(example: Exported, folder: PictureFolder, base_split: str, side: str) -> Json:
     """Saves the pictures, and returns the columns that name them.
 
     The loader gives `file_name` to the first such column, so that comes first.
@@ -69,11 +69,11 @@ def _save_pictures(example: Exported, folder: PictureFolder, stage: str, side: s
     columns = {}
     is_pair = len(example.pictures) > 1
     for key, (_, data) in example.pictures.items():
-        own = posixpath.join(stage, key[-1].upper() if is_pair else side)
+        own = posixpath.join(base_split, key[-1].upper() if is_pair else side)
         columns[key + PICTURE_ENDING if is_pair else FILE_COLUMN] = folder.save(own, example.name, data).partition("/")[
             2
         ]
-    for key, paths in folder.save_partners(example, side, stage).items():
+    for key, paths in folder.save_partners(example, side, base_split).items():
         columns[key + "s" if isinstance(paths, list) else key] = paths
     return columns
 
@@ -109,12 +109,12 @@ def _table(rows: Sequence[Json], class_names: Mapping[str, Sequence[str]]) -> An
     return table.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features}})})
 
 
-def _pack(root: Path, stages: Iterable[str]) -> None:
+def _pack(root: Path, base_splits: Iterable[str]) -> None:
     """The loader takes any other name of a split only from a file's name, so each split becomes a zip."""
     packed = root / ".packed"
-    for stage in stages:
-        shutil.make_archive(str(packed / f"{stage}-00000-of-00001"), "zip", root / stage)
-        shutil.rmtree(root / stage)
+    for base_split in base_splits:
+        shutil.make_archive(str(packed / f"{base_split}-00000-of-00001"), "zip", root / base_split)
+        shutil.rmtree(root / base_split)
     packed.rename(root / "data")
 
 
@@ -129,13 +129,13 @@ def write(examples: Iterable[Exported], root: Path, strip_exif: bool, columns: C
     if attributes.get("label") in class_names:
         class_names[_CATEGORY] = class_names[attributes["label"]]
 
-    by_stage: dict[str, list[Json]] = defaultdict(list)
+    by_base_split: dict[str, list[Json]] = defaultdict(list)
     renamed = set()
     for example in examples:
         has_side = split_and_side(example.split) is not None
-        stage, side = (example.split[:-1], example.split[-1]) if has_side else (example.split, "")
-        stage = re.sub(r"\W", "_", stage)
-        pictures = _save_pictures(example, folder, stage, side)
+        base_split, side = (example.split[:-1], example.split[-1]) if has_side else (example.split, "")
+        base_split = re.sub(r"\W", "_", base_split)
+        pictures = _save_pictures(example, folder, base_split, side)
         row = dict(pictures)
         for key, value in own_fields(example.fields).items():
             name = f"{key}_text" if _is_taken(key, pictures) else key
@@ -146,21 +146,21 @@ def write(examples: Iterable[Exported], root: Path, strip_exif: bool, columns: C
         if attributes:
             _, data = next(iter(example.pictures.values()))
             row[OBJECTS] = _objects(example.outlines, decode.header(data).size, attributes)
-        by_stage[stage].append(row)
+        by_base_split[base_split].append(row)
     if renamed:
         warn(f"The loader would take these columns for pictures, so they were renamed: {first_few(sorted(renamed))}.")
 
-    rows = [row for own in by_stage.values() for row in sorted(own, key=lambda row: next(iter(row.values())))]
+    rows = [row for own in by_base_split.values() for row in sorted(own, key=lambda row: next(iter(row.values())))]
     table = _table(rows, class_names)
     start = 0
-    for stage, own in by_stage.items():
-        pyarrow.parquet.write_table(table.slice(start, len(own)), root / stage / "metadata.parquet")
+    for base_split, own in by_base_split.items():
+        pyarrow.parquet.write_table(table.slice(start, len(own)), root / base_split / "metadata.parquet")
         start += len(own)
 
-    others = [stage for stage in by_stage if stage not in _FOLDER_SPLITS]
+    others = [base_split for base_split in by_base_split if base_split not in _FOLDER_SPLITS]
     if not others:
         return len(folder.taken), ""
-    _pack(root, by_stage)
+    _pack(root, by_base_split)
     return len(
         folder.taken
     ), f" Each split is a zip in data/, since the loader knows no folder named {first_few(others)}."

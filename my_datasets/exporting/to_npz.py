@@ -1,4 +1,4 @@
-"""This file writes arrays into an .npz file that loads without pickle."""
+"""Arrays in an .npz file that loads without pickle."""
 
 import zipfile
 from collections.abc import Collection, Iterator, Mapping

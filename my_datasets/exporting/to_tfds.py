@@ -1,4 +1,4 @@
-"""This file packs a built dataset for someone else, with nothing about this machine or the files that were left out."""
+"""A built dataset packed for someone else, with nothing about this machine or the files that were left out."""
 
 import json
 import shutil

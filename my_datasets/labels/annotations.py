@@ -32,8 +32,8 @@ from my_datasets.example.columns import (
     Storage,
     of_objects,
 )
-from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import Ring, extent_of
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.transform import Size
 from my_datasets.labels.label_file import LabelFile
 from my_datasets.sources.rows import Labels, Row, Unmentioned
@@ -41,7 +41,7 @@ from my_datasets.sources.rows import Labels, Row, Unmentioned
 
 @dataclass
 class Annotations:
-    """This is what the reader of a format gives. Each row holds the `Drawing` of one picture."""
+    """This is what the reader of a format gives. Each row holds the `RawObjects` of one picture."""
 
     rows: list[Row]
     read: list[LabelFile]
@@ -57,17 +57,17 @@ class Annotations:
     used_keys: Collection[str] = ()
     used_options: Collection[str] = ()
 
-    def objects(self) -> Iterable[DrawnObject]:
+    def objects(self) -> Iterable[RawObject]:
         return (one for row in self.rows for one in drawing_in(row).objects)
 
 
-def row_of(file: LabelFile, drawing: Drawing, name: str = "") -> Row:
+def row_of(file: LabelFile, drawing: RawObjects, name: str = "") -> Row:
     """Without a name, the row is about the picture that is named as the file is."""
     return Row(file.location, values={OBJECT_BOX: drawing}, name=name or file.own_name)
 
 
-def drawing_in(row: Row) -> Drawing:
-    return cast(Drawing, row.values[OBJECT_BOX])
+def drawing_in(row: Row) -> RawObjects:
+    return cast(RawObjects, row.values[OBJECT_BOX])
 
 
 def as_floats(values: Any) -> Sequence[float]:
@@ -121,7 +121,7 @@ def _columns(found: Annotations) -> dict[str, Column]:
     return {**found.columns, **{key: of_objects(column) for key, column in columns.items()}}
 
 
-def _problem(drawing: Drawing, point_count: int) -> str:
+def _problem(drawing: RawObjects, point_count: int) -> str:
     for one in drawing.objects:
         if one.label is None:
             return f"{drawing.where([one])}: it has no class"

@@ -1,4 +1,4 @@
-"""This file reads a table with a row for each box."""
+"""A table with a row for each box."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from my_datasets.conventions.names import names_a_label, names_an_id
 from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError, UsageError, first_few, suggest
 from my_datasets.example.box_formats import MOST_FRACTION
-from my_datasets.example.drawing import Drawing, DrawnObject
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.labels.annotations import (
     Annotations,
     as_floats,
@@ -185,12 +185,12 @@ class _Sheet:
             return as_floats(as_list(cells[0]) or re.split(r"[\s,;]+", str(cells[0])))
         return as_floats(list(map(self._number, cells)))
 
-    def _object(self, row: Row) -> DrawnObject | None:
+    def _object(self, row: Row) -> RawObject | None:
         cells = [row.values.get(key) for key in self._boxes.keys]
         if all(cell in (None, "[]") for cell in cells):
             return None
         label = row.values.get(self._label_key) if self._label_key else "object"
-        one = DrawnObject(self._box(cells), None if label is None else class_name(label), row.line)
+        one = RawObject(self._box(cells), None if label is None else class_name(label), row.line)
         for flag, key in self.flag_keys.items():
             setattr(one, flag, is_set(row.values.get(key)))
         return one
@@ -206,7 +206,7 @@ class _Sheet:
             picture = name, split, line.moment
             if picture not in by_name:
                 size = stated_size(*(line.values.get(key or "") for key in self._size_keys))
-                row = row_of(self._file, Drawing([], self._boxes.box_format, self._file.path, "line", size), name)
+                row = row_of(self._file, RawObjects([], self._boxes.box_format, self._file.path, "line", size), name)
                 row.split, row.moment = split, line.moment
                 by_name[picture] = row
             for key in (key for key in self.of_the_photo if line.values.get(key) is not None):
@@ -229,7 +229,7 @@ class _Sheet:
         words = {str(row.values[key]) for row in self._table.rows if row.values.get(key)}
         return len(words) > 1 or split_column.holds_splits(key, self._table.rows)
 
-    def _settle_units(self, drawings: Sequence[Drawing], log: Log) -> None:
+    def _settle_units(self, drawings: Sequence[RawObjects], log: Log) -> None:
         if self._boxes.note:
             log.note(self._boxes.note)
         largest = max((max(one.box) for drawing in drawings for one in drawing.objects if not one.flaw()), default=0)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from my_datasets.errors import DataError, counted, first_few
 from my_datasets.example.columns import IMAGE_ID, Category, Column, PlainColumn, Storage
-from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import LEAST_POINTS, Ring
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.runs import Runs
 from my_datasets.example.transform import Size
 from my_datasets.files import Json
@@ -51,7 +51,7 @@ class _Parser:
     """It makes each annotation compact as soon as it is parsed, so that a large file never lies in memory as dicts."""
 
     def __init__(self) -> None:
-        self.objects: dict[object, list[DrawnObject]] = defaultdict(list)  # By the id of their picture.
+        self.objects: dict[object, list[RawObject]] = defaultdict(list)  # By the id of their picture.
         self.count = 0
         self.others = 0  # Captions, and segments of a panoptic picture.
         self.without_polygon = 0
@@ -64,7 +64,7 @@ class _Parser:
             self.others += 1
             return None
         self.count += 1
-        drawn = DrawnObject((), _as_id(content.get("category_id")), content.get("id", self.count))
+        drawn = RawObject((), _as_id(content.get("category_id")), content.get("id", self.count))
         segmentation = content.get("segmentation")
         if isinstance(segmentation, dict) and segmentation.get("counts"):
             _add_runs(drawn, segmentation)
@@ -101,7 +101,7 @@ def _as_id(value: object) -> int | str:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else text
 
 
-def _add_runs(drawn: DrawnObject, segmentation: Json) -> None:
+def _add_runs(drawn: RawObject, segmentation: Json) -> None:
     try:
         height, width = segmentation["size"]
         drawn.runs = Runs.parse(Size(int(width), int(height)), segmentation["counts"])
@@ -109,7 +109,7 @@ def _add_runs(drawn: DrawnObject, segmentation: Json) -> None:
         drawn.problem = "its run lengths do not add up to their size"
 
 
-def _box_of(drawn: DrawnObject) -> Sequence[float]:
+def _box_of(drawn: RawObject) -> Sequence[float]:
     points = zip(drawn.keypoints[0::3], drawn.keypoints[1::3], drawn.keypoints[2::3], strict=False)
     rings = drawn.polygons or [[x, y] for x, y, visibility in points if visibility]
     around = drawn.runs.extent() if drawn.runs else box_around(rings)
@@ -219,7 +219,7 @@ def _stated_flips(sheets: Sequence[_Sheet], names: Sequence[str]) -> Sequence[in
     return ()
 
 
-def _place_points(one: DrawnObject, own: Sequence[str], everyones: Sequence[str]) -> str:
+def _place_points(one: RawObject, own: Sequence[str], everyones: Sequence[str]) -> str:
     """Where classes have different keypoints, each takes its place among all of them. Gives any problem."""
     if own and len(one.keypoints) != 3 * len(own):
         return f"it has {len(one.keypoints)} numbers as keypoints, and its category needs {3 * len(own)}"
@@ -238,7 +238,7 @@ def _rows(sheet: _Sheet, names: Mapping[object, str], point_names: Sequence[str]
         objects = sheet.parser.objects.get(_as_id(image["id"]), [])
         size = stated_size(image.get("width"), image.get("height"))
         size = size or next((one.runs.size for one in objects if one.runs), None)
-        drawing = Drawing(objects, "xywh", sheet.file.path, "annotation", size)
+        drawing = RawObjects(objects, "xywh", sheet.file.path, "annotation", size)
         row = row_of(sheet.file, drawing, str(next((image[key] for key in _NAME_KEYS if image.get(key)), image["id"])))
         row.values[IMAGE_ID] = image["id"]
         for one in objects:

@@ -8,7 +8,7 @@ from typing import Any
 
 from my_datasets.example.box_formats import MOST_FRACTION
 from my_datasets.example.columns import OBJECT_BOX
-from my_datasets.example.drawing import Drawing, DrawnObject
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.shapes import NO_POINT
 from my_datasets.labels import label_map
 from my_datasets.labels.annotations import Annotations, as_floats, class_name, drawing_in
@@ -97,7 +97,7 @@ class _Classes:
 
 
 def _row(record: Row, names: Sequence[str | None], in_pixels: bool) -> Row:
-    drawing = Drawing([], "yxyx" if in_pixels else "rel_yxyx", "the record")
+    drawing = RawObjects([], "yxyx" if in_pixels else "rel_yxyx", "the record")
     row = Row(record.file, values={OBJECT_BOX: drawing}, picture=record.picture)
     edges = [_listed(record, key) for key in _EDGES]
     texts = _listed(record, _TEXT)
@@ -111,7 +111,7 @@ def _row(record: Row, names: Sequence[str | None], in_pixels: bool) -> Row:
         if not name:
             row.problem = f"object {number + 1} of its record has the class {(ids or texts)[number]}, which has no name"
             break
-        one = DrawnObject(as_floats(box), name, number + 1, keypoints=_keypoints(record, number, count))
+        one = RawObject(as_floats(box), name, number + 1, keypoints=_keypoints(record, number, count))
         for flag, key in _FLAGS.items():
             setattr(one, flag, any(_listed(record, key)[number : number + 1]))
         drawing.objects.append(one)

@@ -9,7 +9,7 @@ from my_datasets.arguments import parse_levels
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import is_mask_key
 from my_datasets.errors import UsageError
-from my_datasets.example.drawing import Drawing, DrawnObject
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.runs import Runs
 from my_datasets.example.transform import Size
 from my_datasets.example.verdicts import Outcome
@@ -119,7 +119,7 @@ def read(key: str, offer: Offer) -> tuple[Annotations, set[File]]:
     name_of = {_code_of(levels): name for name, levels in listed}
     goes_by_colour = any(len(levels) > 1 for _, levels in listed)
 
-    def objects_in(mask: File) -> tuple[list[DrawnObject], Size]:
+    def objects_in(mask: File) -> tuple[list[RawObject], Size]:
         codes = _codes(mask)
         if class_masks and mask not in class_masks:
             raise BadPhoto("it has no class mask of the same name")
@@ -133,11 +133,11 @@ def read(key: str, offer: Offer) -> tuple[Annotations, set[File]]:
             level = _commonest(classes[pixels])[0]
             unnamed = str(level) if level <= _VOID else f"#{level:06x}"
             label = name_of.get(level, unnamed) if class_masks else "object"
-            objects.append(DrawnObject(runs.extent(), label, number, runs=runs))
+            objects.append(RawObject(runs.extent(), label, number, runs=runs))
         return objects, Size(*codes.shape[::-1])
 
     def read_row(file: LabelFile) -> Row:
-        row = row_of(file, Drawing([], "xyxy", file.path, "level"), f"{listing.root}/{masks[file.file]}")
+        row = row_of(file, RawObjects([], "xyxy", file.path, "level"), f"{listing.root}/{masks[file.file]}")
         try:
             drawing_in(row).objects, drawing_in(row).size = objects_in(file.file)
         except BadPhoto as error:

@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image
 
 from my_datasets.errors import DataError
-from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import LEAST_POINTS, Ring, fill
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.runs import Runs
 from my_datasets.example.transform import Size
 from my_datasets.files import Json, decode_text
@@ -114,14 +114,14 @@ def _runs(shape: Json, corner: Sequence[float], size: Size | None) -> Runs | Non
     return Runs.of(np.asarray(whole))
 
 
-def _object(shape: Json, number: int, size: Size | None) -> DrawnObject:
+def _object(shape: Json, number: int, size: Size | None) -> RawObject:
     kind = shape.get("shape_type") or "polygon"
     ring = _points(shape)
     if kind == "circle" and len(ring) == 4:
         ring = _circle(*ring)
     has_an_area = kind in ("polygon", "circle", "rotation", "oriented_rectangle") and len(ring) >= 2 * LEAST_POINTS
     label = class_name(shape.get("label") or "") or None
-    one = DrawnObject(box_around([ring]), label, number, [ring] if has_an_area else ())
+    one = RawObject(box_around([ring]), label, number, [ring] if has_an_area else ())
     if kind in ("line", "linestrip") and not one.flaw() and (strokes := _strokes(ring)):
         one.polygons = strokes
         left, top, right, bottom = one.box
@@ -133,7 +133,7 @@ def _object(shape: Json, number: int, size: Size | None) -> DrawnObject:
     return one
 
 
-def _add_part(whole: DrawnObject, part: DrawnObject) -> None:
+def _add_part(whole: RawObject, part: RawObject) -> None:
     whole.box = box_around([whole.box, part.box])
     whole.polygons = [*whole.polygons, *part.polygons]
     masks = [one.runs for one in (whole, part) if one.runs]
@@ -147,13 +147,13 @@ def _add_part(whole: DrawnObject, part: DrawnObject) -> None:
 
 class _Reader:
     def __init__(self) -> None:
-        self.points: list[tuple[DrawnObject, str, Ring]] = []  # Each with its object and its name.
+        self.points: list[tuple[RawObject, str, Ring]] = []  # Each with its object and its name.
         self.ignored: list[str] = []  # The file of each shape that marks an area as having no class.
 
-    def _objects(self, shapes: Sequence[Json], size: Size | None) -> list[DrawnObject]:
+    def _objects(self, shapes: Sequence[Json], size: Size | None) -> list[RawObject]:
         """Shapes of one group and label are parts of one object. A point is a keypoint of its group's first."""
         objects = []
-        groups: dict[str, dict[object, DrawnObject]] = defaultdict(dict)
+        groups: dict[str, dict[object, RawObject]] = defaultdict(dict)
         numbered = sorted(enumerate(shapes, 1), key=lambda pair: pair[1].get("shape_type") == "point")
         for number, shape in (pair for pair in numbered if pair[1].get("label") != _IGNORE):
             one = _object(shape, number, size)
@@ -180,7 +180,7 @@ class _Reader:
             raise DataError(f'{file.location}: "shapes" is no list of shapes. Save it again in LabelMe.')
         size = stated_size(content.get("imageWidth"), content.get("imageHeight"))
         self.ignored += [file.path for shape in shapes if shape.get("label") == _IGNORE]
-        drawing = Drawing(self._objects(shapes, size), "xyxy", file.path, "shape", size)
+        drawing = RawObjects(self._objects(shapes, size), "xyxy", file.path, "shape", size)
         row = row_of(file, drawing)
         row.second_name = str(content.get("imagePath") or "")
         row.picture = _embedded(file, content)

@@ -4,8 +4,8 @@ import re
 from xml.etree.ElementTree import Element, ParseError
 
 from my_datasets.errors import DataError
-from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import LEAST_POINTS, Ring
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.files import decode_text
 from my_datasets.labels.annotations import Annotations, as_floats, box_around, class_name, is_set, row_of, stated_size
 from my_datasets.labels.label_file import LabelFile, Offer, read_each
@@ -50,14 +50,14 @@ def _ring(polygon: Element) -> Ring:
     return as_floats([part.text for part in polygon.iter() if re.fullmatch(r"[xy]\d*", part.tag)])
 
 
-def _object(element: Element, number: int) -> DrawnObject:
+def _object(element: Element, number: int) -> RawObject:
     rings = [ring for ring in map(_ring, element.findall("polygon")) if len(ring) >= 2 * LEAST_POINTS]
     if element.find("bndbox") is None:
         box = box_around(rings)
     else:
         box = as_floats([element.findtext(f"bndbox/{edge}") for edge in _EDGES])
     label = class_name(element.findtext("name") or "") or None
-    return DrawnObject(box, label, number, polygons=rings, is_difficult=is_set(element.findtext("difficult")))
+    return RawObject(box, label, number, polygons=rings, is_difficult=is_set(element.findtext("difficult")))
 
 
 def read(offer: Offer) -> Annotations | None:
@@ -76,7 +76,7 @@ def read(offer: Offer) -> Annotations | None:
         databases.add(root.findtext("source/database"))
         objects = [_object(element, number) for number, element in enumerate(root.findall("object"), 1)]
         size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
-        row = row_of(file, Drawing(objects, "xyxy", file.path, size=size))
+        row = row_of(file, RawObjects(objects, "xyxy", file.path, size=size))
         row.second_name = (root.findtext("filename") or "").strip()  # It goes stale when a photo is renamed.
         return row
 

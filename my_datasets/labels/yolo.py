@@ -10,8 +10,8 @@ from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import is_class_list
 from my_datasets.conventions.splits import split_name
 from my_datasets.errors import DataError, first_few
-from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import LEAST_POINTS, extent_of
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.labels import neighbours, side_files, yolo_setup
 from my_datasets.labels.annotations import Annotations, as_floats, row_of
 from my_datasets.labels.label_file import LabelFile, Offer, read_each
@@ -41,26 +41,26 @@ def _is_a_label_file(file: LabelFile, offer: Offer) -> bool:
     return not has_another_meaning or not file.head() or claims(file)
 
 
-def _object(numbers: Sequence[float], setup: Setup) -> DrawnObject | str:
+def _object(numbers: Sequence[float], setup: Setup) -> RawObject | str:
     """Returns the object of one line, or what is wrong with the line."""
     shape = setup.point_shape
     if len(numbers) in (4, 5) or (setup.has_tracks and len(numbers) == 6):  # A detector adds its confidence.
-        return DrawnObject(numbers[:4])
+        return RawObject(numbers[:4])
     if shape and len(numbers) == 4 + math.prod(shape):
         points = numbers[4:]
         if shape[1] == 2:
             pairs = zip(points[0::2], points[1::2], strict=True)
             points = [part for x, y in pairs for part in (x, y, _VISIBLE if min(x, y) >= 0 and x + y > 0 else 0)]
-        return DrawnObject(numbers[:4], keypoints=points)
+        return RawObject(numbers[:4], keypoints=points)
     if not shape and len(numbers) >= 2 * LEAST_POINTS and len(numbers) % 2 == 0:
         left, top, right, bottom = extent_of([numbers])
-        return DrawnObject(((left + right) / 2, (top + bottom) / 2, right - left, bottom - top), polygons=[numbers])
+        return RawObject(((left + right) / 2, (top + bottom) / 2, right - left, bottom - top), polygons=[numbers])
     return (
         f"it has {len(numbers)} numbers after its class, which make no box, polygon or pose of kpt_shape in data.yaml"
     )
 
 
-def _parse_line(line: str, setup: Setup) -> DrawnObject | str:
+def _parse_line(line: str, setup: Setup) -> RawObject | str:
     words = line.split() if len(line.split()) > 4 else line.split(",")
     label, *numbers = as_floats([word.rstrip(",") for word in words])
     if not math.isfinite(label + sum(numbers)):
@@ -69,7 +69,7 @@ def _parse_line(line: str, setup: Setup) -> DrawnObject | str:
         among = f"the {len(setup.names)} classes of {setup.file_name}" if setup.names else "the numbers of classes"
         return f"its class {label:g} is not among {among}"
     found = _object(numbers, setup)
-    if isinstance(found, DrawnObject):
+    if isinstance(found, RawObject):
         if min(found.box[2:]) > 2:
             return "its numbers are pixels, and YOLO's are fractions of the picture"
         found.label = setup.names[int(label)] if setup.names else int(label)
@@ -79,7 +79,7 @@ def _parse_line(line: str, setup: Setup) -> DrawnObject | str:
 def _row(file: LabelFile, setup: Setup, repeats: list[str]) -> Row:
     """A line that repeats an earlier one is added to `repeats`, and is no further object."""
     seen = set()
-    drawing = Drawing([], "rel_center_xywh", file.path, "line")
+    drawing = RawObjects([], "rel_center_xywh", file.path, "line")
     row = row_of(file, drawing)
     for number, line in enumerate(file.text().splitlines(), 1):
         if not line.strip() or line.lstrip().startswith("#"):

@@ -1,4 +1,4 @@
-"""This file finds a transform for each field of an example, so that masks and boxes stay on what they mark."""
+"""Each field of an example gets a transform, so that masks and boxes stay on what they mark."""
 
 import math
 from collections import defaultdict
@@ -75,7 +75,7 @@ class _SceneAligner:
         self._origin = self._origin_of(scene.address)
         self._stated = schema.options.orientation
 
-        lying_on_it = {column.type for column in schema.columns.values() if column.lies_on == scene.address[0]}
+        lying_on_it = {column.type for column in schema.columns.values() if column.reference_image == scene.address[0]}
         self._has_positions = FieldType.POSITIONS in lying_on_it
         self._has_boxes = FieldType.BOX in lying_on_it
         # For each partner with no tag: whether it was drawn on the stored pixels, as far as the sizes show.

@@ -1,4 +1,4 @@
-"""This file converts any of Pillow's modes and any colour profile to opaque 8-bit sRGB."""
+"""Any of Pillow's modes and any colour profile become opaque 8-bit sRGB."""
 
 import functools
 import io

@@ -1,4 +1,4 @@
-"""This file encodes a photo anew: opaque, moved by its transforms, in sRGB, and in the format of its column."""
+"""A photo is encoded anew: opaque, moved by its transforms, in sRGB, and in the format of its column."""
 
 import math
 from collections.abc import Sequence

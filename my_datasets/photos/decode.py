@@ -1,4 +1,4 @@
-"""This file decodes pictures to pixels, with every bit of them."""
+"""Pictures are decoded to pixels, with every bit of them."""
 
 import contextlib
 import io

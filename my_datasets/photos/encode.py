@@ -1,4 +1,4 @@
-"""This file encodes pixels as the bytes that are stored."""
+"""Pixels are encoded as the bytes that are stored."""
 
 import functools
 import io

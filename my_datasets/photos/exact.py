@@ -1,4 +1,4 @@
-"""This file stores masks and measurements, whose values are kept."""
+"""Masks and measurements are stored with their exact values."""
 
 from collections.abc import Sequence
 from typing import cast

@@ -1,4 +1,4 @@
-"""This file makes the transforms that a build's options ask for."""
+"""The transforms that a build's options ask for."""
 
 import math
 from collections.abc import Sequence

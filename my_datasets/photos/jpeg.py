@@ -1,4 +1,4 @@
-"""This file handles JPEGs as bytes: the header, the strict check, and the edits that need no re-encoding."""
+"""JPEGs as bytes: the header, the strict check, and the edits that need no re-encoding."""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""This file states what is refused, and the error that says why."""
+"""What is refused, and the error that says why."""
 
 import contextlib
 import errno

@@ -1,4 +1,4 @@
-"""This file turns the grey levels or colours of a mask into the ids of its classes."""
+"""The grey levels or colours of a mask become the ids of its classes."""
 
 import math
 from collections import Counter

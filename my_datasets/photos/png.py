@@ -1,4 +1,4 @@
-"""This file handles PNGs as bytes."""
+"""PNGs as bytes."""
 
 import struct
 import zlib

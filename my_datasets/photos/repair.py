@@ -1,4 +1,4 @@
-"""This file holds drawn objects against their picture: which pixels they were drawn on, and what needs repair."""
+"""Objects are held against their picture: which pixels they were drawn on, and what needs repair."""
 
 import itertools
 import operator
@@ -8,10 +8,10 @@ from typing import NamedTuple, cast
 from my_datasets.example import polygons
 from my_datasets.example.box_formats import Corners, to_corners
 from my_datasets.example.columns import KeypointsColumn, PolygonsColumn, RegionColumn
-from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Picture
 from my_datasets.example.objects import Objects
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.regions import Region
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.shapes import NO_POINT, ROUNDING, Box, DrawnShape, Keypoints, Polygons
@@ -34,7 +34,7 @@ def _slack(size: Size) -> float:
     return max(_ROUNDING_PIXELS / min(size), _ROUNDING_FRACTION)
 
 
-def _units(drawing: Drawing, size: Size) -> Size:
+def _units(drawing: RawObjects, size: Size) -> Size:
     return Size(1, 1) if drawing.box_format.startswith("rel_") else size
 
 
@@ -44,10 +44,10 @@ def _has_points_outside(keypoints: Sequence[float], units: Size, slack: float) -
     return min(fractions, default=0) < -slack or max(fractions, default=0) > 1 + slack
 
 
-def repaired(drawing: Drawing, size: Size) -> Repaired:
+def repaired(drawing: RawObjects, size: Size) -> Repaired:
     slack = _slack(size)
     boxes: list[Corners | None] = []
-    faulty: dict[Event, list[DrawnObject]] = {}
+    faulty: dict[Event, list[RawObject]] = {}
     for one in drawing.objects:
         top, left, bottom, right = to_corners(one.box, drawing.box_format, size)
         faults = []
@@ -71,7 +71,7 @@ def repaired(drawing: Drawing, size: Size) -> Repaired:
     return Repaired(boxes, [event.remark(len(found), drawing.where(found)) for event, found in faulty.items()])
 
 
-def _fits(drawing: Drawing, size: Size) -> bool:
+def _fits(drawing: RawObjects, size: Size) -> bool:
     edges = (edge for one in drawing.objects for edge in to_corners(one.box, drawing.box_format, size))
     return max(edges, default=0) <= 1 + _slack(size)
 
@@ -85,7 +85,7 @@ class _Frame(NamedTuple):
     remarks: list[Remark]
 
 
-def _frame(drawing: Drawing, header: Header, schema: Schema) -> _Frame:
+def _frame(drawing: RawObjects, header: Header, schema: Schema) -> _Frame:
     stated = drawing.size
     upright = header.size.turned(header.orientation)
     remarks = []
@@ -102,7 +102,7 @@ def _frame(drawing: Drawing, header: Header, schema: Schema) -> _Frame:
     return _Frame(stated if was_resized else size, size, is_stored, remarks)
 
 
-def _keypoints(one: DrawnObject, units: Size, slack: float, column: KeypointsColumn) -> Keypoints:
+def _keypoints(one: RawObject, units: Size, slack: float, column: KeypointsColumn) -> Keypoints:
     points = []
     for x, y, visibility in zip(one.keypoints[0::3], one.keypoints[1::3], one.keypoints[2::3], strict=True):
         y /= units.height
@@ -112,7 +112,7 @@ def _keypoints(one: DrawnObject, units: Size, slack: float, column: KeypointsCol
     return Keypoints(points or [NO_POINT] * cast(int, column.shape[0]), column.flips)
 
 
-def _rings(one: DrawnObject, units: Size) -> list[polygons.Ring]:
+def _rings(one: RawObject, units: Size) -> list[polygons.Ring]:
     rings = []
     for ring in one.polygons:
         fractions = list(map(operator.truediv, ring, itertools.cycle(units)))
@@ -120,7 +120,7 @@ def _rings(one: DrawnObject, units: Size) -> list[polygons.Ring]:
     return list(filter(None, rings))
 
 
-def _shapes(key: str, drawing: Drawing, frame: _Frame, schema: Schema) -> dict[str, Sequence[DrawnShape]]:
+def _shapes(key: str, drawing: RawObjects, frame: _Frame, schema: Schema) -> dict[str, Sequence[DrawnShape]]:
     shapes: dict[str, Sequence[DrawnShape]] = {}
     size = frame.size
     units = _units(drawing, size)
@@ -134,9 +134,9 @@ def _shapes(key: str, drawing: Drawing, frame: _Frame, schema: Schema) -> dict[s
     return shapes
 
 
-def _settled_column(example: Example, key: str, drawn: Objects, drawing: Drawing, schema: Schema) -> Example:
+def _settled_column(example: Example, key: str, drawn: Objects, drawing: RawObjects, schema: Schema) -> Example:
     column = schema.columns[key]
-    picture = cast(Picture, example.fields[column.lies_on])
+    picture = cast(Picture, example.fields[column.reference_image])
     try:
         header = decode.header(picture.content)
     except BadPhoto:
@@ -152,12 +152,12 @@ def _settled_column(example: Example, key: str, drawn: Objects, drawing: Drawing
     else:
         fields[key] = boxes[0]
         origin = origin._replace(problem=f"'{key}' cannot do without its box") if boxes[0].has_left else origin
-    fields[column.lies_on] = picture.holding(picture.content, origin)
+    fields[column.reference_image] = picture.holding(picture.content, origin)
     return example._replace(fields=fields)
 
 
 def settled(example: Example, schema: Schema) -> Example:
-    """Puts boxes and shapes in place of each `Drawing`. What was done is in its picture's remarks."""
+    """Puts boxes and shapes in place of raw objects. What was done is in its picture's remarks."""
     for key in schema.box_keys:
         field = example.fields.get(key)
         if isinstance(field, Objects) and field.drawing:

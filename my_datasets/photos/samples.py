@@ -1,4 +1,4 @@
-"""This file looks at a few pictures of a column, as evidence for the table of guesses."""
+"""A few pictures of a column are the evidence for the table of guesses."""
 
 import contextlib
 from collections.abc import Sequence

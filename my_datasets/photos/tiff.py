@@ -1,4 +1,4 @@
-"""This file finds the pages of a TIFF."""
+"""The pages of a TIFF."""
 
 import contextlib
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""This file turns arrays of any dtype and range into levels, and back."""
+"""Arrays of any dtype and range become levels, and back."""
 
 import math
 from collections.abc import Iterable

@@ -11,7 +11,7 @@ from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError, UsageError
 from my_datasets.example.box_formats import STOCK_FORMAT
 from my_datasets.example.columns import OBJECT_BOX, SOURCE, Column, Columns, FieldType, MaskColumn, MaskValue
-from my_datasets.example.drawing import Drawing
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.example.verdicts import Outcome
 from my_datasets.options import Options, paths_in
 from my_datasets.photos import decode
@@ -84,8 +84,8 @@ def add_backgrounds(whole: Gathered, survey: Survey, context: Context) -> None:
         for file in (*photos, *listing.others):
             file.path = prefix + file.path
         values: dict[str, object] = {SOURCE: prefix[:-1]} if SOURCE in whole.columns else {}
-        if any(isinstance(sample.values.get(OBJECT_BOX), Drawing) for sample in whole.samples):
-            values[OBJECT_BOX] = Drawing([], STOCK_FORMAT, "")
+        if any(isinstance(sample.values.get(OBJECT_BOX), RawObjects) for sample in whole.samples):
+            values[OBJECT_BOX] = RawObjects([], STOCK_FORMAT, "")
         loaders = {key: _EmptyMasks(prefix) for key in mask_keys}
         for photo in photos:
             masks = {key: File("", loader, photo, stamp=photo.stamp) for key, loader in loaders.items()}

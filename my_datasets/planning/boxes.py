@@ -18,7 +18,7 @@ from my_datasets.example.columns import (
     Role,
     Storage,
 )
-from my_datasets.example.drawing import Drawing, DrawnObject
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.verdicts import Outcome
 from my_datasets.labels.tables.numbers import WHOLE
 from my_datasets.options import Options
@@ -68,8 +68,8 @@ def _with_drawings(
         values = dict(sample.values)
         value = values.get(key)
         boxes = cast(list[Sequence[float]], (value or []) if columns[key].is_list else [value or ()])
-        objects = [DrawnObject(box, place=number) for number, box in enumerate(boxes, 1)]
-        values[key] = drawing = Drawing(objects, box_format, f"'{key}'", "box")
+        objects = [RawObject(box, place=number) for number, box in enumerate(boxes, 1)]
+        values[key] = drawing = RawObjects(objects, box_format, f"'{key}'", "box")
         if label_key:
             values[OBJECT_LABEL] = values.pop(label_key, None) or []
         sample.values = values
@@ -83,8 +83,8 @@ def _with_drawings(
 def _complete_annotations(samples: Sequence[Sample], has_names: bool, log: Log) -> None:
     """Gives each negative an empty drawing. Classes that are all whole numbers keep those numbers."""
     for sample in samples:
-        sample.values = {OBJECT_BOX: Drawing([], STOCK_FORMAT, ""), **sample.values}
-    drawings = [cast(Drawing, sample.values[OBJECT_BOX]) for sample in samples]
+        sample.values = {OBJECT_BOX: RawObjects([], STOCK_FORMAT, ""), **sample.values}
+    drawings = [cast(RawObjects, sample.values[OBJECT_BOX]) for sample in samples]
     negatives = [sample.name for sample, drawing in zip(samples, drawings, strict=True) if not drawing.objects]
     log.count("Photos with no objects stay, as negatives", negatives)
     texts = {str(one.label).removesuffix(".0") for drawing in drawings for one in drawing.objects if not has_names}
@@ -99,6 +99,6 @@ def with_objects(samples: list[Sample], columns: dict[str, Column], options: Opt
         _complete_annotations(samples, bool(columns[OBJECT_LABEL].names), log)
     for key, column in list(columns.items()):
         box_format = options.box_format_of(key)
-        if box_format and not (column.lies_on or column.object_box):  # Those of a built dataset are settled.
+        if box_format and not (column.reference_image or column.object_box):  # Those of a built dataset are settled.
             samples = _with_drawings(samples, key, box_format, columns, log)
     return samples

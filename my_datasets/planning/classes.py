@@ -21,7 +21,7 @@ from my_datasets.example.columns import (
     Storage,
     target_key,
 )
-from my_datasets.example.drawing import Drawing
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.history.last import History
 from my_datasets.options import Options
 from my_datasets.planning.sample import Sample
@@ -63,7 +63,7 @@ def change_labels(samples: Iterable[Sample], key: str, changed: Callable[[Any], 
             labels = list(map(changed, value))
             is_of_objects = key.startswith(f"{OBJECTS}/") or OBJECT_BOX in sample.values
             sample.values = {**sample.values, key: labels if is_of_objects else list(dict.fromkeys(labels))}
-        elif key == OBJECT_LABEL and isinstance(drawing, Drawing):
+        elif key == OBJECT_LABEL and isinstance(drawing, RawObjects):
             for one in drawing.objects:
                 one.label = cast(str, changed(one.label))
         elif value is not None and changed(value) != value:

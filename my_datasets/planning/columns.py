@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 from my_datasets.conventions.labels import LabelEvidence, are_sentences, are_tags, guess_label, looks_like_run_lengths
 from my_datasets.errors import DataError, Undecided, Way
 from my_datasets.example.columns import ClassColumn, Column, FieldType, PlainColumn, Storage, TagsColumn
-from my_datasets.example.drawing import Drawing
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.labels.annotations import rival_sets
 from my_datasets.labels.tables import numbers, values
 from my_datasets.labels.tables.cells import as_list
@@ -55,12 +55,12 @@ def as_given(cells: Cells, column: Column) -> Inferred:
     for owner, row, value in zip(cells.owners, cells.raw.rows, cells.raw.values, strict=True):
         earlier = found.setdefault(owner, value)
         first_row = rows.setdefault(owner, row)
-        if earlier is not value and isinstance(earlier, Drawing) and isinstance(value, Drawing):
+        if earlier is not value and isinstance(earlier, RawObjects) and isinstance(value, RawObjects):
             found[owner] = _one_drawing(earlier, first_row, value, row)
     return Inferred(column, found)
 
 
-def _one_drawing(first: Drawing, first_row: Row, second: Drawing, second_row: Row) -> Drawing:
+def _one_drawing(first: RawObjects, first_row: Row, second: RawObjects, second_row: Row) -> RawObjects:
     """Within one file, the objects of a photo add up. Two files must agree on them."""
     if first_row.file == second_row.file:
         return replace(first, objects=[*first.objects, *second.objects])

@@ -1,4 +1,4 @@
-"""This file makes one set of columns for several sources. Classes are merged by name, and targets must fit."""
+"""One set of columns for several sources. Classes are merged by name, and targets must fit."""
 
 import functools
 from collections.abc import Sequence
@@ -22,8 +22,8 @@ from my_datasets.example.columns import (
     ValuesColumn,
     target_key,
 )
-from my_datasets.example.drawing import Drawing, DrawnObject
 from my_datasets.example.polygons import rings_in
+from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.regions import Region
 from my_datasets.example.runs import Runs
 from my_datasets.planning.classes import labels_in, names_of_classes, with_names_as_labels
@@ -88,13 +88,13 @@ def _as_drawing(sample: Sample) -> None:
     values: dict[str, Any] = dict(sample.values)
     if not isinstance(values.get(OBJECT_BOX), list):
         return
-    objects = [DrawnObject(box, place=number) for number, box in enumerate(values[OBJECT_BOX], 1)]
+    objects = [RawObject(box, place=number) for number, box in enumerate(values[OBJECT_BOX], 1)]
     points, polygons, regions = (values.pop(key, None) for key in _SHAPES)
     for row, one in enumerate(objects):
         one.keypoints = [part for y, x, seen in points[row] for part in (x, y, seen)] if points else ()
         one.polygons = rings_in(polygons[row]) if polygons else ()
         one.runs = Runs.of(Region(regions[row]).pixels()) if regions and not one.polygons else None
-    sample.values = values | {OBJECT_BOX: Drawing(objects, STOCK_FORMAT, "the record")}
+    sample.values = values | {OBJECT_BOX: RawObjects(objects, STOCK_FORMAT, "the record")}
 
 
 def _common_column(key: str, having: Sequence[Gathered]) -> Column:

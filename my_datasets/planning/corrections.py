@@ -1,4 +1,4 @@
-"""This file applies the option `rename`, and the classes that an exclude list gives to single photos."""
+"""The option `rename`, and the classes that an exclude list gives to single photos."""
 
 import dataclasses
 import difflib
@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 from my_datasets.errors import DataError, Undecided, UsageError, Way, suggest
 from my_datasets.example.columns import OBJECT_BOX, ClassColumn, Column, Columns, FieldType
 from my_datasets.example.conditions import parse_condition
-from my_datasets.example.drawing import Drawing
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.options import Options
 from my_datasets.planning.classes import SIDES, change_labels, labels_in, names_of_classes, with_names_as_labels
 from my_datasets.planning.sample import Sample
@@ -96,7 +96,7 @@ def _drop_unnamed(sample: Sample, key: str, columns: Columns) -> int:
     boxes = columns[key].object_box
     values = dict(sample.values)
     for other, value in sample.values.items():
-        if isinstance(value, Drawing) and other == (boxes or OBJECT_BOX):
+        if isinstance(value, RawObjects) and other == (boxes or OBJECT_BOX):
             values[other] = dataclasses.replace(value, objects=[value.objects[row] for row in rows])
         elif isinstance(value, list) and (other == key or (boxes and columns[other].object_box == boxes)):
             values[other] = [value[row] for row in rows]

@@ -20,9 +20,9 @@ from my_datasets.example.columns import (
     Storage,
     picture_columns,
 )
-from my_datasets.example.drawing import Drawing
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Field, Origin, Picture, Plain, field_of, picture_of
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning.classes import ClassNumbers
 from my_datasets.planning.sample import Sample
@@ -81,7 +81,7 @@ class ExampleMaker:
         fields = dict(pictures)
         fields[FILENAME] = Plain(sample.name)
         for key, column in self.columns.items():
-            is_in_a_drawing = column.is_drawn and isinstance(sample.values.get(column.object_box), Drawing)
+            is_in_a_drawing = column.is_drawn and isinstance(sample.values.get(column.object_box), RawObjects)
             if key not in fields and (key == column.object_box or not is_in_a_drawing):
                 fields[key] = field_of(column, self._stored(key, column, sample.value(key)))
         return Example(sample.name, fields)

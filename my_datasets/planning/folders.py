@@ -1,4 +1,4 @@
-"""This file says what folders mean: splits, sides and classes."""
+"""What folders mean: splits, sides and classes."""
 
 import os
 import unicodedata

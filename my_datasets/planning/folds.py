@@ -1,4 +1,4 @@
-"""This file makes folds for cross-validation, as a column of the training split."""
+"""Folds for cross-validation, as a column of the training split."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence

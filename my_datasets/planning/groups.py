@@ -1,4 +1,4 @@
-"""This file finds the groups of examples that must share a split."""
+"""The groups of examples that must share a split."""
 
 import hashlib
 from collections import defaultdict

@@ -66,7 +66,7 @@ def infer(
         columns |= _roles(columns, samples, kind, inference)
     main_key = next(iter(main))
     for key, column in columns.items():
-        if column.has_geometry and (column.lies_on == "image" or not (column.lies_on or is_typed)):
+        if column.has_geometry and (column.reference_image == "image" or not (column.reference_image or is_typed)):
             columns[key] = lying_on(column, main_key)
     if kind is Kind.PAIRED and not all(sample.has_side_b for sample in samples):
         _refuse_positions_in_halves(columns)

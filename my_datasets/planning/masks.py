@@ -1,4 +1,4 @@
-"""This file gives masks their classes: from the option `mask_classes`, or as stored."""
+"""Masks get their classes from the option `mask_classes`, or as stored."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

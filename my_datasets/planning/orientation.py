@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from my_datasets.errors import Undecided, Way, first_few
 from my_datasets.example.columns import OBJECT_BOX
-from my_datasets.example.drawing import Drawing
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.example.transform import NO_TURN
 from my_datasets.photos import decode
 from my_datasets.photos.alignment import lies_as_stored
@@ -47,7 +47,7 @@ def _evidence(sample: Sample, exact_keys: Collection[str], main_key: str) -> _Ev
             return _Evidence(lies_as_stored(header, of_mask.size), has_a_mask=True)
     except BadPhoto:
         return None  # It is reported when it is checked.
-    if not (isinstance(drawing, Drawing) and drawing.objects and drawing.size):
+    if not (isinstance(drawing, RawObjects) and drawing.objects and drawing.size):
         return None
     return _Evidence(lies_as_stored(header, drawing.size), has_a_mask=drawing.unit == "level")
 

@@ -78,7 +78,7 @@ def main_columns(
     if kind is not Kind.PAIRED:
         return {"image": first}
     second = _image_column(options.type_of("b"), listings[1].main_column if listings[1:] else side_b, options, "b")
-    return {SIDE_A: first, SIDE_B: replace(second, lies_on=SIDE_A)}
+    return {SIDE_A: first, SIDE_B: replace(second, reference_image=SIDE_A)}
 
 
 def evidence_in(key: str, name: str, samples: Sequence[Sample]) -> Evidence:
@@ -105,7 +105,7 @@ def further_column(
     column = _image_column(declared, known, options)
     if known is None:
         return replace(column, depth=int(is_list))
-    return replace(column, depth=known.depth, parents=known.parents, role=known.role, lies_on="image")
+    return replace(column, depth=known.depth, parents=known.parents, role=known.role, reference_image="image")
 
 
 def with_all_pictures(samples: list[Sample], columns: Columns, log: Log) -> list[Sample]:
@@ -133,7 +133,7 @@ def painted_columns(samples: Sequence[Sample], maker: ExampleMaker) -> dict[str,
             for slot in (slot for one in spread(own, _PICTURES_LOOKED_AT) for slot in maker.slots(one)):
                 with contextlib.suppress(BadPhoto):
                     contents += [slot.half_of(decode.to_array(slot.file.read()))] if slot.key == key else []
-            is_a_partner = bool(column.lies_on) or (key == SIDE_A and not maker.pictures[SIDE_B].lossless)
+            is_a_partner = bool(column.reference_image) or (key == SIDE_A and not maker.pictures[SIDE_B].lossless)
             painted += (side or "AB") if contents and are_painted(contents, is_a_partner) else ""
         found[key] = replace(column, painted_sides=painted)
     return found

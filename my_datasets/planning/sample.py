@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 from my_datasets.conventions.splits import Split
 from my_datasets.example.columns import OBJECT_BOX, OBJECT_LABEL, OBJECTS, SIDE_B, Columns
-from my_datasets.example.drawing import Drawing
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.example.remarks import Remark, as_sentence
 from my_datasets.example.verdicts import Outcome, Verdict
 from my_datasets.history.cache import key_of
@@ -63,7 +63,7 @@ class Sample:
     def value(self, key: str) -> object:
         """Returns the value of a column. That of a column of objects is a list."""
         drawing = self.values.get(OBJECT_BOX)
-        if key in self.values or not isinstance(drawing, Drawing) or not key.startswith(f"{OBJECTS}/"):
+        if key in self.values or not isinstance(drawing, RawObjects) or not key.startswith(f"{OBJECTS}/"):
             return self.values.get(key)
         return [getattr(one, key.removeprefix(f"{OBJECTS}/")) for one in drawing.objects]
 

@@ -1,4 +1,4 @@
-"""This file gives batches of numpy arrays or PyTorch tensors. TensorFlow is never imported."""
+"""Batches of numpy arrays or PyTorch tensors. TensorFlow is never imported."""
 
 import functools
 import itertools

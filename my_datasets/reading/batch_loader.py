@@ -1,4 +1,4 @@
-"""This file makes a batch of arrays from positions in the subsets, and random numbers."""
+"""Positions in the subsets and random numbers make a batch of arrays."""
 
 import dataclasses
 import functools
@@ -89,7 +89,7 @@ class _BatchFiller:
             if columns[key].storage is Storage.IMAGE:
                 values[key] = _copied(value)
             elif columns[key].type is FieldType.REGION:
-                sides = cast(np.ndarray, values[columns[key].lies_on]).shape[:2]
+                sides = cast(np.ndarray, values[columns[key].reference_image]).shape[:2]
                 values[key] = stacked_masks([cast(list[np.ndarray], value)], sides)[0]
             elif columns[key].storage is not Storage.TFDS:
                 values[key] = as_numpy(value, columns[key])
@@ -184,7 +184,7 @@ class _BatchFiller:
     def _collated(self, key: str, values: list[Any], pictures: Batch) -> object:
         column = self._subset.columns.get(key)
         if isinstance(column, RegionColumn):
-            shape = pictures[column.lies_on].shape
+            shape = pictures[column.reference_image].shape
             return stacked_masks(values, shape[2:] if self._channels_first else shape[1:3])
         form = self._subset.pictures.get(key)
         if form and not form.is_encoded:

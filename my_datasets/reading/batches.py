@@ -1,9 +1,9 @@
-"""This file defines `my_datasets.batches`."""
+"""One epoch of a dataset as batches, for any framework."""
 
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -98,12 +98,7 @@ def batches(
     """
     for_torchvision = isinstance(as_supervised, str)
     if for_torchvision:
-        require("as_supervised", as_supervised, ("torchvision",))
-        if framework == "tf" or normalize or box_format not in (None, "xyxy"):
-            raise UsageError(
-                "torchvision's detectors take PyTorch's tensors and xyxy boxes, and normalise the pictures themselves. "
-                "Leave out framework, normalize and box_format."
-            )
+        _require_fit_for_torchvision(as_supervised, framework, normalize, box_format)
         box_format = "xyxy"
         value_range = value_range if isinstance(value_range, str) else (0, 1)
     framework = framework or ("torch" if for_torchvision else "tf")
@@ -120,29 +115,17 @@ def batches(
     settings = Settings(batch_size, framework, seed, cache, pure_tf, Share.of(input_context, worker_index, num_workers))
 
     dataset = Opened.named(name, data_dir, framework)
-    keys = dataset.supervised_keys if as_supervised else None
-    if as_supervised and not (keys or for_torchvision):
-        raise UsageError(f"{name} has no supervised_keys. Leave out as_supervised, or declare them in _info.")
-    offered = detector_targets.offered_columns(name, dataset.columns, instance_masks, for_torchvision)
-    if for_torchvision:
-        keys = (*detector_targets.TARGET_NAMES, IMAGE_ID)
-    given = _wanted_columns(offered, keys)
-    columns = dict(offered if transform else given)
-    drops_crowds = OBJECT_CROWD in offered and (for_torchvision or bool(keys and targets_objects(offered)))
-    if drops_crowds:
-        columns[OBJECT_CROWD] = offered[OBJECT_CROWD]
+    wanted = _wanted(dataset, name, as_supervised, instance_masks, has_a_transform=transform is not None)
+    keys, given, columns, drops_crowds = wanted
 
     split = opened.with_both_sides(split, dataset.splits)
     what = f"'{split}' of {name}"
     rows = choice.chosen_rows(dataset.records, dataset.rows(split), where, what)
     splits = dataset.splits_in(split, rows)
     _check_positions(dataset, rows, given, cropping)
+    shuffle = _shuffles(shuffle, balance, splits)
     if drops_crowds:
         choice.refuse_crowds_alone(dataset, rows, what)
-    if shuffle is None:
-        shuffle = balance or opened.is_training(splits)
-    if balance and not shuffle:
-        raise UsageError("balance draws examples at random, so it cannot go with shuffle=False. Leave one out.")
     if not balance and keys and counted_key(columns) in _names_in(keys):
         choice.refuse_missing_labels(dataset, rows, splits, what)
     sampling = _sampling(len(rows), settings, shuffle, drop_remainder, what)
@@ -163,7 +146,7 @@ def batches(
     subset = Subset(split, sampling.own_rows(0, rows), columns, pictures, box_format, drops_crowds)
     finish: Callable[[Sequence[Batch]], object] = functools.partial(_finished, columns, keys)
     if for_torchvision:
-        finish = functools.partial(detector_targets.for_torchvision, columns[OBJECT_BOX].lies_on)
+        finish = functools.partial(detector_targets.for_torchvision, columns[OBJECT_BOX].reference_image)
     options = {
         "size": size and height_and_width(size),
         "fit": fit,
@@ -184,6 +167,50 @@ def batches(
             dataset, [subset], cropping, settings, sampling, finish, options, transform, tuple(given), for_torchvision
         )
     )
+
+
+def _require_fit_for_torchvision(
+    as_supervised: object, framework: str | None, normalize: object, box_format: str | None
+) -> None:
+    require("as_supervised", as_supervised, ("torchvision",))
+    if framework == "tf" or normalize or box_format not in (None, "xyxy"):
+        raise UsageError(
+            "torchvision's detectors take PyTorch's tensors and xyxy boxes, and normalise the pictures themselves. "
+            "Leave out framework, normalize and box_format."
+        )
+
+
+class _Wanted(NamedTuple):
+    keys: "SupervisedKeys | None"
+    given: Columns  # Those that reach the user.
+    read: Columns
+    drops_crowds: bool
+
+
+def _wanted(
+    dataset: Opened, name: str, as_supervised: bool | str, instance_masks: bool | None, has_a_transform: bool
+) -> _Wanted:
+    for_torchvision = isinstance(as_supervised, str)
+    keys = dataset.supervised_keys if as_supervised else None
+    if as_supervised and not (keys or for_torchvision):
+        raise UsageError(f"{name} has no supervised_keys. Leave out as_supervised, or declare them in _info.")
+    offered = detector_targets.offered_columns(name, dataset.columns, instance_masks, for_torchvision)
+    if for_torchvision:
+        keys = (*detector_targets.TARGET_NAMES, IMAGE_ID)
+    given = _wanted_columns(offered, keys)
+    read = dict(offered if has_a_transform else given)
+    drops_crowds = OBJECT_CROWD in offered and (for_torchvision or bool(keys and targets_objects(offered)))
+    if drops_crowds:
+        read[OBJECT_CROWD] = offered[OBJECT_CROWD]
+    return _Wanted(keys, given, read, drops_crowds)
+
+
+def _shuffles(shuffle: bool | None, balance: bool, splits: Sequence[str]) -> bool:
+    if shuffle is None:
+        return balance or opened.is_training(splits)
+    if balance and not shuffle:
+        raise UsageError("balance draws examples at random, so it cannot go with shuffle=False. Leave one out.")
+    return shuffle
 
 
 def _sampling(count: int, settings: Settings, shuffle: bool, drop_remainder: bool | None, what: str) -> Sampling:
@@ -257,7 +284,7 @@ def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str
             key for key in wanted if columns[key].object_box != OBJECT_BOX or key in detector_targets.TARGET_NAMES
         }
     wanted |= {columns[key].object_box for key in wanted}
-    wanted |= {columns[key].lies_on for key in wanted if key}
+    wanted |= {columns[key].reference_image for key in wanted if key}
     return {key: column for key, column in columns.items() if key in wanted}
 
 
@@ -267,9 +294,9 @@ def _check_positions(dataset: Opened, rows: np.ndarray, columns: Columns, croppi
         if not isinstance(column, PositionsColumn):
             continue
         is_resized = column.in_pixels and cropping.scaling is not Scaling.NONE
-        if is_resized and dataset.records and column.lies_on:
-            sizes = map(pixels.size_of, choice.values_of(dataset.records, rows, column.lies_on))
-            is_resized = dataset.columns[column.lies_on].is_list or any(size != cropping.load for size in sizes)
+        if is_resized and dataset.records and column.reference_image:
+            sizes = map(pixels.size_of, choice.values_of(dataset.records, rows, column.reference_image))
+            is_resized = dataset.columns[column.reference_image].is_list or any(size != cropping.load for size in sizes)
         if is_resized or not cropping.only_scales:
             option = "augment" if any(cropping.used_draws) else "size"
             raise UsageError(

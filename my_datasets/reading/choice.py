@@ -1,4 +1,4 @@
-"""This file chooses examples by the values of a column, without decoding a picture."""
+"""Examples are chosen by the values of a column, without decoding a picture."""
 
 import itertools
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""This file makes one entry of a batch from the values of one column in several examples."""
+"""The values of one column in several examples make one entry of a batch."""
 
 from collections.abc import Sequence
 from typing import Any, cast

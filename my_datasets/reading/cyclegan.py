@@ -173,15 +173,15 @@ def _cropping(
 
 def _rows_of_sides(dataset: Opened, split: str, domains: Sequence[str] | None) -> dict[str, tuple[str, np.ndarray]]:
     """Returns the stored split and the rows of each side that has any. Pairs have one entry, with no letter."""
-    stages = list(dict.fromkeys(one[:-1] for one in dataset.splits if one.endswith(("A", "B"))))
+    base_splits = list(dict.fromkeys(one[:-1] for one in dataset.splits if one.endswith(("A", "B"))))
     is_paired = "image_a" in dataset.columns
-    is_unpaired = "image" in dataset.columns and "train" not in dataset.splits and bool(stages)
+    is_unpaired = "image" in dataset.columns and "train" not in dataset.splits and bool(base_splits)
     if domains is not None and (is_paired or is_unpaired):
         raise UsageError(f"{dataset.name} has its own sides A and B. Leave out domains.")
     if is_paired:
         return {"": (split, dataset.rows(split))}
     if is_unpaired:
-        return {side: (own, dataset.rows(own)) for side, own in _side_splits(dataset, split, stages).items()}
+        return {side: (own, dataset.rows(own)) for side, own in _side_splits(dataset, split, base_splits).items()}
 
     rows = dataset.rows(split)
     is_training = opened.is_training(dataset.splits_in(split, rows))
@@ -215,21 +215,23 @@ def _two_classes(dataset: Opened, domains: Sequence[str] | None) -> Sequence[str
     return domains
 
 
-def _side_splits(dataset: Opened, split: str, stages: Sequence[str]) -> dict[str, str]:
+def _side_splits(dataset: Opened, split: str, base_splits: Sequence[str]) -> dict[str, str]:
     """Returns the stored split for each side that has it."""
     if not isinstance(split, str):
         raise UsageError(f"Each domain is a split of its own, so give {split} as text, such as 'train[:50%]'.")
-    terms = [term.strip().partition("[") for term in (stages if split == "all" else split.split("+"))]
-    for stage, _, _ in terms:
-        if stage in dataset.splits:
+    terms = [term.strip().partition("[") for term in (base_splits if split == "all" else split.split("+"))]
+    for base_split, _, _ in terms:
+        if base_split in dataset.splits:
             raise UsageError(
                 f"Give the split without its domain: 'train' reads trainA and trainB, and '{split}' is one of them."
             )
-        if stage not in stages:
+        if base_split not in base_splits:
             raise opened.no_such_split(dataset.name, split, dataset.splits)
     by_side = {
         side: "+".join(
-            stage + side + bracket + rest for stage, bracket, rest in terms if stage + side in dataset.splits
+            base_split + side + bracket + rest
+            for base_split, bracket, rest in terms
+            if base_split + side in dataset.splits
         )
         for side in "AB"
     }

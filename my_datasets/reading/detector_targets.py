@@ -1,4 +1,4 @@
-"""This file gives objects as trainers take them: with instance masks, and in torchvision's dict for each picture."""
+"""Objects as trainers take them: with instance masks, and in torchvision's dict for each picture."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -46,7 +46,7 @@ def offered_columns(name: str, stored: Columns, instance_masks: bool | None, for
     if instance_masks and not has_outlines:
         raise UsageError(f"{name} has no polygons or masks of objects. Leave out instance_masks.")
     if instance_masks or (instance_masks is None and for_torchvision and has_outlines):
-        columns[INSTANCE_MASKS] = of_objects(RegionColumn(lies_on=stored[OBJECT_BOX].lies_on))
+        columns[INSTANCE_MASKS] = of_objects(RegionColumn(reference_image=stored[OBJECT_BOX].reference_image))
     return columns
 
 

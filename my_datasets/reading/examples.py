@@ -1,4 +1,4 @@
-"""This file reads records as columns of values, and makes an `Example` of such values."""
+"""Records are read as columns of values, and such values make an `Example`."""
 
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""This file handles pairs of two scales, such as a low and a high resolution of one scene."""
+"""Pairs of two scales, such as a low and a high resolution of one scene."""
 
 import math
 from collections.abc import Sequence

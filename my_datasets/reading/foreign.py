@@ -1,4 +1,4 @@
-"""This file opens datasets that we did not build, which only TFDS can read."""
+"""Datasets that we did not build, which only TFDS can read."""
 
 from dataclasses import replace
 from typing import Any

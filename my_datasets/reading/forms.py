@@ -1,4 +1,4 @@
-"""This file gives the form in which each column comes in a batch."""
+"""The form in which each column comes in a batch."""
 
 import contextlib
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""This file makes a pipeline into its framework's kind of dataset. Only the one that is asked for is imported."""
+"""A pipeline becomes its framework's kind of dataset. Only the one that is asked for is imported."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""This file finds a picture's load size and its window, for arrays of numpy and tensors of TensorFlow alike."""
+"""A picture's load size and its window, for arrays of numpy and tensors of TensorFlow alike."""
 
 from dataclasses import dataclass
 from enum import Enum

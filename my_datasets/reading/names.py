@@ -1,4 +1,4 @@
-"""This file defines `my_datasets.class_names`."""
+"""The names of a dataset's classes, in the order of their numbers."""
 
 from my_datasets.errors import UsageError, first_few, suggest
 from my_datasets.example.columns import FieldType

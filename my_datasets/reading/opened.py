@@ -1,4 +1,4 @@
-"""This file opens a dataset for reading."""
+"""A dataset that is open for reading."""
 
 import re
 import sys
@@ -66,9 +66,9 @@ def with_both_sides(split: SplitName, splits: Collection[str]) -> SplitName:
         return split
     terms = []
     for term in split.split("+"):
-        stage, bracket, rest = term.strip().partition("[")
-        sides = [] if stage in splits else [stage + side for side in "AB" if stage + side in splits]
-        terms += [name + bracket + rest for name in sides or [stage]]
+        base_split, bracket, rest = term.strip().partition("[")
+        sides = [] if base_split in splits else [base_split + side for side in "AB" if base_split + side in splits]
+        terms += [name + bracket + rest for name in sides or [base_split]]
     return "+".join(terms)
 
 

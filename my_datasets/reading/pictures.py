@@ -1,4 +1,4 @@
-"""This file renders one column of pictures: as one array where they are small and alike, or else each in its turn."""
+"""One column of pictures is rendered as one array where they are small and alike, or else each in its turn."""
 
 import math
 from collections.abc import Sequence

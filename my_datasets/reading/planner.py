@@ -1,4 +1,4 @@
-"""This file reads some examples together, and plans their geometry as arrays.
+"""Some examples are read together, and their geometry is planned as arrays.
 
 Plain columns and single pictures stay plain values. Only what is left, such as objects and sequences of pictures,
 becomes an `Example` whose fields follow their transforms one at a time.
@@ -69,7 +69,7 @@ def _single_keys(subset: Subset) -> list[str]:
     """Returns the columns of one decoded picture that lie on no other kind."""
     single = [key for key, form in subset.pictures.items() if not (form.is_encoded or form.column.depth)]
     others = subset.pictures.keys() - single
-    return [key for key in single if subset.columns[key].lies_on not in others]
+    return [key for key in single if subset.columns[key].reference_image not in others]
 
 
 class Planner:

@@ -1,4 +1,4 @@
-"""This file decides which examples an epoch has, in which order, and with which random numbers."""
+"""Which examples an epoch has, in which order, and with which random numbers."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""This file defines `my_datasets.source`."""
+"""Any example of a split by its number, for loaders of one's own."""
 
 import functools
 import hashlib

@@ -1,4 +1,4 @@
-"""This file says what a reader's saved state is tied to."""
+"""What a reader's saved state is tied to."""
 
 import hashlib
 import json

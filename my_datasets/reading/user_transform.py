@@ -104,12 +104,12 @@ class Untouched:
 
     def refuse(self, result: Mapping[str, object], name: Callable[[], str]) -> None:
         for key, column in self._columns.items():
-            was = _sides_of(self._values[column.lies_on])
-            now = _sides_of(result.get(column.lies_on, self._values[column.lies_on]))
+            was = _sides_of(self._values[column.reference_image])
+            now = _sides_of(result.get(column.reference_image, self._values[column.reference_image]))
             fits_now = column.is_picture and _sides_of(self._values[key]) != was
             if key in result and now != was and not fits_now and self._is_untouched(key, result[key]):
                 raise UsageError(
-                    f"transform changed the size of '{column.lies_on}' in {name()}, and returned '{key}' untouched. "
+                    f"transform changed the size of '{column.reference_image}' in {name()}, and returned '{key}' untouched. "
                     "Move it with the picture, or leave it out of the result. `size` and `augment` move it for you."
                 )
 
@@ -117,7 +117,9 @@ class Untouched:
 def _must_follow(column: Column, values: Mapping[str, object]) -> bool:
     """A second photo may be left at its own scale, as in super-resolution."""
     is_on_it = column.has_geometry and column.type is not FieldType.PHOTO and column.depth < 2
-    return is_on_it and isinstance(values.get(column.lies_on), np.ndarray) and column.storage is not Storage.BYTES
+    return (
+        is_on_it and isinstance(values.get(column.reference_image), np.ndarray) and column.storage is not Storage.BYTES
+    )
 
 
 def _sides_of(picture: Any) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""This file builds a dataset by its name, and finds it built."""
+"""A dataset is built by its name, or found built."""
 
 import dataclasses
 import tempfile

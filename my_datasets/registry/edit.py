@@ -1,4 +1,4 @@
-"""This file adds and removes entries, and leaves the rest of the registry as the user wrote it."""
+"""Entries are added and removed, and the rest of the registry stays as the user wrote it."""
 
 import contextlib
 import hashlib

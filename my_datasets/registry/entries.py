@@ -1,4 +1,4 @@
-"""This file finds and reads my_datasets.toml."""
+"""The entries of my_datasets.toml, and where that file is."""
 
 import dataclasses
 import functools

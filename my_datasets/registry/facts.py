@@ -1,4 +1,4 @@
-"""This file gathers what `my-datasets inspect NAME` tells of a built dataset."""
+"""What `my-datasets inspect NAME` tells of a built dataset."""
 
 import shlex
 

@@ -1,4 +1,4 @@
-"""This file finds a name's spec, or its built data."""
+"""A name's spec, or its built data."""
 
 import dataclasses
 import os

@@ -1,4 +1,4 @@
-"""This file gathers what `my-datasets list` knows of each dataset."""
+"""What `my-datasets list` knows of each dataset."""
 
 import dataclasses
 

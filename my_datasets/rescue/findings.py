@@ -1,4 +1,4 @@
-"""This file finds the mistakes that a file was written with, and puts each in a sentence."""
+"""The mistakes that a file was written with, each in a sentence."""
 
 import contextlib
 from collections.abc import Iterator

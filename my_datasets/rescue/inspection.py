@@ -1,4 +1,4 @@
-"""This file gathers all that `my-datasets inspect` says about a file, as JSON values."""
+"""All that `my-datasets inspect` says about a file, as JSON values."""
 
 from collections.abc import Mapping
 from typing import Any

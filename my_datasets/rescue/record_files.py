@@ -1,4 +1,4 @@
-"""This file finds the files that a path means: one file, a glob, a folder or a TFDS directory."""
+"""The files that a path means: one file, a glob, a folder or a TFDS directory."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""This file reads pictures that were written as one record for each row."""
+"""Pictures that were written as one record for each row."""
 
 import itertools
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""This file finds what each feature of an unknown file is, and how to get its value."""
+"""What each feature of an unknown file is, and how to get its value."""
 
 import base64
 import binascii

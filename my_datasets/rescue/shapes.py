@@ -1,4 +1,4 @@
-"""This file guesses the dtype and the shape of raw pixels from the values alone."""
+"""The dtype and the shape of raw pixels, guessed from the values alone."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""This file finds the height, width and depth that a record stores beside its picture."""
+"""The height, width and depth that a record stores beside its picture."""
 
 import os
 import re

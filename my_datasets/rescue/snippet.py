@@ -1,4 +1,4 @@
-"""This file writes a `tf.data` program that parses a given file."""
+"""A `tf.data` program that parses a given file."""
 
 import json
 import os

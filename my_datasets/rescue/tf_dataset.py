@@ -1,4 +1,4 @@
-"""This file gives rescued records as `tf.data`.
+"""Rescued records as `tf.data`.
 
 The only module here that needs TensorFlow, and it is imported only on request.
 """

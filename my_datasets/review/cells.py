@@ -1,4 +1,4 @@
-"""This file reads examples, and puts their names and columns into words."""
+"""The names and columns of examples, in words."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any

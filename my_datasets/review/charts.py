@@ -1,4 +1,4 @@
-"""This file holds the numbers behind the report's histograms."""
+"""The numbers behind the report's histograms."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""This file finds what only the content of the pictures tells: wrong labels, outliers, and crops of other photos."""
+"""What only the content of the pictures tells: wrong labels, outliers, and crops of other photos."""
 
 import functools
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""This file finds the groups of photos that are identical or near copies, and the one to keep for each."""
+"""The groups of photos that are identical or near copies, and the one to keep for each."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""This file finds the examples that the served page's filters leave."""
+"""The examples that the served page's filters leave."""
 
 from collections.abc import Callable, Iterable, Mapping
 

@@ -1,4 +1,4 @@
-"""This file finds what someone should know about a dataset before training on it."""
+"""What someone should know about a dataset before training on it."""
 
 import dataclasses
 import functools
@@ -148,13 +148,13 @@ class Findings:
                 members[group].append(picture)
 
         digests = self.tables.measures["digest"].tolist()
-        stages = self.layout.stage_numbers.tolist()
+        base_splits = self.layout.base_split_numbers.tolist()
         sides = self.layout.sides.tolist()
         found = [
             Duplicates(
                 pictures,
                 is_exact=len({digests[picture] for picture in pictures}) == 1,
-                crosses_splits=len({stages[picture] for picture in pictures}) > 1,
+                crosses_splits=len({base_splits[picture] for picture in pictures}) > 1,
                 crosses_sides=len({sides[picture] for picture in pictures} - {""}) > 1,
                 crosses_labels=len(set(map(self.label_of, pictures)) - {""}) > 1,
             )

@@ -1,4 +1,4 @@
-"""This file finds the source's files that each example was made from, as an exclude list names them."""
+"""The source's files that each example was made from, as an exclude list names them."""
 
 import functools
 from collections import defaultdict

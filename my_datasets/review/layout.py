@@ -1,4 +1,4 @@
-"""This file says where each picture of a dataset belongs.
+"""Where each picture of a dataset belongs.
 
 Pictures are numbered through the examples, in stored order.
 """
@@ -34,13 +34,15 @@ class PictureLayout:
 
         if record.kind == "unpaired":
             self.sides = np.array([split[-1] for split in self.split_names])[self.split_numbers]
-            stages = [split[:-1] for split in self.split_names]
+            base_splits = [split[:-1] for split in self.split_names]
         else:
             sides = [_PAIRED_SIDES.get(key, "") if record.kind == "paired" else "" for key in self.keys]
             self.sides = np.array(sides)[self.key_numbers]
-            stages = self.split_names
-        self.stage_numbers = np.array([stages.index(stage) for stage in stages])[self.split_numbers]
-        self.is_in_train = np.array([stage == "train" for stage in stages])[self.split_numbers]
+            base_splits = self.split_names
+        self.base_split_numbers = np.array([base_splits.index(base_split) for base_split in base_splits])[
+            self.split_numbers
+        ]
+        self.is_in_train = np.array([base_split == "train" for base_split in base_splits])[self.split_numbers]
 
         # Masks and measurements are dark, flat and alike by nature.
         self.is_photo = np.array([not stored.columns[key].is_exact for key in self.keys])[self.key_numbers]

@@ -1,4 +1,4 @@
-"""This file changes an exclude list on disk, and leaves all else in it as it is."""
+"""An exclude list on disk is changed line by line, and all else in it stays as it is."""
 
 import contextlib
 import re

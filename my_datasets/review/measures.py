@@ -1,4 +1,4 @@
-"""This file measures each picture."""
+"""What is measured of each picture."""
 
 import hashlib
 import multiprocessing

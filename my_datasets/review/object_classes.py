@@ -1,4 +1,4 @@
-"""This file counts how many objects each class has, and how large they are."""
+"""How many objects each class has, and how large they are."""
 
 import bisect
 import statistics

@@ -1,4 +1,4 @@
-"""This file writes the report as one HTML page that needs no network and no other file."""
+"""The report as one HTML page that needs no network and no other file."""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""This file gives stored pictures as a browser shows them."""
+"""Stored pictures as a browser shows them."""
 
 import io
 

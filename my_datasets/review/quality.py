@@ -1,4 +1,4 @@
-"""This file judges whether a photo is blank, grey, dark, washed out or blurry."""
+"""Whether a photo is blank, grey, dark, washed out or blurry."""
 
 from enum import IntEnum
 from typing import NamedTuple

@@ -69,7 +69,7 @@ class _Tabulator:
         self._label_key = cells.label_key(stored)
         self._readable_keys = cells.readable_keys(stored.columns)
         boxes = box_key(stored.columns)
-        self._annotated_key = stored.columns[boxes].lies_on if boxes else None
+        self._annotated_key = stored.columns[boxes].reference_image if boxes else None
 
         self._names: list[str] = []
         self._labels: list[str] = []

@@ -1,4 +1,4 @@
-"""This file makes the pictures of the single page, each as large as its share of the page allows."""
+"""The pictures of the single page, each as large as its share of the page allows."""
 
 import base64
 import math

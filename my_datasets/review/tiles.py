@@ -1,4 +1,4 @@
-"""This file holds what both pages show of an example, and the templates that they share."""
+"""What both pages show of an example, and the templates that they share."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -56,11 +56,11 @@ def _frames(findings: Findings, example: int, values: Json) -> list[Frame]:
     columns = findings.stored.columns
     layout = findings.layout
     pictures = dict(zip(layout.keys, layout.pictures_of(example), strict=True))
-    lying_on = {key: columns[key].lies_on for key in pictures if columns[key].type is FieldType.MASK}
+    lying_on = {key: columns[key].reference_image for key in pictures if columns[key].type is FieldType.MASK}
     # Where side A is the mask, the photo is said to lie on it.
     for key in pictures:
-        if lying_on.get(columns[key].lies_on) == "" and columns[key].type is FieldType.PHOTO:
-            lying_on[columns[key].lies_on] = key
+        if lying_on.get(columns[key].reference_image) == "" and columns[key].type is FieldType.PHOTO:
+            lying_on[columns[key].reference_image] = key
     overlays = {key: below for key, below in lying_on.items() if below in pictures and below not in lying_on}
 
     boxes = box_key(columns)
@@ -74,7 +74,7 @@ def _frames(findings: Findings, example: int, values: Json) -> list[Frame]:
                 title=f"side {side}" if side else key,
                 size=size,
                 masks=[pictures[mask] for mask, below in overlays.items() if below == key],
-                outlines=outlines_in(values, columns, size) if boxes and columns[boxes].lies_on == key else (),
+                outlines=outlines_in(values, columns, size) if boxes and columns[boxes].reference_image == key else (),
                 is_overlay=key in overlays,
             )
         )

@@ -1,4 +1,4 @@
-"""This file proves a built dataset intact."""
+"""The proof that a built dataset is intact."""
 
 import functools
 import json

@@ -1,4 +1,4 @@
-"""This file finds the objects of each picture in an example or a batch."""
+"""The objects of each picture in an example or a batch."""
 
 from collections.abc import Mapping, Sequence
 from typing import cast

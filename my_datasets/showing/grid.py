@@ -1,4 +1,4 @@
-"""This file draws tiles as a labelled grid."""
+"""Tiles are drawn as a labelled grid."""
 
 import math
 from collections.abc import Sequence

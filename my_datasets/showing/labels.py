@@ -1,4 +1,4 @@
-"""This file makes a caption for each picture from the labels of an example or a batch."""
+"""Each picture gets a caption from the labels of an example or a batch."""
 
 import textwrap
 from collections.abc import Mapping, Sequence

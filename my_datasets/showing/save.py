@@ -1,4 +1,4 @@
-"""This file defines `my_datasets.save_images`."""
+"""Batches of pictures are saved as files, under their examples' names."""
 
 import io
 import os

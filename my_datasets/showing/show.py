@@ -1,4 +1,4 @@
-"""This file defines `my_datasets.show`."""
+"""A look at a dataset, a batch or an array."""
 
 from collections.abc import Iterator, Sequence
 
@@ -51,8 +51,8 @@ def show(
 
 
 def _examples(dataset: Opened, split: str | None) -> Iterator[object]:
-    stage = split or dataset.splits[0].removesuffix("A")
-    splits = [one for one in dataset.splits if one in (stage + "A", stage + "B")] or [stage]
+    base_split = split or dataset.splits[0].removesuffix("A")
+    splits = [one for one in dataset.splits if one in (base_split + "A", base_split + "B")] or [base_split]
     if dataset.records is None:
         return in_turn(dataset.builder.as_dataset(split=one) for one in splits)
     return in_turn(DataSource(dataset.records, dataset.rows(one), one) for one in splits)

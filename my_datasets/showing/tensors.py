@@ -1,4 +1,4 @@
-"""This file finds the pictures in a tensor or an array of any framework."""
+"""The pictures in a tensor or an array of any framework."""
 
 from collections.abc import Mapping
 from typing import Any

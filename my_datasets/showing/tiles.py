@@ -1,4 +1,4 @@
-"""This file finds the pictures in a dataset, a batch or an array, each with its caption."""
+"""The pictures in a dataset, a batch or an array, each with its caption."""
 
 import itertools
 import math

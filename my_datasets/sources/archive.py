@@ -1,4 +1,4 @@
-"""This file lists zip and tar files. No member is ever written out under its own name."""
+"""The members of zip and tar files. None is ever written out under its own name."""
 
 import bz2
 import contextlib

@@ -1,4 +1,4 @@
-"""This file lists the objects in a bucket, a thousand at a time."""
+"""The objects in a bucket, a thousand at a time."""
 
 import errno
 import posixpath

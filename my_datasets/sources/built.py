@@ -57,7 +57,7 @@ class _UnitsLoader:
 
 
 def _main_keys(stored: Stored, context: Context) -> list[str]:
-    keys = sorted(stored.image_keys, key=lambda key: (bool(stored.columns[key].lies_on), key != "image"))
+    keys = sorted(stored.image_keys, key=lambda key: (bool(stored.columns[key].reference_image), key != "image"))
     if not keys:
         raise DataError(f"{stored.path} has no picture among its top-level features. Read it with tfds.load.")
     if {SIDE_A, SIDE_B} <= set(keys):
@@ -69,7 +69,7 @@ def _carried(column: Column, main_keys: Collection[str]) -> Column:
     """Frees a column from its size, which the new build may change, and from the old name of its photo."""
     if column.is_picture:
         column = dataclasses.replace(column, shape=(None, None, column.shape[2]))
-    return lying_on(column, "image") if column.lies_on in main_keys else column
+    return lying_on(column, "image") if column.reference_image in main_keys else column
 
 
 def _payloads(stored: Stored, shard: Shard, damage: list[Damage] | None) -> Iterator[bytes]:

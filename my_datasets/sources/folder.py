@@ -1,4 +1,4 @@
-"""This file lists a folder on a local disk."""
+"""The files of a folder on a local disk."""
 
 import errno
 import os

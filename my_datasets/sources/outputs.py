@@ -1,4 +1,4 @@
-"""This file recognises what builds have put inside a source, which is no part of it.
+"""What builds have put inside a source is no part of it.
 
 The rules are the same on a disk and in a bucket.
 """

@@ -1,4 +1,4 @@
-"""This file reads a TIFF of several pages as a stack of pictures."""
+"""A TIFF of several pages as a stack of pictures."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""This file says which feature of a record is the photo, its name and its label, and what the others become."""
+"""Which feature of a record is the photo, its name and its label, and what the others become."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""This file gives a large file a place on the local disk, without holding it in memory."""
+"""A large file gets a place on the local disk, without being held in memory."""
 
 import contextlib
 from collections.abc import Iterator

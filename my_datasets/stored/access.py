@@ -1,4 +1,4 @@
-"""This file reads any record of a dataset by its number."""
+"""Any record of a dataset by its number."""
 
 import bisect
 import contextlib

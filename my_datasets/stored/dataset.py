@@ -1,4 +1,4 @@
-"""This file opens a built dataset."""
+"""A built dataset, as it lies in its folder."""
 
 import contextlib
 import functools

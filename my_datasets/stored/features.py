@@ -1,4 +1,4 @@
-"""This file describes columns as TFDS's features.json does, and reads them back.
+"""Columns as TFDS's features.json describes them, and back.
 
 Builders make their features from this too.
 

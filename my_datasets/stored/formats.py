@@ -1,4 +1,4 @@
-"""This file writes and reads shards in each of TFDS's file formats."""
+"""Shards are written and read in each of TFDS's file formats."""
 
 import hashlib
 import tempfile

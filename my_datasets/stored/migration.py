@@ -92,7 +92,7 @@ def with_painted_sides(columns: Columns, first_records: Callable[[], Iterable[tu
     try:
         for split, payload in first_records() if lossless else ():
             for key, value in serializing.deserialize(payload, lossless).items():
-                if not isinstance(value, bytes) or are_painted([value], bool(lossless[key].lies_on)):
+                if not isinstance(value, bytes) or are_painted([value], bool(lossless[key].reference_image)):
                     painted[key] += split[-1] if split.endswith(("A", "B")) else "AB"
     except (OSError, ValueError):  # Whoever reads the records will say what is wrong with them.
         painted = dict.fromkeys(lossless, "AB")

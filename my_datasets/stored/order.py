@@ -1,4 +1,4 @@
-"""This file gives the order of a split's examples, and where its shards end. Both are TFDS's."""
+"""The order of a split's examples, and where its shards end. Both are TFDS's."""
 
 import hashlib
 import math

@@ -1,4 +1,4 @@
-"""This file handles `tf.train.Example`, `SequenceExample` and serialized tensors, without importing TensorFlow."""
+"""`tf.train.Example`, `SequenceExample` and serialized tensors, without importing TensorFlow."""
 
 import functools
 import math

@@ -32,6 +32,7 @@ OWN_KIND = "custom"  # Of a dataset whose builder has no source that we list.
 _OF_OPTIONS = ("options", "overrides", "defined_options", "reading")
 _SOURCE_KEYS = {"source", "a", "b"}
 _UNSTATED = {"dtype": "uint8", "box_format": STOCK_FORMAT}
+_STORED_KEYS = {"reference_image": "lies_on"}
 
 
 @dataclass(frozen=True)
@@ -126,13 +127,14 @@ def columns_as_json(columns: Columns) -> dict[str, Json]:
     for key, column in columns.items():
         attributes = vars(without_mask_values(column))
         stated = {name: value for name, value in attributes.items() if value and value != _UNSTATED.get(name)}
-        described[key] = {"type": column.type, **stated}
+        described[key] = {"type": column.type} | {_STORED_KEYS.get(name, name): value for name, value in stated.items()}
     return described
 
 
 def column_from_json(content: Json) -> Column:
     kind = COLUMNS[FieldType(content["type"])]
     values: Json = {name: tuple(value) if isinstance(value, list) else value for name, value in content.items()}
+    values |= {name: values[key] for name, key in _STORED_KEYS.items() if key in values}
     values["storage"] = Storage(content["storage"])
     values["role"] = Role(content.get("role", ""))
     values["parents"] = tuple(Parent(*parent) for parent in content.get("parents", ()))

@@ -1,4 +1,4 @@
-"""This file writes an example as the bytes of a record, laid out as TFDS's reader expects, and reads it back."""
+"""An example as the bytes of a record, laid out as TFDS's reader expects, and back."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence

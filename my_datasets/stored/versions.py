@@ -1,4 +1,4 @@
-"""This file finds the built folder for a name, with any config and version."""
+"""The built folder for a name, with any config and version."""
 
 import fnmatch
 import json

@@ -43,7 +43,7 @@ class AnnotatedSet:
         self._strip_exif = strip_exif
         columns = stored.columns
         self.keys = object_keys(columns)
-        self.picture_key = columns[self.keys["corners"]].lies_on if self.keys else ""
+        self.picture_key = columns[self.keys["corners"]].reference_image if self.keys else ""
         if self.picture_key not in stored.image_keys:
             raise UsageError(
                 f"{stored.record.reference} has no boxes. Leave out --format, or build it with --annotations."

@@ -1,4 +1,4 @@
-"""This file holds the formats that objects go out in. Each writer gives the attributes of objects that it has kept."""
+"""The formats that objects go out in. Each writer gives the attributes of objects that it has kept."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""This file writes YOLO as Ultralytics reads it.
+"""YOLO as Ultralytics reads it.
 
 All lines of a set are of one task: poses, or else polygons, or else boxes.
 """

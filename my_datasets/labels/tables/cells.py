@@ -1,4 +1,4 @@
-"""This file defines a table's rows and cells, and how a value is spelt in one."""
+"""A table's rows and cells, and how a value is spelt in one."""
 
 import ast
 import base64

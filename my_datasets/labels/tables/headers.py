@@ -1,4 +1,4 @@
-"""This file finds a table's header, if it has one, and the rows below it."""
+"""A table's header, if it has one, and the rows below it."""
 
 import statistics
 from collections.abc import Iterable, Iterator, Sequence

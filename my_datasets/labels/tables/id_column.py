@@ -1,4 +1,4 @@
-"""This file finds the column of a table that names the photos."""
+"""The column of a table that names the photos."""
 
 import itertools
 import re

@@ -1,4 +1,4 @@
-"""This file finds the columns of a table that hold the label."""
+"""The columns of a table that hold the label."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

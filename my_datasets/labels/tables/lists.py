@@ -1,4 +1,4 @@
-"""This file reads lists whose cells are separated by spaces, although a path or a label may hold spaces too."""
+"""Lists whose cells are separated by spaces, although a path or a label may hold spaces too."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""This file reads numbers in cells, with a decimal point or a decimal comma."""
+"""Numbers in cells, with a decimal point or a decimal comma."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""This file reads a `Table`, whatever kind of file holds it."""
+"""A `Table`, whatever kind of file holds it."""
 
 import csv
 import io

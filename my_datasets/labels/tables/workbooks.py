@@ -1,4 +1,4 @@
-"""This file reads the sheets of an .xlsx file as lines of text."""
+"""The sheets of an .xlsx file as lines of text."""
 
 import datetime
 import io

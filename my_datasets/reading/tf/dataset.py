@@ -1,4 +1,4 @@
-"""This file gives batches as a `tf.data.Dataset`.
+"""Batches as a `tf.data.Dataset`.
 
 One Python call makes each batch, unless TensorFlow's ops must do that too.
 """

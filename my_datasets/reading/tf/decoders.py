@@ -1,4 +1,4 @@
-"""This file decodes with TensorFlow ops, to the same pixels as Pillow."""
+"""TensorFlow's ops decode to the same pixels as Pillow."""
 
 from collections.abc import Sequence
 from typing import Any

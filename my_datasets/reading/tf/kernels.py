@@ -1,4 +1,4 @@
-"""This file says how each type of field follows a transform, in TensorFlow's ops.
+"""How each type of field follows a transform, in TensorFlow's ops.
 
 `Cropping` gives them the same parameters.
 """
@@ -48,8 +48,8 @@ def _shaped_like(flat: tf.Tensor, value: Tensors, depth: int) -> Tensors:
 
 
 def _anchor(key: str, subset: Subset) -> str:
-    lies_on = subset.columns[key].lies_on
-    return lies_on if lies_on in subset.pictures else key
+    reference_image = subset.columns[key].reference_image
+    return reference_image if reference_image in subset.pictures else key
 
 
 def _is_plain_picture(key: str, subset: Subset) -> bool:

@@ -1,4 +1,4 @@
-"""This file keeps TensorFlow's threads out of our Python code once the interpreter begins to exit.
+"""TensorFlow's threads stay out of our Python code once the interpreter begins to exit.
 
 An iterator that is still alive goes on prefetching. Python ends such a thread when it next takes the GIL, and inside
 OpenCV that aborts the process.

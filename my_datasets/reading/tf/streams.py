@@ -1,4 +1,4 @@
-"""This file gives examples as tf.data with their pictures still encoded, for TensorFlow's own ops to read."""
+"""Examples as tf.data with their pictures still encoded, for TensorFlow's own ops to read."""
 
 import functools
 import json

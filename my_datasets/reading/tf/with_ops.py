@@ -1,4 +1,4 @@
-"""This file makes epochs of TensorFlow's ops alone, so that the graph can run on a TPU host or a tf.data service."""
+"""Epochs of TensorFlow's ops alone, so that the graph can run on a TPU host or a tf.data service."""
 
 import functools
 import math

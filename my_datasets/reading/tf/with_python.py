@@ -1,4 +1,4 @@
-"""This file makes epochs whose batches come from the numpy loader, with one Python call for each."""
+"""Epochs whose batches come from the numpy loader, with one Python call for each."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast

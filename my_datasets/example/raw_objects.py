@@ -1,4 +1,4 @@
-"""A `Drawing` holds the objects of one picture as a labelling tool wrote them, before they are checked."""
+"""The objects of one picture as a labelling tool wrote them, before they are checked."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from my_datasets.example.transform import Size
 
 
 @dataclass(slots=True)
-class DrawnObject:
+class RawObject:
     box: Sequence[float]
     label: int | str | None = None
     place: object = 0  # Its line or its number in the file.
@@ -37,14 +37,14 @@ class DrawnObject:
 
 
 @dataclass(slots=True)
-class Drawing:
-    objects: list[DrawnObject]
+class RawObjects:
+    objects: list[RawObject]
     box_format: str
     file: str
     unit: str = "object"  # What the places of the objects count.
     size: Size | None = None  # Of the picture, as the file states it.
 
-    def where(self, objects: Sequence[DrawnObject]) -> str:
+    def where(self, objects: Sequence[RawObject]) -> str:
         return f"{self.file}, {self.unit} {first_few(str(one.place) for one in objects)}"
 
     def flaw(self) -> str:
