@@ -109,7 +109,8 @@ class Untouched:
             fits_now = column.is_picture and _sides_of(self._values[key]) != was
             if key in result and now != was and not fits_now and self._is_untouched(key, result[key]):
                 raise UsageError(
-                    f"transform changed the size of '{column.reference_image}' in {name()}, and returned '{key}' untouched. "
+                    f"transform changed the size of '{column.reference_image}' in {name()}, "
+                    f"and returned '{key}' untouched. "
                     "Move it with the picture, or leave it out of the result. `size` and `augment` move it for you."
                 )
 
