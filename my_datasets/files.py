@@ -27,7 +27,6 @@ from my_datasets.errors import DataError, MissingClient, StorageError, UsageErro
 PathLike = str | os.PathLike[str]
 Json = dict[str, Any]  # An object, as the json module gives it.
 
-_ANY_HOME = re.compile(r"^(/mnt/[a-z]|[A-Za-z]:)?[/\\](home|Users)[/\\][^/\\]+(?=[/\\])")
 MOST_NESTING = 64
 REQUESTS_AT_ONCE = 16
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
@@ -348,11 +347,6 @@ def _home_pattern(home: str) -> re.Pattern[str]:
 def without_home(text: str) -> str:
     """Writes the paths below the home folder with ~, since its name is often its owner's."""
     return _home_pattern(os.path.expanduser("~")).sub("~", text) if "/" in text or "\\" in text else text
-
-
-def without_any_home(path: str) -> str:
-    """Does the same for one path, which may have been written on anyone's machine."""
-    return _ANY_HOME.sub("~", without_home(path))
 
 
 def with_texts(value: object, changed: Callable[[str], str]) -> Any:

@@ -124,7 +124,7 @@ class Spec:
     config: str | None = None  # The name of a builder's config.
     code: str | None = None  # The class whose own methods make the examples.
     code_digest: str = ""
-    reads_unseen: bool = False  # That code may read files that no survey knows of.
+    reads_unseen: bool = False  # That code finds the photos, so no survey knows of them.
 
     def __post_init__(self) -> None:
         check_name(self.name)

@@ -28,7 +28,7 @@ def write_coco(path, objects, categories=({"id": 1, "name": "cat"},), folder="in
     for number, (name, listed) in enumerate(objects.items()):
         left, top, width, height = listed[0].get("bbox", (0, 0, 1, 1)) if listed else (0, 0, 1, 1)
         corners = np.clip(np.nan_to_num([left, top, left + width, top + height]), 0, None).astype(int)
-        save(Path(folder, name), with_rectangle(*corners), quality=100 - number % 25)
+        save(Path(folder, name), with_rectangle(*corners), quality=100 - number % 25, comment=name)
         images.append({"id": number, "file_name": name, "width": size[0], "height": size[1]})
         for one in listed:
             annotations.append({"id": len(annotations) + 1, "image_id": number, "category_id": 1, **one})

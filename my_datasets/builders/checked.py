@@ -135,7 +135,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             is_class=spec.in_code and own.__module__ != "my_datasets.builders.kinds",
             code=own.__qualname__ if has_code else None,
             code_digest=code_digest(own, config) if has_code else "",
-            reads_unseen=self._overrides("_split_generators", "_generate_examples"),
+            reads_unseen=self._overrides("_split_generators"),
         )
 
     def _stored(self) -> Stored | None:
@@ -184,9 +184,18 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         if config.max_examples_per_split == 0:  # TFDS's dry run: find the photos and write nothing.
             self._dry_run(request, manager)
         elif not (by_load and not force and choice.sample_stays(request, self._stored())):
-            say(repr(self._build(request, manager, config)))
+            self._build_or_reuse(request, manager, config)
             if (mode := getattr(kwargs.get("permissions"), "mode", None)) and not is_remote(self.data_dir):
                 os.chmod(self.data_dir, mode)
+
+    def _build_or_reuse(self, request: Request, manager: DownloadManager, config: DownloadConfig) -> None:
+        """TFDS's own way in reuses what the same code has made, as it does for any builder."""
+        definition = dataclasses.replace(request.definition, reads_unseen=False)
+        report = self._build(dataclasses.replace(request, definition=definition), manager, config)
+        if report.unchanged and request.definition.reads_unseen:
+            say(f'{self.name} is reused, with no look at its photos. my_datasets.build("{self.name}") runs it again.')
+        else:
+            say(repr(report))
 
     def _build_with(self, output: Output, run: Run, **changes: Any) -> BuildReport:
         """Builds for `my_datasets.build`, which may change the request."""

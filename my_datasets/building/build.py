@@ -405,7 +405,8 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
     ):
         is_earlier = previous.record.format_version < FORMAT_VERSION
         earlier = "An earlier release built it. --force would build it with today's defaults." if is_earlier else ""
-        return BuildReport.of(previous, notes=[held, earlier])
+        unseen = "Files that the builder's own code reads are not looked at. After a change there, force a rebuild."
+        return BuildReport.of(previous, notes=[held, earlier, unseen if spec.code else ""])
     if previous and not (is_new or request.run.force) and request.current_version not in (None, previous.version):
         with commands.for_each_way(spec, request):
             raise Undecided(

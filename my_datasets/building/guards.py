@@ -1,7 +1,6 @@
 """The one guard. A rebuild in place may add, drop, relabel and re-encode, but not break what a model relies on."""
 
 import posixpath
-from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -31,11 +30,10 @@ def _changes_the_target(old: Snapshot, new: Snapshot) -> bool:
     return any(before.get(name) != value for name, value in now.items())
 
 
-def _has_a_new_name(old: Snapshot, name: str, difference: Difference) -> bool:
-    """Says whether all the examples of a class are still there, and have one other label."""
+def _is_now_called(name: str, successor: str, old: Snapshot, difference: Difference) -> bool:
+    """Says whether all the examples of a class are still there, with that other label."""
     had_it = sum(entry.target == name for entry in old.entries())
-    targets = Counter(now.target for was, now in difference.relabelled if was.target == name)
-    return list(targets.values()) == [had_it] and "" not in targets
+    return 0 < had_it == sum((was.target, now.target) == (name, successor) for was, now in difference.relabelled)
 
 
 def _new_meanings(old: Snapshot, new: Snapshot, difference: Difference) -> Iterator[str]:
@@ -48,7 +46,8 @@ def _new_meanings(old: Snapshot, new: Snapshot, difference: Difference) -> Itera
             is_renamed = successors.get(number) in (*new.options.new_names.values(), *old.options.new_names)
             is_renamed |= successors.get(number, "").casefold() == name.casefold()
             tells_apart = len(old.classes[key]) > 1 and not name.isdecimal()
-            if number in successors and tells_apart and not is_renamed and not _has_a_new_name(old, name, difference):
+            is_renamed |= _is_now_called(name, successors.get(number, ""), old, difference)
+            if number in successors and tells_apart and not is_renamed:
                 yield f"{number} of '{key}' from {name} to {successors[number]}"
 
 

@@ -26,7 +26,7 @@ from my_datasets.example.columns import (
 from my_datasets.example.fields import Content
 from my_datasets.example.outlines import Outline, box_key, object_keys, outlines_in
 from my_datasets.example.remarks import as_sentence
-from my_datasets.files import Json, without_any_home
+from my_datasets.files import Json, without_home
 from my_datasets.labels.tables.cells import FILE_COLUMN, to_cell
 from my_datasets.options import Options
 from my_datasets.parallel import with_progress
@@ -115,7 +115,7 @@ def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
                 fields |= _as_cells(key, value, columns[key], keeps_order=key == counted)
         if kind == "unpaired":
             fields.pop("label", None)
-        *folders, name = without_any_home(str(example.get(FILENAME) or f"{number:06d}")).split("/")
+        *folders, name = without_home(str(example.get(FILENAME) or f"{number:06d}")).split("/")
         place = place_of(folders, with_sides=kind in ("paired", "unpaired"))
         placed = {}
         is_in_place = (place.split or "train") + (place.side or "") == split and (place.split or not is_split)
@@ -147,7 +147,7 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exp
             # Classes read back in the order of their names, so names in any other order would change the numbers.
             fields["label"] = _label(fields["label"], names if list(names) == sorted(names) else ())
         if photo.path not in (name, f"{photo.folder}/{name}"):
-            fields["original_name"] = without_any_home(photo.path)
+            fields["original_name"] = without_home(photo.path)
         try:
             data = _encoded(photo.read())
             further = {key: [_encoded(file.read()) for file in files_in(row.values[key])] for key in picture_keys}

@@ -10,7 +10,7 @@ from typing import IO
 from my_datasets.errors import DataError
 from my_datasets.example.columns import FILENAME
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import Json, without_any_home, without_home
+from my_datasets.files import Json, without_home
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.description import DEFAULT_CONFIG_FILE
 from my_datasets.stored.record import MANIFEST_NAME, RECORD_NAME, REUSE_NAME
@@ -44,7 +44,7 @@ def _shared_record(stored: Stored, manifest_bytes: int) -> Json:
 
 def _a_name_with_a_home(stored: Stored) -> str:
     names = (str(values.get(FILENAME) or "") for _, values in stored.examples())
-    return next((name for name in names if without_any_home(name) != name), "")
+    return next((name for name in names if without_home(name) != name), "")
 
 
 def _require_fit_to_share(stored: Stored) -> None:

@@ -17,7 +17,7 @@ from my_datasets.errors import DataError, first_few
 from my_datasets.example.columns import PICTURE_COLUMNS, SIDE_A, SIDE_B, Column, FieldType
 from my_datasets.example.fields import Content
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import without_any_home
+from my_datasets.files import without_home
 from my_datasets.photos.samples import evidence_of
 from my_datasets.sources.file import File, Slices, unique_name
 from my_datasets.sources.listing import Context, Listing
@@ -122,7 +122,7 @@ def _distinct_names(examples: Sequence[Contained]) -> list[str]:
     """A name that an earlier split has too starts with its folder. Within a split, repeats are numbered."""
     splits = {folder: _stored_split(folder) for folder in {example.folder for example in examples}}
     first_split: dict[str, tuple[int, str]] = {}
-    named = [(without_any_home(name), folder) for name, folder, _ in examples]
+    named = [(without_home(name), folder) for name, folder, _ in examples]
     for name, folder in named:
         first_split[name.lower()] = min(splits[folder], first_split.get(name.lower(), splits[folder]))
     taken: dict[str, int] = {}

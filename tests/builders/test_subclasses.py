@@ -1,5 +1,6 @@
 """What TFDS's guide teaches, on the three bases that list a source."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -224,16 +225,17 @@ def test_a_builder_that_finds_its_own_photos_is_never_called_up_to_date(cli):
         def examples(self, pattern=pattern):
             yield from ((path.name, {"image": path}) for path in sorted(Path("in").glob(pattern)))
 
-        class Mine(type(builder_of({"image": tfds.features.Image()}, [])), skip_registration=True):
-            _generate_examples = examples
+        with tfds.core.registered.skip_registration() if pattern != "*.jpg" else contextlib.nullcontext():
 
-        return Mine()
+            class SelfFinding(type(builder_of({"image": tfds.features.Image()}, []))):
+                _generate_examples = examples
 
+        return SelfFinding()
+
+    builder("*.jpg")
     for count in (1, 2):
         save(f"in/{count}.jpg", scene(count))
-        mine = builder("*.jpg")
-        mine.download_and_prepare()
-        assert mine.info.splits["train"].num_examples == count
+        assert my_datasets.build("self_finding").splits == {"train": count}
     assert "not checked" in cli("list").out
     with pytest.warns(my_datasets.DatasetWarning, match="code has changed"):
         builder("1.jpg").as_dataset("train")

@@ -13,6 +13,7 @@ import pytest
 from helpers import BIN, build, encode, files_in, manifest, read_back, run, save, scene, shard_bytes, tree
 from PIL import Image
 
+import my_datasets
 from my_datasets import DataError
 from my_datasets.sources import folder as folders
 from my_datasets.stored import framing
@@ -134,9 +135,17 @@ def test_any_sequence_of_steps_keeps_the_users_files_and_equals_a_clean_build(se
 
     def rebuild(step):
         options = chance.choice([{}, {"size": 24}, {"lossless": True}, {"test_fraction": 0.3}, {"num_shards": 2}])
-        built, clean = build("x", "in", **options), build("x", "in", data_dir=f"clean{step}", **options)
-        assert shard_bytes(built.path) == shard_bytes(clean.path)
-        assert manifest(built) == manifest(clean)
+        try:
+            built = build("x", "in", **options)
+        except my_datasets.DataError as error:
+            assert "would go to train" in str(error) and "test_fraction" not in options
+            built = build("x", "in", force=True, **options)
+        clean = build("x", "in", data_dir=f"clean{step}", **options)
+        if "test_fraction" in options:  # An edited photo stays in its split, where a clean build goes by its content.
+            assert [row | {"split": ""} for row in manifest(built)] == [row | {"split": ""} for row in manifest(clean)]
+        else:
+            assert shard_bytes(built.path) == shard_bytes(clean.path)
+            assert manifest(built) == manifest(clean)
 
     def leave_a_note(step):
         own[save(folder / f"notes/{step}.txt", b"mine")] = b"mine"

@@ -67,9 +67,9 @@ def test_an_export_of_records_keeps_pages_frames_and_profiles(kind, has_a_positi
         assert difference(*(np.asarray(frame.convert("RGB")) for frame in frames)) < 2
 
 
-@pytest.mark.parametrize("home", [str(Path.home() / "secret"), "/home/secret", "C:\\Users\\secret"])
+@pytest.mark.parametrize("home", ["/home/secret", "C:\\Users\\secret"])
 def test_a_home_in_a_records_name_goes_nowhere(home, cli, monkeypatch):
-    monkeypatch.setenv("HOME", str(Path.home() / "secret"))
+    monkeypatch.setenv("HOME", home)
     write_records("in.tfrecord", [{"image": encode(scene(0)), "image/filename": f"{home}/cats/1.jpg".encode()}])
     assert list(read_back(build("x", "in.tfrecord"))) == ["~/cats/1.jpg"]
     cli("report", "x")

@@ -186,11 +186,14 @@ def test_a_new_class_does_not_take_a_removed_ones_number():
     assert class_names(build("x", rename="cat=lion")) == ["lion", "dog", "fox", "ant"]
 
 
-def test_classes_that_all_have_other_names_stop_the_build():
+def test_a_number_may_get_a_new_name_and_not_other_photos():
     pets(range(6))
     build("x", "in")
     for name in ("cat", "dog", "fox"):
-        Path("in", name).rename(f"in/{name[::-1]}")
+        Path("in", name).rename(f"in/my_{name}")
+    assert class_names(build("x")) == ["my_cat", "my_dog", "my_fox"]
+    for name in ("cat", "dog", "fox"):
+        Path("in", f"my_{name}").rename(f"in/{name[::-1]}")
     with pytest.raises(DataError, match="would renumber"):
         build("x")
 

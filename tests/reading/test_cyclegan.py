@@ -109,7 +109,7 @@ def test_workers_cover_the_epoch_in_equal_shares(workers, limit, rulers):
         for one in contexts
         for step in placements(cyclegan_batches("x", input_context=one, max_dataset_size=limit, **SMALL))
     ]
-    assert len(steps) == len(set(numbers(steps, 0))) == (limit or 9) // workers * workers
+    assert len(set(numbers(steps, 0))) == (limit or 9) and len(steps) == -(-(limit or 9) // workers) * workers
     assert len(set(numbers(steps, 1))) == 4
 
 

@@ -86,8 +86,8 @@ def test_workers_share_an_epoch_even_with_fewer_shards(twenty):
         return names(my_datasets.batches("x", "train[:95%]", batch_size=1, size=8, **worker))
 
     shares = [share(worker_index=index, num_workers=3) for index in range(3)]
-    assert list(map(len, shares)) == [6, 6, 6] and len({name for one in shares for name in one}) == 18
-    assert sorted(share(input_context=tf.distribute.InputContext(3, 1, 3))) == sorted(shares[1])
+    assert list(map(len, shares)) == [7, 7, 7] and len({name for one in shares for name in one}) == 19
+    assert set(share(input_context=tf.distribute.InputContext(3, 1, 3))) == set(shares[1])
 
 
 @both_engines

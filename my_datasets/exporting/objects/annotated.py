@@ -13,7 +13,7 @@ from my_datasets.example.columns import FILENAME, IMAGE_ID, ClassColumn, Keypoin
 from my_datasets.example.outlines import Outline, image_id_of, object_keys, outlines_in
 from my_datasets.example.transform import Size
 from my_datasets.exporting.to_folder import safe_file_name
-from my_datasets.files import Json, without_any_home
+from my_datasets.files import Json, without_home
 from my_datasets.parallel import with_progress
 from my_datasets.photos import decode, metadata
 from my_datasets.sources.file import unique_name
@@ -94,7 +94,7 @@ class AnnotatedSet:
         examples = with_progress(self._stored.examples(), "export", sum(self._stored.record.splits.values()))
         for number, (split, example) in enumerate(examples):
             data = example[self.picture_key]
-            stated = posixpath.basename(without_any_home(str(example.get(FILENAME) or f"{number:06d}")))
+            stated = posixpath.basename(without_home(str(example.get(FILENAME) or f"{number:06d}")))
             stem, suffix = posixpath.splitext(safe_file_name("", stated, data))
             unique_stem = unique_name(f"{stem}.jpg", taken).removesuffix(".jpg")
             size = decode.header(data).size
