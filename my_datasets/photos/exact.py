@@ -45,7 +45,7 @@ def _require_ids(pixels: np.ndarray) -> None:
             "a colour-coded mask, whose colours are no class ids; map each colour to an id with --mask-classes, "
             "or keep the colours exact with --lossless (--lossless-side for a pair)"
         )
-    if pixels.dtype != np.uint8 and not np.array_equal(pixels, np.nan_to_num(pixels).clip(0, 65535).round()):
+    if pixels.dtype != np.uint8 and not np.array_equal(pixels, np.nan_to_num(pixels).clip(0.0, 65535.0).round()):
         raise BadPhoto(
             f"its values, {pixels.min():g} to {pixels.max():g}, are not all whole numbers from 0 to 65535; "
             "renumber the ids, or use the type values for measurements"

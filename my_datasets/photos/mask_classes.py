@@ -25,7 +25,9 @@ def _in_three_channels(pixels: np.ndarray) -> np.ndarray:
         alpha = pixels[..., -1:]
         is_in_alpha = (colours == colours[0, 0]).all() and (alpha != alpha[0, 0]).any()
         pixels = alpha if is_in_alpha else colours
-    return np.broadcast_to(np.nan_to_num(pixels).clip(0, 65535).round().astype(np.int32), (*pixels.shape[:2], 3))
+    if pixels.dtype not in (np.uint8, np.uint16):  # numpy 2.0 refuses a whole bound that the dtype cannot hold.
+        pixels = np.nan_to_num(pixels).clip(0.0, 65535.0).round()
+    return np.broadcast_to(pixels.astype(np.int32), (*pixels.shape[:2], 3))
 
 
 def readings(content: Content, cuts: Sequence[Transform] = ()) -> list[np.ndarray]:

@@ -164,7 +164,7 @@ def _from_deep(pixels: np.ndarray, content: Content, target: Target, remarks: li
     """Converts a picture of more than 8 bits to 8. What is done is added to `remarks`."""
     value_range = target.column.value_range
     if target.column.lossless and not value_range:
-        levels = np.nan_to_num(pixels).clip(0, 255).astype(np.uint8)
+        levels = np.nan_to_num(pixels).clip(0.0, 255.0).astype(np.uint8)
         if not np.array_equal(pixels, levels):
             raise BadPhoto(
                 f"its values run from {pixels.min():g} to {pixels.max():g}, and lossless storage holds 8 bits; "
