@@ -71,7 +71,7 @@ def test_a_pages_examples_run_in_order(page, home):
 
 
 @pytest.mark.filterwarnings("error::my_datasets.DatasetWarning")
-@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(map(as_case, GUIDES)))
 def test_a_guide_goes_from_files_to_a_picture(page, tmp_path, monkeypatch, model):
     monkeypatch.setenv("HF_HUB_CACHE", str(model.parents[2]))
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -20,6 +20,8 @@ _NO_TIME = -(1 << 63)
 _USUAL_RATE = 25
 _WITH_LONE_FIELDS = ("mpegts", "h264")  # Other formats keep the two fields of a frame in one packet.
 _INTERLACED = (2, 3, 4, 5)  # FFmpeg's orders of fields.
+# Before release 19, PyAV fails on a title that is not UTF-8 unless it is told otherwise.
+_FOR_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 class Packets(NamedTuple):
@@ -38,7 +40,7 @@ def opened(path: Path) -> Iterator[tuple[VideoStream, Iterator["av.Packet[VideoS
     no_track = "damaged video: it has no picture track, or its index is missing, as after a copy that broke off"
     try:
         # FFmpeg takes a clock that restarts for one that overflowed, and would add 26 hours.
-        file = av.open(str(path.absolute()), options={"correct_ts_overflow": "0"}, metadata_errors="ignore")
+        file = av.open(str(path.absolute()), options={"correct_ts_overflow": "0"}, **_FOR_ANY_TAGS)
     except av.FFmpegError as error:
         raise BadPhoto(no_track) from error
 

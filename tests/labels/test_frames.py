@@ -10,8 +10,6 @@ from PIL import Image
 
 import my_datasets
 
-pytestmark = pytest.mark.beyond_a_notebook
-
 
 def labels_by_time(report):
     names = list(report.class_counts["train"])

@@ -12,8 +12,6 @@ from helpers import build, decode, difference, read_back, save, scene, values_of
 from my_datasets.video import decode as video_decode
 from my_datasets.video.packets import read_packets
 
-pytestmark = pytest.mark.beyond_a_notebook
-
 
 def frames_of(report):
     return [decode(example["image"]) for _, example in sorted(read_back(report).items())]
@@ -91,6 +89,12 @@ def test_interlaced_frames_have_no_combs(name):
     encoded(name, frames, flags="+ildct+ilme", **{"x264-params": "tff=1"})
     for frame, left in zip(frames_of(build("x", name)), (0, 80), strict=True):
         assert np.abs(np.diff(frame.astype(int), axis=0)).mean() < 2 and frame[:, left + 6 : left + 28].mean() > 240
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm():
+    data = encoded("a.avi", pan(20), "mpeg4").read_bytes()
+    assert b"Lavf" in data
+    assert build("x", save("b.avi", data.replace(b"Lavf", b"Caf\xe9"))).splits == {"train": 2}
 
 
 def test_a_mirrored_mkv_is_upright():
