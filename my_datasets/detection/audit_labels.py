@@ -26,7 +26,7 @@ from my_datasets.detection.reading import doubt, ignoring
 from my_datasets.errors import DataError, UsageError, Way, first_few
 from my_datasets.example.columns import FieldType, target_key
 from my_datasets.globs import escaped
-from my_datasets.labels import neighbours
+from my_datasets.labels import box_table, neighbours
 from my_datasets.labels.label_file import LabelFile
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.sidecars import stem_of
@@ -271,11 +271,14 @@ def _no_frames_have_labels_in_vain(case: Case) -> None:
 
     files = [file for file in unread_files(case.files) if file.kind in _KINDS_OF_LABELS and is_about_frames(file)]
     if files:
+        sheets = [file for file in files if file.kind == "csv"]
+        what, option = ("boxes", "annotations") if any(map(box_table.claims, sheets[:1])) else ("labels", "labels")
         globs = {re.sub(r"\d+(?=\.\w+$)", "*", f"/{escaped(file.path)}") for file in files}
         raise doubt(
             f"{case.listing.name} has labels for the frames of its videos, which would not be used: "
             f"{first_few(sorted(file.path for file in files), 3)}. Export the frames as pictures with them, or write "
             "one table with the columns video, frame, label and any of a box, whose frames count from 0.",
+            *(Way(f"For the {what} in {table.path}", {option: table.location}) for table in sheets[:1]),
             Way("Without those labels", ignoring(*sorted(globs))),
         )
 

@@ -74,6 +74,10 @@ class _Source(NamedTuple):
     is_typed: bool
 
 
+def _is_built(source: _Source) -> bool:
+    return any(listing.labels and listing.labels.is_typed for listing in source.files.listings)
+
+
 def _select(listing: Listing, sources: Sequence[Source]) -> None:
     """Applies the patterns that were found, as opening the source would have if they had been typed."""
     patterns.select(listing, [source_name(source).removeprefix(f"{listing.root}/") for source in sources])
@@ -114,7 +118,7 @@ class _Attempt:
                 self._take(self._mask_classes(part, whole, source), part)
 
         if not given.options.labels:
-            unread = (file for source in self._sources for file in unread_files(source.files))
+            unread = (file for source in self._sources if not _is_built(source) for file in unread_files(source.files))
             tables = [file.path for file in unread if file.kind in ("csv", "jsonl") and not is_submission(file.name)]
             self.log.count("Tables that were not read", tables, "To take labels from one, give it as --labels.")
 

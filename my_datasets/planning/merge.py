@@ -4,16 +4,18 @@ import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
 
+from my_datasets.arguments import INSTANCES
 from my_datasets.conventions.splits import Split, split_called
 from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
 from my_datasets.example.columns import OBJECT_BOX, OBJECT_LABEL, SOURCE, VIDEO, Column, FieldType, PlainColumn, Storage
 from my_datasets.example.verdicts import Verdict
+from my_datasets.labels.sidecars import photo_name
 from my_datasets.options import Options, paths_in
 from my_datasets.planning.classes import names_of_classes
 from my_datasets.planning.common_columns import common_columns, has_no_labels
 from my_datasets.planning.gather import Gathered
 from my_datasets.sources.listing import Context, Log
-from my_datasets.sources.survey import Survey
+from my_datasets.sources.survey import Purpose, Survey
 from my_datasets.spec import Source, short_names, source_name
 
 
@@ -28,7 +30,8 @@ def gather_each(
     parts = []
     for number, (source, name) in enumerate(zip(sources, short_names(locations), strict=True)):
         own_survey = [part for part in survey if part.source in (None, number)]
-        own = context._replace(options=_options_for(locations[number], locations, context.options), log=Log())
+        options = _options_for(locations[number], locations, context.options)
+        own = context._replace(options=_without_others_instances(options, own_survey, survey), log=Log())
         try:
             part = gather_one([source], own_survey, own)
         finally:
@@ -124,6 +127,17 @@ def _options_for(own: str, locations: Sequence[str], options: Options) -> Option
     if options.annotations and not applies(options.annotations):
         changes["annotations"] = None
     return options.updated(changes)
+
+
+def _without_others_instances(options: Options, own: Survey, whole: Survey) -> Options:
+    """One source may number its objects in masks, and another list them in a file."""
+
+    def has(survey: Survey, key: str) -> bool:
+        return any(photo_name(file, key) for part in survey if part.purpose is Purpose.SOURCE for file in part.files)
+
+    others = {key for key in options.keys_of_types(INSTANCES) if not has(own, key) and has(whole, key)}
+    kept = [one for one in options.types if not (others and one.endswith(f"={INSTANCES}"))]
+    return options.updated({"types": kept}) if others else options
 
 
 def _below(prefix: str, verdict: Verdict) -> Verdict:

@@ -37,7 +37,7 @@ class FileParts:
     """These are the frames and the pages of one source."""
 
     def __init__(self, context: Context, mapper: Mapper | None) -> None:
-        """With no mapper, only the files whose parts are named by rows are opened."""
+        """With no mapper, no file is opened unless rows name its parts."""
         self._log = context.log
         self._options = context.options
         self._mapper = mapper
@@ -69,8 +69,8 @@ class FileParts:
         # Objects with no page were drawn on the first, so such a file stays one example.
         drawn_on = {file for rows_of in matched for file, rows in rows_of.items() if OBJECT_BOX in rows[0].values}
         tiffs = [sample for sample in tiffs if sample.file in with_moments or sample.file not in drawn_on]
-        if self._mapper is None:
-            tiffs, filmed = ([one for one in own if one.file in with_moments] for own in (tiffs, filmed))
+        if self._mapper is None and not with_moments:
+            return samples
         self.videos.read_timelines([sample.file for sample in filmed])
         counts = self._mapper(_page_count, tiffs, "pages") if self._mapper and tiffs else map(_page_count, tiffs)
         for sample, count in zip(tiffs, counts, strict=True):
@@ -78,6 +78,8 @@ class FileParts:
 
         wholes = filter(self._count, dict.fromkeys(sample.file for sample in (*filmed, *tiffs)))
         numbers = {whole: self._chosen(whole, [rows_of.get(whole, ()) for rows_of in matched]) for whole in wholes}
+        for rows_of in matched:
+            self._leave_out_unnamed(rows_of, numbers)
         for labels, rows_of in zip(found, matched, strict=True):
             self._point_at_parts(labels, rows_of, numbers)
         expanded = []
@@ -134,6 +136,15 @@ class FileParts:
         if not takes_all:
             self._by_rows.add(whole)
         return sorted(named.union(regular) if takes_all else named)
+
+    def _leave_out_unnamed(self, rows_of: _RowsOf, numbers: dict[File, list[int]]) -> None:
+        """Where a table speaks of videos only by their moments, one that it does not name has no frame to take."""
+        rows = [row for whole in numbers for row in rows_of.get(whole, ())]
+        if rows and all(row.moment for row in rows):
+            unnamed = [whole for whole in numbers if is_video(whole) and whole not in self._by_rows]
+            numbers |= {whole: [] for whole in unnamed}
+            self._by_rows.update(unnamed)
+            self._log.count("Videos that no row names were left out", [whole.path for whole in unnamed])
 
     def _point_at_parts(self, labels: Labels, rows_of: _RowsOf, numbers: Mapping[File, Sequence[int]]) -> None:
         whole_of = {row: whole for whole, rows in rows_of.items() if whole in numbers for row in rows}

@@ -34,7 +34,7 @@ class Timeline(NamedTuple):
     def shown_at(self, time: float) -> int:
         """Returns the frame that is on the screen. After the end, that is a number past the last."""
         last_gap = self.length - self.time_of(max(self.frame_count - 2, 0))
-        if time > self.length + last_gap + _TYPED_ROUNDING:
+        if time > self.length + max(last_gap - _ROUNDING, _TYPED_ROUNDING):
             return self.frame_count
         half_a_frame = last_gap / 2 or _TYPED_ROUNDING
         latest = 1000 * (time + min(_TYPED_ROUNDING, half_a_frame))

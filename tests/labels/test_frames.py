@@ -44,6 +44,15 @@ def test_rows_label_moments_and_stretches(table, expected):
     assert labels_by_time(report) == expected
 
 
+def test_a_video_that_no_row_names_is_left_out_and_a_length_is_no_moment():
+    clip("in/a.mp4", 3)
+    clip("in/b.mp4", 3, 1)
+    report = build("x", "in", labels=write("t.csv", "video,start,end,label\na.mp4,0,2,p"))
+    assert report.splits == {"train": 2} and "no row names were left out (1): b.mp4" in str(report)
+    lengths = write("u.csv", "video,label,seconds\na.mp4,p,2.9\nb.mp4,q,2.9")
+    assert build("y", "in", labels=lengths).splits == {"train": 6}
+
+
 def test_a_frame_past_the_end_stops_the_build(cli):
     clip("a.mp4", 1)
     write("t.csv", "video,frame,label\na.mp4,5,p")

@@ -156,6 +156,8 @@ def test_masks_that_number_the_objects(colours):
     report = build("x", "in", types={"PedMasks": "instances"})
     assert list(objects_of(report).values()) == [[("object", (6, 4, 20, 10)), ("object", (30, 20, 40, 30))]] * 2
     assert np.array_equal(masks_of("x"), [numbered_mask() == 1, numbered_mask() == 2])
+    merged = build("y", ["in", coco_set("more")], types={"PedMasks": "instances"})
+    assert merged.class_counts == {"train": {"object": 4, "cat": 3}}
 
 
 def test_class_masks_give_the_instances_their_classes():

@@ -22,7 +22,7 @@ _HEADERS = (
     (False, (rf"(t|time)?{_START}{_OF_TIME}", rf"(t|time)?{_END}{_OF_TIME}")),
     (True, (rf"{_START}frame|frame{_START}", rf"{_END}frame|frame{_END}")),
     (True, (_FRAME,)),
-    (False, (rf"t|(?=.){_OF_TIME}(?<!^s)",)),
+    (False, (r"t|sec(ond)?|time(stamp)?(s|secs?|seconds?)?",)),  # A column `seconds` may as well be a length.
 )
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|\.\d+)")
 
