@@ -4,7 +4,7 @@ import contextlib
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from my_datasets.arguments import LIST_TYPES
@@ -204,7 +204,7 @@ def _as_lists(files: Sequence[LabelFile]) -> Iterator[Way]:
         yield Way(f"For the splits in {first_few(file.path for file in own)}", {"types": types}, is_candidate=True)
 
 
-def _as_a_table(file: LabelFile, case: Case) -> Iterator[Way]:
+def _as_a_table(file: LabelFile, unread: Iterable[LabelFile], case: Case) -> Iterator[Way]:
     """Offers the columns that have the fewest different words first, since those are the likeliest classes."""
     with contextlib.suppress(DataError, UsageError):
         start = tables.start_of(file, case.offer)[0]
@@ -213,8 +213,10 @@ def _as_a_table(file: LabelFile, case: Case) -> Iterator[Way]:
         if len(keys) > _MOST_CHOICES:
             are_words = {key: any(re.search(r"[^\W\d]{2}", cell) for cell in cells[key]) for key in keys}
             keys = sorted(keys, key=lambda key: (len(cells[key]) < 2, not are_words[key], len(cells[key])))
+        of_each_split = [one for one in unread if SPLIT_WORD.sub("", one.path) == SPLIT_WORD.sub("", file.path)]
+        locations = sorted(one.location for one in of_each_split)
         for key in keys[:_MOST_CHOICES]:
-            yield Way(f"For '{key}' as the label", {"labels": file.location, "label_column": key})
+            yield Way(f"For '{key}' as the label", {"labels": locations, "label_column": key})
 
 
 def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
@@ -237,7 +239,7 @@ def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
     raise doubt(
         f"{paths} {how}, and would not be used. {cause}",
         *_as_lists([file for file in lists if not any(_read(file, case).named.values())]),
-        *_as_a_table(first, case),
+        *_as_a_table(first, about, case),
         _without(*about),
     )
 

@@ -253,3 +253,12 @@ def test_folders_that_do_not_say_what_photos_show_are_no_classes(folders, said, 
     error = cli("build", "x", "--from", "in", code=1).err
     command = shlex.split(re.findall(r"my-datasets (build .*)", error)[0])
     assert said in error and cli(*command, "--json").json["class_counts"].get("train") == classes
+
+
+def test_the_way_on_names_the_table_of_each_split(cli):
+    for split, numbers in (("train", range(8)), ("test", range(8, 12))):
+        for number in numbers:
+            save(f"in/{split}/{number}.jpg", scene(number))
+        lines(f"in/{split}.txt", [f"{split}/{number}.jpg, {number % 4}, {number % 2}" for number in numbers])
+    command = shlex.split(re.findall(r"my-datasets (build .*)", cli("build", "x", "--from", "in", code=1).err)[0])
+    assert sum(cli(*command, "--json").json["class_counts"]["test"].values()) == 4 and command.count("--labels") == 2
