@@ -187,7 +187,7 @@ def _say_what_the_photos_show(case: Case) -> None:
     dates = list(filter(_DATE.fullmatch, names))
     albums = {place.rest[0] for place in case.places.values() if len(place.rest) > 1}
     in_train = [sample.values.get("label") for sample in case.samples if sample.split is Split.TRAIN]
-    if len(dates) > 1 and 2 * len(albums.intersection(dates)) > len(names):
+    if 2 * len(dates) > len(names) and len(albums.intersection(dates)) > 1:
         problem = f"The folders of {case.listing.name} are dates with albums in them, such as {first_few(dates, 2)}"
     elif len(in_train) >= _LEAST_EXAMPLES and not any(in_train):
         problem = f"Only held-out photos of {case.listing.name} lie in folders, such as {first_few(names, 2)}"
