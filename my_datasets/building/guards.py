@@ -30,8 +30,12 @@ def _changes_the_target(old: Snapshot, new: Snapshot) -> bool:
     return any(before.get(name) != value for name, value in now.items())
 
 
-def _is_now_called(name: str, successor: str, old: Snapshot, difference: Difference) -> bool:
-    """Says whether all the examples of a class are still there, with that other label."""
+def _is_renamed(name: str, successor: str, old: Snapshot, new: Snapshot, difference: Difference) -> bool:
+    """Says whether a class has only another name: by an option, by its spelling, or because all its examples do."""
+    if successor in (*new.options.new_names.values(), *old.options.new_names):
+        return True
+    if successor.casefold() == name.casefold():
+        return True
     had_it = sum(entry.target == name for entry in old.entries())
     return 0 < had_it == sum((was.target, now.target) == (name, successor) for was, now in difference.relabelled)
 
@@ -43,11 +47,8 @@ def _new_meanings(old: Snapshot, new: Snapshot, difference: Difference) -> Itera
         yield from (f"{name} from {was} to {now}" for name, (was, now) in change.renumbered.items())
         successors = {number: name for name, number in change.added.items()}
         for name, number in change.removed.items():
-            is_renamed = successors.get(number) in (*new.options.new_names.values(), *old.options.new_names)
-            is_renamed |= successors.get(number, "").casefold() == name.casefold()
             tells_apart = len(old.classes[key]) > 1 and not name.isdecimal()
-            is_renamed |= _is_now_called(name, successors.get(number, ""), old, difference)
-            if number in successors and tells_apart and not is_renamed:
+            if number in successors and tells_apart and not _is_renamed(name, successors[number], old, new, difference):
                 yield f"{number} of '{key}' from {name} to {successors[number]}"
 
 

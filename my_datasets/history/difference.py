@@ -39,10 +39,6 @@ class Difference:
     options: dict[str, tuple[object, object]] = field(default_factory=dict)
     classes: dict[str, ClassChange] = field(default_factory=dict)
 
-    @property
-    def has_examples(self) -> bool:
-        return any((self.added, self.removed, self.renamed, self.relabelled, self.edited, self.moved))
-
     def as_json(self) -> Json:
         def changes(pairs: Sequence[Counterparts], of: str) -> list[Json]:
             return [{"path": new.name, "from": getattr(old, of), "to": getattr(new, of)} for old, new in pairs]

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from my_datasets.arguments import parse_levels
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import is_mask_key
 from my_datasets.errors import UsageError
@@ -13,7 +12,6 @@ from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.runs import Runs
 from my_datasets.example.transform import Size
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import as_path
 from my_datasets.labels import mask_key
 from my_datasets.labels.annotations import Annotations, drawing_in, row_of
 from my_datasets.labels.label_file import LabelFile, Offer, label_files, read_each
@@ -96,11 +94,8 @@ def _class_masks(masks: Mapping[File, str], offer: Offer) -> dict[File, File]:
 
 def _class_names(offer: Offer) -> list[tuple[str, tuple[int, ...]]]:
     """Returns each class with its levels, from the option `mask_classes` or from a key among the files."""
-    stated = offer.options.mask_classes
-    if isinstance(stated, str):
-        return list(mask_key.read(as_path(stated).read_bytes(), stated))
-    if stated:
-        return [(name, parse_levels(text) or (0,)) for name, _, text in (one.rpartition("=") for one in stated)]
+    if offer.options.mask_classes:
+        return mask_key.stated_in(offer.options.mask_classes)
     key = next((file for file in offer.inventory.own_files if is_mask_key(file.name)), None)
     if key is None:
         return []

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from my_datasets.arguments import levels_are_in_range, parse_levels
 from my_datasets.errors import DataError
+from my_datasets.files import as_path
 from my_datasets.labels.tables.read import lines_of
 
 _CHANNELS = (("r", "red"), ("g", "green"), ("b", "blue"))
@@ -111,3 +112,11 @@ def _colour_below(header: _ColourHeader, cells: Sequence[str]) -> tuple[int, ...
             return None
         colour.append(levels[0])
     return tuple(colour)
+
+
+def stated_in(mask_classes: Sequence[str] | str) -> list[tuple[str, tuple[int, ...]]]:
+    """Returns the classes that a value of the option `mask_classes` lists, or that the key file at its path does."""
+    if isinstance(mask_classes, str):
+        return list(read(as_path(mask_classes).read_bytes(), mask_classes))
+    assignments = (one.rpartition("=") for one in mask_classes)
+    return [(name, parse_levels(text) or ()) for name, _, text in assignments]

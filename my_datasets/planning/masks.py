@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
-from my_datasets.arguments import INSTANCES, levels_as_text, parse_levels
+from my_datasets.arguments import INSTANCES, levels_as_text
 from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import IGNORE_ID, Column, Columns, FieldType, MaskColumn, MaskValue
-from my_datasets.files import as_path
 from my_datasets.labels import mask_key
 from my_datasets.options import Options
 from my_datasets.photos import mask_classes
@@ -25,10 +24,7 @@ class NamedValue(NamedTuple):
 
 def named_values(stated: Sequence[str] | str, prefix: str = "") -> list[NamedValue]:
     """Reads a value of `mask_classes`. A name may come twice, to give one class two values."""
-    if isinstance(stated, str):
-        listed = list(mask_key.read(as_path(stated).read_bytes(), stated))
-    else:
-        listed = [(name, parse_levels(text) or ()) for name, _, text in (one.rpartition("=") for one in stated)]
+    listed = mask_key.stated_in(stated)
     owners: dict[str, str] = {}
     for name, levels in listed:
         owner = owners.setdefault(mask_classes.as_text(levels), name)

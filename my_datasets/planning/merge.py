@@ -135,9 +135,9 @@ def _without_others_instances(options: Options, own: Survey, whole: Survey) -> O
     def has(survey: Survey, key: str) -> bool:
         return any(photo_name(file, key) for part in survey if part.purpose is Purpose.SOURCE for file in part.files)
 
-    others = {key for key in options.keys_of_types(INSTANCES) if not has(own, key) and has(whole, key)}
-    kept = [one for one in options.types if not (others and one.endswith(f"={INSTANCES}"))]
-    return options.updated({"types": kept}) if others else options
+    if not any(has(whole, key) and not has(own, key) for key in options.keys_of_types(INSTANCES)):
+        return options
+    return options.updated({"types": [one for one in options.types if not one.endswith(f"={INSTANCES}")]})
 
 
 def _below(prefix: str, verdict: Verdict) -> Verdict:

@@ -98,16 +98,18 @@ class FileParts:
             return range(count)
         _, is_in_frames, start, end = row.moment
         timeline = self.videos.timelines.get(whole)
-        if is_in_frames or timeline is None:
-            first, stop = int(start), int(start + 1 if end in (None, start) else end or 0)
-        elif end in (None, start):
-            first = timeline.shown_at(start)
-            stop = first + 1
-        else:
-            first, stop = timeline.first_from(start), timeline.first_from(end or 0)
-        is_beyond = first >= count and (is_in_frames or not timeline or timeline.shown_at(start) >= count)
-        if is_beyond and not (timeline and timeline.damage):
+        clock = None if is_in_frames else timeline
+        at_the_start = int(start) if clock is None else clock.shown_at(start)
+        is_damaged = timeline is not None and bool(timeline.damage)
+        if at_the_start >= count and not is_damaged:
             raise self._beyond_the_end(row, whole)
+
+        if end is None or end == start:
+            first, stop = at_the_start, at_the_start + 1
+        elif clock is None:
+            first, stop = at_the_start, int(end)
+        else:
+            first, stop = clock.first_from(start), clock.first_from(end)
         return range(first, min(stop, count))
 
     def _beyond_the_end(self, row: Row, whole: File) -> DataError:
@@ -164,7 +166,9 @@ class FileParts:
     def _partner(self, part: FilePart, other: File) -> File | None:
         """Returns the same part of another picture of the example, or None if that has broken off by then."""
         if part.time is None:
-            count = self._page_counts.get(other) or self._page_counts.setdefault(other, page_count(other))
+            if other not in self._page_counts:
+                self._page_counts[other] = page_count(other)
+            count = self._page_counts[other]
             if count not in (1, self._count(part.whole)):
                 own = self._count(part.whole)
                 raise BadPhoto(f"{part.whole.path} has {own:,} pages, and {other.path} has {count:,}")
@@ -222,9 +226,8 @@ class FileParts:
                 counts.pop(file, None)
                 continue
             made += complete
-            counts |= dict.fromkeys(
-                filter(lambda one: one is file or self._count(one) > 1, whole.files()), len(complete)
-            )
+            divided = [one for one in whole.files() if one is file or self._count(one) > 1]
+            counts |= dict.fromkeys(divided, len(complete))
         self._account_for(counts, made)
         if frames := [sample for sample in made if sample.is_frame]:
             self._add_columns(frames, [*kept, *made], columns)
