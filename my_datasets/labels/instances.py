@@ -7,6 +7,7 @@ import numpy as np
 
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import is_mask_key
+from my_datasets.conventions.splits import split_in
 from my_datasets.errors import UsageError
 from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.runs import Runs
@@ -83,6 +84,7 @@ def _class_masks(masks: Mapping[File, str], offer: Offer) -> dict[File, File]:
     by_folder: dict[str, dict[File, File]] = defaultdict(dict)
     for mask, name in masks.items():
         namesakes = {*by_stem[stem_of(name)], *by_stem[stem_of(mask.path)]}
+        namesakes = {one for one in namesakes if split_in(one.folder) == split_in(mask.folder)} or namesakes
         for other in namesakes if len(namesakes) > 1 else ():
             by_folder[other.folder][mask] = other
     found: dict[File, File] = {}

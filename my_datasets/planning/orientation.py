@@ -4,12 +4,12 @@ import functools
 import itertools
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NamedTuple
+from enum import Enum, auto
 
 from my_datasets.errors import Undecided, Way, first_few
 from my_datasets.example.columns import OBJECT_BOX
 from my_datasets.example.raw_objects import RawObjects
-from my_datasets.example.transform import NO_TURN
+from my_datasets.example.transform import NO_TURN, Size
 from my_datasets.photos import decode
 from my_datasets.photos.alignment import lies_as_stored
 from my_datasets.photos.limits import BadPhoto
@@ -22,9 +22,18 @@ from my_datasets.sources.file import File
 _HEAD_BYTES = 72 << 10  # EXIF has at most 64 KiB.
 
 
-class _Evidence(NamedTuple):
-    is_on_stored: bool | None
-    has_a_mask: bool
+class _Sign(Enum):
+    """These are the things that the sizes of one example may show."""
+
+    NONE = auto()  # It has no rotation tag, or nothing with a size was drawn on it.
+    ON_STORED = auto()
+    ON_UPRIGHT = auto()
+    UNCLEAR = auto()
+
+
+def _stated_size(sample: Sample) -> Size | None:
+    raw = sample.values.get(OBJECT_BOX)
+    return raw.size if isinstance(raw, RawObjects) and raw.objects else None
 
 
 def _header(file: File) -> decode.Header:
@@ -34,22 +43,28 @@ def _header(file: File) -> decode.Header:
         return decode.header(file.read())
 
 
-def _evidence(sample: Sample, exact_keys: Collection[str], main_key: str) -> _Evidence | None:
-    """Returns None unless the photo has a rotation tag, and something that was drawn on it has none."""
+def _drawn_size(sample: Sample, exact_keys: Collection[str], main_key: str) -> Size | None:
+    """Returns the size of the picture on which a mask or objects were drawn, if that has no rotation tag itself."""
+    files = [(main_key, sample.file), *sample.further_files()]
+    mask = next((file for key, file in files if key in exact_keys), None)
+    if mask and not has_an_empty_mask(sample) and (header := _header(mask)).orientation == NO_TURN:
+        return header.size
+    return _stated_size(sample)
+
+
+def _evidence(sample: Sample, exact_keys: Collection[str], main_key: str) -> _Sign:
     files = [(main_key, sample.file), *sample.further_files()]
     photo = next((file for key, file in files if key not in exact_keys), None)
-    mask = next((file for key, file in files if key in exact_keys), None)
-    drawing = sample.values.get(OBJECT_BOX)
+    if photo is None or sample.is_frame:
+        return _Sign.NONE
     try:
-        if photo is None or photo.identity or (header := _header(photo)).orientation == NO_TURN:
-            return None
-        if mask and (of_mask := _header(mask)).orientation == NO_TURN and not has_an_empty_mask(sample):
-            return _Evidence(lies_as_stored(header, of_mask.size), has_a_mask=True)
+        header = _header(photo)
+        size = _drawn_size(sample, exact_keys, main_key) if header.orientation != NO_TURN else None
     except BadPhoto:
-        return None  # It is reported when it is checked.
-    if not (isinstance(drawing, RawObjects) and drawing.objects and drawing.size):
-        return None
-    return _Evidence(lies_as_stored(header, drawing.size), has_a_mask=drawing.unit == "level")
+        return _Sign.NONE  # It is reported when it is checked.
+    if size is None:
+        return _Sign.NONE
+    return {True: _Sign.ON_STORED, False: _Sign.ON_UPRIGHT, None: _Sign.UNCLEAR}[lies_as_stored(header, size)]
 
 
 def oriented(plan: Plan, mapper: Mapper) -> Plan:
@@ -60,20 +75,20 @@ def oriented(plan: Plan, mapper: Mapper) -> Plan:
     samples = [
         sample
         for sample in itertools.chain(*plan.splits.values())
-        if (exact_keys and sample.pictures) or getattr(sample.values.get(OBJECT_BOX), "size", None)
+        if (exact_keys and sample.pictures) or _stated_size(sample)
     ]
     look = functools.partial(_evidence, exact_keys=exact_keys, main_key=next(iter(schema.columns)))
     results = mapper(look, samples, "orient") if samples else ()
-    found = {sample: one for sample, one in zip(samples, results, strict=True) if one}
-    shown = {one.is_on_stored for one in found.values()} - {None}
+    signs = dict(zip(samples, results, strict=True))
+    shown = set(signs.values()) & {_Sign.ON_STORED, _Sign.ON_UPRIGHT}
     if len(shown) == 1:
-        drawn_on = DrawnOn.SHOWN_STORED if True in shown else DrawnOn.SHOWN_UPRIGHT
+        drawn_on = DrawnOn.SHOWN_STORED if _Sign.ON_STORED in shown else DrawnOn.SHOWN_UPRIGHT
         return replace(plan, schema=replace(schema, drawn_on=drawn_on))
-    if unsure := sorted(sample.name for sample, one in found.items() if one.has_a_mask and one.is_on_stored is None):
+    if unsure := sorted(sample.name for sample, sign in signs.items() if sign is _Sign.UNCLEAR):
         raise Undecided(
-            f"{len(unsure):,} photo(s) have a rotation tag, and the sizes in the set cannot show how their masks were "
-            f"drawn: {first_few(unsure, 3)}. Choose by looking at one beside its mask.",
-            Way("If the mask fits the photo as a viewer shows it", {"orientation": "upright"}),
-            Way("If it is turned against that", {"orientation": "stored"}),
+            f"{len(unsure):,} photo(s) have a rotation tag, and the sizes in the set cannot show how their masks or "
+            f"boxes were drawn: {first_few(unsure, 3)}. Choose by looking at one of them.",
+            Way("If they fit the photo as a viewer shows it", {"orientation": "upright"}),
+            Way("If they are turned against that", {"orientation": "stored"}),
         )
     return plan

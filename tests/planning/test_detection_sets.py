@@ -7,7 +7,7 @@ import shlex
 import numpy as np
 import pytest
 from annotated import HEIGHT, WIDTH, objects_of, write_coco
-from helpers import build, decode, read_back, save, scene, splits_of, tree, values_of, write
+from helpers import build, decode, read_back, save, scene, splits_of, tagged, tree, values_of, write
 from PIL import Image
 
 import my_datasets
@@ -198,3 +198,20 @@ def test_a_column_beside_boxes_can_choose_photos():
     tree("in", "1.jpg", "2.jpg")
     write("in/boxes.csv", "file,label,site,xmin,ymin,xmax,ymax\n1.jpg,cat,north,1,1,9,9\n2.jpg,cat,south,1,1,9,9")
     assert list(objects_of(build("x", "in", where="site=south"))) == ["2"]
+
+
+def test_boxes_on_photos_that_are_upside_down_stop_the_build(cli):
+    write_coco("in/all.json", {"1.jpg": [BOX]})
+    save("in/1.jpg", scene(0, WIDTH, HEIGHT), exif=tagged(3))
+    ways = commands(cli, "x", "--from", "in")
+    assert [way[way.index("--orientation") + 1] for way in ways] == ["upright", "stored"]
+    cli(*ways[0])
+
+
+def test_class_masks_are_those_of_the_same_split():
+    for split, numbers, levels in (("train", numbered_mask(), [0, 1, 2]), ("test", numbered_mask()[::-1], [0, 2, 2])):
+        save(f"in/{split}/images/1.jpg", scene(len(split), WIDTH, HEIGHT))
+        save(f"in/{split}/objects/1.png", numbers.copy())
+        save(f"in/{split}/classes/1.png", np.array(levels, np.uint8)[numbers])
+    report = build("x", "in", types={"objects": "instances"}, mask_classes="background=0,cat=1,dog=2")
+    assert report.class_counts == {"train": {"cat": 1, "dog": 1}, "test": {"cat": 0, "dog": 2}}
