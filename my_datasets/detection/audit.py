@@ -5,8 +5,8 @@ from my_datasets.detection.case import Case
 
 _QUESTIONS = (
     audit_pictures.are_accounted_for,
-    audit_classes.are_plausible,
     audit_labels.are_accounted_for,
+    audit_classes.are_plausible,
     audit_sources.agree,
 )
 

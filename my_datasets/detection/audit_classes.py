@@ -1,50 +1,29 @@
 """Are the classes plausible?"""
 
-import contextlib
-import itertools
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import are_batches, holds_photos, is_code
 from my_datasets.conventions.splits import Split, split_in
-from my_datasets.detection.audit_pictures import without_folders
-from my_datasets.detection.case import AS_READ, Case, are_few
-from my_datasets.detection.groups import PictureGroup, largest, namesakes
+from my_datasets.detection import audit_copies
+from my_datasets.detection.case import AS_READ, WITHOUT_LABELS, Case, are_few
 from my_datasets.detection.names import with_pattern
-from my_datasets.detection.pairs import Partners
-from my_datasets.detection.reading import as_choice, doubt, ignoring
+from my_datasets.detection.narrowing import each_set_alone, without
+from my_datasets.detection.reading import doubt, ignoring
 from my_datasets.errors import Way, first_few
 from my_datasets.globs import escaped
-from my_datasets.photos import decode
-from my_datasets.photos.limits import BadPhoto
-from my_datasets.photos.samples import are_one_scene
-from my_datasets.sources.file import File
 
-_WITHOUT_LABELS = Way("For the photos with no labels", ignoring("label"))
 _LEAST_EXAMPLES = 6  # Fewer show nothing of their classes.
-_LEAST_PAIRS = 4
-_LEAST_TELLING_NAMES = 10
 _MOST_CLASSES_AN_EXAMPLE = 0.8
 _MOST_OF_A_SET = 0.7
 _MOST_SETS = 4
-_THUMBNAIL_SIDE = 64
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
+_YEAR = re.compile(r"(?<!\d)(19|20)\d\d([01]\d(\d\d)?)?(?!\d)")
+_MARKED = re.compile(r"[_#@$~!]+[^\W\d_]")
 _NO_CLASS = re.compile(
     r"(new|untitled) folder[ (\d)]*|unsorted|to[ _-]?sort|.*\b(do not|don.?t) use\b.*", re.IGNORECASE
 )
-
-
-def _classes(case: Case) -> list[PictureGroup]:
-    files = defaultdict(list)
-    for sample in case.samples:
-        if label := sample.values.get("label"):
-            files[str(label)].append(sample.file)
-    return [PictureGroup(own, name) for name, own in sorted(files.items())]
 
 
 def _no_lone_split(case: Case) -> None:
@@ -80,71 +59,22 @@ def _no_project(case: Case) -> None:
     is_named_so = bool(holds_photos(name) or split_in(name)) and others <= (1 - _MOST_OF_A_SET) * total
     has_strays = are_few(others, total) and others <= (1 - _MOST_OF_A_SET) * total
     stands_out = has_strays and (has_code or sets == [largest_top])
-    if not (stands_out or is_named_so or (has_code and sets) or 0 < len(with_splits) < len(tops)):
+    with_photo_folders = [top for top in tops if all(holds_photos(posixpath.basename(one)) for one in inner[top])]
+    are_unlike = any(0 < len(some) < len(tops) for some in (with_splits, with_photo_folders))
+    if not (stands_out or is_named_so or (has_code and sets) or are_unlike):
         return
 
     ways = [Way(f"For {top}/ alone", {"source": f"{case.listing.root}/{top}"}) for top in (sets or tops)[:_MOST_SETS]]
     if has_strays and (has_code or is_named_so or largest_top in with_splits):
-        ways = [without_folders(tops[1:], others, total)]
+        kept = {file for file in case.pictures if f"{file.folder}/".startswith(f"{largest_top}/")}
+        ways = without([file for file in case.pictures if file not in kept], kept)
+    else:  # These keep the label files that lie outside the set's folder.
+        ways += [*each_set_alone(case.pictures), WITHOUT_LABELS]
     sizes = first_few(f"{top}/ has {inner[top].total():,}" for top in tops)
     raise doubt(
         f"The folders of {case.listing.name} are too unlike to be its classes: {sizes} of its pictures. Choose one.",
         *ways,
     )
-
-
-def _thumbnails(pairs: Sequence[tuple[File, File]]) -> list[tuple[np.ndarray, np.ndarray]]:
-    found = []
-    for pair in pairs:
-        with contextlib.suppress(BadPhoto):
-            first, second = (decode.small_pixels(bytes(file.read()), _THUMBNAIL_SIDE) for file in pair)
-            found.append((first, second))
-    return found
-
-
-def _are_the_same_pictures(a: PictureGroup, b: PictureGroup) -> bool:
-    """Copies have the same bytes or the same names. Names that are mere numbers need the pictures to agree."""
-    if matched := namesakes(a, b):
-        is_one_to_one = matched.by_name and len(a.files) == len(b.files) >= _LEAST_TELLING_NAMES
-        return (is_one_to_one and not b.is_merely_numbered) or (
-            len(matched.pairs) >= _LEAST_PAIRS and are_one_scene(_thumbnails(matched.pairs))
-        )
-    by_size = defaultdict(list)
-    for file in a.files:
-        by_size[file.size].append(file)
-    as_large = [file for file in b.sample if file.size in by_size]
-    if len({file.size for file in as_large}) < _LEAST_PAIRS or 2 * len(as_large) <= min(len(b.sample), len(a.files)):
-        return False
-    with contextlib.suppress(BadPhoto):
-        looked_at = spread(as_large, _LEAST_PAIRS)
-        return all(any(file.read() == one.read() for one in by_size[file.size][:_LEAST_PAIRS]) for file in looked_at)
-    return False
-
-
-def _hold_different_pictures(case: Case, classes: Sequence[PictureGroup]) -> None:
-    groups = largest(classes)
-    # Among many classes, a second copy of them all would be the largest.
-    for a, b in itertools.combinations(groups, 2) if len(groups) < 4 else ((groups[0], other) for other in groups[1:]):
-        if _are_the_same_pictures(a, b):
-            alike = [group for group in groups if group in (a, b) or namesakes(a, group)]
-            raise doubt(
-                f"{a.shown} and {b.shown} in {case.listing.name} hold the same pictures, so they are no classes. "
-                "Choose one.",
-                *_ways_for_copies(alike, len(classes), case),
-            )
-
-
-def _ways_for_copies(alike: Sequence[PictureGroup], class_count: int, case: Case) -> Iterator[Way]:
-    """The original is the largest of those that are not one of a numbered series."""
-    series = Counter(re.sub(r"\d", "", group.folder) for group in alike)
-    by_size = sorted(alike, key=lambda group: -sum(file.size for file in group.files))
-    original, *others = sorted(by_size, key=lambda group: series[re.sub(r"\d", "", group.folder)] > 1)
-    for kept in (original, others[0]):
-        folders = [group.folder for group in alike if group is not kept]
-        meaning = f"For {kept.shown} alone" if len(alike) == class_count else f"Without {first_few(folders)}"
-        yield Way(meaning, ignoring(*folders))
-    for other in others:
-        yield as_choice(Partners(other, original).as_pairs(case.listing.root))
 
 
 def _hold_different_subfolders(case: Case) -> None:
@@ -170,40 +100,58 @@ def _hold_different_subfolders(case: Case) -> None:
         with_pattern(case.listing, "/".join([*levels, "{label}", "**"]), "For the inner folders")._replace(
             is_candidate=is_by_date
         ),
+        *(each_set_alone(case.pictures) if len(subfolders) == 2 else ()),
         AS_READ._replace(meaning="For the outer folders"),
     )
 
 
-def _say_what_the_photos_show(case: Case) -> None:
-    """A folder may only say when its photos were taken, that they wait to be sorted, or which test they are for."""
+def _none_is_set_apart(case: Case) -> None:
+    """People and programs mark a folder that is no class, as in _rejected and #recycle, or leave it unnamed."""
     names = sorted(map(str, case.labels))
-    if waiting := list(filter(_NO_CLASS.fullmatch, names)):
-        folders = [f"{escaped(name)}/" for name in waiting]
+    marked = [name for name in names if _MARKED.match(name) or _NO_CLASS.fullmatch(name)]
+    if marked and 2 * len(marked) <= len(names):
+        folders = [f"{escaped(name)}/" for name in marked]
         raise doubt(
             f"{first_few(folders)} in {case.listing.name} would be a class, and is not named as one. Choose one.",
             Way(f"Without {first_few(folders)}", ignoring(*folders)),
             AS_READ,
         )
-    dates = list(filter(_DATE.fullmatch, names))
-    albums = {place.rest[0] for place in case.places.values() if len(place.rest) > 1}
+
+
+def _are_times(case: Case) -> bool:
+    """Says whether most classes differ only from their year on, or are the months within a year."""
+    starts: Counter[str] = Counter()
+    for group in case.classes:
+        parent = group.files[0].folder.rpartition(f"/{group.folder}")[0].rpartition("/")[2]
+        name = f"{parent}-{group.folder}" if group.folder.isdecimal() else group.folder
+        if year := _YEAR.search(name):
+            starts[name[: year.start()]] += 1
+    return 2 * max(starts.values(), default=0) > len(case.labels) > 1
+
+
+def _say_what_the_photos_show(case: Case) -> None:
+    """A folder may only say when its photos were taken, which batch they came in, or which test they are for."""
+    names = sorted(map(str, case.labels))
     in_train = [sample.values.get("label") for sample in case.samples if sample.split is Split.TRAIN]
-    if 2 * len(dates) > len(names) and len(albums.intersection(dates)) > 1:
-        problem = f"The folders of {case.listing.name} are dates with albums in them, such as {first_few(dates, 2)}"
+    if _are_times(case):
+        problem = f"The folders of {case.listing.name} are dates, such as {first_few(names, 2)}"
     elif len(in_train) >= _LEAST_EXAMPLES and not any(in_train):
         problem = f"Only held-out photos of {case.listing.name} lie in folders, such as {first_few(names, 2)}"
+    elif len(names) > 1 and (are_batches(names) or any(map(holds_photos, names))):
+        problem = f"The folders of {case.listing.name} only hold batches of photos, such as {first_few(names, 2)}"
     else:
         return
-    raise doubt(f"{problem}, so those may be no classes. Choose what to build.", _WITHOUT_LABELS, AS_READ)
+    raise doubt(f"{problem}, so those may be no classes. Choose what to build.", WITHOUT_LABELS, AS_READ)
 
 
 def _are_fewer_than_the_examples(case: Case) -> None:
     count = len(case.samples)
     if count >= _LEAST_EXAMPLES and len(case.labels) > _MOST_CLASSES_AN_EXAMPLE * count:
-        as_text = Way("For the labels as text", {"types": ["label=text"]})
+        as_text = Way("For the labels as text", {"types": ["label=text"]}, is_candidate=True)
         raise doubt(
             f"{case.listing.name} would have {len(case.labels):,} classes for {count:,} photos, so they are more "
             "likely names than classes. Choose what to build.",
-            *([_WITHOUT_LABELS] if case.has_folders_as_classes else [as_text]),
+            *([WITHOUT_LABELS] if case.has_folders_as_classes else [as_text]),
             AS_READ,
         )
 
@@ -214,11 +162,12 @@ def are_plausible(case: Case) -> None:
         return
     if case.has_folders_as_classes:
         _no_lone_split(case)
+    audit_copies.are_absent(case)
     if case.has_folders_as_classes and len(case.labels) > 1:
-        _hold_different_pictures(case, _classes(case))
         _hold_different_subfolders(case)
     if case.has_folders_as_classes:
         _no_project(case)
+        _none_is_set_apart(case)
         _say_what_the_photos_show(case)
     if not all(isinstance(label, int) for label in case.labels):
         _are_fewer_than_the_examples(case)

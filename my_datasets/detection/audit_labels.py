@@ -4,7 +4,7 @@ import contextlib
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from my_datasets.arguments import LIST_TYPES
@@ -15,12 +15,13 @@ from my_datasets.conventions.names import (
     is_mask_key,
     is_no_label,
     is_submission,
+    likely_label,
     names_a_label,
     position_keys,
     speaks_of_labels,
 )
-from my_datasets.conventions.splits import SPLIT_WORD, Split, split_called, split_in
-from my_datasets.detection import splits, tables
+from my_datasets.conventions.splits import SPLIT_WORD, Split, split_in
+from my_datasets.detection import label_ways, tables
 from my_datasets.detection.case import Case, unread_files
 from my_datasets.detection.reading import doubt, ignoring
 from my_datasets.errors import DataError, UsageError, Way, first_few
@@ -30,7 +31,6 @@ from my_datasets.labels import box_table, neighbours
 from my_datasets.labels.label_file import LabelFile
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.sidecars import stem_of
-from my_datasets.labels.table import keys_of
 from my_datasets.labels.tables import moments
 from my_datasets.photos.formats import has_picture_suffix
 from my_datasets.planning.classes import labels_in
@@ -40,7 +40,6 @@ from my_datasets.sources.video import is_video
 _FILES_LOOKED_AT = 24
 _NAMES_LOOKED_AT = 200
 _BYTES_LOOKED_AT = 256 << 10
-_MOST_CHOICES = 6
 _LEAST_LINES = 6  # With fewer photos, any file may have a line for each by chance.
 _KINDS_OF_LABELS = ("txt", "xml", "json", "csv")
 _TRACKS = re.compile(r"<track |<mode>interpolation|\A\d+,-?\d+(,-?[\d.]+){5,8}\s")  # CVAT's, and MOT's.
@@ -49,15 +48,15 @@ _HASH = re.compile(r"(?i)\b[0-9a-f]{32,128}\b")
 _ADVICE = "Export objects as COCO, Pascal VOC, YOLO or LabelMe, masks as PNG files, and other labels as a table."
 
 
-def _without(*files: LabelFile) -> Way:
-    return Way(
-        f"Without {first_few(file.path for file in files)}", ignoring(*(f"/{escaped(one.path)}" for one in files))
-    )
-
-
 def _cause(file: LabelFile) -> str:
     look = neighbours.resemblance(file)
     return f"It looks like {look}, which cannot be read. {_ADVICE}" if look else "Choose what to build."
+
+
+def _has_keys_of_labels(file: LabelFile) -> bool:
+    keys = re.findall(r'"(\w+)"\s*:', file.head())
+    is_named_so = any(names_a_label(key) or likely_label([key]) or speaks_of_labels(f"{key}.") for key in keys)
+    return bool(is_named_so or position_keys(keys) or neighbours.resemblance(file))
 
 
 def _is_a_photos_own_metadata(file: LabelFile, case: Case) -> bool:
@@ -97,6 +96,7 @@ def _no_set_is_unread(unread: Sequence[LabelFile], case: Case) -> list[LabelFile
             raise doubt(
                 f"{posixpath.join(case.listing.name, folder, name)} has a file for each photo, such as "
                 f"{example.path}, and would not be used. {_cause(example)}",
+                *label_ways.as_texts(files, case),
                 Way(f"Without {posixpath.join(folder, name)}", ignoring(glob)),
             )
     return single
@@ -110,10 +110,18 @@ class _Text(NamedTuple):
     named: dict[str, str]  # Each name of a photo in it, with what else its line says.
 
 
-def _read(file: LabelFile, case: Case) -> _Text:
+def _first_lines(file: LabelFile, case: Case) -> tuple[list[str], float]:
+    if file.file.suffix in ("xlsx", "parquet"):
+        with contextlib.suppress(DataError, UsageError):
+            table, scale = tables.start_of(file, case.offer)
+            return ["\t".join(map(str, row.values.values())) for row in table.rows], scale
     data = file.data(_BYTES_LOOKED_AT)
     text = data.decode(errors="ignore").replace("\0", "").lstrip("\ufeff")
-    lines = list(filter(None, map(str.strip, text.splitlines())))
+    return list(filter(None, map(str.strip, text.splitlines()))), file.file.size / max(len(data), 1)
+
+
+def _read(file: LabelFile, case: Case) -> _Text:
+    lines, scale = _first_lines(file, case)
     knows = case.files.index.knows
     named: dict[str, str] = {}
     for line in lines:
@@ -125,7 +133,7 @@ def _read(file: LabelFile, case: Case) -> _Text:
             cell for number, cell in enumerate(cells) if cell not in names and not (number == 0 and cell.isdecimal())
         ]
         named |= dict.fromkeys(names, " ".join(rest))
-    return _Text(lines, file.file.size / max(len(data), 1), named)
+    return _Text(lines, scale, named)
 
 
 def _says_nothing_new(file: LabelFile, text: _Text, case: Case) -> bool:
@@ -137,6 +145,8 @@ def _says_nothing_new(file: LabelFile, text: _Text, case: Case) -> bool:
         return is_all or not SPLIT_WORD.search(file.name) or len({sample.split for sample in case.samples}) > 1
     if speaks_of_labels(file.name) and not case.has_a_target:
         return False
+    if file.kind == "json" and _has_keys_of_labels(file):  # Its labels need not stand on the lines of the names.
+        return False
     sample_of: dict[object, Sample] = {sample.file: sample for sample in case.samples}
     matches = case.files.index.find([Name(name, file.location) for name in text.named])
     said = defaultdict(set)
@@ -146,13 +156,22 @@ def _says_nothing_new(file: LabelFile, text: _Text, case: Case) -> bool:
     return len(text.lines) > 1 and all(len(rests) == 1 for rests in said.values())
 
 
+def _is_text(line: str) -> bool:
+    return line.replace("\t", "").isprintable()
+
+
 def _has_a_line_for_each(file: LabelFile, text: _Text, case: Case) -> bool:
     count = len(case.pictures)
     if shape := re.match(r".?NUMPY.*?'shape': \((\d+),", file.head(), re.DOTALL):
         return count >= _LEAST_LINES and int(shape[1]) == count
     widths = {len(re.split(r"[\s,;]+", line)) for line in text.lines[1:-1]}
     lists_classes = is_class_list(file.name) and len(set(text.lines)) == len(text.lines)
-    if count < _LEAST_LINES or len(widths) != 1 or lists_classes:
+    if (
+        min(count, len(text.lines)) < _LEAST_LINES
+        or not all(map(_is_text, text.lines))
+        or len(widths) != 1
+        or lists_classes
+    ):
         return False
     if text.scale > 1:
         return abs(len(text.lines) * text.scale / count - 1) < 0.1
@@ -167,15 +186,33 @@ def _names_most_in_part(text: _Text, case: Case) -> bool:
     cells = {cell.strip() for cell in _CELL.findall(whole.replace("\n", ","))}
     stems = [stem_of(sample.name) for sample in spread(case.samples, _NAMES_LOOKED_AT)]
     starts = [re.sub(r"[_\-. ][^_\-. ]*$", "", stem) for stem in stems]
-    telling = {name for name in (*stems, *starts) if len(name) > 3 and not name.isalpha() and not name.isdecimal()}
+    telling = {name for name in (*stems, *starts) if len(name) > 2 and not name.isalpha() and not name.isdecimal()}
     named = {stem for stem in stems if stem in telling and stem in whole} | (telling & cells)
     count = sum(stem in named or start in named for stem, start in zip(stems, starts, strict=True))
     return 2 * count * text.scale > len(stems) and len(named) >= _LEAST_LINES
 
 
-def _how_it_is_about_the_photos(file: LabelFile, case: Case) -> str:
+def _labels_the_folders(file: LabelFile, case: Case) -> bool:
+    """Numbered folders may be cases, such as patients, to which a table gives a few classes."""
+    are_numbered = len({re.sub(r"\d+", "#", str(label)) for label in case.labels}) == 1
+    if file.kind != "csv" or len(case.labels) < _LEAST_LINES or not (are_numbered and case.has_folders_as_classes):
+        return False
+    with contextlib.suppress(DataError, UsageError):
+        table = tables.start_of(file, case.offer)[0]
+        cells = [{str(row.values.get(key)) for row in table.rows} for key in table.columns]
+        names_most = any(2 * len(own & case.labels) > len(case.labels) for own in cells)
+        return names_most and any(1 < len(own) <= len(table.rows) / 2 for own in cells)
+    return False
+
+
+def _alike(file: LabelFile, files: Iterable[LabelFile]) -> list[LabelFile]:
+    """Returns the files that differ from this one only in their folder or in a split's word."""
+    return [one for one in files if SPLIT_WORD.sub("", one.name) == SPLIT_WORD.sub("", file.name)]
+
+
+def _how_it_is_about_the_photos(file: LabelFile, alike_count: int, case: Case) -> str:
     text = _read(file, case)
-    named_count = len(text.named) * text.scale
+    named_count = len(text.named) * text.scale * alike_count
     is_a_list = SPLIT_WORD.search(file.name) and 2 * len(text.named) > len(text.lines)
     if 2 * named_count > case.trained_on_count or is_a_list:
         return (
@@ -183,6 +220,8 @@ def _how_it_is_about_the_photos(file: LabelFile, case: Case) -> str:
         )
     if not case.has_a_target and _names_most_in_part(text, case):
         return "names most of the photos"
+    if _labels_the_folders(file, case):
+        return "names most of the folders"
     if text.named and neighbours.resemblance(file):
         return "names photos"
     if _has_a_line_for_each(file, text, case):
@@ -191,37 +230,10 @@ def _how_it_is_about_the_photos(file: LabelFile, case: Case) -> str:
     return "is named as labels" if is_binary and hints_at_labels(file.name) and not case.has_a_target else ""
 
 
-def _as_lists(files: Sequence[LabelFile]) -> Iterator[Way]:
-    """Files whose names differ only in a split's word are one set of lists, as trainlist01 and testlist01 are."""
-    sets: dict[str, dict[LabelFile, Split]] = defaultdict(dict)
-    for file in files:
-        if len(words := SPLIT_WORD.findall(file.name)) == 1 and (split := split_called(words[0])):
-            sets[SPLIT_WORD.sub("", file.path)][file] = split
-    others = {file for own in sets.values() for file in own}
-    for own in sets.values():
-        way = splits.as_lists(own)
-        types = [*way.arguments["types"], *_without(*(others - own.keys())).arguments["types"]]  # type: ignore[misc]
-        yield Way(f"For the splits in {first_few(file.path for file in own)}", {"types": types}, is_candidate=True)
-
-
-def _as_a_table(file: LabelFile, unread: Iterable[LabelFile], case: Case) -> Iterator[Way]:
-    """Offers the columns that have the fewest different words first, since those are the likeliest classes."""
-    with contextlib.suppress(DataError, UsageError):
-        start = tables.start_of(file, case.offer)[0]
-        keys = [] if neighbours.resemblance(file) else keys_of(start, file.location, case.offer).others
-        cells = {key: {str(row.values[key]) for row in start.rows if row.values.get(key)} for key in keys}
-        if len(keys) > _MOST_CHOICES:
-            are_words = {key: any(re.search(r"[^\W\d]{2}", cell) for cell in cells[key]) for key in keys}
-            keys = sorted(keys, key=lambda key: (len(cells[key]) < 2, not are_words[key], len(cells[key])))
-        of_each_split = [one for one in unread if SPLIT_WORD.sub("", one.path) == SPLIT_WORD.sub("", file.path)]
-        locations = sorted(one.location for one in of_each_split)
-        for key in keys[:_MOST_CHOICES]:
-            yield Way(f"For '{key}' as the label", {"labels": locations, "label_column": key})
-
-
 def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
     likeliest = sorted(files, key=lambda file: (not hints_at_labels(file.name), -file.file.size))[:_FILES_LOOKED_AT]
-    about = {file: how for file in likeliest if (how := _how_it_is_about_the_photos(file, case))}
+    hows = {file: _how_it_is_about_the_photos(file, len(_alike(file, files)), case) for file in likeliest}
+    about = {file: how for file, how in hows.items() if how}
     options = case.given.options
     has_chosen_splits = options.test_fraction or options.validation_fraction or options.split_column
     lists = [file for file, how in about.items() if how == "lists photos"]
@@ -233,14 +245,15 @@ def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
     if not about:
         return
     first = next(iter(about))
+    alike = list(dict.fromkeys([first, *_alike(first, files)]))
     paths = first_few(sorted(file.location if file is first else file.path for file in about), 6)
     how = about[first] if len(about) == 1 else "are about the photos"
     cause = "Choose what to build." if first.kind == "txt" else _cause(first)
     raise doubt(
         f"{paths} {how}, and would not be used. {cause}",
-        *_as_lists([file for file in lists if not any(_read(file, case).named.values())]),
-        *_as_a_table(first, about, case),
-        _without(*about),
+        *label_ways.as_lists([file for file in lists if not any(_read(file, case).named.values())]),
+        *label_ways.as_tables(alike, case),
+        label_ways.without_files(*dict.fromkeys([*about, *alike])),
     )
 
 
@@ -290,11 +303,12 @@ def are_accounted_for(case: Case) -> None:
     options = case.given.options
     if options.has_objects or options.labels:
         return
+    has_masks = any(column.type is FieldType.MASK for column in case.part.columns.values())
     unread = [
         file
         for file in unread_files(case.files)
-        if not (is_no_label(file.name) or is_submission(file.name) or is_mask_key(file.name))
-        if not has_picture_suffix(file.name)
+        if not (is_no_label(file.name) or is_submission(file.name) or has_picture_suffix(file.name))
+        if not (has_masks and is_mask_key(file.name))
     ]
     _no_file_is_unread(_no_set_is_unread(unread, case), case)
     _no_labels_are_mere_text(case)

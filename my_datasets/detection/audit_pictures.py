@@ -1,14 +1,15 @@
 """Are the pictures accounted for?"""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from my_datasets.arguments import LIST_TYPES
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.splits import split_in
 from my_datasets.detection.case import AS_READ, Case, are_few, left_out, top_of
 from my_datasets.detection.groups import PICTURES_LOOKED_AT, PictureGroup, by_folders, families, largest, namesakes
-from my_datasets.detection.pairs import Partners, decoded, have_one_shape, partners_within, show_masks
+from my_datasets.detection.narrowing import each_set_alone, places_of, without
+from my_datasets.detection.pairs import Partners, decoded, find_partners, have_one_shape, partners_within, show_masks
 from my_datasets.detection.reading import Reading, as_choice, doubt, ignoring
 from my_datasets.detection.spelling import pattern_of
 from my_datasets.errors import Way, first_few
@@ -19,31 +20,19 @@ from my_datasets.photos.formats import without_photo_suffix
 from my_datasets.photos.samples import Look
 from my_datasets.planning.arrange import kind_of
 from my_datasets.planning.folders import FolderLayout
+from my_datasets.planning.sample import Sample
 from my_datasets.sources.file import File
 from my_datasets.sources.parts import whole_of
 from my_datasets.spec import Kind
 
 _LEAST_PAIRS_BEYOND_CHANCE = 20
 _LOSSY = ("jpg", "jpeg", "heic", "webp", "avif")
-_MOST_FOLDERS_NAMED = 20
 _MOST_NAMED_AS_SKIPPED = 5
 _MOST_COVERS = 3
 
 
-def without_folders(folders: Collection[str], count: int, total: int) -> Way:
-    """`count` of the source's `total` pictures are in them."""
-    keys = sorted(f"/{escaped(folder)}" for folder in folders)
-    shown = first_few(f"{folder}/" for folder in sorted(folders))
-    return Way(f"Without {shown}", ignoring(*keys), is_candidate=are_few(count, total))
-
-
-def _parting_folders(these: Sequence[File], others: Sequence[File]) -> set[str]:
-    """Returns the outermost folders that hold these pictures and none of the others."""
-    taken = {top_of(file, depth) for file in {one.folder: one for one in others}.values() for depth in range(9)}
-    folders = set()
-    for file in {one.folder: one for one in these}.values():
-        folders.add(next((top_of(file, depth) for depth in range(9) if top_of(file, depth) not in taken), ""))
-    return set() if "" in folders or len(folders) > _MOST_FOLDERS_NAMED else folders
+def _without_group(group: PictureGroup) -> Way:
+    return Way(f"Without {group.shown}", ignoring(f"/{pattern_of(group)}"))
 
 
 def _few_are_left_out(case: Case) -> None:
@@ -59,8 +48,10 @@ def _few_are_left_out(case: Case) -> None:
     kept = [sample.file for sample in case.samples]
     ways = [AS_READ]
     found_nothing = case.reading.options.annotations is None and case.part.kind is Kind.PHOTOS
-    if found_nothing and (folders := _parting_folders(kept, left)) and not any(map(split_in, folders)):
-        ways.insert(0, without_folders(folders, len(kept), total))
+    if found_nothing and not any(map(split_in, places_of(kept, left))):
+        ways = [*without(kept, left), *ways]
+    if case.part.kind is Kind.PAIRED and (partners := find_partners(case.pictures)):
+        ways.append(_without_group(partners.b))
     if not case.reading.options.annotations and case.given.kind is None:
         ways += [as_choice(one.as_pairs(case.listing.root)) for one in partners_within(case.pictures)]
     reasons = {verdict.path: verdict.reason for verdict in case.part.log.verdicts}
@@ -69,27 +60,35 @@ def _few_are_left_out(case: Case) -> None:
         f'"{reasons.get(left[0].path, "not used")}": {first_few(sorted(file.path for file in left), 2)}. '
         "Choose what to build.",
         *ways,
+        *each_set_alone(case.pictures),
     )
 
 
-def _no_strays_are_negatives(case: Case) -> None:
-    """In YOLO a photo with no label file has no objects, and so would a trainer's charts deep in a folder of runs."""
-    if case.given.options.annotations or not case.reading.options.annotations:
+def _has_no_target(sample: Sample, key: str) -> bool:
+    if key == OBJECT_BOX:  # A folder beside the photos may hold backgrounds, unlike one deep among a trainer's runs.
+        return sample.file.folder.count("/") > 1
+    return sample.values.get(key) in (None, "", []) and split_in(sample.file.folder) is None
+
+
+def _no_strays_are_examples(case: Case) -> None:
+    """The targets that were found may all lie in some folders, while the others hold a project's figures."""
+    options = case.given.options
+    if options.annotations or options.labels or options.declared:
         return
-    named = {
-        whole_of(file) for labels in case.part.labels.named if OBJECT_BOX in labels.columns for file in labels.joined
-    }
-    strays = [sample.file for sample in case.samples if sample.file not in named]
-    tops = {top_of(file) for file in named}
-    strays = [file for file in strays if top_of(file) not in tops and file.folder.count("/") > 1]
-    if strays:
-        folders = set(map(top_of, strays))
-        raise doubt(
-            f"No picture in {first_few(sorted(folders))} of {case.listing.name} has annotations, and they would be "
-            "photos with no objects. Choose what to build.",
-            without_folders(folders, sum(top_of(file) in folders for file in case.pictures), len(case.pictures)),
-            AS_READ,
-        )
+    for labels in case.part.labels.named:
+        key = OBJECT_BOX if OBJECT_BOX in labels.columns else next(iter(labels.keys()), None)
+        if key is None or (key != OBJECT_BOX and key not in case.part.columns):
+            continue
+        tops = {"", *(top_of(whole_of(file)) for file in labels.joined)}
+        elsewhere = (sample for sample in case.samples if top_of(sample.file) not in tops)
+        if folders := {top_of(sample.file) for sample in elsewhere if _has_no_target(sample, key)}:
+            strays = {file for file in case.pictures if top_of(file) in folders}
+            raise doubt(
+                f"No picture in {first_few(sorted(folders))} of {case.listing.name} has "
+                f"{'annotations' if key == OBJECT_BOX else 'a label'}, as the others do. Choose what to build.",
+                *without(strays, [file for file in case.pictures if file not in strays]),
+                AS_READ,
+            )
 
 
 def _masks_beside_photos(files: Sequence[File]) -> Iterator[tuple[PictureGroup, PictureGroup]]:
@@ -124,7 +123,7 @@ def _no_masks_are_photos(case: Case) -> None:
             f"The pictures in {masks.shown} of {case.listing.name} look like masks of those in {photos.shown}, and "
             "would be stored as photos. Choose what to build.",
             *map(as_choice, as_pairs),
-            Way(f"Without {masks.shown}", ignoring(f"/{pattern_of(masks)}")),
+            _without_group(masks),
         )
 
 
@@ -157,6 +156,6 @@ def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
 
 
 def are_accounted_for(case: Case) -> None:
-    _no_strays_are_negatives(case)
+    _no_strays_are_examples(case)
     _few_are_left_out(case)
     _no_masks_are_photos(case)

@@ -1,10 +1,12 @@
 """A `Case` is what the audit looks at: a source's files, how they were read, and the samples that came of it."""
 
 import functools
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from my_datasets.conventions.splits import Split, split_in
-from my_datasets.detection.reading import Reading
+from my_datasets.detection.groups import PictureGroup
+from my_datasets.detection.reading import Reading, ignoring
 from my_datasets.errors import Way
 from my_datasets.example.columns import FieldType, target_key
 from my_datasets.labels.label_file import Inventory, LabelFile, Offer
@@ -18,6 +20,7 @@ from my_datasets.sources.parts import part_of, whole_of
 from my_datasets.spec import Kind
 
 AS_READ = Way("For what was found", {}, is_final=True)
+WITHOUT_LABELS = Way("For the photos with no labels", ignoring("label"))
 _FEW = 3
 _SMALL_SHARE = 0.05
 
@@ -26,9 +29,8 @@ def are_few(count: int, total: int) -> bool:
     return count <= max(_FEW, _SMALL_SHARE * total) and 2 * count <= total
 
 
-def top_of(file: File, depth: int = 0) -> str:
-    """Returns the path of the folder that a file is in, down to that depth."""
-    return "/".join(file.folder.split("/")[: depth + 1])
+def top_of(file: File) -> str:
+    return file.folder.partition("/")[0]
 
 
 def by_files(part: Gathered) -> Gathered:
@@ -97,6 +99,14 @@ class Case:
         column = self.part.columns.get("label")
         is_classified = self.part.kind is Kind.PHOTOS and column and column.type is FieldType.CLASS
         return {sample.values.get("label") for sample in self.samples} - {None} if is_classified else set()
+
+    @functools.cached_property
+    def classes(self) -> list[PictureGroup]:
+        files = defaultdict(list)
+        for sample in self.samples:
+            if label := sample.values.get("label"):
+                files[str(label)].append(sample.file)
+        return [PictureGroup(own, name) for name, own in sorted(files.items())]
 
     @functools.cached_property
     def trained_on_count(self) -> int:

@@ -1,6 +1,7 @@
 """Takes the reading that passes the audit, or stops with the commands that were planned and found to work."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -74,6 +75,7 @@ class _Trials:
             if isinstance(error, StorageError):
                 raise
             self.errors.append(error)
+            self.has_open_candidate |= way.is_candidate  # Once its fault is mended, it may be the right one.
             return
         way = way._replace(is_candidate=way.is_candidate and planned.covers_the_source)
         if way.is_final:  # Only a command that leaves nothing to find is not questioned again.
@@ -93,10 +95,14 @@ class _Trials:
         return tried
 
     def of_all(self, ways: Sequence[Way]) -> list[_Tried]:
-        tried = [one for way in ways[:_MOST_WAYS] if way is not AS_THEY_ARE for one in self.of(way)][:_MOST_WAYS]
+        own = [way for way in ways[:_MOST_WAYS] if way is not AS_THEY_ARE]
+        most_each = max(_MOST_WAYS // max(len(own), 1), 2)
+        tried = [one for way in own for one in itertools.islice(self.of(way), most_each)]
         tried += self.as_they_are() if any(way is AS_THEY_ARE for way in ways) else []
         distinct: dict[Hashable, _Tried] = {}
         for one in tried:
+            if any((one.way.meaning, one.builds) == (other.way.meaning, other.builds) for other in distinct.values()):
+                continue
             first = distinct.setdefault(one.result, one)
             if one.way.meaning == AS_THEY_ARE.meaning and one is not first and not first.way.is_candidate:
                 meaning = f"{first.way.meaning}, with the photos as they are"

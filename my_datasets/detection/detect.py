@@ -10,6 +10,7 @@ from my_datasets.arguments import IGNORE, INSTANCES, LIST_TYPES, PAGES
 from my_datasets.conventions.names import are_batches, is_mask_key, names_a_caption
 from my_datasets.detection import names, pairs, sidecars, sides, splits, tables
 from my_datasets.detection.hub_objects import format_of_boxes
+from my_datasets.detection.narrowing import each_set_alone
 from my_datasets.detection.pairs import Partners
 from my_datasets.detection.reading import Reading, as_choice, doubt, ignoring
 from my_datasets.detection.spelling import pattern_of
@@ -173,8 +174,8 @@ def _objects_or_pairs(
     masks = [one for one in found.family if one is not found.a and one.look is not Look.PHOTO] if found else []
     no_masks = ignoring(*(f"/{pattern_of(group)}" for group in masks))
     of_objects = [way._replace(arguments={**way.arguments, **no_masks}) for way in (one.as_way(offer) for one in sets)]
-    candidates = [*of_objects, *map(as_choice, of_pairs)]
-    raise doubt(f"{offer.name} holds {holds}. Choose one.", *(way._replace(is_candidate=True) for way in candidates))
+    candidates = [way._replace(is_candidate=True) for way in (*of_objects, *map(as_choice, of_pairs))]
+    raise doubt(f"{offer.name} holds {holds}. Choose one.", *candidates, *each_set_alone(offer.pictures))
 
 
 def _with_labels(offer: Offer, classes: dict[str, str], has_pairs: bool, reading: Reading) -> Reading:

@@ -24,7 +24,7 @@ _NAMES_LOOKED_AT = 200
 _MOST_GROUPS = 8
 _MOST_FORMS = 3
 _LAST_WORD = re.compile(r"[_\-. ][^_\-. ]+$")
-_WORD_IN_FRONT = re.compile(r"[_\-. ]?([^\W\d_]|\d+[^\W\d_]{2})")
+_WORD_IN_FRONT = re.compile(r"[_\-. ]?([^\W\d_]|\d+[^\W\d_]{2}|\d+x\d)")
 _NEARLY_ALL = 0.95
 _SEPARATORS = "_-. "
 

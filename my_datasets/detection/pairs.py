@@ -45,7 +45,10 @@ class Partners(NamedTuple):
 
     def _spare(self) -> list[str]:
         used = {file for group in (self.a, self.b, *self.further) for file in group.files}
-        spare = (Pattern(pattern_of(group)) for group in self.family if group.files[0] not in used)
+        unused = [group for group in self.family if group.files[0] not in used]
+        # Other photos that are merely numbered alike are no previews, and the audit must see that they are left out.
+        idle = [one for one in unused if one.look is not Look.PHOTO or are_one_scene(_decoded(self.a, one))]
+        spare = (Pattern(pattern_of(group)) for group in idle)
         return [f"/{one.text}" for one in spare if not any(one.match(file.path) for file in used)]
 
     def _types(self, groups: Sequence[PictureGroup]) -> list[str]:
@@ -181,7 +184,8 @@ def _two_inputs(inputs: Sequence[PictureGroup], targets: Sequence[PictureGroup])
         is_apart = len({group.folder for group in (*inputs, targets[0])}) != 2
         if is_apart and (sides or are_counted or are_one_scene(_decoded(*inputs))):
             return Partners(*(sides or (inputs[0], inputs[1])), further=targets[:1])
-    if not sides and any(names_a_scale(group.name) for group in inputs):
+    # A size at the end of a name, as in cat-150x150.jpg, is a thumbnail's.
+    if not sides and any(names_a_scale(one.name) and not re.search(r"\dx\d", one.mark) for one in inputs):
         sides = next(((a, b) for a, b in itertools.permutations(inputs) if _is_larger(a, b)), None)
     pairs = _decoded(*sides) if sides else []
     shapes = {round(a.shape[0] * b.shape[1] / (a.shape[1] * b.shape[0]), 1) for a, b in pairs}
@@ -225,7 +229,7 @@ def find_partners(files: Sequence[File]) -> Partners | None:
     best, explained = None, 0
     for family in families(files):
         if found := parts_of(family, files):
-            count = len({file for group in (found.a, *family) for file in group.files})
+            count = len({file for group in (found.a, found.b, *found.further, *found.rivals) for file in group.files})
             if count > _LEAST_GAIN * explained:
                 best, explained = found, count
         if _LEAST_GAIN * explained >= len(files):

@@ -13,6 +13,7 @@ from my_datasets.detection.audit_pictures import no_videos_are_lost
 from my_datasets.detection.case import Case, by_files, explains_most, found_tables, unread_files
 from my_datasets.detection.detect import detect, in_view
 from my_datasets.detection.masks import find_mask_classes
+from my_datasets.detection.narrowing import each_set_alone
 from my_datasets.detection.reading import Reading, doubt, ignoring
 from my_datasets.errors import DataError, StorageError, Undecided, Way, first_few
 from my_datasets.example.columns import FieldType
@@ -28,6 +29,7 @@ from my_datasets.planning.orientation import oriented
 from my_datasets.planning.plan import Plan
 from my_datasets.planning.sample import Mapper
 from my_datasets.sources import patterns
+from my_datasets.sources.file import File
 from my_datasets.sources.listing import Context, Listing, Log
 from my_datasets.sources.open import open_sources
 from my_datasets.sources.survey import Survey
@@ -64,7 +66,8 @@ class SourcePlanner:
             problem = f"{error}\nNo option named this, which was found in the source: {' '.join(found)}"
             paths = [file.path for file in attempt.found_tables]
             without = [Way(f"Without {first_few(paths)}", ignoring(*(f"/{escaped(path)}" for path in paths)))]
-            raise doubt(problem, *(without if paths else ())) from error
+            narrower = each_set_alone(attempt.pictures, joins_flat_folders=False)
+            raise doubt(problem, *(without if paths else ()), *narrower) from error
 
 
 class _Source(NamedTuple):
@@ -93,6 +96,7 @@ class _Attempt:
         self._sources: list[_Source] = []
         self._covers = True
         self.found_tables: list[LabelFile] = []
+        self.pictures: list[File] = []  # Of the source that was last looked at.
         self.log = Log(found=list(given.found))
 
     def run(self, survey: Survey) -> Attempted:
@@ -156,14 +160,14 @@ class _Attempt:
         is_audited = self._is_audited and given.options.detect and not is_stated
         if is_audited:  # With a side of videos alone, there would be no plan to look at.
             no_videos_are_lost(files, reading)
-        pictures = files.pictures
+        self.pictures = files.pictures
         if reading.sources is not given.sources:
             _select(inventory.listings[0], reading.sources)
         context = context._replace(options=reading.options, kind=reading.kind)
         part = gather(inventory, survey, context, self._mapper)
 
         if is_audited:
-            audit(Case(by_files(part), given, reading, files, pictures))
+            audit(Case(by_files(part), given, reading, files, self.pictures))
         if self._aim is Aim.TRIAL:
             self._covers &= explains_most(by_files(part))
         part.samples = part.parts.complete(part.samples, part.columns)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from my_datasets.conventions.names import names_a_split
@@ -11,6 +12,7 @@ from my_datasets.errors import DataError, Way, first_few
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.side_files import named_split, rows_of_lists, split_lists
 from my_datasets.labels.tables import split_column
+from my_datasets.sources.rows import Row
 
 
 def _adds_splits(splits: Iterable[Split | None], offer: Offer) -> bool:
@@ -47,11 +49,22 @@ def as_lists(splits: dict[LabelFile, Split]) -> Way:
     return Way(meaning, {"types": [f"{file.path}={split}" for file, split in splits.items()]})
 
 
+def _are_rivals(lists: Sequence[LabelFile], rows: Sequence[Row]) -> bool:
+    """Says whether several folders, such as those of folds, each have a list for train with the same photos."""
+    folder_of = {file.location: file.folder for file in lists}
+    folders = defaultdict(set)
+    for row in rows:
+        if row.split is Split.TRAIN:
+            folders[row.name].add(folder_of[row.file])
+    return 2 * sum(len(own) > 1 for own in folders.values()) > len(folders)
+
+
 def in_lists(offer: Offer) -> Way | None:
     named = {file: found.split for file in offer.files if (found := named_split(file))}
     if not named:
         return None
     own = dataclasses.replace(offer, files=list(named))
     lists = split_lists(own, task="Segmentation") or split_lists(own, kind="csv")
-    is_taken = _adds_splits((row.split for row in rows_of_lists(lists, offer.index)), offer)
+    rows = rows_of_lists(lists, offer.index)
+    is_taken = _adds_splits((row.split for row in rows), offer) and not _are_rivals(lists, rows)
     return as_lists({file: named[file] for file in lists}) if is_taken else None

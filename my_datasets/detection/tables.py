@@ -70,6 +70,8 @@ def _look_at(file: LabelFile, files: Sequence[LabelFile], offer: Offer) -> Table
         return None
     keys = keys_of(table, file.location, offer)
     names = [str(row.values.get(keys.id)) for row in table.rows]
+    if keys.folder:
+        names = [f"{row.values[keys.folder]}/{name}" for row, name in zip(table.rows, names, strict=True)]
     labels = {}
     for row, match in zip(table.rows, offer.index.find([Name(name, file.location) for name in names]), strict=True):
         for number in match.photos[:1]:

@@ -95,7 +95,7 @@ def has_rotated_boxes(file: LabelFile) -> bool:
 
 def claims(file: LabelFile) -> bool:
     has_a_header = any(_by_headers(names) or _named(names, _WHOLE_BOX) for names in _headers(file))
-    has_none = file.kind == "csv" and _WITHOUT_HEADER.match(file.head()) is not None
+    has_none = file.kind in ("csv", "txt") and _WITHOUT_HEADER.match(file.head()) is not None
     return (has_a_header or has_none) and not has_rotated_boxes(file)
 
 

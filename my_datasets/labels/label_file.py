@@ -3,6 +3,7 @@
 import functools
 import json
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -129,6 +130,18 @@ class Inventory:
     @functools.cached_property
     def folder_names(self) -> set[str]:
         return {name for folder in {file.folder for file in self.pictures} for name in folder.split("/")}
+
+    @functools.cached_property
+    def groups(self) -> dict[str, list[File]]:
+        """The photos of each folder's name, and of each start of a name before a separator, in lower case."""
+        groups = defaultdict(list)
+        for file in self.pictures:
+            folder, _, name = file.path.casefold().rpartition("/")
+            stem = name.rpartition(".")[0]
+            starts = (stem[: separator.start()] for separator in re.finditer(r"[_\-. ]", stem))
+            for key in {*folder.split("/"), *starts} - {""}:
+                groups[key].append(file)
+        return dict(groups)
 
     @functools.cached_property
     def trained_on_count(self) -> int:

@@ -172,7 +172,20 @@ class NameIndex:
         path = _parse(text.strip())
         if path.stem in self._videos and path.stem not in self._by_stem and not _extension(path.spelt):
             return path._replace(stem=self._videos[path.stem])
-        return path if path.stem in self._by_stem else _parse(_NO_PART_OF_A_NAME.sub("", text.strip()))
+        if path.stem not in self._by_stem:
+            path = _parse(_NO_PART_OF_A_NAME.sub("", text.strip()))
+        if path.stem not in self._by_stem and not path.folder and not _extension(path.spelt):
+            return path._replace(stem=self._padded.get(path.stem, path.stem))
+        return path
+
+    @functools.cached_property
+    def _padded(self) -> dict[str, str]:
+        """A spreadsheet drops the zeros in front of a number. These are the stems that would then be alone."""
+        stems = defaultdict(list)
+        for stem in self._by_stem:
+            if stem.isdecimal():
+                stems[stem.lstrip("0") or "0"].append(stem)
+        return {number: own[0] for number, own in stems.items() if len(own) == 1}
 
     def _candidates(self, paths: Mapping[Name, _Path], home: str) -> tuple[dict[Name, list[int]], set[Name]]:
         """Returns the photos that fit the names of one file in the folder `home`, and the names that are whole."""

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from my_datasets.arguments import LIST_TYPES
 from my_datasets.conventions.names import is_class_list, is_submission
-from my_datasets.conventions.splits import SPLITS, NamedSplit, Split, adds_to_other_lists, split_name
+from my_datasets.conventions.splits import SPLITS, NamedSplit, Split, adds_to_other_lists, split_called, split_name
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.labels.annotations import Annotations, class_name
 from my_datasets.labels.label_file import LabelFile, Offer
@@ -111,7 +111,10 @@ def split_lists(offer: Offer, taken: Collection[str] = (), task: str = "Main", k
         ):
             found.append(file)
     of_the_task = [file for file in found if file.folder.endswith((f"ImageSets/{task}", "ImageSets"))]
-    return sorted(of_the_task or found, key=_precedence)
+    lists = sorted(of_the_task or found, key=_precedence)
+    # A lone trainval.txt cannot tell its two splits apart, and must not undo the folders that do.
+    has_folders = Split.VALIDATION in map(split_called, offer.inventory.folder_names)
+    return [] if has_folders and all(adds_to_other_lists(file.name) for file in lists) else lists
 
 
 def read_stated_lists(offer: Offer) -> Labels | None:

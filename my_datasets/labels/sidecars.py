@@ -91,6 +91,7 @@ def read_sidecars(declared: Mapping[str, FieldType], offer: Offer) -> list[Label
     """Returns the labels of each key that names a file ending or a folder."""
     found = [labels for key, field_type in declared.items() if (labels := _read_key(key, field_type, offer))]
     taken = {file for labels in found for file in labels.taken}
+    taken |= {file for listing in offer.listings for file, fit in listing.fits.items() if fit.side == "B"}
     for labels in found:
         labels.photo_ending, _ = without_endings(labels.rows, (file for file in offer.pictures if file not in taken))
     return found

@@ -13,7 +13,7 @@ from my_datasets.example.columns import MAIN_KEYS, OBJECTS, PICTURE_ENDING, PICT
 from my_datasets.example.conditions import column_called, find_column
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.name_index import Name
-from my_datasets.labels.tables import id_column, label_column, moments
+from my_datasets.labels.tables import id_column, label_column, moments, row_names
 from my_datasets.labels.tables.cells import FILE_COLUMN, Table, column_name, parsed
 from my_datasets.labels.tables.label_column import LabelColumns
 from my_datasets.labels.tables.read import read_table
@@ -167,7 +167,11 @@ def _id_key(table: Table, declared: _Types, taken: Collection[str], name: str, o
     if len(photos) > 1 and not any(has_photo_suffix(str(table.rows[0].values.get(key))) for key in free):
         return photos[0]
     free = [key for key in free if not key.endswith(PICTURE_ENDING)] or free
-    return id_column.choose(table, free or photos or table.columns, offer.index, name, offer.log)
+    columns = free or photos or table.columns
+    key = id_column.choose(table, columns, offer.index, name, offer.log)
+    if any(offer.index.knows(str(row.values.get(key))) for row in table.rows):
+        return key
+    return row_names.column_of_groups(table, columns, offer.inventory) or key
 
 
 def _guessed_label(table: Table, columns: Sequence[str], declared: _Types, offer: Offer) -> LabelColumns:
@@ -193,6 +197,7 @@ class Keys(NamedTuple):
     label: LabelColumns
     others: list[str]  # All but the id and the moment.
     moment: moments.MomentColumns
+    folder: str | None  # It is part of the photo's name.
 
 
 def keys_of(table: Table, name: str, offer: Offer) -> Keys:
@@ -203,10 +208,10 @@ def keys_of(table: Table, name: str, offer: Offer) -> Keys:
     moment = moments.columns_in(table, offer)
     id_key = _id_key(table, declared, [*stated, *moment.all], name, offer)
     others = [key for key in headers if key != id_key and key not in moment.keys]
-    free = [key for key in others if key not in moment.others]
-    return Keys(
-        id_key, LabelColumns(stated) if stated else _guessed_label(table, free, declared, offer), others, moment
-    )
+    folder = row_names.folder_column(table, id_key, offer.inventory)
+    free = [key for key in others if key not in moment.others and (key != folder or names_a_label(key))]
+    label = LabelColumns(stated) if stated else _guessed_label(table, free, declared, offer)
+    return Keys(id_key, label, others, moment, folder)
 
 
 def _note_label(keys: Keys, name: str, offer: Offer) -> None:
@@ -228,11 +233,14 @@ def _read_named(file: LabelFile, offer: Offer) -> Labels:
     if not table.rows:
         raise DataError(f"{name} has a header and no rows. Give a table with a row for each photo.")
     moments.name_the_only_video(table, moments.columns_in(table, offer), offer)
-    labels = Labels(rows=table.rows, decimal_mark=table.decimal_mark, used_keys=table.columns)
     keys = keys_of(table, name, offer)
     label_keys = keys.label.keys
     moments.take_moments(table.rows, keys.id, keys.moment, offer)
     _take_names(table.rows, keys.id)
+    if keys.folder:
+        row_names.put_folders_in_front(table.rows, keys.folder)
+    rows = row_names.one_for_each_photo(table.rows, offer.inventory)
+    labels = Labels(rows=rows, decimal_mark=table.decimal_mark, used_keys=table.columns)
     _note_label(keys, name, offer)
     declared = _declared_types(keys.others, label_keys, options)
     ignored = [key for key in keys.others if options.ignores(key) and key not in label_keys]

@@ -43,6 +43,9 @@ def _respelt(siblings: Collection[str]) -> dict[str, Parts]:
     for name in siblings:
         if not split_and_side(name) and (found := split_name(name)):
             sets[found.rest][name] = found.split
+    named = {name: split for one in sets.values() for name, split in one.items()}
+    if len(siblings) == len(set(named.values())) > 1 and Split.TRAIN in named.values():  # As train/ and test1/ are.
+        sets = {"": named}
     matching = [one for one in sets.values() if Split.TRAIN in one.values() and len(set(one.values())) > 1]
     if not matching or 2 * sum(map(len, sets.values())) < len(siblings):
         return {}
@@ -50,6 +53,17 @@ def _respelt(siblings: Collection[str]) -> dict[str, Parts]:
     if len(sets) > 1 and "" not in sets:
         return {name: (split, rest) for rest, one in sets.items() for name, split in one.items()}
     return {name: (split,) for one in matching for name, split in one.items() if not is_split_folder(name)}
+
+
+def _beside_a_held_out_twin(parent: Parts, children: Mapping[Parts, set[str]]) -> dict[str, Parts]:
+    """Of two folders that hold the same subfolders, as data/ and data_test/ do, the one with no split is train."""
+    names = sorted(children[parent], key=lambda name: split_name(name) is not None)
+    below = [children.get((*parent, name), set()) for name in names]
+    if len(names) != 2 or len(below[0]) < 2 or below[0] != below[1] or split_name(names[0]):
+        return {}
+    found = split_name(names[1])
+    is_held_out = found is not None and found.split is not Split.TRAIN and not is_split_folder(names[1])
+    return {names[0]: (Split.TRAIN,), names[1]: (found.split,)} if found and is_held_out else {}
 
 
 def _with_plain_splits(path: Parts, renamed: Mapping[Parts, Parts]) -> Parts:
@@ -87,10 +101,11 @@ class FolderLayout:
         # A Mac spells accents with two code points, and other systems with one.
         spelt = {folder: unicodedata.normalize("NFC", folder) for folder in dict.fromkeys(folders)}
         paths = {folder: tuple(filter(None, text.split("/"))) for folder, text in spelt.items()}
+        children = _children(paths.values())
         self.renamed = {
             (*parent, name): parts
-            for parent, names in _children(paths.values()).items()
-            for name, parts in _respelt(names).items()
+            for parent, names in children.items()
+            for name, parts in (_respelt(names) or _beside_a_held_out_twin(parent, children)).items()
         }
         self.paths = _unwrapped({folder: _with_plain_splits(path, self.renamed) for folder, path in paths.items()})
 

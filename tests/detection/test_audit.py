@@ -1,9 +1,11 @@
 """A build goes on only if its reading explains the folder, and every command of a stop works."""
 
+import json
 import re
 import shlex
 
 import numpy as np
+import openpyxl
 import pytest
 from discs import disc_mask, disc_photo
 from helpers import build, class_names, numbered, save, scene, splits_of, tree, ways_in, write
@@ -45,7 +47,7 @@ def test_a_trainers_charts_do_not_displace_the_photos():
 
 def test_many_pictures_that_would_be_left_out_stop_the_build(stop):
     tree("in", *PETS, *(f"runs/train/{n}.jpg" for n in range(8)))
-    without, _, as_they_are = stop("Only 8 of the 20")
+    without, *_, as_they_are = stop("Only 8 of the 20")
     assert classes(without) == ["cat", "dog"] and as_they_are["splits"] == {"train": 20}
 
 
@@ -243,7 +245,11 @@ def test_a_key_of_masks_is_not_called_unread():
     ("folders", "said", "classes"),
     [
         (["cat", "dog", "New folder (2)"], "is not named as one", {"cat": 6, "dog": 6}),
-        (["2019/Rome", "2019/Easter", "2020/Garden"], "dates with albums", None),
+        (["2019/Rome", "2019/Easter", "2020/Garden"], "are dates", None),
+        (["cat", "dog", "#recycle"], "is not named as one", {"cat": 6, "dog": 6}),
+        (["Photos from 2021", "Photos from 2022", "Rome"], "are dates", None),
+        (["2023/03", "2023/04", "2023/05"], "are dates", None),
+        (["part1", "part2", "part3"], "only hold batches", None),
         (["Train", "Test/Set5", "Test/Set14"], "Only held-out photos", None),
     ],
 )
@@ -262,3 +268,124 @@ def test_the_way_on_names_the_table_of_each_split(cli):
         lines(f"in/{split}.txt", [f"{split}/{number}.jpg, {number % 4}, {number % 2}" for number in numbers])
     command = shlex.split(re.findall(r"my-datasets (build .*)", cli("build", "x", "--from", "in", code=1).err)[0])
     assert sum(cli(*command, "--json").json["class_counts"]["test"].values()) == 4 and command.count("--labels") == 2
+
+
+@pytest.mark.parametrize("copy", ["{kind}/small/{n}.jpg", "{kind}/{n}-80x60.jpg", "small/{kind}/{n}_s.jpg"])
+def test_thumbnails_anywhere_are_no_examples(copy, stop):
+    for n in range(12):
+        kind = ("cat", "dog")[n % 2]
+        save(f"in/{kind}/{n}.jpg", scene(n))
+        save("in/" + copy.format(kind=kind, n=n), scene(n)[::2, ::2])
+    assert stop("the same pictures")[0]["class_counts"] == {"train": {"cat": 6, "dog": 6}}
+
+
+def test_edits_beside_their_originals_are_examples():
+    for n in range(8):
+        save(f"in/IMG_{n:04}.jpg", scene(n))
+        save(f"in/IMG_{n:04}-edited.jpg", scene(n) // 2)
+    assert build("x", "in").splits == {"train": 16}
+
+
+def test_a_backup_of_several_classes_is_no_class(stop):
+    for n, name in enumerate(PETS):
+        save(f"in/{name}", scene(n))
+        if n < 6:
+            save(f"in/old/{'abcdef'[n]}.jpg", scene(n))
+    assert classes(stop("the same pictures")[0]) == ["cat", "dog"]
+
+
+def test_pictures_in_folders_that_the_labels_never_name_are_no_examples(stop):
+    tree("in", *(f"photos/p{n}.jpg" for n in range(12)), "branding/logo.png")
+    lines("in/labels.csv", ["file,label", *(f"p{n}.jpg,{'ab'[n % 2]}" for n in range(12))])
+    assert build("few", "in").class_counts == {"train": {"a": 6, "b": 6}}
+    tree("in", *(f"samples/s{n}.jpg" for n in range(8)))
+    assert stop("No picture in branding, samples")[0]["splits"] == {"train": 12}
+
+
+def test_the_set_beside_a_detectors_predictions_is_offered_alone(stop):
+    for n in range(12):
+        split = "train" if n < 8 else "val"
+        save(f"in/set/images/{split}/s{n}.jpg", scene(n))
+        write(f"in/set/labels/{split}/s{n}.txt", "0 0.5 0.5 0.2 0.2")
+    tree("in", *(f"runs/train/batch{n}.jpg" for n in range(6)), *(f"runs/predict/s{n}.jpg" for n in range(8, 12)))
+    assert {"train": 8, "validation": 4} in [one["splits"] for one in stop("Choose")]
+
+
+def test_a_candidate_does_not_win_because_its_rival_has_a_fault(stop):
+    for n in range(6):
+        for folder in ("images", "more/blurred"):
+            save(f"in/{folder}/d{n}.jpg", disc_photo(n))
+        save(f"in/more/masks/d{n}.png", disc_mask(n))
+        box = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>"
+        write(f"in/notes/d{n}.xml", f"<annotation><object><name>disc</name>{box}</object></annotation>")
+    assert ["disc"] in map(classes, stop("both objects"))
+
+
+@pytest.mark.parametrize("path", ["P{case:02}/{view}.jpg", "P{case:02}_{view}.jpg"])
+def test_a_row_may_name_the_folder_of_its_photos_or_how_their_names_begin(path, stop):
+    tree("in", *(path.format(case=case, view=view) for case in range(8) for view in (1, 2)))
+    lines("in/clinic.csv", ["finding,patient", *(f"{('benign', 'malignant')[n % 2]},P{n:02}" for n in range(8))])
+    assert stop("clinic.csv")[0]["class_counts"] == {"train": {"benign": 8, "malignant": 8}}
+
+
+def test_a_row_may_name_its_photo_by_a_folder_and_a_file():
+    rows = [(site, f"IMG{n}.jpg", ("fox", "deer")[n < len(site) - 3]) for site in ("east", "north") for n in range(3)]
+    tree("in", *(f"{site}/{name}" for site, name, _ in rows))
+    lines("sheet.csv", ["site,file,animal", *map(",".join, rows)])
+    assert build("x", "in", labels="sheet.csv").class_counts == {"train": {"deer": 3, "fox": 3}}
+
+
+def test_a_number_names_the_photo_that_has_zeros_in_front_of_it():
+    tree("in", *(f"{n:02}.jpg" for n in range(16)))
+    lines("in/labels.csv", ["id,label", *(f"{n},{'ab'[n < 10]}" for n in range(16))])
+    assert build("x", "in").class_counts == {"train": {"a": 6, "b": 10}}
+
+
+def test_tables_of_one_name_count_together(stop):
+    for lap in ("one", "two", "three"):
+        tree("in", *(f"{lap}/{lap}{n}.jpg" for n in range(4)))
+        lines(f"in/{lap}/log.csv", ["picture,x,y", *(f"{lap}{n}.jpg,0.{n},1.{n}" for n in range(4))])
+    assert stop("log.csv")[0]["command"].count("--labels") == 3
+
+
+def test_labels_on_lines_of_their_own_are_seen(stop):
+    tree("in", *PETS)
+    write("in/export.json", json.dumps([{"image": name, "breed": n} for n, name in enumerate(PETS)], indent=1))
+    assert stop("export.json")
+
+
+def test_a_workbook_is_seen_as_a_text_would_be(stop):
+    tree("in", *PETS)
+    book = openpyxl.Workbook()
+    for row in [("photo", "by", "count"), *((name, f"no {n % 3}", n / 2) for n, name in enumerate(PETS))]:
+        book.active.append(row)
+    book.save("in/counts.xlsx")
+    assert ["no 0", "no 1", "no 2"] in map(classes, stop("counts.xlsx"))
+
+
+def test_the_lists_of_several_folds_are_not_mixed(stop):
+    tree("in", *PETS)
+    for fold, names in enumerate([PETS, PETS[::-1]]):
+        lines(f"in/folds/{fold}/train.txt", names[: 9 + fold])
+        lines(f"in/folds/{fold}/test.txt", names[9 + fold :])
+    assert sorted(one["splits"]["train"] for one in stop("would not be used")) == [9, 10, 12]
+
+
+@pytest.mark.parametrize(("train", "test"), [("train", "test1"), ("signs", "signs-test")])
+def test_two_folders_are_splits_however_the_second_is_spelt(train, test):
+    tree("in", *(f"{(train, test)[n >= 8]}/{name}" for n, name in enumerate(PETS)))
+    assert build("x", "in").class_counts == {"train": {"cat": 4, "dog": 4}, "test": {"cat": 2, "dog": 2}}
+
+
+def test_a_different_label_for_each_photo_is_text():
+    tree("in", *(f"p{n}.jpg" for n in range(8)))
+    lines("in/labels.csv", ["file,label", *(f"p{n}.jpg,AB{n}C" for n in range(8))])
+    assert build("x", "in").class_counts == {}
+
+
+def test_a_second_set_of_pairs_is_not_dropped_as_spare():
+    for n in range(12):
+        folder = f"in/lab {n // 8}"
+        save(f"{folder}/{n % 8}.bmp", disc_photo(n))
+        save(f"{folder}/{n % 8}.png", disc_mask(n))
+    assert build("x", "in").splits == {"train": 12}

@@ -471,7 +471,7 @@ def test_masks_of_the_defects_alone_stop(each_way):
     pictures("in/train/good/{}.png", scene, 6)
     pictures("in/test/crack/{}.png", lambda seed: scene(seed + 9), 2)
     pictures("in/ground_truth/crack/{}_mask.png", binary, 2)
-    assert [one.kind for one in each_way("Choose what to build")] == ["paired", "photos"]
+    assert [one.kind for one in each_way("Choose what to build")] == ["paired", "photos", "photos"]
 
 
 def test_depth_is_stored_exactly():

@@ -1,0 +1,152 @@
+"""Does a picture come twice, as a thumbnail, in a backup, or with a model's predictions drawn on it?"""
+
+import contextlib
+import heapq
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from my_datasets.conventions.endings import spread
+from my_datasets.detection.case import WITHOUT_LABELS, Case
+from my_datasets.detection.groups import PictureGroup, families, largest, namesakes
+from my_datasets.detection.narrowing import without
+from my_datasets.detection.pairs import Partners
+from my_datasets.detection.reading import as_choice, doubt, ignoring
+from my_datasets.detection.spelling import pattern_of
+from my_datasets.errors import Way, first_few
+from my_datasets.photos import decode
+from my_datasets.photos.limits import BadPhoto
+from my_datasets.photos.samples import are_one_scene
+from my_datasets.sources.file import File
+from my_datasets.spec import Kind
+
+_NAMES_LOOKED_AT = 400
+_LEAST_PAIRS = 4
+_LEAST_TELLING_NAMES = 10
+_NEARLY_ALL = 0.9
+_THUMBNAIL_SIDE = 64
+
+
+def _thumbnails(pairs: Sequence[tuple[File, File]]) -> list[tuple[np.ndarray, np.ndarray]]:
+    found = []
+    for pair in pairs:
+        with contextlib.suppress(BadPhoto):
+            first, second = (decode.small_pixels(bytes(file.read()), _THUMBNAIL_SIDE) for file in pair)
+            found.append((first, second))
+    return found
+
+
+def _area(file: File) -> int:
+    with contextlib.suppress(BadPhoto):
+        header = decode.header(file.read())
+        return header.width * header.height
+    return 0
+
+
+def _are_versions(a: PictureGroup, b: PictureGroup, case: Case) -> bool:
+    """Names that are mere numbers need the pictures to agree. An edit that lies beside its original is an example."""
+    matched = namesakes(a, b)
+    if matched is None:
+        return False
+    are_classes = case.has_folders_as_classes and a.folder != b.folder and {a.folder, b.folder} <= case.labels
+    is_one_to_one = matched.by_name and len(a.files) == len(b.files) >= _LEAST_TELLING_NAMES
+    if are_classes and is_one_to_one and not b.is_merely_numbered:
+        return True
+    if len(matched.pairs) < _LEAST_PAIRS or not are_one_scene(_thumbnails(matched.pairs)):
+        return False
+    return all(one.folder != other.folder or _area(one) > 2 * _area(other) for one, other in matched.pairs)
+
+
+def _by_rank(family: Sequence[PictureGroup]) -> list[PictureGroup]:
+    """The originals are the largest of the groups that are complete, and are not one of a numbered series."""
+    series = Counter(re.sub(r"\d", "", group.folder + group.mark) for group in family)
+    most = max(len(group.files) for group in family)
+
+    def rank(group: PictureGroup) -> tuple[bool, bool, int]:
+        is_of_a_series = series[re.sub(r"\d", "", group.folder + group.mark)] > 1
+        return 2 * len(group.files) < most, is_of_a_series, -sum(file.size for file in group.files)
+
+    return sorted(family, key=rank)
+
+
+def _versions(files: Sequence[File], case: Case) -> list[PictureGroup]:
+    """Returns the groups that show the same pictures and hold the most of them, with the originals first."""
+    for family in sorted(families(files), key=lambda groups: -sum(len(group.files) for group in groups)):
+        original, *others = _by_rank(family)
+        if any(_are_versions(original, other, case) for other in others):
+            are_apart = all(other.folder != original.folder for other in others)
+            return [original, *(one for one in others if are_apart or _are_versions(original, one, case))]
+    return []
+
+
+def _keeping(kept: PictureGroup, versions: Sequence[PictureGroup], files: Sequence[File]) -> list[Way]:
+    others = [group for group in versions if group is not kept]
+    left_out = {file for group in others for file in group.files}
+    rest = [file for file in files if file not in left_out]
+    is_alone = kept.folder and not kept.mark and len(rest) == len(kept.files)
+    meaning = f"For {kept.shown} alone" if is_alone else f"Without {first_few(group.shown for group in others)}"
+    if not any(group.mark for group in others) and (by_folders := without(left_out, rest, meaning)):
+        return by_folders
+    return [Way(meaning, ignoring(*(f"/{pattern_of(group)}" for group in others)))]
+
+
+def _ways_on(versions: Sequence[PictureGroup], files: Sequence[File], case: Case) -> Iterator[Way]:
+    original, *others = versions
+    yield from _keeping(original, versions, files)
+    if original.folder and others[0].folder != original.folder:
+        yield from _keeping(others[0], versions, files)
+    for other in others:
+        yield as_choice(Partners(other, original).as_pairs(case.listing.root))
+
+
+def _no_namesakes_are_copies(case: Case) -> None:
+    files = [sample.file for sample in case.samples]
+    # Namesakes sort together, so the first few names show whether all must be looked at.
+    first = set(heapq.nsmallest(_NAMES_LOOKED_AT, files, key=lambda file: file.path.rpartition("/")[2]))
+    versions = _versions([file for file in files if file in first], case)
+    if versions and len(first) < len(files):
+        versions = _versions(files, case)
+    if versions:
+        raise doubt(
+            f"{versions[0].shown} and {versions[1].shown} in {case.listing.name} hold the same pictures. Choose one.",
+            *_ways_on(versions, files, case),
+        )
+
+
+def _has_copies_elsewhere(group: PictureGroup, by_size: dict[int, list[File]]) -> bool:
+    own = set(group.files)
+    as_large = {file: [one for one in by_size[file.size] if one not in own][:_LEAST_PAIRS] for file in group.sample}
+    suspects = [file for file, others in as_large.items() if others]
+    if len({file.size for file in suspects}) < _LEAST_PAIRS or len(suspects) < _NEARLY_ALL * len(group.sample):
+        return False
+    with contextlib.suppress(BadPhoto):
+        looked_at = spread(suspects, _LEAST_PAIRS)
+        return all(any(file.read() == other.read() for other in as_large[file]) for file in looked_at)
+    return False
+
+
+def _no_class_is_a_copy(case: Case) -> None:
+    """A copy may have any name, and is known by its bytes."""
+    files = [sample.file for sample in case.samples]
+    by_size: dict[int, list[File]] = defaultdict(list)
+    for file in files:
+        if len(by_size[file.size]) < _NAMES_LOOKED_AT:
+            by_size[file.size].append(file)
+    copies = [group for group in largest(case.classes) if _has_copies_elsewhere(group, by_size)]
+    if copies:
+        ways = [way for one in copies[::-1][:2] for way in without(one.files, set(files) - set(one.files))]
+        raise doubt(
+            f"{copies[-1].shown} and other classes in {case.listing.name} hold the same pictures. Choose one.",
+            *(way._replace(is_candidate=False) for way in ways),
+            WITHOUT_LABELS,
+        )
+
+
+def are_absent(case: Case) -> None:
+    if case.part.kind is not Kind.PHOTOS or case.reading.options.has_objects:
+        return
+    _no_namesakes_are_copies(case)
+    if case.has_folders_as_classes and len(case.labels) > 1:
+        _no_class_is_a_copy(case)
