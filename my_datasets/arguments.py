@@ -5,10 +5,9 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from typing import cast
-
-import numpy as np
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, cast
 
 from my_datasets.errors import UsageError, suggest
 from my_datasets.files import PathLike, as_path, is_url
@@ -31,9 +30,27 @@ def require(name: str, value: object, allowed: tuple[object, ...]) -> None:
 
 
 def require_count(name: str, value: object, least: int = 1, most: float = math.inf) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise UsageError(f"{name} must be a whole number {limits}, not {value!r}.")
+
+
+def one_of(*allowed: object) -> Callable[[str, object], object]:
+    def parse(name: str, value: object) -> object:
+        require(name, value, allowed)
+        return value
+
+    return parse
+
+
+def a_count(least: int = 1, most: float = math.inf) -> Callable[[str, Any], int | None]:
+    def parse(name: str, value: Any) -> int | None:
+        if value is None:
+            return None
+        require_count(name, value, least, most)
+        return int(value)
+
+    return parse
 
 
 def height_and_width(size: int | Sequence[int], name: str = "size") -> tuple[int, int]:
@@ -56,7 +73,7 @@ def parse_shapes(value: object) -> tuple[Shape, ...]:
     if value is None:
         return ()
     if isinstance(value, Iterable):
-        is_single = isinstance(value, str) or any(isinstance(side, int | np.integer) for side in value)
+        is_single = isinstance(value, str) or any(isinstance(side, Integral) for side in value)
         with contextlib.suppress(TypeError, ValueError):
             shapes = (_parse_shape(value),) if is_single else tuple(map(_parse_shape, value))
             if all(len(shape) in (2, 3) and min(shape) > 0 for shape in shapes):
@@ -80,6 +97,8 @@ def parse_range(value: object) -> Range | None:
 def parse_dtype(value: object) -> str | None:
     if value is None:
         return None
+    import numpy as np  # Only here, so that the command starts without it.
+
     try:
         name = np.dtype(getattr(value, "as_numpy_dtype", value)).name  # type: ignore[call-overload]
     except TypeError:
@@ -88,12 +107,19 @@ def parse_dtype(value: object) -> str | None:
     return name
 
 
-def parse_classes(value: object, option: str = "classes") -> tuple[str, ...]:
+def _plain(value: Any) -> Any:
+    """Returns numpy's arrays and numbers as Python's."""
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def parse_classes(option: str, value: object) -> tuple[str, ...]:
     """Names in a list, or in one text with commas between them."""
     if value is None:
         return ()
-    listed = value.split(",") if isinstance(value, str) else value
-    if isinstance(listed, list | tuple | np.ndarray):
+    listed = value.split(",") if isinstance(value, str) else _plain(value)
+    if isinstance(listed, list | tuple):
         names = tuple(unicodedata.normalize("NFC", str(name).strip()) for name in listed)
         if all(names) and len(set(names)) == len(names):
             return names
@@ -140,15 +166,40 @@ def parse_renames(value: object) -> tuple[str, ...]:
     return tuple(f"{old}={new}" for old, new in new_names.items())
 
 
-def parse_paths(name: str, value: object, allows_several: bool) -> str | tuple[str, ...] | None:
-    """Returns an absolute path, or several."""
+def parse_path(name: str, value: object) -> str | None:
+    """Returns an absolute path, or a URL."""
     if value is None:
         return None
-    listed = value if allows_several and isinstance(value, list | tuple) and value else [value]
-    if not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in listed):
+    if not (isinstance(value, str | os.PathLike) and os.fspath(value)):
         raise UsageError(f"{name} must be a path, not {value!r}.")
-    paths = tuple(str(path) if is_url(path) else str(as_path(cast(PathLike, path))) for path in listed)
+    return str(value) if is_url(value) else str(as_path(cast(PathLike, value)))
+
+
+def parse_paths(name: str, value: object) -> str | tuple[str | None, ...] | None:
+    if not (isinstance(value, list | tuple) and value):
+        return parse_path(name, value)
+    paths = tuple(parse_path(name, path or "") for path in value)
     return paths[0] if len(paths) == 1 else paths
+
+
+def parse_column(name: str, value: object) -> str | None:
+    if not isinstance(value, str | None):
+        raise UsageError(f"{name} must be the name of a column, not {value!r}.")
+    return value
+
+
+def parse_fraction(name: str, value: object) -> float:
+    if not isinstance(value, int | float) or not 0 <= value < 1:
+        raise UsageError(f"{name} must be at least 0 and under 1, such as 0.1, not {value!r}.")
+    return float(value)
+
+
+def parse_seconds(name: str, value: object) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise UsageError(f"{name} must be a number of seconds above 0, such as 0.5, not {value!r}.")
+    return float(value)
 
 
 def parse_label_column(value: object) -> str | tuple[str, ...] | None:
@@ -183,10 +234,10 @@ def levels_as_text(levels: Sequence[int]) -> str:
 
 def parse_mask_classes(value: object) -> tuple[str, ...] | str:
     """Returns the classes as `name=value` texts, or else the path of their table."""
-    if value is None or is_path("mask_classes", value):
+    if value is None or names_a_table(value):
         return () if value is None else str(as_path(cast(PathLike, value)))
     if isinstance(value, Mapping):
-        value = {name: np.squeeze(levels).tolist() for name, levels in value.items()}
+        value = {name: _plain(levels) for name, levels in value.items()}
     classes = []
     for one in [""] if (listed := _assignments(value)) is None else listed:
         name, _, text = one.rpartition("=")
@@ -200,9 +251,9 @@ def parse_mask_classes(value: object) -> tuple[str, ...] | str:
     return tuple(classes)
 
 
-def is_path(option: str, value: object) -> bool:
-    """Says whether this value of an option names a file or a folder."""
-    if option == "mask_classes" and isinstance(value, str):
-        return value.lower().endswith((".csv", ".txt", ".xlsx")) or ("=" not in value and bool(value))
-    may_be_one = option in ("root", "labels", "annotations", "exclude", "mask_classes", "backgrounds")
-    return may_be_one and isinstance(value, str | os.PathLike)
+def names_a_table(mask_classes: object) -> bool:
+    if isinstance(mask_classes, str):
+        return mask_classes.lower().endswith((".csv", ".txt", ".xlsx")) or (
+            "=" not in mask_classes and bool(mask_classes)
+        )
+    return isinstance(mask_classes, os.PathLike)

@@ -3,12 +3,12 @@
 import dataclasses
 import functools
 import json
-import math
+import os
 import shlex
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
-from typing import Any, TypeVar
+from enum import Enum, StrEnum, auto
+from typing import Any, NamedTuple, TypeVar
 
 from my_datasets.arguments import (
     BOX_FORMATS,
@@ -16,18 +16,22 @@ from my_datasets.arguments import (
     IGNORE,
     INSTANCES,
     Shape,
-    is_path,
+    a_count,
+    names_a_table,
+    one_of,
     parse_classes,
+    parse_column,
     parse_dtype,
+    parse_fraction,
     parse_label_column,
     parse_mask_classes,
+    parse_path,
     parse_paths,
     parse_range,
     parse_renames,
+    parse_seconds,
     parse_shapes,
     parse_types,
-    require,
-    require_count,
 )
 from my_datasets.errors import UsageError, suggest
 from my_datasets.example.columns import PICTURE_ENDING, PICTURE_TYPES, SIDE_A, SIDE_B, Columns, FieldType
@@ -35,16 +39,13 @@ from my_datasets.example.conditions import condition_texts, parse_condition
 from my_datasets.files import Json
 
 T = TypeVar("T")
+_Parser = Callable[[str, Any], object]  # From an option's name and what was given for it, to its checked value.
 
 AXES = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
-_SWITCHES = ("grey", "strip_exif", "strict", "drop_duplicates", "salvage", "drop_similar", "stratify", "detect")
-# The options that are on by default, and the flag that turns each off.
-OFF_FLAGS = {"detect": "no_detect", "strip_exif": "keep_exif"}
-PATH_OPTIONS = ("root", "labels", "annotations", "exclude", "backgrounds")
 
 
 class Shapes(Enum):
-    """What an option can change. One that does not say is taken to shape the pictures, which is always safe."""
+    """This is what an option can change."""
 
     PICTURES = auto()  # Their bytes. It is part of the id, and no record is reused after it has changed.
     READING = auto()  # Which files can be read at all. No record is reused either.
@@ -53,118 +54,329 @@ class Shapes(Enum):
     SPLITS = auto()
 
 
-def _option(default: T, shapes: Shapes) -> T:
-    return dataclasses.field(default=default, metadata={"shapes": shapes})
+class Topic(StrEnum):
+    """These are the headings under which the command's help lists the options."""
+
+    LABELS = "Labels and other targets"
+    MASKS = "Masks, depth and pairs"
+    SIZE = "Size and quality"
+    CHOICE = "Choosing photos"
+    SPLITS = "Splitting"
+    RECORDS = "Arrays and TFRecord files"
+
+
+class Takes(Enum):
+    """This is what an option's flag takes."""
+
+    NOTHING = auto()  # It gives the opposite of the default.
+    TEXT = auto()
+    WHOLE_NUMBER = auto()
+    NUMBER = auto()
+    TEXTS = auto()  # The flag is repeated.
+    NAMES = auto()  # With commas between them. Where a name has a comma, the flag is repeated.
+    PATH = auto()
+    PATHS = auto()
+
+
+class Declaration(NamedTuple):
+    """The command, the registry and the fingerprint all follow from this."""
+
+    shapes: Shapes
+    topic: Topic
+    takes: Takes
+    metavar: str
+    help: str
+    parse: _Parser
+    flag: str = ""  # Where it is not the option's own name.
+
+
+def _option(default: T, *declared: Any, flag: str = "") -> T:
+    return dataclasses.field(default=default, metadata={"declaration": Declaration(*declared)._replace(flag=flag)})
+
+
+def _switch(shapes: Shapes, topic: Topic, help: str, turned_off_by: str = "") -> bool:
+    return _option(bool(turned_off_by), shapes, topic, Takes.NOTHING, "", help, one_of(False, True), flag=turned_off_by)
+
+
+def _picture_type(metavar: str, help: str) -> str | None:
+    return _option(None, Shapes.TARGETS, Topic.MASKS, Takes.TEXT, metavar, help, one_of(None, *map(str, PICTURE_TYPES)))
+
+
+def _conditions(help: str) -> tuple[str, ...]:
+    return _option((), Shapes.CHOICE, Topic.CHOICE, Takes.TEXTS, "COLUMN=VALUE", help, condition_texts)
+
+
+def _fraction(help: str) -> float:
+    return _option(0.0, Shapes.SPLITS, Topic.SPLITS, Takes.NUMBER, "0..1", help, parse_fraction)
+
+
+def _parse_axes(name: str, value: object) -> object:
+    return one_of(None, *AXES)(name, value.upper() if isinstance(value, str) else value)
+
+
+def _unnamed(parse: Callable[[Any], object]) -> _Parser:
+    return lambda _, value: parse(value)
 
 
 @dataclass(frozen=True)
 class Options:
-    """The options say how sources become examples. docs/building.md explains each option."""
+    """The options say how sources become examples. Their order is that of the flags in a printed command."""
 
-    size: int | None = None
-    fit: str = "shorter"
-    quality: int | None = None
-    grey: bool = False
-    lossless: bool | str = False
-    strip_exif: bool = True
-    check: str = _option("full", Shapes.READING)
-    strict: bool = _option(False, Shapes.CHOICE)
-    drop_duplicates: bool = _option(False, Shapes.CHOICE)
-    test_fraction: float = _option(0.0, Shapes.SPLITS)
-    validation_fraction: float = _option(0.0, Shapes.SPLITS)
-    value_range: tuple[float, float] | None = None
-    axes: str | None = None
-    shape: tuple[Shape, ...] = ()
-    dtype: str | None = None
-    root: str | None = _option(None, Shapes.READING)
-    salvage: bool = _option(False, Shapes.READING)
-    image_type: str | None = _option(None, Shapes.TARGETS)
-    a_type: str | None = _option(None, Shapes.TARGETS)
-    b_type: str | None = _option(None, Shapes.TARGETS)
-    orientation: str | None = None
-    labels: str | tuple[str, ...] | None = _option(None, Shapes.TARGETS)
-    id_column: str | None = _option(None, Shapes.TARGETS)
-    label_column: str | tuple[str, ...] | None = _option(None, Shapes.TARGETS)
-    classes: tuple[str, ...] = _option((), Shapes.TARGETS)
-    exclude: str | None = _option(None, Shapes.CHOICE)
-    min_size: int | None = _option(None, Shapes.CHOICE)
-    drop_similar: bool = _option(False, Shapes.CHOICE)
-    where: tuple[str, ...] = _option((), Shapes.CHOICE)
-    a_where: tuple[str, ...] = _option((), Shapes.CHOICE)
-    b_where: tuple[str, ...] = _option((), Shapes.CHOICE)
-    split_column: str | None = _option(None, Shapes.SPLITS)
-    stratify: bool = _option(False, Shapes.SPLITS)
-    group_by: str | None = _option(None, Shapes.SPLITS)
-    types: tuple[str, ...] = _option((), Shapes.TARGETS)
-    mask_classes: tuple[str, ...] | str = _option((), Shapes.TARGETS)
-    annotations: str | None = _option(None, Shapes.TARGETS)
-    folds: int | None = _option(None, Shapes.SPLITS)
-    detect: bool = _option(True, Shapes.TARGETS)
-    rename: tuple[str, ...] = _option((), Shapes.TARGETS)
-    every: float | None = _option(None, Shapes.CHOICE)
-    only: tuple[str, ...] = _option((), Shapes.TARGETS)
-    backgrounds: str | tuple[str, ...] | None = _option(None, Shapes.CHOICE)
+    size: int | None = _option(
+        None,
+        Shapes.PICTURES,
+        Topic.SIZE,
+        Takes.WHOLE_NUMBER,
+        "N",
+        "Shrink so that the shorter side is N.",
+        a_count(most=13_000),
+    )
+    fit: str = _option(
+        "shorter",
+        Shapes.PICTURES,
+        Topic.SIZE,
+        Takes.TEXT,
+        "shorter|crop|squash|pad",
+        "With any but shorter, every picture is N x N.",
+        one_of("shorter", "crop", "squash", "pad"),
+    )
+    # Above quality 95, TensorFlow's default decoder goes visibly wrong on dithered pictures.
+    quality: int | None = _option(
+        None,
+        Shapes.PICTURES,
+        Topic.SIZE,
+        Takes.WHOLE_NUMBER,
+        "1..95",
+        "JPEG quality, for the pictures that must be encoded.",
+        a_count(most=95),
+    )
+    grey: bool = _switch(Shapes.PICTURES, Topic.SIZE, "Store one channel.")
+    lossless: bool | str = _option(
+        False,
+        Shapes.PICTURES,
+        Topic.SIZE,
+        Takes.NOTHING,
+        "",
+        "Store 8-bit colours exactly, as PNG.",
+        one_of(False, True, "a", "b"),
+    )
+    strip_exif: bool = _switch(
+        Shapes.PICTURES, Topic.SIZE, "Keep EXIF and other metadata, with any GPS position.", "--keep-exif"
+    )
+    check: str = _option(
+        "full",
+        Shapes.READING,
+        Topic.SIZE,
+        Takes.TEXT,
+        "full|header",
+        "header trusts a JPEG's scan data, for speed.",
+        one_of("full", "header"),
+    )
+    strict: bool = _switch(Shapes.CHOICE, Topic.CHOICE, "Fail if any file would be skipped.")
+    drop_duplicates: bool = _switch(Shapes.CHOICE, Topic.CHOICE, "Keep only the first of identical files.")
+    test_fraction: float = _fraction("Split this share off by content hash.")
+    validation_fraction: float = _fraction("Split this share off for validation.")
+    value_range: tuple[float, float] | None = _option(
+        None,
+        Shapes.PICTURES,
+        Topic.RECORDS,
+        Takes.TEXT,
+        "BLACK,WHITE",
+        "Of arrays and deep pictures, such as -1,1.",
+        _unnamed(parse_range),
+    )
+    axes: str | None = _option(
+        None,
+        Shapes.PICTURES,
+        Topic.RECORDS,
+        Takes.TEXT,
+        "NHWC",
+        "Of an array: HW, HWC, CHW, NHW, NHWC or NCHW.",
+        _parse_axes,
+    )
+    shape: tuple[Shape, ...] = _option(
+        (),
+        Shapes.PICTURES,
+        Topic.RECORDS,
+        Takes.TEXTS,
+        "HxWxC",
+        "Of raw pixels in records. May be repeated.",
+        _unnamed(parse_shapes),
+    )
+    dtype: str | None = _option(
+        None, Shapes.PICTURES, Topic.RECORDS, Takes.TEXT, "DTYPE", "Of raw pixels in records.", _unnamed(parse_dtype)
+    )
+    root: str | None = _option(
+        None,
+        Shapes.READING,
+        Topic.RECORDS,
+        Takes.PATH,
+        "DIR",
+        "The folder that paths in records, or names from patterns, are below.",
+        parse_path,
+    )
+    salvage: bool = _switch(Shapes.READING, Topic.RECORDS, "Read the sound records of a damaged file.")
+    image_type: str | None = _picture_type("photo|mask|values", "Masks hold class ids, and values measurements.")
+    a_type: str | None = _picture_type("TYPE", "The type of side A alone.")
+    b_type: str | None = _picture_type("TYPE", "The type of side B alone.")
+    orientation: str | None = _option(
+        None,
+        Shapes.PICTURES,
+        Topic.MASKS,
+        Takes.TEXT,
+        "upright|stored",
+        "Whether photos with a rotation tag are turned.",
+        one_of(None, "upright", "stored"),
+    )
+    labels: str | tuple[str, ...] | None = _option(
+        None,
+        Shapes.TARGETS,
+        Topic.LABELS,
+        Takes.PATHS,
+        "TABLE",
+        "A table or a list of labels and other columns.",
+        parse_paths,
+    )
+    id_column: str | None = _option(
+        None, Shapes.TARGETS, Topic.LABELS, Takes.TEXT, "COLUMN", "Its column that names the photo.", parse_column
+    )
+    label_column: str | tuple[str, ...] | None = _option(
+        None,
+        Shapes.TARGETS,
+        Topic.LABELS,
+        Takes.NAMES,
+        "COLUMN,...",
+        "Its column that holds the label. Several make a vector.",
+        _unnamed(parse_label_column),
+    )
+    classes: tuple[str, ...] = _option(
+        (),
+        Shapes.TARGETS,
+        Topic.LABELS,
+        Takes.NAMES,
+        "A,B,...",
+        "The classes, in the order of their numbers.",
+        parse_classes,
+    )
+    exclude: str | None = _option(
+        None,
+        Shapes.CHOICE,
+        Topic.CHOICE,
+        Takes.PATH,
+        "FILE",
+        "A list of photos to leave out, keep or relabel.",
+        parse_path,
+    )
+    min_size: int | None = _option(
+        None, Shapes.CHOICE, Topic.CHOICE, Takes.WHOLE_NUMBER, "N", "Leave out photos with a side under N.", a_count()
+    )
+    drop_similar: bool = _switch(Shapes.CHOICE, Topic.CHOICE, "Keep only the best of each group of near copies.")
+    where: tuple[str, ...] = _conditions("Keep these photos, or with != the others.")
+    a_where: tuple[str, ...] = _conditions("Choose the photos of side A.")
+    b_where: tuple[str, ...] = _conditions("Choose the photos of side B.")
+    split_column: str | None = _option(
+        None,
+        Shapes.SPLITS,
+        Topic.SPLITS,
+        Takes.TEXT,
+        "COLUMN",
+        "The column that gives each photo's split.",
+        parse_column,
+    )
+    stratify: bool = _switch(Shapes.SPLITS, Topic.SPLITS, "Split each class by the fractions.")
+    group_by: str | None = _option(
+        None,
+        Shapes.SPLITS,
+        Topic.SPLITS,
+        Takes.TEXT,
+        "COLUMN|folder|similar",
+        "Keep each such group within one split.",
+        parse_column,
+    )
+    types: tuple[str, ...] = _option(
+        (),
+        Shapes.TARGETS,
+        Topic.LABELS,
+        Takes.TEXTS,
+        "KEY=TYPE",
+        "What a column, ending or folder holds, or ignore.",
+        _unnamed(parse_types),
+        flag="--type",
+    )
+    mask_classes: tuple[str, ...] | str = _option(
+        (),
+        Shapes.TARGETS,
+        Topic.MASKS,
+        Takes.NAMES,
+        "NAME=VALUE,...|CSV",
+        "The grey level or colour of each class in masks.",
+        _unnamed(parse_mask_classes),
+    )
+    annotations: str | None = _option(
+        None,
+        Shapes.TARGETS,
+        Topic.LABELS,
+        Takes.PATH,
+        "FILE|DIR",
+        "The objects to use, if the source has none or several.",
+        parse_path,
+    )
+    folds: int | None = _option(
+        None,
+        Shapes.SPLITS,
+        Topic.SPLITS,
+        Takes.WHOLE_NUMBER,
+        "N",
+        "Store a column `fold` in train, for cross-validation.",
+        a_count(least=2),
+    )
+    detect: bool = _switch(
+        Shapes.TARGETS, Topic.LABELS, "Take only the folders, and what the options name.", "--no-detect"
+    )
+    rename: tuple[str, ...] = _option(
+        (),
+        Shapes.TARGETS,
+        Topic.LABELS,
+        Takes.TEXTS,
+        "OLD=NEW",
+        "Rename or merge a class. With no NEW, drop it.",
+        _unnamed(parse_renames),
+    )
+    every: float | None = _option(
+        None,
+        Shapes.CHOICE,
+        Topic.CHOICE,
+        Takes.NUMBER,
+        "SECONDS",
+        "The time between the frames of a video. Default: 1.",
+        parse_seconds,
+    )
+    only: tuple[str, ...] = _option(
+        (),
+        Shapes.TARGETS,
+        Topic.LABELS,
+        Takes.NAMES,
+        "A,B,...",
+        "Keep these classes, and drop the others.",
+        parse_classes,
+    )
+    backgrounds: str | tuple[str, ...] | None = _option(
+        None,
+        Shapes.CHOICE,
+        Topic.LABELS,
+        Takes.PATHS,
+        "SOURCE",
+        "Add photos with no objects or an empty mask.",
+        parse_paths,
+    )
 
     def __post_init__(self) -> None:
-        self._check_numbers()
-        self._check_choices()
-        self._parse_texts()
-
-    def _set(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
-
-    def _check_numbers(self) -> None:
-        # Above quality 95, TensorFlow's default decoder goes visibly wrong on dithered pictures.
-        for name, most in (("size", 13_000), ("quality", 95), ("min_size", math.inf)):
-            if getattr(self, name) is not None:
-                require_count(name, getattr(self, name), most=most)
-                self._set(name, int(getattr(self, name)))
-        if self.folds is not None:
-            require_count("folds", self.folds, least=2)
-            self._set("folds", int(self.folds))
-        if self.every is not None:
-            if isinstance(self.every, bool) or not isinstance(self.every, int | float) or not 0 < self.every < math.inf:
-                raise UsageError(f"every must be a number of seconds above 0, such as 0.5, not {self.every!r}.")
-            self._set("every", float(self.every))
-        for name in ("test_fraction", "validation_fraction"):
-            fraction = getattr(self, name)
-            if not isinstance(fraction, int | float) or not 0 <= fraction < 1:
-                raise UsageError(f"{name} must be at least 0 and under 1, such as 0.1, not {fraction!r}.")
-            self._set(name, float(fraction))
+        for name, declaration in DECLARATIONS.items():
+            object.__setattr__(self, name, declaration.parse(name, getattr(self, name)))
         if self.test_fraction + self.validation_fraction >= 1:
             raise UsageError("test_fraction and validation_fraction leave nothing to train on. Keep their sum under 1.")
-
-    def _check_choices(self) -> None:
-        require("fit", self.fit, ("shorter", "crop", "squash", "pad"))
         if self.fit != "shorter" and self.size is None:
             raise UsageError(f"fit '{self.fit}' needs a size, such as --size 256.")
-        require("lossless", self.lossless, (False, True, "a", "b"))
-        require("check", self.check, ("full", "header"))
-        for name in _SWITCHES:
-            require(name, getattr(self, name), (False, True))
-        for name in ("image_type", "a_type", "b_type"):
-            require(name, getattr(self, name), (None, *map(str, PICTURE_TYPES)))
-        require("orientation", self.orientation, (None, "upright", "stored"))
-        for name in ("id_column", "split_column", "group_by"):
-            if not isinstance(getattr(self, name), str | None):
-                raise UsageError(f"{name} must be the name of a column, not {getattr(self, name)!r}.")
-
-    def _parse_texts(self) -> None:
-        self._set("axes", self.axes.upper() if isinstance(self.axes, str) else self.axes)
-        require("axes", self.axes, (None, *AXES))
-        self._set("value_range", parse_range(self.value_range))
-        self._set("shape", parse_shapes(self.shape))
-        self._set("dtype", parse_dtype(self.dtype))
-        for name in PATH_OPTIONS:
-            self._set(name, parse_paths(name, getattr(self, name), allows_several=name in ("labels", "backgrounds")))
-        self._set("label_column", parse_label_column(self.label_column))
-        self._set("classes", parse_classes(self.classes))
-        self._set("only", parse_classes(self.only, "only"))
-        self._set("types", parse_types(self.types))
-        self._set("rename", parse_renames(self.rename))
-        self._set("mask_classes", parse_mask_classes(self.mask_classes))
-        for name in ("where", "a_where", "b_where"):
-            self._set(name, condition_texts(name, getattr(self, name)))
 
     @functools.cached_property
     def declared(self) -> Mapping[str, FieldType]:
@@ -265,12 +477,20 @@ class Options:
 
     def chosen(self, *shapes: Shapes) -> Json:
         """Returns the options that differ from their defaults: all, or those that shape one of these."""
-        fields = dataclasses.fields(self)
-        names = [one.name for one in fields if not shapes or one.metadata.get("shapes", Shapes.PICTURES) in shapes]
-        return {name: value for name, value in self.beyond(Options()).items() if name in names}
+        changed = self.beyond(Options())
+        return {name: value for name, value in changed.items() if not shapes or DECLARATIONS[name].shapes in shapes}
 
 
-OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
+DECLARATIONS: Mapping[str, Declaration] = {one.name: one.metadata["declaration"] for one in dataclasses.fields(Options)}
+OPTION_NAMES = tuple(DECLARATIONS)
+PATH_OPTIONS = tuple(name for name, one in DECLARATIONS.items() if one.takes in (Takes.PATH, Takes.PATHS))
+
+
+def is_path(option: str, value: object) -> bool:
+    """Says whether this value of an option names a file or a folder."""
+    if option == "mask_classes":
+        return names_a_table(value)
+    return option in PATH_OPTIONS and isinstance(value, str | os.PathLike)
 
 
 def paths_in(options: Mapping[str, object]) -> dict[str, list[str]]:
@@ -298,25 +518,28 @@ def if_no_positions(columns: Columns) -> str:
     return f" If these are no positions, build with {' '.join(flags)}" if flags else ""
 
 
-# Their flags are repeated where a name has a comma.
-LISTS_WITH_COMMAS = ("classes", "label_column", "mask_classes", "only")
+def flag_of(name: str) -> str:
+    return (name in DECLARATIONS and DECLARATIONS[name].flag) or "--" + name.replace("_", "-")
+
+
+def _as_texts(name: str, value: Any) -> list[str]:
+    """Returns what follows the flag, each time that it is given."""
+    if not isinstance(value, list | tuple):
+        return [str(value)]
+    if name == "shape":
+        return ["x".join(map(str, one)) for one in value]
+    are_names = name in DECLARATIONS and DECLARATIONS[name].takes is Takes.NAMES
+    has_commas = len(value) > 1 and any("," in one for one in value)
+    return [",".join(value)] if are_names and not has_commas else list(value)
 
 
 def as_flags(name: str, value: Any) -> list[str]:
-    """Returns an option as it is typed on the command line."""
-    flag = "--type" if name == "types" else "--" + name.replace("_", "-")
-    if value is False:
-        return ["--" + OFF_FLAGS[name].replace("_", "-")] if name in OFF_FLAGS else []
-    if value is None:
-        return []
-    if name == "lossless" and isinstance(value, str):
+    """Returns an option, or another argument of a build, as it is typed on the command line."""
+    flag = flag_of(name)
+    if value is None or isinstance(value, bool):
+        return [flag] if value is (not getattr(Options, name, False)) else []
+    if name == "lossless":
         return ["--lossless-side", value]
-    if name == "value_range":
+    if name == "value_range":  # It may start with a minus.
         return [f"{flag}={value[0]!r},{value[1]!r}"]
-    if name in LISTS_WITH_COMMAS and not isinstance(value, str):
-        has_commas = len(value) > 1 and any("," in one for one in value)
-        return [word for text in (value if has_commas else [",".join(value)]) for word in (flag, text)]
-    if isinstance(value, list | tuple):
-        texts = ["x".join(map(str, one)) if name == "shape" else one for one in value]
-        return [word for text in texts for word in (flag, text)]
-    return [flag] if value is True else [flag, str(value)]
+    return [word for text in _as_texts(name, value) for word in (flag, text)]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 )
 @click.argument("what", metavar="NAME|PATH")
 @click.argument("out")
-@shared.build_options((*shared.FOR_RECORDS, "value_range", "keep_exif", "strip_exif"))
+@shared.build_options((*shared.FOR_RECORDS, "value_range", "strip_exif"))
 @click.option("--imagefolder", is_flag=True, help="Lay the folder out for Hugging Face's imagefolder loader.")
 @click.option(
     "--format", "object_format", metavar="FORMAT", help="tfds for a zip to share; coco, voc, yolo or tfrecord."

@@ -1,12 +1,12 @@
 """Conditions such as `label=cat` and `fold!=0` choose examples, in a build and in the readers alike."""
 
+import operator
 import re
 import unicodedata
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from my_datasets.errors import DataError, UsageError, first_few, suggest
 from my_datasets.example.columns import OBJECT_LABEL, Column, Columns, FieldType, Storage
@@ -85,7 +85,7 @@ def _holds(value: object, wanted: str, column: Column) -> bool:
     number = _as_number(wanted)
     if number is None or not isinstance(value, int | float):
         return False
-    return bool(np.float32(value) == np.float32(number) if column.storage is Storage.FLOAT else value == number)
+    return bool(array("f", [value]) == array("f", [number]) if column.storage is Storage.FLOAT else value == number)
 
 
 def _require_single_values(option: str, key: str, column: Column) -> None:
@@ -102,7 +102,7 @@ def _never_held(option: str, condition: Condition, key: str, column: Column, val
 
 def matching(
     option: str, given: Conditions, columns: Columns, values_of: Callable[[str], Sequence[object]]
-) -> np.ndarray:
+) -> list[bool]:
     """Says of each example whether every column holds one of its values after =, and none of those after !=.
 
     `values_of` gives a column's value in each example. There must be at least one condition.
@@ -116,12 +116,12 @@ def matching(
     for (key, is_negated), conditions in grouped.items():
         column = columns[key]
         values = values_of(key)
-        holds_any = np.zeros(len(values), bool)
+        holds_any = [False] * len(values)
         for condition in conditions:
-            holds = np.fromiter((_holds(value, condition.value, column) for value in values), bool, len(values))
+            holds = [_holds(value, condition.value, column) for value in values]
             is_a_class = condition.value in column.names or (condition.value == "-1" and column.type is FieldType.CLASS)
-            if not (holds.any() or is_a_class):
+            if not (any(holds) or is_a_class):
                 raise _never_held(option, condition, key, column, values)
-            holds_any |= holds
-        results.append(holds_any != is_negated)
-    return np.asarray(np.all(results, axis=0))
+            holds_any = list(map(operator.or_, holds_any, holds))
+        results.append([holds != is_negated for holds in holds_any])
+    return list(map(all, zip(*results, strict=True)))

@@ -8,10 +8,9 @@ import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
-from my_datasets.arguments import is_path
 from my_datasets.errors import DataError, UsageError, suggest
 from my_datasets.files import Json, decode_text, require_shallow
-from my_datasets.options import OPTION_NAMES, PATH_OPTIONS, Options
+from my_datasets.options import OPTION_NAMES, PATH_OPTIONS, Options, is_path
 from my_datasets.spec import ABOUT_KEYS, Spec, as_sources
 
 FILE_NAME, VARIABLE = "my_datasets.toml", "MY_DATASETS_REGISTRY"
