@@ -24,7 +24,7 @@ class Judge:
     def __init__(self, signatures: np.ndarray, known: np.ndarray | None) -> None:
         self._signatures = signatures
         hashes = b"".join(hashlib.sha256(signature).digest()[:8] for signature in signatures)
-        self.hashes = np.frombuffer(hashes, np.uint64)
+        self._hashes = np.frombuffer(hashes, np.uint64)
         self._known = np.zeros(0, VERDICTS) if known is None else known
         self._given: list[np.ndarray] = []
         self.remember()
@@ -41,7 +41,7 @@ class Judge:
     def are_copies(self, pairs: np.ndarray, are_mirrored: bool) -> np.ndarray:
         """`pairs` is two rows of indexes."""
         verdicts = np.zeros(pairs.shape[1], VERDICTS)
-        verdicts["pair"] = self.hashes[pairs[0]] * _ODD_NUMBER + self.hashes[pairs[1]] + np.uint64(are_mirrored)
+        verdicts["pair"] = self._hashes[pairs[0]] * _ODD_NUMBER + self._hashes[pairs[1]] + np.uint64(are_mirrored)
         new = np.arange(len(verdicts))
         if len(self._known):
             nearest = self._known[np.minimum(self._known_pairs.searchsorted(verdicts["pair"]), len(self._known) - 1)]

@@ -19,7 +19,6 @@ from my_datasets.copies.signatures import SIDE, grey_of, sampling
 _WAVES, _NEIGHBOURS, _MOST_DISTANCE = 5, 3, 0.42
 _VIEWS = ((0.025, 0.025), (0, 0), (0.05, 0.05), (0, 0.05), (0.05, 0))  # What a copy may lack at its two ends.
 _LEAST_CONTRAST = 1.5  # In levels. Flatter pictures match only by their bytes.
-_LEAST_FOR_REUSE, _PICTURES_FOR_EACH_NEW = 5000, 50  # Otherwise a whole search is about as quick.
 _PICTURES_A_PAIR, _LEAST_ROUND = 8, 256  # A round compares a pair for every eighth picture.
 
 
@@ -74,61 +73,17 @@ class _Candidates(NamedTuple):
     are_mirrored: bool
 
 
-class Search(NamedTuple):
-    """This is what a search has found out, for a later one on much the same pictures."""
-
-    verdicts: np.ndarray  # On the pairs that were compared.
-    hashes: np.ndarray  # Of the signatures.
-    candidates: np.ndarray  # Three rows: two of indexes into the hashes, and whether the pair is mirrored.
-
-
-def _still_valid(earlier: Search | None, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the earlier candidates among these pictures, and for each picture whether it must be searched for."""
-    if earlier is None or len(hashes) < _LEAST_FOR_REUSE:
-        return np.zeros((3, 0), int), np.ones(len(hashes), bool)
-    index_of = dict(zip(hashes.tolist(), range(len(hashes)), strict=True))
-    now = np.array([index_of.get(one, -1) for one in earlier.hashes.tolist()], int)
-    ends = now[earlier.candidates[:2]]
-    are_whole = (ends >= 0).all(axis=0)
-    is_open = ~np.isin(np.arange(len(hashes)), now) | np.isin(np.arange(len(hashes)), ends[:, ~are_whole])
-    if is_open.sum() > len(hashes) // _PICTURES_FOR_EACH_NEW:
-        return _still_valid(None, hashes)
-    return np.vstack([np.sort(ends, axis=0), earlier.candidates[2]])[:, are_whole], is_open
-
-
-def _pairs_towards(
-    tree: Any, views: Sequence[np.ndarray], rows: np.ndarray, wanted: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Pairs each wanted picture with the row whose view lies closest to it, since it may be a crop of that."""
-    for view, part in itertools.product(views, np.array_split(wanted, len(wanted) // 128 + 1)):
-        cosines = tree.data[part].astype(np.float32) @ view.T
-        cosines[part[:, None] == rows] = 0
-        nearest = rows[cosines.argmax(axis=1)]
-        numbers = np.minimum(part, nearest) * tree.n + np.maximum(part, nearest)
-        yield numbers[cosines.max(axis=1) >= 1 - _MOST_DISTANCE**2 / 2]
-
-
-def _candidates(signatures: np.ndarray, rows: np.ndarray, valid: np.ndarray, is_open: np.ndarray) -> np.ndarray:
-    """Returns candidates as `Search` has them, by their places among the rows. The likeliest come first."""
+def _candidates(signatures: np.ndarray, rows: np.ndarray) -> Iterator[_Candidates]:
     from scipy import spatial
 
     count = len(rows)
     tree = spatial.KDTree(_describe(signatures, rows).reshape(count, -1))
     order = tree.indices  # Neighbours are looked for one after another, which stays within the processor's cache.
     views = [_describe(signatures, rows[order], view) for view in _VIEWS]
-    searched = slice(None) if is_open.all() else is_open[order]
-    candidates = []
     for are_mirrored in (False, True):
         signs = np.power(-1 if are_mirrored else 1, np.arange(_WAVES)).astype(np.float32)
-        own_views = [(view * signs).reshape(count, -1) for view in views]
-        found = _close_pairs(tree, [view[searched] for view in own_views], order[searched])
-        if not is_open.all():
-            first, second = valid[:2, valid[2] == are_mirrored]
-            known = first * count + second
-            new = np.concatenate([found, *_pairs_towards(tree, own_views, order, order[searched])])
-            found = np.concatenate([known, np.setdiff1d(new, known)])
-        candidates.append(np.stack([*np.divmod(found, count), np.full(len(found), are_mirrored)]))
-    return np.hstack(candidates)
+        found = _close_pairs(tree, [(view * signs).reshape(count, -1) for view in views], order)
+        yield _Candidates(rows[np.stack(np.divmod(found, count))], are_mirrored)
 
 
 def _graph(pairs: Sequence[np.ndarray], count: int) -> Any:
@@ -143,22 +98,18 @@ class NearCopies:
     """It knows which pictures are copies of which. Two with the same number in `examples` are not compared."""
 
     def __init__(
-        self, signatures: np.ndarray, examples: np.ndarray | None = None, earlier: Search | None = None
+        self, signatures: np.ndarray, examples: np.ndarray | None = None, verdicts: np.ndarray | None = None
     ) -> None:
-        """What an `earlier` search has found out is not worked out again."""
+        """`verdicts` are those of an earlier search. They save time, and cannot change the result."""
         self._count = len(signatures)
-        self._judge = Judge(signatures, earlier.verdicts if earlier else None)
+        self._judge = Judge(signatures, verdicts)
         # Which of two pictures is laid over the other goes by their content, so that their order changes nothing.
         self._digests = np.fromiter(map(zlib.crc32, signatures), np.uint32, self._count)
 
         contrasts = np.concatenate([part.std(axis=(1, 2)) for part in _in_parts(signatures, np.arange(self._count))])
         usable = np.flatnonzero(contrasts >= _LEAST_CONTRAST)
         usable = usable[np.argsort(self._digests[usable], kind="stable")]
-        self._hashes = self._judge.hashes[usable]
-        self._found = np.zeros((3, 0), int)
-        if len(usable) > 1:
-            self._found = _candidates(signatures, usable, *_still_valid(earlier, self._hashes))
-        candidates = [_Candidates(usable[self._found[:2, self._found[2] == one]], one) for one in (False, True)]
+        candidates = list(_candidates(signatures, usable)) if len(usable) > 1 else []
         if examples is not None:
             candidates = [
                 _Candidates(pairs[:, examples[pairs[0]] != examples[pairs[1]]], mirrored)
@@ -185,8 +136,8 @@ class NearCopies:
         self._judge.remember()
         return chains
 
-    def search(self) -> Search:
-        return Search(self._judge.verdicts(), self._hashes, self._found.astype(np.int32))
+    def verdicts(self) -> np.ndarray:
+        return self._judge.verdicts()
 
     def groups(self) -> np.ndarray:
         """Returns a number for each picture, shared along any chain of copies.

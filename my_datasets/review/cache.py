@@ -12,7 +12,6 @@ import numpy as np
 import platformdirs
 
 from my_datasets import files
-from my_datasets.copies.similar import Search
 from my_datasets.errors import say
 from my_datasets.files import Location
 from my_datasets.review.tables import Comparisons, Tables
@@ -52,15 +51,12 @@ class ReportCache:
         """Returns the measurements of an earlier build, or else of another version."""
         for folder in [self._folder, *sorted(self._folder.parent.glob("*"), reverse=True)]:
             with contextlib.suppress(*_UNREADABLE), np.load(folder / self._name) as saved:
-                return _tables_in(saved), Comparisons(
-                    saved["signatures"], Search(*(saved[name] for name in Search._fields))
-                )
+                return _tables_in(saved), Comparisons(saved["signatures"], saved["verdicts"])
         return None
 
     def keep(self, tables: Tables, comparisons: Comparisons) -> None:
         texts = json.dumps({name: getattr(tables, name) for name in _TEXTS}).encode()
-        arrays = {name: getattr(tables, name) for name in _ARRAYS} | comparisons.search._asdict()
-        arrays["signatures"] = comparisons.signatures
+        arrays = {name: getattr(tables, name) for name in _ARRAYS} | vars(comparisons)
         self._save(
             self._name, {"contents": np.array(self._contents), "texts": np.frombuffer(texts, np.uint8), **arrays}
         )

@@ -25,9 +25,9 @@ def _are_spare(layout: PictureLayout, name_ranks: np.ndarray, originals: np.ndar
 
 
 def find(
-    layout: PictureLayout, names: Sequence[str], measures: np.ndarray, signatures: np.ndarray, earlier: similar.Search
-) -> tuple[np.ndarray, similar.Search]:
-    """Returns a row of `tables.COPIES` for each picture, and what a later search can start from."""
+    layout: PictureLayout, names: Sequence[str], measures: np.ndarray, signatures: np.ndarray, verdicts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns a row of `tables.COPIES` for each picture, and the verdicts on the pairs that were compared."""
     ranks = {name: rank for rank, name in enumerate(sorted(set(names)))}
     name_ranks = np.array([ranks[name] for name in names])[layout.examples]
     photos = _best_first(layout, name_ranks, measures)
@@ -40,20 +40,19 @@ def find(
 
     distinct = photos[np.sort(firsts)]
     distinct = distinct[~measures["is_blank"][distinct]]
-    search = earlier
     if len(distinct):
         # The sides of a pair may well look alike, so they are not compared.
-        near = similar.NearCopies(signatures[distinct], layout.examples[distinct], earlier)
+        near = similar.NearCopies(signatures[distinct], layout.examples[distinct], verdicts)
         _, heads, chain_of = np.unique(near.groups(), return_index=True, return_inverse=True)
         groups[distinct] = distinct[heads][chain_of]
         groups = groups[originals]
         kept = np.arange(len(measures))
         kept[distinct] = distinct[near.originals(range(len(distinct)))]
         originals = kept[originals]
-        search = near.search()
+        verdicts = near.verdicts()
 
     found = np.zeros(len(measures), tables.COPIES)
     found["group"] = np.where(np.bincount(groups)[groups] > 1, groups, -1)
     found["original"] = originals
     found["is_spare"] = _are_spare(layout, name_ranks, originals)
-    return found, search
+    return found, verdicts

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from my_datasets.copies import judge, signatures
-from my_datasets.copies.similar import Search
 from my_datasets.errors import DataError
 from my_datasets.example.captions import mask_id_name
 from my_datasets.example.columns import FieldType
@@ -42,14 +41,14 @@ class _Known:
 
     def __init__(self, earlier: tuple[Tables, Comparisons] | None) -> None:
         self._rows: dict[bytes, int] = {}
-        self.search = Search(np.zeros(0, judge.VERDICTS), np.zeros(0, np.uint64), np.zeros((3, 0), int))
+        self.verdicts = np.zeros(0, judge.VERDICTS)
         if earlier:
             measured, comparisons = earlier
             self._measures = measured.measures
             self._signatures = comparisons.signatures
             self._id_pixels = tables.id_pixels_by_picture(measured.mask_ids)
             self._rows = {digest: row for row, digest in enumerate(measured.measures["digest"].tolist())}
-            self.search = comparisons.search
+            self.verdicts = comparisons.verdicts
 
     @property
     def count(self) -> int:
@@ -116,9 +115,9 @@ class _Tabulator:
         rows = [(example, one.label, math.sqrt(one.area * size.width * size.height)) for one in outlines]
         self._objects.append(np.array(rows, tables.OBJECT_SIDES))
 
-    def finish(self, earlier: Search) -> tuple[Tables, Comparisons]:
+    def finish(self, known: np.ndarray) -> tuple[Tables, Comparisons]:
         names = self._names
-        found, search = copies.find(self._layout, names, self._measures, self.signatures, earlier)
+        found, verdicts = copies.find(self._layout, names, self._measures, self.signatures, known)
         measured = Tables(
             names=names,
             labels=self._labels,
@@ -130,7 +129,7 @@ class _Tabulator:
             measures=self._measures,
             copies=found,
         )
-        return measured, Comparisons(self.signatures, search)
+        return measured, Comparisons(self.signatures, verdicts)
 
 
 def _read(stored: Stored, expected: int) -> Iterator[_Read]:
@@ -170,4 +169,4 @@ def tabulate(
             raise DataError(f"{name} in {split} does not decode ({result}). Run `my-datasets verify`.")
         new = iter(result)
         tabulator.add(example, values, [measurement or next(new) for measurement in task.known])
-    return tabulator.finish(known.search)
+    return tabulator.finish(known.verdicts)

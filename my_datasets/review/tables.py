@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from my_datasets.copies.similar import Search
-
 CLASS = ""  # In place of a column's key: any class of an example, its objects or its masks.
 
 CELLS = np.dtype([("example", "i4"), ("word", "i4")])
@@ -39,7 +37,7 @@ class Comparisons:
     """This is what the search for copies went by. Only a report on changed data needs it again."""
 
     signatures: np.ndarray  # For each picture.
-    search: Search
+    verdicts: np.ndarray
 
 
 def id_pixels_by_picture(mask_ids: np.ndarray) -> dict[int, dict[int, int]]:

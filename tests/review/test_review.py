@@ -12,7 +12,6 @@ from helpers import DUMMY, build, encode, gps_exif, run, save, scene, tree
 from PIL import Image
 from reviewed import sharp
 
-from my_datasets.copies import similar
 from my_datasets.review import page
 from my_datasets.stored import framing
 
@@ -154,9 +153,7 @@ def test_a_full_page_says_what_it_left_out(cli, monkeypatch):
     )
 
 
-def test_a_search_that_starts_from_an_earlier_one_finds_the_same_copies(cli, monkeypatch):
-    monkeypatch.setattr(similar, "_LEAST_FOR_REUSE", 10)
-    monkeypatch.setattr(similar, "_PICTURES_FOR_EACH_NEW", 2)
+def test_a_search_that_starts_from_an_earlier_one_finds_the_same_copies(cli):
     for seed in range(20):
         save(f"in/{seed}.jpg", sharp(seed))
     for seed in (0, 1):
