@@ -2,7 +2,6 @@
 
 import functools
 import math
-import struct
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -146,7 +145,6 @@ def parse_tensor(data: bytes) -> np.ndarray | bytes | None:
 
 @functools.lru_cache(maxsize=4096)
 def _varint(value: int) -> bytes:
-    value &= (1 << 64) - 1
     encoded = []
     while value > 127:
         encoded.append(value & 127 | 128)
@@ -160,17 +158,14 @@ def _nested(tag: bytes, size: int, head: bytes = b"") -> bytes:
     return tag + _varint(len(head) + size) + head
 
 
-def _entry_head(key: str, tag: bytes, size: int, head: bytes = b"") -> bytes:
-    name = key.encode()
-    return _nested(b"\x0a", size, _nested(b"\x0a", 0, name) + _nested(b"\x12", size, _nested(tag, size, head)))
-
-
 @functools.lru_cache(maxsize=1 << 14)
 def _single_head(key: str, size: int) -> bytes:
-    return _entry_head(key, b"\x0a", size, _nested(b"\x0a", size))
+    value = _nested(b"\x12", size, _nested(b"\x0a", size, _nested(b"\x0a", size)))
+    return _nested(b"\x0a", size, _nested(b"\x0a", 0, key.encode()) + value)
 
 
 def bytes_entry(key: str, value: bytes) -> bytes:
+    """Returns what `entry` does for one value. Protobuf would copy a photo three times, and take four times as long."""
     return _single_head(key, len(value)) + value
 
 
@@ -181,19 +176,12 @@ def int_entry(key: str, value: int) -> bytes:
 
 def entry(key: str, kind: str, values: Sequence[Any]) -> bytes:
     """Returns one feature of an Example, from its key, its type and its values."""
-    if kind == "bytes":
-        parts = [part for value in values for part in (b"\x0a", _varint(len(value)), value)]
-        return _entry_head(key, b"\x0a", 0, b"".join(parts))
-    if kind == "float":
-        tag, packed = b"\x12", struct.pack(f"<{len(values)}f", *values)
-    else:
-        tag, packed = b"\x1a", b"".join(map(_varint, values))
-    return _entry_head(key, tag, 0, _nested(b"\x0a", 0, packed) if packed else b"")
+    features = _message("Features")()
+    listed = getattr(features.feature.add(key=key.encode()).value, f"{kind}_list")
+    listed.value.extend(map(int, values) if kind == "int64" else values)  # It takes no booleans for numbers.
+    return bytes(features.SerializeToString())
 
 
 def serialize(entries: Sequence[bytes]) -> bytes:
-    """Returns an Example of these entries, in the order given.
-
-    The protobuf runtime orders keys differently in every process, and copies each photo three times.
-    """
+    """Returns an Example of these entries, in the order given. TensorFlow's own has another in every process."""
     return b"".join([b"\x0a", _varint(sum(map(len, entries))), *entries])
