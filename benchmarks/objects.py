@@ -48,7 +48,7 @@ def read_and_check(file):
 
     from my_datasets.files import as_path
     from my_datasets.labels import coco
-    from my_datasets.labels.annotations import drawing_in
+    from my_datasets.labels.annotations import raw_objects_in
     from my_datasets.labels.label_file import Inventory, Offer, label_files
     from my_datasets.options import Options
     from my_datasets.photos.repair import repaired
@@ -57,7 +57,7 @@ def read_and_check(file):
 
     gc.set_threshold(100_000)  # As the command does.
     files = label_files(files_of(file, as_path(WORK / "unused")), str(WORK))
-    drawings = [drawing_in(row) for row in coco.read(Offer(Inventory([]), Options(), Log(), file, files)).rows]
+    drawings = [raw_objects_in(row) for row in coco.read(Offer(Inventory([]), Options(), Log(), file, files)).rows]
     assert not any(drawing.flaw() for drawing in drawings)
     assert sum(bool(repaired(drawing, drawing.size).remarks) for drawing in drawings) == len(drawings) * 8 // 100
 

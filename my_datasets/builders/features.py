@@ -20,8 +20,8 @@ from my_datasets.example.columns import (
     PhotoColumn,
     PictureColumn,
     Storage,
-    lying_on,
     picture_columns,
+    with_reference_image,
 )
 from my_datasets.files import Json
 from my_datasets.options import Options
@@ -125,7 +125,7 @@ def declared_columns(
             reference_image = (
                 column.reference_image if column.reference_image in columns else columns[key].reference_image
             )
-            columns[key] = lying_on(_fitted(key, column, columns[key]), reference_image)
+            columns[key] = with_reference_image(_fitted(key, column, columns[key]), reference_image)
     return Declared(columns, notes)
 
 
@@ -137,7 +137,9 @@ def published_columns(features: TfdsFeature, written: Columns) -> dict[str, Colu
         if isinstance(typed, ClassColumn):
             typed = replace(typed, names=column.names)
         columns[key] = typed
-    return {key: one if one.reference_image in columns else lying_on(one, "") for key, one in columns.items()}
+    return {
+        key: one if one.reference_image in columns else with_reference_image(one, "") for key, one in columns.items()
+    }
 
 
 def encoder(key: str, leaf: TfdsFeature, column: Column) -> Encoder:

@@ -15,7 +15,7 @@ from my_datasets.building.build import Build
 from my_datasets.building.parts import Recorder
 from my_datasets.building.writer import KeyOrder, Written
 from my_datasets.conventions.evidence import Evidence
-from my_datasets.example.columns import Columns, lying_on, without_mask_values
+from my_datasets.example.columns import Columns, with_reference_image, without_mask_values
 from my_datasets.example.example import Example
 from my_datasets.example.fields import picture_of
 from my_datasets.options import Options
@@ -57,7 +57,7 @@ def _schema(columns: Columns, options: Options, source: SourceSide | None) -> Sc
         return Schema(columns, options, DrawnOn.LIKELY_STORED)
     # The source's own boxes and positions have followed its pictures already, and its masks hold ids by now.
     settled = {
-        key: without_mask_values(column) if column.is_picture else lying_on(column, "")
+        key: without_mask_values(column) if column.is_picture else with_reference_image(column, "")
         for key, column in columns.items()
         if key in source.schema.columns
     }

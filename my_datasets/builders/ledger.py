@@ -10,7 +10,7 @@ import numpy as np
 
 from my_datasets.building.check import is_skipped
 from my_datasets.building.writer import Written, past_the_cap
-from my_datasets.example.columns import Column, Columns, lying_on, nested, without_mask_values
+from my_datasets.example.columns import Column, Columns, nested, with_reference_image, without_mask_values
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Content, Field, Origin
 from my_datasets.example.remarks import Event, as_remark
@@ -40,7 +40,9 @@ def _digest(content: Content) -> tuple[int, int] | None:
 
 
 def _form(column: Column) -> Column:
-    return replace(lying_on(without_mask_values(column), ""), object_box="", parents=(), depth=0, lengths=())
+    return replace(
+        with_reference_image(without_mask_values(column), ""), object_box="", parents=(), depth=0, lengths=()
+    )
 
 
 def _as_yielded(field: Field) -> object:

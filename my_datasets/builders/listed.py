@@ -10,7 +10,7 @@ from my_datasets.builders.ledger import Ledger
 from my_datasets.builders.tfds_compat import TfdsFeature
 from my_datasets.building.check import check
 from my_datasets.building.engine import Engine
-from my_datasets.example.columns import Storage, lying_on
+from my_datasets.example.columns import Storage, with_reference_image
 from my_datasets.example.example import Example
 from my_datasets.files import Json
 from my_datasets.photos.schema import Schema
@@ -29,7 +29,7 @@ def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schem
     schema = plan.schema
     declared = tfds_features.declared_columns(features, schema.options, schema.columns, {}).columns
     pictures = {
-        key: lying_on(declared[key], column.reference_image)
+        key: with_reference_image(declared[key], column.reference_image)
         for key, column in schema.columns.items()
         if key in declared and declared[key].storage is Storage.IMAGE
     }

@@ -362,19 +362,34 @@ def _without_its_source(request: Request, previous: Stored) -> BuildReport:
     return BuildReport.of(previous, notes=[f"{gone}, so the built data was kept."])
 
 
-def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
-    target = request.target
-    is_new = previous is None or previous.path != target
-    if is_new and (target / INFO_NAME).exists() and Stored.at(target) is None:
-        raise DataError(f"{target} was not built by my_datasets, so it is left alone. Move it, or use another name.")
-    choice.require_code(request, None if is_new else previous)
-    if is_new and request.definition.is_class:  # A class says all of each of its versions.
-        previous = None
-    spec = choice.choose(request, previous)
-    if spec is None:
-        assert previous
-        return _without_its_source(request, previous)
+def _report_if_up_to_date(work: _Work, previous: Stored) -> BuildReport | None:
+    request, spec = work.request, work.spec
+    if request.run.dry_run or request.definition.reads_unseen:
+        return None
+    if not _is_up_to_date(previous, work.inputs, work.survey, request):
+        return None
+    notes = [choice.note_on_held_options(request, spec)]
+    if previous.record.format_version < FORMAT_VERSION:
+        notes.append("An earlier release built it. --force would build it with today's defaults.")
+    if spec.code:
+        notes.append(
+            "Files that the builder's own code reads are not looked at. After a change there, force a rebuild."
+        )
+    return BuildReport.of(previous, notes=notes)
 
+
+def _refuse_another_version(work: _Work, previous: Stored) -> None:
+    current = work.request.current_version
+    if current not in (None, previous.version):
+        with commands.for_each_way(work.spec, work.request):
+            raise Undecided(
+                f"{previous.path} is not the current version, {current}, and a model may have been "
+                "trained on it as it is. Nothing was changed.",
+                *guards.ways_past(previous),
+            )
+
+
+def _work_for(request: Request, spec: Spec, previous: Stored | None) -> _Work:
     sources = [source_name(source) for source in spec.sources]
     for source in sources:
         if not is_url(source):
@@ -382,7 +397,7 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
     file_format = request.output.file_format or (previous.file_format if previous else "tfrecord")
     request = dataclasses.replace(request, output=dataclasses.replace(request.output, file_format=file_format))
 
-    surveyed = survey.taken(survey.survey(spec.sources, spec.options.chosen(), request.data_dir, target))
+    surveyed = survey.taken(survey.survey(spec.sources, spec.options.chosen(), request.data_dir, request.target))
     digests = list(freshness.fingerprints(surveyed))
     inputs = Inputs(
         sources=sources,
@@ -397,24 +412,28 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
         fingerprint=[digest.exact for digest in digests],
         downloads=request.recorded_checksums(sources, spec.options.root),
     )
-    held = choice.note_on_held_options(request, spec)
-    if (
-        previous
-        and not (is_new or request.run.force or request.run.dry_run or request.definition.reads_unseen)
-        and _is_up_to_date(previous, inputs, surveyed, request)
-    ):
-        is_earlier = previous.record.format_version < FORMAT_VERSION
-        earlier = "An earlier release built it. --force would build it with today's defaults." if is_earlier else ""
-        unseen = "Files that the builder's own code reads are not looked at. After a change there, force a rebuild."
-        return BuildReport.of(previous, notes=[held, earlier, unseen if spec.code else ""])
-    if previous and not (is_new or request.run.force) and request.current_version not in (None, previous.version):
-        with commands.for_each_way(spec, request):
-            raise Undecided(
-                f"{previous.path} is not the current version, {request.current_version}, and a model may have been "
-                "trained on it as it is. Nothing was changed.",
-                *guards.ways_past(previous),
-            )
     return _Work(request, spec, surveyed, inputs, [digest.portable for digest in digests])
+
+
+def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
+    target = request.target
+    is_new = previous is None or previous.path != target
+    if is_new and (target / INFO_NAME).exists() and Stored.at(target) is None:
+        raise DataError(f"{target} was not built by my_datasets, so it is left alone. Move it, or use another name.")
+    choice.require_code(request, None if is_new else previous)
+    if is_new and request.definition.is_class:  # A class says all of each of its versions.
+        previous = None
+    spec = choice.choose(request, previous)
+    if spec is None:
+        assert previous
+        return _without_its_source(request, previous)
+
+    work = _work_for(request, spec, previous)
+    if previous and not (is_new or request.run.force):
+        if report := _report_if_up_to_date(work, previous):
+            return report
+        _refuse_another_version(work, previous)
+    return work
 
 
 def _is_up_to_date(previous: Stored, inputs: Inputs, surveyed: Survey, request: Request) -> bool:

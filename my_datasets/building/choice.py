@@ -27,44 +27,45 @@ def has_photos(folder: Location, data_dir: Location) -> bool:
     return bool(photos) or any(file.outcome is Outcome.SKIPPED for file in others)
 
 
-def choose(request: Request, previous: Stored | None) -> Spec | None:
-    """Returns the spec to build. None where the last build must stay, as its source is gone.
+def _as_last_built(spec: Spec, record: BuildRecord) -> Spec | None:
+    if not sources_are_there(record):
+        return None
+    options = spec.options.updated(record.options if record.overrides is None or not spec.in_code else record.overrides)
+    about: Json = {key: text or record.about[key] for key, text in spec.about.items()}
+    kind = spec.kind or as_kind(record.stated_kind)
+    return dataclasses.replace(spec, sources=record.given_sources, options=options, kind=kind, **about)
 
-    In order: the spec's own sources, a given manual folder, the default one, the last build's, and the sample.
-    """
-    spec = request.definition
+
+def _with_a_found_source(spec: Spec, request: Request, previous: Stored | None) -> Spec | None:
+    """In order: a given manual folder, the default one, the last build's source, and the sample."""
     given = request.run.manual_dir
     default = request.download_dir / "manual"
-    spec = dataclasses.replace(spec, sources=request.sources or spec.sources, kind=request.kind or spec.kind)
-    is_repeat = previous is not None and previous.record.sources == [str(default / spec.name)]
-    if spec.sources and not request.sources and previous:
-        chosen = _with_last_options(spec, previous.record, request.definition)
-    elif spec.sources or request.lists_source == "never":
-        chosen = spec
-    elif given is not None and not (given == default and spec.sample):
+    if given is not None and not (given == default and spec.sample):
         folder = given / spec.name if (given / spec.name).exists() else given
         is_usable = request.lists_source == "always" or folder.exists()
-        chosen = _in_manual_folder(spec, str(folder), previous) if is_usable else spec
-    elif not is_repeat and has_photos(default / spec.name, request.data_dir):
-        chosen = _in_manual_folder(spec, str(default / spec.name), previous)
-    elif previous and not previous.record.is_sample:
-        record = previous.record
-        if not sources_are_there(record):
-            return None
-        options = spec.options.updated(
-            record.options if record.overrides is None or not spec.in_code else record.overrides
-        )
-        about: Json = {key: text or record.about[key] for key, text in spec.about.items()}
-        chosen = dataclasses.replace(
-            spec, sources=record.given_sources, options=options, kind=spec.kind or as_kind(record.stated_kind), **about
-        )
-    elif spec.sample:
-        chosen = dataclasses.replace(spec, sources=(str(spec.sample),))
-    elif request.lists_source == "if any":
-        chosen = spec
-    else:
-        raise DataError(f"{spec.name} has no photos. Give them with --from DIR, or put them in {default / spec.name}.")
-    return dataclasses.replace(chosen, options=chosen.options.updated(request.options))
+        return _in_manual_folder(spec, str(folder), previous) if is_usable else spec
+    is_repeat = previous is not None and previous.record.sources == [str(default / spec.name)]
+    if not is_repeat and has_photos(default / spec.name, request.data_dir):
+        return _in_manual_folder(spec, str(default / spec.name), previous)
+    if previous and not previous.record.is_sample:
+        return _as_last_built(spec, previous.record)
+    if spec.sample:
+        return dataclasses.replace(spec, sources=(str(spec.sample),))
+    if request.lists_source == "if any":
+        return spec
+    raise DataError(f"{spec.name} has no photos. Give them with --from DIR, or put them in {default / spec.name}.")
+
+
+def choose(request: Request, previous: Stored | None) -> Spec | None:
+    """Returns the spec to build. None where the last build must stay, as its source is gone."""
+    defined = request.definition
+    spec = dataclasses.replace(defined, sources=request.sources or defined.sources, kind=request.kind or defined.kind)
+    chosen: Spec | None = spec
+    if spec.sources and not request.sources and previous:
+        chosen = _with_last_options(spec, previous.record, defined)
+    elif not spec.sources and request.lists_source != "never":
+        chosen = _with_a_found_source(spec, request, previous)
+    return chosen and dataclasses.replace(chosen, options=chosen.options.updated(request.options))
 
 
 def _in_manual_folder(spec: Spec, folder: str, previous: Stored | None) -> Spec:

@@ -10,9 +10,9 @@ from my_datasets.example.raw_objects import RawObjects
 from my_datasets.history.cache import key_of
 from my_datasets.history.entries import Entry, target_text
 from my_datasets.history.snapshot import NO_VALUES, shown_key
-from my_datasets.planning.earlier import name_in_history
+from my_datasets.planning.allocation.earlier import name_in_history
+from my_datasets.planning.allocation.folds import FOLD
 from my_datasets.planning.examples import ExampleMaker
-from my_datasets.planning.folds import FOLD
 from my_datasets.planning.sample import Sample
 
 

@@ -93,17 +93,23 @@ def _differs_only_in_paths(record: BuildRecord, definition: Spec) -> bool:
     )
 
 
+def _has_only_moved(stored: Stored, definition: Spec, stop: threading.Event | None) -> bool:
+    """Says whether an entry names the same files at other paths."""
+    record = stored.record
+    if not (record.portable_fingerprint and _differs_only_in_paths(record, definition)):
+        return False
+    options = {**definition.options.chosen(), **(record.overrides or {})}
+    now = (one.portable for one in _fingerprints_now(stored, definition.sources, options))
+    return _differs(now, record.portable_fingerprint, stop) is False
+
+
 def staleness(stored: Stored, definition: Spec | None, stop: threading.Event | None = None) -> str:
     """Why the dataset is stale, if it is. A source that cannot be read leaves it usable."""
     record = stored.record
     if record.is_shared:
         return ""
     if definition and (definition.sources or definition.code) and not is_defined_by(record, definition):
-        if not (record.portable_fingerprint and _differs_only_in_paths(record, definition)):
-            return ENTRY_CHANGED
-        options = {**definition.options.chosen(), **(record.overrides or {})}
-        now = (one.portable for one in _fingerprints_now(stored, definition.sources, options))
-        return "" if _differs(now, record.portable_fingerprint, stop) is False else ENTRY_CHANGED
+        return "" if _has_only_moved(stored, definition, stop) else ENTRY_CHANGED
     if definition and definition.code_digest and record.code_digest not in ("", definition.code_digest):
         return CODE_CHANGED
     if definition and (locked := lock.read(definition.lock)) and locked.id != record.id and not record.is_capped:

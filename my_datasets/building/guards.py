@@ -66,6 +66,16 @@ def _leaks(old: Snapshot, new: Snapshot, difference: Difference) -> list[str]:
     return [pair.new.name for pair in leaked] if was_given or ((left_out or is_lost) and not is_asked) else []
 
 
+def _lost_targets(old: Snapshot, new: Snapshot, difference: Difference) -> set[str]:
+    lost = {now.name for was, now in difference.relabelled if was.target and not now.target}
+    has_lost_a_picture = any(
+        now is None and was and was["storage"] == "image" for was, now in difference.features.values()
+    )
+    if has_lost_a_picture and any(entry.partners for entry in old.entries()):
+        lost.update(entry.name for entry in new.entries() if not entry.partners)
+    return lost
+
+
 def require_harmless(
     previous: Stored, old: Snapshot, new: Snapshot, difference: Difference, still_there: Collection[str]
 ) -> None:
@@ -88,12 +98,7 @@ def require_harmless(
             f"{first_few(gone, 3)}. Nothing was changed. Is its drive fully mounted?",
             *ways_past(previous),
         )
-    lost = {now.name for was, now in difference.relabelled if was.target and not now.target}
-    has_lost_a_picture = any(
-        now is None and was and was["storage"] == "image" for was, now in difference.features.values()
-    )
-    if has_lost_a_picture and any(entry.partners for entry in old.entries()):
-        lost.update(entry.name for entry in new.entries() if not entry.partners)
+    lost = _lost_targets(old, new, difference)
     if 2 * len(lost) > total and not _changes_the_target(old, new):
         raise Undecided(
             f"{len(lost):,} of the {total:,} examples in {previous.path} would lose their label or their mask: "

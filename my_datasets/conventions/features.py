@@ -19,8 +19,8 @@ from my_datasets.example.columns import (
     PlainColumn,
     PositionsColumn,
     Storage,
-    lying_on,
     picture_columns,
+    with_reference_image,
 )
 
 _NUMERIC = (Storage.INT, Storage.FLOAT, Storage.DOUBLE)
@@ -68,7 +68,7 @@ def linked(columns: Columns) -> dict[str, Column]:
     found = {}
     for key, column in columns.items():
         anchor = _anchor(key, columns) if column.has_geometry else ""
-        found[key] = replace(lying_on(column, anchor), object_box=_object_box(key, columns))
+        found[key] = replace(with_reference_image(column, anchor), object_box=_object_box(key, columns))
     return found
 
 

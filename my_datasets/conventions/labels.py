@@ -9,6 +9,7 @@ from typing import NamedTuple
 from my_datasets.errors import first_few
 from my_datasets.example.columns import FieldType
 
+_MOST_LONE_TAGS = 100  # With more different cells, a fair share of them must be lists.
 _LEAST_MANY_CLASSES = 20
 _LEAST_WORDS_IN_SENTENCE = 4
 _WORDS_OF_PROSE = ("a", "an", "the", "of", "on", "in", "with", "is")
@@ -84,21 +85,27 @@ def are_sentences(cells: Sequence[str]) -> bool:
     return is_wordy and has_words and (is_closed or (is_nearly_unique and (is_prose or not are_tags(distinct))))
 
 
-def are_tags(cells: Collection[str]) -> bool:
+def _share_parts(lists: Collection[tuple[str, ...]], counts: Counter[str], least_shared: int) -> bool:
     """`red car` and `red bus` share a word too, but it never stands alone or in another place."""
-    if any(re.search(r"[|;]\s*\w", cell) for cell in cells):
-        return True
-    separator = "," if any("," in cell for cell in cells) else None
-    lists = {tuple(part.strip() for part in cell.split(separator)) for cell in cells}
-    counts = Counter(part for one in lists for part in set(one))
     longer = [one for one in lists if len(one) > 1]
-    if longer and all(part.isdecimal() for part in counts):
-        return True
-    least_shared = 1 if separator else 2
     shared = [one for one in longer if sum(counts[part] > 1 for part in one) >= least_shared]
     moves = {one[0] for one in lists if one} & {part for one in shared for part in one[1:]}
     stands_alone = any((part,) in lists for one in shared for part in one)
     return 2 * len(shared) > len(longer) and bool(moves or stands_alone)
+
+
+def are_tags(cells: Collection[str]) -> bool:
+    """Transcriptions may look like lists too, but few of them do, and they have a word of their own for each cell."""
+    separator = "," if any("," in cell for cell in cells) else None
+    lists = {tuple(part.strip() for part in cell.split(separator)) for cell in cells}
+    counts = Counter(part for one in lists for part in set(one))
+    marked = sum(re.search(r"[|;]\s*\w", cell) is not None for cell in set(cells))
+    longer = sum(len(one) > 1 for one in lists)
+    if len(lists) > _MOST_LONE_TAGS and 4 * max(marked, longer) < len(lists):
+        return False
+    if marked or (longer and all(part.isdecimal() for part in counts)):
+        return True
+    return _share_parts(lists, counts, least_shared=1 if separator else 2)
 
 
 def looks_like_run_lengths(cell: str) -> bool:

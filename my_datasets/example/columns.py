@@ -304,7 +304,7 @@ def needs_nearest(column: Column, sides: str = "") -> bool:
     return not isinstance(column, PhotoColumn) or not set(column.painted_sides).isdisjoint(sides or "AB")
 
 
-def lying_on(column: C, picture: str) -> C:
+def with_reference_image(column: C, picture: str) -> C:
     """Returns the column as it is, unless it has a place in a picture."""
     return cast(C, dataclasses.replace(column, reference_image=picture)) if isinstance(column, PlacedColumn) else column
 

@@ -94,7 +94,7 @@ class Example(NamedTuple):
 def _fits(part: object, boxes: Field) -> bool:
     """Says whether a field has one entry for each box. A list of another length does not go with these boxes."""
     rows = part.value if isinstance(part, Plain) else part
-    if isinstance(boxes, Objects):  # It holds a drawing.
+    if isinstance(boxes, Objects):  # It holds raw objects.
         return isinstance(rows, list)
     if not isinstance(boxes, list):
         return True
@@ -108,7 +108,7 @@ def _gathered(boxes: Field, parts: Mapping[str, Any], shape_keys: Collection[str
     shapes = {key: own for key, own in parts.items() if key in shape_keys}
     values = {key: own for key, own in parts.items() if key not in shape_keys}
     if isinstance(boxes, Objects):
-        return Objects((), values=values, drawing=boxes.drawing)
+        return Objects((), values=values, raw=boxes.raw)
     return Objects(cast(list[Box], boxes), shapes, values).without_lost()
 
 

@@ -121,7 +121,7 @@ def field_of(column: Column, value: object, depth: int | None = None) -> Field:
     if isinstance(column, PositionsColumn):
         return Positions(value, column.in_pixels)
     if isinstance(value, RawObjects):
-        return Objects((), drawing=value)
+        return Objects((), raw=value)
     if not column.has_geometry:
         return Plain(value)
     depth = column.depth if depth is None else depth

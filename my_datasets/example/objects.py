@@ -14,7 +14,7 @@ class Objects:
     shapes: Mapping[str, Sequence[DrawnShape]] = field(default_factory=dict)  # Keypoints and outlines, by their column.
     values: Mapping[str, Sequence[object]] = field(default_factory=dict)  # Classes and flags, likewise.
     rows: Sequence[int] | None = None  # Once some have gone: the numbers that the remaining ones had at first.
-    drawing: RawObjects | None = None  # It stands for the boxes and shapes until the picture's size is known.
+    raw: RawObjects | None = None  # It stands for the boxes and shapes until the picture's size is known.
 
     @property
     def value(self) -> list[Sequence[float]]:

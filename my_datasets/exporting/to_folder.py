@@ -96,37 +96,45 @@ def _as_file(data: bytes, column: Column) -> bytes:
     return data
 
 
+def _folder_of(key: str, folders: Sequence[str], split: str, stored: Stored) -> str:
+    """Returns where a main picture goes, so that its folders read back as its side and its split."""
+    kind = stored.record.kind
+    is_split = list(stored.record.splits) != ["train"]
+    place = place_of(folders, with_sides=kind in ("paired", "unpaired"))
+    moved = [split, *place.rest] if is_split else place.rest
+    if kind == "paired":
+        return "/".join([key[-1].upper(), *moved])
+    is_in_place = (place.split or "train") + place.side == split and (place.split or not is_split)
+    return "/".join(folders if is_in_place else moved)
+
+
+def _cells_of(example: Json, columns: Columns) -> Json:
+    counted = counted_key(columns)
+    cells: Json = {}
+    for key, value in example.items():
+        if key in columns and key != FILENAME and not columns[key].is_picture:
+            cells |= _as_cells(key, value, columns[key], keeps_order=key == counted)
+    return cells
+
+
 def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
     kind = stored.record.kind
-    counted = counted_key(columns)
-    is_split = list(stored.record.splits) != ["train"]
-    sides = (
-        ["image_a", "image_b"] if kind == "paired" else sorted(stored.image_keys, key=lambda key: key != "image")[:1]
-    )
+    main_key = sorted(stored.image_keys, key=lambda key: key != "image")[:1]
+    sides = ["image_a", "image_b"] if kind == "paired" else main_key
+    has_objects = box_key(stored.columns) is not None and bool(sides)
     for number, (split, example) in enumerate(stored.examples()):
         pictures: Json = {
             key: [_as_file(one, column) for one in example[key]] if column.is_list else _as_file(example[key], column)
             for key, column in columns.items()
             if column.is_picture
         }
-        fields: Json = {}
-        for key, value in example.items():
-            if key in columns and key not in (*pictures, FILENAME):
-                fields |= _as_cells(key, value, columns[key], keeps_order=key == counted)
+        fields = _cells_of(example, columns)
         if kind == "unpaired":
             fields.pop("label", None)
         *folders, name = without_home(str(example.get(FILENAME) or f"{number:06d}")).split("/")
-        place = place_of(folders, with_sides=kind in ("paired", "unpaired"))
-        placed = {}
-        is_in_place = (place.split or "train") + (place.side or "") == split and (place.split or not is_split)
-        for key in sides:
-            moved = [split, *place.rest] if is_split else list(place.rest)
-            parts = [key[-1].upper(), *moved] if kind == "paired" else folders if is_in_place else moved
-            placed[key] = "/".join(parts), pictures[key]
-        partners = {key: one for key, one in pictures.items() if key not in sides}
-        has_objects = box_key(stored.columns) is not None and bool(sides)
+        placed = {key: (_folder_of(key, folders, split, stored), pictures.pop(key)) for key in sides}
         outlines = outlines_in(example, stored.columns, decode.header(example[sides[0]]).size) if has_objects else ()
-        yield Exported(split, name, placed, partners, fields, outlines)
+        yield Exported(split, name, placed, pictures, fields, outlines)
 
 
 def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exported]:

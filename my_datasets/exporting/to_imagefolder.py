@@ -118,6 +118,18 @@ def _pack(root: Path, base_splits: Iterable[str]) -> None:
     packed.rename(root / "data")
 
 
+def _write_tables(
+    by_base_split: Mapping[str, list[Json]], class_names: Mapping[str, Sequence[str]], root: Path
+) -> None:
+    """They are cut from one table, so that all splits have the same types."""
+    rows = [row for own in by_base_split.values() for row in sorted(own, key=lambda row: next(iter(row.values())))]
+    table = _table(rows, class_names)
+    start = 0
+    for base_split, own in by_base_split.items():
+        pyarrow.parquet.write_table(table.slice(start, len(own)), root / base_split / "metadata.parquet")
+        start += len(own)
+
+
 def write(examples: Iterable[Exported], root: Path, strip_exif: bool, columns: Columns) -> tuple[int, str]:
     """`columns` are those of a built dataset. Returns how many pictures were written, and any note on the layout."""
     examples, folder = started(examples, root, strip_exif)
@@ -150,17 +162,11 @@ def write(examples: Iterable[Exported], root: Path, strip_exif: bool, columns: C
     if renamed:
         warn(f"The loader would take these columns for pictures, so they were renamed: {first_few(sorted(renamed))}.")
 
-    rows = [row for own in by_base_split.values() for row in sorted(own, key=lambda row: next(iter(row.values())))]
-    table = _table(rows, class_names)
-    start = 0
-    for base_split, own in by_base_split.items():
-        pyarrow.parquet.write_table(table.slice(start, len(own)), root / base_split / "metadata.parquet")
-        start += len(own)
+    _write_tables(by_base_split, class_names, root)
 
     others = [base_split for base_split in by_base_split if base_split not in _FOLDER_SPLITS]
     if not others:
         return len(folder.taken), ""
     _pack(root, by_base_split)
-    return len(
-        folder.taken
-    ), f" Each split is a zip in data/, since the loader knows no folder named {first_few(others)}."
+    note = f" Each split is a zip in data/, since the loader knows no folder named {first_few(others)}."
+    return len(folder.taken), note

@@ -94,6 +94,23 @@ def _class_change(old: Sequence[str], new: Sequence[str]) -> ClassChange:
     )
 
 
+def _add_changes(pair: Counterparts, has_same_features: bool, difference: Difference) -> None:
+    was, now = pair
+    are_comparable = has_same_features and was.values.startswith("r") == now.values.startswith("r")
+    is_relabelled = was.target != now.target or (are_comparable and was.values != now.values)
+    is_moved = was.split != now.split
+    # Going to another class folder or another split's is no renaming.
+    is_by_folder = (is_relabelled or is_moved) and posixpath.basename(was.name) == posixpath.basename(now.name)
+    for found, holds in (
+        (difference.renamed, was.name != now.name and not is_by_folder),
+        (difference.relabelled, is_relabelled),
+        (difference.edited, was.picture != now.picture or (are_comparable and was.partners != now.partners)),
+        (difference.moved, is_moved),
+    ):
+        if holds:
+            found.append(pair)
+
+
 def compare(old: Snapshot, new: Snapshot, identities: Mapping[str, str] | None = None) -> Difference:
     """`identities` gives those of the new files by their hashes, for an old build that knew only hashes."""
     difference = Difference(options=_changed(old.given, new.given))
@@ -110,20 +127,7 @@ def compare(old: Snapshot, new: Snapshot, identities: Mapping[str, str] | None =
     pairs, difference.removed, difference.added = _matched(before, after)
     has_same_features = all(None not in both for both in difference.features.values())
     for pair in pairs:
-        was, now = pair
-        are_comparable = has_same_features and was.values.startswith("r") == now.values.startswith("r")
-        is_relabelled = was.target != now.target or (are_comparable and was.values != now.values)
-        is_moved = was.split != now.split
-        # Going to another class folder or another split's is no renaming.
-        is_by_folder = (is_relabelled or is_moved) and posixpath.basename(was.name) == posixpath.basename(now.name)
-        for found, holds in (
-            (difference.renamed, was.name != now.name and not is_by_folder),
-            (difference.relabelled, is_relabelled),
-            (difference.edited, was.picture != now.picture or (are_comparable and was.partners != now.partners)),
-            (difference.moved, is_moved),
-        ):
-            if holds:
-                found.append(pair)
+        _add_changes(pair, has_same_features, difference)
     return difference
 
 

@@ -36,7 +36,7 @@ from my_datasets.example.polygons import Ring, extent_of
 from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.transform import Size
 from my_datasets.labels.label_file import LabelFile
-from my_datasets.sources.rows import Labels, Row, Unmentioned
+from my_datasets.sources.rows import Labels, Matching, Row, SplitHints, Unmentioned, Used
 
 
 @dataclass
@@ -58,15 +58,15 @@ class Annotations:
     used_options: Collection[str] = ()
 
     def objects(self) -> Iterable[RawObject]:
-        return (one for row in self.rows for one in drawing_in(row).objects)
+        return (one for row in self.rows for one in raw_objects_in(row).objects)
 
 
-def row_of(file: LabelFile, drawing: RawObjects, name: str = "") -> Row:
+def row_of(file: LabelFile, raw: RawObjects, name: str = "") -> Row:
     """Without a name, the row is about the picture that is named as the file is."""
-    return Row(file.location, values={OBJECT_BOX: drawing}, name=name or file.own_name)
+    return Row(file.location, values={OBJECT_BOX: raw}, name=name or file.own_name)
 
 
-def drawing_in(row: Row) -> RawObjects:
+def raw_objects_in(row: Row) -> RawObjects:
     return cast(RawObjects, row.values[OBJECT_BOX])
 
 
@@ -121,12 +121,12 @@ def _columns(found: Annotations) -> dict[str, Column]:
     return {**found.columns, **{key: of_objects(column) for key, column in columns.items()}}
 
 
-def _problem(drawing: RawObjects, point_count: int) -> str:
-    for one in drawing.objects:
+def _problem(raw: RawObjects, point_count: int) -> str:
+    for one in raw.objects:
         if one.label is None:
-            return f"{drawing.where([one])}: it has no class"
+            return f"{raw.where([one])}: it has no class"
         if len(one.keypoints) not in (0, 3 * point_count):
-            return f"{drawing.where([one])}: it has {len(one.keypoints) // 3} keypoints, and the others {point_count}"
+            return f"{raw.where([one])}: it has {len(one.keypoints) // 3} keypoints, and the others {point_count}"
     return ""
 
 
@@ -134,19 +134,20 @@ def as_labels(found: Annotations) -> Labels:
     columns = _columns(found)
     point_count = cast(int, columns[OBJECT_KEYPOINTS].shape[0]) if OBJECT_KEYPOINTS in columns else 0
     for row in found.rows:
-        row.problem = row.problem or drawing_in(row).flaw() or _problem(drawing_in(row), point_count)
+        row.problem = row.problem or raw_objects_in(row).flaw() or _problem(raw_objects_in(row), point_count)
     return Labels(
-        title="Annotations",
-        lack="no annotations",
         rows=found.rows,
         columns=columns,
-        unmentioned=found.unmentioned,
-        is_named_as_pictures=found.is_named_as_pictures,
-        splits_by_file=True,
-        used_keys=found.used_keys,
-        used_options=found.used_options,
         added=[row.picture for row in found.rows if row.picture and found.is_named_as_pictures],
         read={file.location: file.file for file in found.read},
+        matching=Matching(
+            title="Annotations",
+            lack="no annotations",
+            unmentioned=found.unmentioned,
+            is_named_as_pictures=found.is_named_as_pictures,
+        ),
+        splits=SplitHints(by_file=True),
+        used=Used(keys=found.used_keys, options=found.used_options),
     )
 
 

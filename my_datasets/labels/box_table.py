@@ -13,8 +13,8 @@ from my_datasets.labels.annotations import (
     Annotations,
     as_floats,
     class_name,
-    drawing_in,
     is_set,
+    raw_objects_in,
     row_of,
     stated_size,
 )
@@ -215,9 +215,9 @@ class _Sheet:
                         f"{line.where}: '{key}' differs between the boxes of {name}. Give a photo one value."
                     )
             if one := self._object(line):
-                drawing_in(by_name[picture]).objects.append(one)
+                raw_objects_in(by_name[picture]).objects.append(one)
         rows = list(by_name.values())
-        self._settle_units(list(map(drawing_in, rows)), log)
+        self._settle_units(list(map(raw_objects_in, rows)), log)
         if self._label_key is None:
             log.count(
                 "Tables with no column that is plainly the class", [self._file.path], "Name one with --label-column."
@@ -229,15 +229,15 @@ class _Sheet:
         words = {str(row.values[key]) for row in self._table.rows if row.values.get(key)}
         return len(words) > 1 or split_column.holds_splits(key, self._table.rows)
 
-    def _settle_units(self, drawings: Sequence[RawObjects], log: Log) -> None:
+    def _settle_units(self, all_raw: Sequence[RawObjects], log: Log) -> None:
         if self._boxes.note:
             log.note(self._boxes.note)
-        largest = max((max(one.box) for drawing in drawings for one in drawing.objects if not one.flaw()), default=0)
+        largest = max((max(one.box) for raw in all_raw for one in raw.objects if not one.flaw()), default=0)
         if 0 < largest <= MOST_FRACTION and not self._boxes.box_format.startswith("rel_"):
             log.count("Tables whose boxes are so small that they are fractions", [self._file.path])
-            for drawing in drawings:
-                drawing.box_format = "rel_" + self._boxes.box_format
-                drawing.size = None
+            for raw in all_raw:
+                raw.box_format = "rel_" + self._boxes.box_format
+                raw.size = None
 
 
 def read(offer: Offer) -> Annotations | None:

@@ -9,7 +9,7 @@ from my_datasets.options import Options
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Listing
 from my_datasets.sources.patterns import fits_nothing
-from my_datasets.sources.rows import Cell, Labels, Row, Unmentioned
+from my_datasets.sources.rows import Cell, Labels, Matching, Row, Unmentioned
 
 SPLIT, LABEL = "split", "label"
 
@@ -19,9 +19,11 @@ def _labels(matches: Iterable[tuple[File, re.Match[str]]], options: Options) -> 
         Row(file.path, values={key: Cell(text) for key, text in match.groupdict().items()}, picture=file)
         for file, match in matches
     ]
-    labels = Labels(title="Paths", lack="a path that the pattern does not fit", rows=rows, must_match=False)
-    labels.used_keys = labels.keys()
-    if SPLIT in labels.used_keys and not options.ignores(SPLIT):
+    labels = Labels(
+        rows=rows, matching=Matching(title="Paths", lack="a path that the pattern does not fit", must_match=False)
+    )
+    labels.used.keys = labels.keys()
+    if SPLIT in labels.used.keys and not options.ignores(SPLIT):
         for row, split in zip(rows, splits_in_column(SPLIT, rows), strict=True):
             row.split = split
         if not (options.goes_by(SPLIT) or SPLIT in options.declared):
@@ -41,5 +43,5 @@ def of_pattern(text: str, listings: Sequence[Listing], options: Options) -> Labe
     labels = _labels(((file, match) for file in listing.pictures if (match := pattern.match(file.path))), options)
     if not labels.rows:
         raise fits_nothing(listing.root, pattern, (file.path for file in listing.pictures))
-    labels.unmentioned = Unmentioned.STAYS
+    labels.matching.unmentioned = Unmentioned.STAYS
     return labels

@@ -238,16 +238,16 @@ def _rows(sheet: _Sheet, names: Mapping[object, str], point_names: Sequence[str]
         objects = sheet.parser.objects.get(_as_id(image["id"]), [])
         size = stated_size(image.get("width"), image.get("height"))
         size = size or next((one.runs.size for one in objects if one.runs), None)
-        drawing = RawObjects(objects, "xywh", sheet.file.path, "annotation", size)
-        row = row_of(sheet.file, drawing, str(next((image[key] for key in _NAME_KEYS if image.get(key)), image["id"])))
+        raw = RawObjects(objects, "xywh", sheet.file.path, "annotation", size)
+        row = row_of(sheet.file, raw, str(next((image[key] for key in _NAME_KEYS if image.get(key)), image["id"])))
         row.values[IMAGE_ID] = image["id"]
         for one in objects:
             if one.runs and size and one.runs.size != size:
                 one.problem = "its mask is {} x {}, and its image is {} x {}".format(*one.runs.size, *size)
             if one.label not in names:
-                row.problem = f"{drawing.where([one])}: its category_id {one.label} is not among the categories"
+                row.problem = f"{raw.where([one])}: its category_id {one.label} is not among the categories"
             elif one.keypoints and (flaw := _place_points(one, own_points[one.label], point_names)):
-                row.problem = f"{drawing.where([one])}: {flaw}"
+                row.problem = f"{raw.where([one])}: {flaw}"
             one.label = names.get(one.label)
         yield row
 

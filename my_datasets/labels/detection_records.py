@@ -11,7 +11,7 @@ from my_datasets.example.columns import OBJECT_BOX
 from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.shapes import NO_POINT
 from my_datasets.labels import label_map
-from my_datasets.labels.annotations import Annotations, as_floats, class_name, drawing_in
+from my_datasets.labels.annotations import Annotations, as_floats, class_name, raw_objects_in
 from my_datasets.labels.label_file import Offer
 from my_datasets.sources.listing import Listing
 from my_datasets.sources.rows import Row
@@ -97,8 +97,8 @@ class _Classes:
 
 
 def _row(record: Row, names: Sequence[str | None], in_pixels: bool) -> Row:
-    drawing = RawObjects([], "yxyx" if in_pixels else "rel_yxyx", "the record")
-    row = Row(record.file, values={OBJECT_BOX: drawing}, picture=record.picture)
+    raw = RawObjects([], "yxyx" if in_pixels else "rel_yxyx", "the record")
+    row = Row(record.file, values={OBJECT_BOX: raw}, picture=record.picture)
     edges = [_listed(record, key) for key in _EDGES]
     texts = _listed(record, _TEXT)
     ids = _listed(record, _NUMBER)
@@ -114,7 +114,7 @@ def _row(record: Row, names: Sequence[str | None], in_pixels: bool) -> Row:
         one = RawObject(as_floats(box), name, number + 1, keypoints=_keypoints(record, number, count))
         for flag, key in _FLAGS.items():
             setattr(one, flag, any(_listed(record, key)[number : number + 1]))
-        drawing.objects.append(one)
+        raw.objects.append(one)
     return row
 
 
@@ -134,7 +134,7 @@ def read(offer: Offer) -> Annotations | None:
     found = Annotations(rows, maps, classes.names())
     found.flags = [flag for flag, key in _FLAGS.items() if key in own.columns]
     for record, row in zip(own.rows, found.rows, strict=True):
-        if not found.keypoint_names and (objects := drawing_in(row).objects):
+        if not found.keypoint_names and (objects := raw_objects_in(row).objects):
             found.keypoint_names = _listed(record, _POINT_NAMES)[: len(objects[0].keypoints) // 3]
     taken = [key for key, column in own.columns.items() if key.startswith(_PREFIX) and not column.is_picture]
     own.drop(taken)

@@ -104,9 +104,9 @@ def read_instances(key: str, offer: Offer) -> list[Labels]:
     found, masks = instances.read(key, offer)
     photo_ending, _ = without_endings(found.rows, (file for file in offer.pictures if file not in masks))
     *lists, labels = _with_splits(found, "masks that number the objects", offer)
-    labels.title, labels.lack = f"Masks in '{key}'", f"no mask in '{key}'"
-    labels.photo_ending, labels.taken = photo_ending, masks
-    labels.used_keys = {key, *offer.options.keys_of_types(FieldType.MASK)}
+    labels.matching.title, labels.matching.lack = f"Masks in '{key}'", f"no mask in '{key}'"
+    labels.matching.photo_ending, labels.taken = photo_ending, masks
+    labels.used.keys = {key, *offer.options.keys_of_types(FieldType.MASK)}
     return [*lists, labels]
 
 
@@ -137,6 +137,6 @@ def _with_splits(found: Annotations, format_name: str, offer: Offer) -> list[Lab
         offer.log.note("No keypoints are named as left and right, and there is no flip_idx, so a flip swaps none.")
     if not split_rows:
         return [labels]
-    labels.splits_by_file = False
-    labels.listed_splits = {row.split for row in split_rows}
+    labels.splits.by_file = False
+    labels.splits.listed = {row.split for row in split_rows}
     return [side_files.as_split_labels(split_rows, lists), labels]

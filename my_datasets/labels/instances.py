@@ -14,7 +14,7 @@ from my_datasets.example.runs import Runs
 from my_datasets.example.transform import Size
 from my_datasets.example.verdicts import Outcome
 from my_datasets.labels import mask_key
-from my_datasets.labels.annotations import Annotations, drawing_in, row_of
+from my_datasets.labels.annotations import Annotations, raw_objects_in, row_of
 from my_datasets.labels.label_file import LabelFile, Offer, label_files, read_each
 from my_datasets.labels.sidecars import photo_name, stem_of
 from my_datasets.photos import decode
@@ -136,7 +136,7 @@ def read(key: str, offer: Offer) -> tuple[Annotations, set[File]]:
     def read_row(file: LabelFile) -> Row:
         row = row_of(file, RawObjects([], "xyxy", file.path, "level"), f"{listing.root}/{masks[file.file]}")
         try:
-            drawing_in(row).objects, drawing_in(row).size = objects_in(file.file)
+            raw_objects_in(row).objects, raw_objects_in(row).size = objects_in(file.file)
         except BadPhoto as error:
             row.problem = f"{file.path}: {error}"
         return row
@@ -146,6 +146,6 @@ def read(key: str, offer: Offer) -> tuple[Annotations, set[File]]:
     offer.log.verdicts += [file.verdict(Outcome.IGNORED, "read as objects") for file in used]
     names = [name for name, levels in listed if _code_of(levels) and name.lower() not in ("ignore", "void")]
     if not class_masks and len(offer.options.classes) == 1:
-        for one in (one for row in rows for one in drawing_in(row).objects):
+        for one in (one for row in rows for one in raw_objects_in(row).objects):
             one.label = offer.options.classes[0]
     return Annotations(rows, [], list(dict.fromkeys(names)), is_named_as_pictures=True), used

@@ -180,8 +180,8 @@ class _Reader:
             raise DataError(f'{file.location}: "shapes" is no list of shapes. Save it again in LabelMe.')
         size = stated_size(content.get("imageWidth"), content.get("imageHeight"))
         self.ignored += [file.path for shape in shapes if shape.get("label") == _IGNORE]
-        drawing = RawObjects(self._objects(shapes, size), "xyxy", file.path, "shape", size)
-        row = row_of(file, drawing)
+        raw = RawObjects(self._objects(shapes, size), "xyxy", file.path, "shape", size)
+        row = row_of(file, raw)
         row.second_name = str(content.get("imagePath") or "")
         row.picture = _embedded(file, content)
         return row

@@ -39,7 +39,7 @@ class ReadLabels(NamedTuple):
 
 def keys_in(found: Iterable[Labels]) -> set[str]:
     """Returns, in lower case, the names of the columns that were read, whether or not they are stored."""
-    return {key.casefold() for labels in found for key in (*labels.keys(), *labels.used_keys)}
+    return {key.casefold() for labels in found for key in (*labels.keys(), *labels.used.keys)}
 
 
 def _in_sources(offer: Offer, given: str) -> list[LabelFile]:
@@ -141,10 +141,20 @@ def _leave_out(found: Sequence[Labels], listings: Sequence[Listing], options: Op
     columns = keys_in(found) | {"label"}
     for labels in found:
         unwanted = [key for key in labels.keys() if options.ignores(key) and not options.goes_by(key)]  # noqa: SIM118
-        labels.used_keys = {*labels.used_keys, *unwanted}
+        labels.used.keys = {*labels.used.keys, *unwanted}
         labels.drop(unwanted)
     keys = [key for key in options.keys_of_types(IGNORE) if key.casefold() not in columns]
     return {file: key for listing in listings for file, key in ignored.set_aside(listing, keys).items()}
+
+
+def _read_objects(offer: Offer, survey: Survey, context: Context) -> list[Labels]:
+    annotations = offer.options.annotations
+    numbering = list(offer.options.keys_of_types(INSTANCES))
+    if len(numbering) + bool(annotations) > 1:
+        raise UsageError("Objects come from one place. Give either annotations, or one key with the type instances.")
+    if numbering:
+        return read_instances(numbering[0], dataclasses.replace(offer, files=offer.inventory.own_files))
+    return read_annotations(annotation_offer(annotations, offer, survey, context)) if annotations else []
 
 
 def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadLabels:
@@ -163,20 +173,14 @@ def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadL
         offer = Offer(Inventory(listings), options, context.log)
 
     named = list(filter(None, [side_files.read_stated_lists(offer)]))
-    numbering = list(options.keys_of_types(INSTANCES))
-    if len(numbering) + bool(options.annotations) > 1:
-        raise UsageError("Objects come from one place. Give either annotations, or one key with the type instances.")
-    if numbering:
-        named += read_instances(numbering[0], dataclasses.replace(offer, files=offer.inventory.own_files))
-    if options.annotations:
-        named += read_annotations(annotation_offer(options.annotations, offer, survey, context))
-    if options.id_column and not any("id_column" in labels.used_options for labels in (*named, *tables)):
+    named += _read_objects(offer, survey, context)
+    if options.id_column and not any("id_column" in labels.used.options for labels in (*named, *tables)):
         raise UsageError("id_column needs a table. Give one with --labels.")
     named += sidecars.read_sidecars(_keys_of_files([*own, *named, *tables], options), offer)
 
     found = ReadLabels(own, [*named, *tables], left_out)
     for labels in found.all:
         _require_few_columns(labels, listings[0].name)
-    if options.split_column and not any("split_column" in labels.used_options for labels in found.all):
+    if options.split_column and not any("split_column" in labels.used.options for labels in found.all):
         _take_splits(found.all, options.split_column)
     return found

@@ -14,7 +14,7 @@ from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.labels.annotations import Annotations, class_name
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.name_index import NameIndex
-from my_datasets.sources.rows import Labels, Row, Unmentioned
+from my_datasets.sources.rows import Labels, Matching, Row, Unmentioned
 
 T = TypeVar("T")
 
@@ -132,7 +132,7 @@ def read_stated_lists(offer: Offer) -> Labels | None:
         if file.location not in offer.options.label_tables:
             file.file.explain("read as a list of a split")
     labels = as_split_labels([row for file in lists for row in listed_rows(file, lists[file], offer.index)], lists)
-    labels.rest_is_train = Split.TRAIN not in lists.values()
+    labels.splits.rest_is_train = Split.TRAIN not in lists.values()
     return labels
 
 
@@ -150,9 +150,7 @@ def rows_of_lists(lists: Sequence[LabelFile], index: NameIndex) -> list[Row]:
 
 def as_split_labels(rows: Sequence[Row], lists: Iterable[LabelFile]) -> Labels:
     return Labels(
-        title="Names in the lists of splits",
         rows=list(rows),
-        unmentioned=Unmentioned.IS_HELD_OUT,
-        must_match=False,
         read={file.location: file.file for file in lists},
+        matching=Matching(title="Names in the lists of splits", unmentioned=Unmentioned.IS_HELD_OUT, must_match=False),
     )

@@ -11,7 +11,7 @@ from my_datasets.files import require_shallow
 from my_datasets.labels.label_file import LabelFile, Offer, label_files, read_each
 from my_datasets.photos.formats import without_photo_suffix
 from my_datasets.sources.file import File
-from my_datasets.sources.rows import Cell, Labels, Row, Unmentioned
+from my_datasets.sources.rows import Cell, Labels, Matching, Row, Unmentioned
 
 
 def stem_of(path: str) -> str:
@@ -76,14 +76,16 @@ def _read_key(key: str, field_type: FieldType, offer: Offer) -> Labels | None:
         return Row(file.location, values={key: value}, name=names[file])
 
     return Labels(
-        title=f"Files of '{key}'",
-        lack=f"no picture of the same name in '{key}'" if is_picture else f"no file for '{key}'",
         rows=list(map(read_row, names)) if is_picture else read_each(read_row, list(names)),
         types={key: field_type},
-        unmentioned=Unmentioned.IS_SKIPPED if is_picture else Unmentioned.STAYS,
-        is_named_as_pictures=True,
         taken={file.file for file in names} if is_picture else set(),
         read={} if is_picture else {file.location: file.file.explain(f"read as '{key}'") for file in names},
+        matching=Matching(
+            title=f"Files of '{key}'",
+            lack=f"no picture of the same name in '{key}'" if is_picture else f"no file for '{key}'",
+            unmentioned=Unmentioned.IS_SKIPPED if is_picture else Unmentioned.STAYS,
+            is_named_as_pictures=True,
+        ),
     )
 
 
@@ -93,5 +95,7 @@ def read_sidecars(declared: Mapping[str, FieldType], offer: Offer) -> list[Label
     taken = {file for labels in found for file in labels.taken}
     taken |= {file for listing in offer.listings for file, fit in listing.fits.items() if fit.side == "B"}
     for labels in found:
-        labels.photo_ending, _ = without_endings(labels.rows, (file for file in offer.pictures if file not in taken))
+        labels.matching.photo_ending, _ = without_endings(
+            labels.rows, (file for file in offer.pictures if file not in taken)
+        )
     return found

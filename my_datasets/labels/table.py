@@ -20,7 +20,7 @@ from my_datasets.labels.tables.read import read_table
 from my_datasets.options import Options, type_flag
 from my_datasets.photos.formats import has_photo_suffix
 from my_datasets.sources.file import File
-from my_datasets.sources.rows import Labels, Row, Unmentioned
+from my_datasets.sources.rows import Labels, Matching, Row, SplitHints, Unmentioned, Used
 
 _Types = Mapping[str, FieldType]
 
@@ -88,31 +88,45 @@ def _pictures_named(rows: Sequence[Row], key: str, is_photo: bool, offer: Offer)
     return [[next(remaining) for _ in texts] for texts in lists]
 
 
+def _take_picture_column(
+    labels: Labels, key: str, field_type: FieldType | None, with_rows: Collection[File], offer: Offer
+) -> None:
+    """With no type, the column stays text unless every cell names a picture. `with_rows` are the main photos."""
+    rows = labels.rows
+    found = _pictures_named(rows, key, field_type is FieldType.PHOTO, offer)
+    if field_type is not FieldType.PHOTO:  # A missing mask must not fall back on the photo of the same name.
+        found = [[None if file in with_rows else file for file in own] for own in found]
+    if field_type is None and not (any(found) and all(map(all, found))):
+        if any(has_photo_suffix(str(row.values.get(key))) for row in rows):
+            offer.log.note(f"'{key}' is stored as text. To store its pictures, add {type_flag(key, 'photo')}.")
+        return
+    _put_pictures(rows, key, found, is_required=field_type is not None)
+    labels.taken.update(file for own in found for file in own if file and file not in with_rows)
+    _rename(rows, {key: key.removesuffix(PICTURE_ENDING)})
+
+
+def _put_pictures(rows: Sequence[Row], key: str, found: Sequence[list[File | None]], is_required: bool) -> None:
+    is_list = any(isinstance(parsed(row.values.get(key)), list) for row in rows)
+    for row, own in zip(rows, found, strict=True):
+        if is_required and (not own or None in own):
+            row.problem = f"{row.where}: '{row.values.get(key) or ''}' in '{key}' names no picture"
+        row.values[key] = list(filter(None, own)) if is_list else next(iter(own), None)
+
+
 def _take_pictures(labels: Labels, declared: _Types, offer: Offer) -> None:
     """Puts files in place of the cells that name further pictures. A column such as mask_file_name needs no type."""
-    rows = labels.rows
     types = set(declared.values())
-    keys = [key for key in labels.keys() if declared.get(key) in PICTURE_TYPES]  # noqa: SIM118
-    keys += [key for key in labels.keys() if key.endswith(PICTURE_ENDING) and key not in declared]  # noqa: SIM118
-    labels.has_example_in_each_row = FieldType.PHOTO in types and types.isdisjoint([FieldType.TAGS, FieldType.TEXT])
-    matches = offer.index.find([Name(row.name, row.file) for row in rows] if keys else [])
+    has_one_value_each = types.isdisjoint([FieldType.TAGS, FieldType.TEXT])
+    labels.matching.has_example_in_each_row = FieldType.PHOTO in types and has_one_value_each
+    columns = labels.keys()
+    keys = [key for key in columns if declared.get(key) in PICTURE_TYPES]
+    keys += [key for key in columns if key.endswith(PICTURE_ENDING) and key not in declared]
+    if not keys:
+        return
+    matches = offer.index.find([Name(row.name, row.file) for row in labels.rows])
     with_rows = {offer.pictures[number] for match in matches for number in match.photos}
     for key in keys:
-        is_photo = declared.get(key) is FieldType.PHOTO
-        found = _pictures_named(rows, key, is_photo, offer)
-        # A missing mask must not fall back on the photo of the same name.
-        found = [[None if file in with_rows and not is_photo else file for file in own] for own in found]
-        if key not in declared and (not any(found) or any(None in own for own in found)):
-            if any(has_photo_suffix(str(row.values.get(key))) for row in rows):
-                offer.log.note(f"'{key}' is stored as text. To store its pictures, add {type_flag(key, 'photo')}.")
-            continue
-        is_list = any(isinstance(parsed(row.values.get(key)), list) for row in rows)
-        for row, own in zip(rows, found, strict=True):
-            if key in declared and (not own or None in own):
-                row.problem = f"{row.where}: '{row.values.get(key) or ''}' in '{key}' names no picture"
-            row.values[key] = list(filter(None, own)) if is_list else next(iter(own), None)
-            labels.taken.update(file for file in own if file and file not in with_rows)
-        _rename(rows, {key: key.removesuffix(PICTURE_ENDING)})
+        _take_picture_column(labels, key, declared.get(key), with_rows, offer)
 
 
 def _rows_of(file: LabelFile, key: str | None, offer: Offer, may_lack_a_header: bool) -> Table:
@@ -140,21 +154,20 @@ def read_metadata(offer: Offer, roots: Collection[str]) -> Labels | None:
     if not tables:
         return None
     labels = Labels(
-        title="Rows of the metadata",
-        lack="no row in the metadata",
         rows=[row for table in tables.values() for row in table.rows],
-        unmentioned=Unmentioned.STAYS,
-        must_match=False,
         decimal_mark=min(table.decimal_mark for table in tables.values()),
         read={file.location: file.file.explain("read as metadata") for file in tables},
+        matching=Matching(
+            title="Rows of the metadata", lack="no row in the metadata", unmentioned=Unmentioned.STAYS, must_match=False
+        ),
     )
     for table in tables.values():
         moments.take_moments(table.rows, FILE_COLUMN, moments.columns_in(table, offer), offer)
     _take_names(labels.rows, FILE_COLUMN)
     columns = labels.keys()
     label_keys = [] if offer.options.labels else offer.options.label_keys(columns)
-    labels.used_keys = [key for key in columns if offer.options.ignores(key)]
-    labels.drop([key for key in labels.used_keys if not offer.options.goes_by(key)])
+    labels.used.keys = [key for key in columns if offer.options.ignores(key)]
+    labels.drop([key for key in labels.used.keys if not offer.options.goes_by(key)])
     _take_pictures(labels, _declared_types(columns, label_keys, offer.options), offer)
     return labels
 
@@ -240,7 +253,7 @@ def _read_named(file: LabelFile, offer: Offer) -> Labels:
     if keys.folder:
         row_names.put_folders_in_front(table.rows, keys.folder)
     rows = row_names.one_for_each_photo(table.rows, offer.inventory)
-    labels = Labels(rows=rows, decimal_mark=table.decimal_mark, used_keys=table.columns)
+    labels = Labels(rows=rows, decimal_mark=table.decimal_mark, used=Used(keys=table.columns))
     _note_label(keys, name, offer)
     declared = _declared_types(keys.others, label_keys, options)
     ignored = [key for key in keys.others if options.ignores(key) and key not in label_keys]
@@ -267,17 +280,21 @@ def read_tables(offer: Offer) -> Labels:
     if any(table.types.get("label") is FieldType.TAGS for table in tables):  # One split may have a single tag a row.
         types["label"] = FieldType.TAGS
     return Labels(
-        title=f"Rows of {names}",
-        lack=f"no row in {names}",
         rows=[row for table in tables for row in table.rows],
         types=types,
-        unmentioned=Unmentioned.KEEPS_ITS_FOLDER,
-        has_example_in_each_row=any(table.has_example_in_each_row for table in tables),
-        splits_by_file=True,
         label_keys=list(dict.fromkeys(key for table in tables for key in table.label_keys)),
-        used_keys={key for one in tables for key in one.used_keys if key != "label" or offer.options.ignores(key)},
-        used_options=("id_column", "label_column"),
         taken={file for table in tables for file in table.taken},
         decimal_mark=min(table.decimal_mark for table in tables),
         read={file.location: file.file.explain("read as labels") for file in offer.files},
+        matching=Matching(
+            title=f"Rows of {names}",
+            lack=f"no row in {names}",
+            unmentioned=Unmentioned.KEEPS_ITS_FOLDER,
+            has_example_in_each_row=any(table.matching.has_example_in_each_row for table in tables),
+        ),
+        splits=SplitHints(by_file=True),
+        used=Used(
+            keys={key for one in tables for key in one.used.keys if key != "label" or offer.options.ignores(key)},
+            options=("id_column", "label_column"),
+        ),
     )

@@ -16,6 +16,7 @@ from my_datasets.labels import neighbours, side_files, yolo_setup
 from my_datasets.labels.annotations import Annotations, as_floats, row_of
 from my_datasets.labels.label_file import LabelFile, Offer, read_each
 from my_datasets.labels.yolo_setup import MOST_CLASSES, Setup
+from my_datasets.sources.listing import Log
 from my_datasets.sources.rows import Row, Unmentioned
 
 _LINE = re.compile(r"(#.*\s+)*\d+(\.0*)?([ \t,]+([-+]?[\d.]+(e[-+]?\d+)?|nan)){4}", re.IGNORECASE)
@@ -79,8 +80,8 @@ def _parse_line(line: str, setup: Setup) -> RawObject | str:
 def _row(file: LabelFile, setup: Setup, repeats: list[str]) -> Row:
     """A line that repeats an earlier one is added to `repeats`, and is no further object."""
     seen = set()
-    drawing = RawObjects([], "rel_center_xywh", file.path, "line")
-    row = row_of(file, drawing)
+    raw = RawObjects([], "rel_center_xywh", file.path, "line")
+    row = row_of(file, raw)
     for number, line in enumerate(file.text().splitlines(), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
@@ -93,7 +94,7 @@ def _row(file: LabelFile, setup: Setup, repeats: list[str]) -> Row:
         if numbers in seen:
             repeats.append(f"{file.path}, line {number}")
         else:
-            drawing.objects.append(found)
+            raw.objects.append(found)
         seen.add(numbers)
     return row
 
@@ -132,9 +133,32 @@ def _label_files(offer: Offer) -> list[LabelFile]:
     return in_source if any(map(claims, in_source)) else nearby
 
 
-def read(offer: Offer) -> Annotations | None:
+def _form_of_lines(files: Sequence[LabelFile], pose: Setup, log: Log) -> Setup:
+    """Finds from a few files whether lines go on with keypoints, or with what a tracker saves."""
+    lines = [as_floats(line.split())[1:] for file in spread(files, _FILES_LOOKED_AT) for line in file.lines()]
+    shape = pose.point_shape or _guessed_point_shape(lines)
+    has_tracks = not shape and _has_tracks(lines)
+    if has_tracks or any(len(numbers) == 5 for numbers in lines):
+        log.note("The lines are saved predictions. Their boxes are stored, without any confidence or track.")
+    if shape and not pose.point_shape:
+        log.note(f"The lines were read as poses of {shape[0]} keypoints. kpt_shape in a data.yaml would say so.")
+    return pose._replace(point_shape=shape, has_tracks=has_tracks)
+
+
+def _note_the_names(used: Sequence[LabelFile], offer: Offer) -> None:
+    if used:
+        offer.log.note(f"The names of the classes are those in {first_few(file.location for file in used)}.")
+    elif not offer.options.classes:
+        offer.log.note("No data.yaml or classes.txt lies nearby, so the numbers are the names. --classes names them.")
+
+
+def _is_offered(offer: Offer) -> bool:
     is_given = any(file.location == offer.name for file in offer.of_kind("yaml"))
-    if not is_given and not any(map(claims, offer.of_kind("yaml", "txt"))):
+    return is_given or any(map(claims, offer.of_kind("yaml", "txt")))
+
+
+def read(offer: Offer) -> Annotations | None:
+    if not _is_offered(offer):
         return None
     files = _label_files(offer)
     setups = yolo_setup.read_setups(offer, {file.location for file in files})
@@ -144,24 +168,15 @@ def read(offer: Offer) -> Annotations | None:
     wanted = {side_file_for(file.folder) for file in files}
     used = [file for file in setups if file in wanted]
     pose = next((setup for setup in setups.values() if setup.point_shape), Setup())
-    lines = [as_floats(line.split())[1:] for file in spread(files, _FILES_LOOKED_AT) for line in file.lines()]
-    shape = pose.point_shape or _guessed_point_shape(lines)
-    has_tracks = not shape and _has_tracks(lines)
-    if has_tracks or any(len(numbers) == 5 for numbers in lines):
-        offer.log.note("The lines are saved predictions. Their boxes are stored, without any confidence or track.")
-    if shape and not pose.point_shape:
-        offer.log.note(f"The lines were read as poses of {shape[0]} keypoints. kpt_shape in a data.yaml would say so.")
-    if used:
-        offer.log.note(f"The names of the classes are those in {first_few(file.location for file in used)}.")
-    elif not offer.options.classes:
-        offer.log.note("No data.yaml or classes.txt lies nearby, so the numbers are the names. --classes names them.")
+    form = _form_of_lines(files, pose, offer.log)
+    _note_the_names(used, offer)
 
     repeats: list[str] = []
 
     def read_row(file: LabelFile) -> Row:
         side_file = side_file_for(file.folder)
         setup = setups[side_file] if side_file else Setup()
-        return _row(file, setup._replace(point_shape=shape, has_tracks=has_tracks), repeats)
+        return _row(file, setup._replace(point_shape=form.point_shape, has_tracks=form.has_tracks), repeats)
 
     rows = read_each(read_row, files)
     offer.log.count("Lines that repeat an earlier one are one object with it", sorted(repeats))
@@ -172,6 +187,6 @@ def read(offer: Offer) -> Annotations | None:
         is_named_as_pictures=True,
         unmentioned=Unmentioned.IS_A_NEGATIVE,
         splits=[row for file, setup in setups.items() for row in yolo_setup.split_rows(file, setup, offer)],
-        keypoint_names=pose.point_names if len(pose.point_names) == sum(shape[:1]) else (),
+        keypoint_names=pose.point_names if len(pose.point_names) == sum(form.point_shape[:1]) else (),
         flips=pose.flips,
     )

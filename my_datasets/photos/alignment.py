@@ -75,9 +75,9 @@ class _SceneAligner:
         self._origin = self._origin_of(scene.address)
         self._stated = schema.options.orientation
 
-        lying_on_it = {column.type for column in schema.columns.values() if column.reference_image == scene.address[0]}
-        self._has_positions = FieldType.POSITIONS in lying_on_it
-        self._has_boxes = FieldType.BOX in lying_on_it
+        types_on_it = {column.type for column in schema.columns.values() if column.reference_image == scene.address[0]}
+        self._has_positions = FieldType.POSITIONS in types_on_it
+        self._has_boxes = FieldType.BOX in types_on_it
         # For each partner with no tag: whether it was drawn on the stored pixels, as far as the sizes show.
         self._shown = [
             lies_as_stored(self._header, headers[address].size)

@@ -34,8 +34,8 @@ def _slack(size: Size) -> float:
     return max(_ROUNDING_PIXELS / min(size), _ROUNDING_FRACTION)
 
 
-def _units(drawing: RawObjects, size: Size) -> Size:
-    return Size(1, 1) if drawing.box_format.startswith("rel_") else size
+def _units(raw: RawObjects, size: Size) -> Size:
+    return Size(1, 1) if raw.box_format.startswith("rel_") else size
 
 
 def _has_points_outside(keypoints: Sequence[float], units: Size, slack: float) -> bool:
@@ -44,12 +44,12 @@ def _has_points_outside(keypoints: Sequence[float], units: Size, slack: float) -
     return min(fractions, default=0) < -slack or max(fractions, default=0) > 1 + slack
 
 
-def repaired(drawing: RawObjects, size: Size) -> Repaired:
+def repaired(raw: RawObjects, size: Size) -> Repaired:
     slack = _slack(size)
     boxes: list[Corners | None] = []
     faulty: dict[Event, list[RawObject]] = {}
-    for one in drawing.objects:
-        top, left, bottom, right = to_corners(one.box, drawing.box_format, size)
+    for one in raw.objects:
+        top, left, bottom, right = to_corners(one.box, raw.box_format, size)
         faults = []
         if not (0 <= top < bottom <= 1 and 0 <= left < right <= 1):
             if top > bottom or left > right:
@@ -59,7 +59,7 @@ def repaired(drawing: RawObjects, size: Size) -> Repaired:
             if min(top, left) < -slack or max(bottom, right) > 1 + slack:
                 faults.append(Event.BOXES_CLIPPED)
             top, left, bottom, right = (min(max(0.0, edge), 1.0) for edge in (top, left, bottom, right))
-        if one.keypoints and _has_points_outside(one.keypoints, _units(drawing, size), slack):
+        if one.keypoints and _has_points_outside(one.keypoints, _units(raw, size), slack):
             faults.append(Event.POINTS_OUTSIDE)
         if bottom - top > ROUNDING and right - left > ROUNDING:
             boxes.append((top, left, bottom, right))
@@ -68,11 +68,11 @@ def repaired(drawing: RawObjects, size: Size) -> Repaired:
             faults = [Event.NO_SIZE]
         for event in faults:
             faulty.setdefault(event, []).append(one)
-    return Repaired(boxes, [event.remark(len(found), drawing.where(found)) for event, found in faulty.items()])
+    return Repaired(boxes, [event.remark(len(found), raw.where(found)) for event, found in faulty.items()])
 
 
-def _fits(drawing: RawObjects, size: Size) -> bool:
-    edges = (edge for one in drawing.objects for edge in to_corners(one.box, drawing.box_format, size))
+def _fits(raw: RawObjects, size: Size) -> bool:
+    edges = (edge for one in raw.objects for edge in to_corners(one.box, raw.box_format, size))
     return max(edges, default=0) <= 1 + _slack(size)
 
 
@@ -85,20 +85,20 @@ class _Frame(NamedTuple):
     remarks: list[Remark]
 
 
-def _frame(drawing: RawObjects, header: Header, schema: Schema) -> _Frame:
-    stated = drawing.size
+def _frame(raw: RawObjects, header: Header, schema: Schema) -> _Frame:
+    stated = raw.size
     upright = header.size.turned(header.orientation)
     remarks = []
     is_stored = lies_as_stored(header, stated) if stated and header.orientation != NO_TURN else None
     if is_stored is None:
         is_stored = schema.presumes_stored
-        if header.orientation != NO_TURN and drawing.objects and schema.must_guess_the_pixels:
+        if header.orientation != NO_TURN and raw.objects and schema.must_guess_the_pixels:
             remarks.append((Event.TAKEN_AS_STORED if is_stored else Event.TAKEN_AS_UPRIGHT).remark())
     size = header.size if is_stored else upright
     if stated is None or stated == size:
         return _Frame(size, size, is_stored, remarks)
-    was_resized = _fits(drawing, stated) and (same_aspect(stated, size) or not _fits(drawing, size))
-    remarks.append(Event.OTHER_SIZE.remark(drawing.file, *stated, *size, "stated" if was_resized else "true"))
+    was_resized = _fits(raw, stated) and (same_aspect(stated, size) or not _fits(raw, size))
+    remarks.append(Event.OTHER_SIZE.remark(raw.file, *stated, *size, "stated" if was_resized else "true"))
     return _Frame(stated if was_resized else size, size, is_stored, remarks)
 
 
@@ -120,35 +120,35 @@ def _rings(one: RawObject, units: Size) -> list[polygons.Ring]:
     return list(filter(None, rings))
 
 
-def _shapes(key: str, drawing: RawObjects, frame: _Frame, schema: Schema) -> dict[str, Sequence[DrawnShape]]:
+def _shapes(key: str, raw: RawObjects, frame: _Frame, schema: Schema) -> dict[str, Sequence[DrawnShape]]:
     shapes: dict[str, Sequence[DrawnShape]] = {}
     size = frame.size
-    units = _units(drawing, size)
+    units = _units(raw, size)
     for other, column in schema.columns.items():
         if column.object_box == key and isinstance(column, KeypointsColumn):
-            shapes[other] = [_keypoints(one, units, _slack(size), column) for one in drawing.objects]
+            shapes[other] = [_keypoints(one, units, _slack(size), column) for one in raw.objects]
         elif column.object_box == key and isinstance(column, PolygonsColumn):
-            shapes[other] = [Polygons(polygons.rings_as_text(_rings(one, units))) for one in drawing.objects]
+            shapes[other] = [Polygons(polygons.rings_as_text(_rings(one, units))) for one in raw.objects]
         elif column.object_box == key and isinstance(column, RegionColumn):
-            shapes[other] = [Region(one.runs or _rings(one, units), frame.true_size) for one in drawing.objects]
+            shapes[other] = [Region(one.runs or _rings(one, units), frame.true_size) for one in raw.objects]
     return shapes
 
 
-def _settled_column(example: Example, key: str, drawn: Objects, drawing: RawObjects, schema: Schema) -> Example:
+def _settled_column(example: Example, key: str, drawn: Objects, raw: RawObjects, schema: Schema) -> Example:
     column = schema.columns[key]
     picture = cast(Picture, example.fields[column.reference_image])
     try:
         header = decode.header(picture.content)
     except BadPhoto:
         return example  # It fails again when it is checked, and is reported then.
-    frame = _frame(drawing, header, schema)
-    corners, repairs = repaired(drawing, frame.size)
+    frame = _frame(raw, header, schema)
+    corners, repairs = repaired(raw, frame.size)
     boxes = [Box(one or (0, 0, 0, 0), has_left=one is None) for one in corners]
     remarks = (*picture.origin.remarks, *frame.remarks, *repairs)
     origin = picture.origin._replace(remarks=remarks, is_drawn_on_stored=frame.is_stored)
     fields = dict(example.fields)
     if column.is_list:
-        fields[key] = Objects(boxes, _shapes(key, drawing, frame, schema), drawn.values).without_lost()
+        fields[key] = Objects(boxes, _shapes(key, raw, frame, schema), drawn.values).without_lost()
     else:
         fields[key] = boxes[0]
         origin = origin._replace(problem=f"'{key}' cannot do without its box") if boxes[0].has_left else origin
@@ -160,6 +160,6 @@ def settled(example: Example, schema: Schema) -> Example:
     """Puts boxes and shapes in place of raw objects. What was done is in its picture's remarks."""
     for key in schema.box_keys:
         field = example.fields.get(key)
-        if isinstance(field, Objects) and field.drawing:
-            example = _settled_column(example, key, field, field.drawing, schema)
+        if isinstance(field, Objects) and field.raw:
+            example = _settled_column(example, key, field, field.raw, schema)
     return example

@@ -1,4 +1,4 @@
-"""Columns of boxes become drawings, and the columns that hold the rest of their objects are tied to them."""
+"""Columns of boxes become objects, and the columns that hold the rest of their objects are tied to them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -59,7 +59,7 @@ def _tie_to_boxes(key: str, samples: Sequence[Sample], columns: dict[str, Column
     return f"{OBJECTS}/{label}"
 
 
-def _with_drawings(
+def _with_raw_objects(
     samples: Sequence[Sample], key: str, box_format: str, columns: dict[str, Column], log: Log
 ) -> list[Sample]:
     label_key = _tie_to_boxes(key, samples, columns)
@@ -69,11 +69,11 @@ def _with_drawings(
         value = values.get(key)
         boxes = cast(list[Sequence[float]], (value or []) if columns[key].is_list else [value or ()])
         objects = [RawObject(box, place=number) for number, box in enumerate(boxes, 1)]
-        values[key] = drawing = RawObjects(objects, box_format, f"'{key}'", "box")
+        values[key] = raw = RawObjects(objects, box_format, f"'{key}'", "box")
         if label_key:
             values[OBJECT_LABEL] = values.pop(label_key, None) or []
         sample.values = values
-        if flaw := drawing.flaw():
+        if flaw := raw.flaw():
             log.verdicts += sample.left_out(flaw, Outcome.SKIPPED)
         else:
             kept.append(sample)
@@ -81,15 +81,15 @@ def _with_drawings(
 
 
 def _complete_annotations(samples: Sequence[Sample], has_names: bool, log: Log) -> None:
-    """Gives each negative an empty drawing. Classes that are all whole numbers keep those numbers."""
+    """Gives each negative an empty list of objects. Classes that are all whole numbers keep those numbers."""
     for sample in samples:
         sample.values = {OBJECT_BOX: RawObjects([], STOCK_FORMAT, ""), **sample.values}
-    drawings = [cast(RawObjects, sample.values[OBJECT_BOX]) for sample in samples]
-    negatives = [sample.name for sample, drawing in zip(samples, drawings, strict=True) if not drawing.objects]
+    all_raw = [cast(RawObjects, sample.values[OBJECT_BOX]) for sample in samples]
+    negatives = [sample.name for sample, raw in zip(samples, all_raw, strict=True) if not raw.objects]
     log.count("Photos with no objects stay, as negatives", negatives)
-    texts = {str(one.label).removesuffix(".0") for drawing in drawings for one in drawing.objects if not has_names}
+    texts = {str(one.label).removesuffix(".0") for raw in all_raw for one in raw.objects if not has_names}
     if texts and all(WHOLE.fullmatch(text) and not text.startswith("-") for text in texts):
-        for one in (one for drawing in drawings for one in drawing.objects):
+        for one in (one for raw in all_raw for one in raw.objects):
             one.label = int(str(one.label).removesuffix(".0"))
 
 
@@ -100,5 +100,5 @@ def with_objects(samples: list[Sample], columns: dict[str, Column], options: Opt
     for key, column in list(columns.items()):
         box_format = options.box_format_of(key)
         if box_format and not (column.reference_image or column.object_box):  # Those of a built dataset are settled.
-            samples = _with_drawings(samples, key, box_format, columns, log)
+            samples = _with_raw_objects(samples, key, box_format, columns, log)
     return samples

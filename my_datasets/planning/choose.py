@@ -3,8 +3,6 @@
 import itertools
 from collections.abc import Sequence
 
-import numpy as np
-
 from my_datasets.errors import DataError
 from my_datasets.example.columns import ClassColumn, Column, Columns, targets_objects
 from my_datasets.example.conditions import matching
@@ -12,14 +10,13 @@ from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import as_path, decode_text
 from my_datasets.options import Options
-from my_datasets.planning import copies, splits
+from my_datasets.planning import copies
+from my_datasets.planning.allocation.allocate import allocate, require_applicable
 from my_datasets.planning.contents import read_contents
 from my_datasets.planning.copies import Decided, file_of
 from my_datasets.planning.corrections import Correction, correct, renamed
 from my_datasets.planning.decoding import decoded
-from my_datasets.planning.earlier import earlier_entries, kept_splits
 from my_datasets.planning.exclude_list import Decision, ExcludeList, FileIndex, Ruling, SourceFile, without_comment
-from my_datasets.planning.folds import give_folds
 from my_datasets.planning.sample import Mapper, Sample
 from my_datasets.sources.frames import Videos
 from my_datasets.sources.listing import Context, Log
@@ -38,8 +35,8 @@ def choose(
     mapper: Mapper | None,
 ) -> list[Sample]:
     """`classes` are those that the source has for its photos. With no mapper, it stops short of reading any."""
-    options, log, history = context.options, context.log, context.history
-    splits.require_applicable(samples, options)
+    options, log = context.options, context.log
+    require_applicable(samples, options)
     decided = Decided()
     corrections: dict[Sample, Correction] = {}
     if options.exclude:
@@ -53,21 +50,25 @@ def choose(
         samples = _by_conditions(samples, columns, options, log)
     if mapper:
         samples = decoded(samples, columns, videos, context)
-    if not (samples and options.goes_by_content and mapper):
-        return samples
+    if samples and options.goes_by_content and mapper:
+        samples = _by_content(samples, columns, kind, decided, context, mapper)
+    return samples
+
+
+def _by_content(
+    samples: list[Sample], columns: Columns, kind: Kind, decided: Decided, context: Context, mapper: Mapper
+) -> list[Sample]:
+    """Reads the photos, drops copies and small ones, and divides the rest."""
+    options, log = context.options, context.log
     is_cut = kind is Kind.PAIRED and not samples[0].has_side_b
     contents = read_contents(samples, columns, options, mapper, context.cache)
     samples, contents = copies.drop_unwanted(samples, contents, columns, options, is_cut, decided, log)
-    if samples and decided.excluded and (options.drop_duplicates or options.drop_similar):
+    if not samples:
+        return samples
+    if decided.excluded and (options.drop_duplicates or options.drop_similar):
         of_excluded = read_contents(decided.excluded, columns, options, mapper, None, are_excluded=True)
         copies.note_copies_let_in(samples, contents.followed_by(of_excluded), columns, options, decided, log)
-    keeps_folds = history and options.folds and history.keeps_folds(options)
-    is_kept = history and (keeps_folds or history.staying_splits(options))
-    earlier = earlier_entries(samples, contents, history) if history and is_kept else {}
-    if samples:
-        splits.split_off(samples, contents, columns, options, kept_splits(earlier, history, options), log)
-    if samples and options.folds:
-        give_folds(samples, contents, columns, options, earlier if keeps_folds else {}, log)
+    allocate(samples, contents, columns, options, context.history, log)
     return samples
 
 
@@ -119,7 +120,7 @@ def _by_conditions(samples: Sequence[Sample], columns: Columns, options: Options
     """Samples with no side get theirs from a_where and b_where."""
     given = {"": ("where", options.where), "A": ("a_where", options.a_where), "B": ("b_where", options.b_where)}
     said = {side: f"{option} {' '.join(conditions)}" for side, (option, conditions) in given.items()}
-    fits = {side: np.ones(len(samples), bool) for side in given}
+    fits = {side: [True] * len(samples) for side in given}
     for side, (option, conditions) in given.items():
         if conditions:
             fits[side] = matching(option, conditions, columns, lambda key: [one.value(key) for one in samples])

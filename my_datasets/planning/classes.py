@@ -58,13 +58,13 @@ def change_labels(samples: Iterable[Sample], key: str, changed: Callable[[Any], 
     """Tags that become one are listed once."""
     for sample in samples:
         value = sample.values.get(key)
-        drawing = sample.values.get(OBJECT_BOX)
+        raw = sample.values.get(OBJECT_BOX)
         if isinstance(value, list):
             labels = list(map(changed, value))
             is_of_objects = key.startswith(f"{OBJECTS}/") or OBJECT_BOX in sample.values
             sample.values = {**sample.values, key: labels if is_of_objects else list(dict.fromkeys(labels))}
-        elif key == OBJECT_LABEL and isinstance(drawing, RawObjects):
-            for one in drawing.objects:
+        elif key == OBJECT_LABEL and isinstance(raw, RawObjects):
+            for one in raw.objects:
                 one.label = cast(str, changed(one.label))
         elif value is not None and changed(value) != value:
             sample.values = {**sample.values, key: changed(value)}

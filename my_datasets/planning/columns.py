@@ -56,15 +56,15 @@ def as_given(cells: Cells, column: Column) -> Inferred:
         earlier = found.setdefault(owner, value)
         first_row = rows.setdefault(owner, row)
         if earlier is not value and isinstance(earlier, RawObjects) and isinstance(value, RawObjects):
-            found[owner] = _one_drawing(earlier, first_row, value, row)
+            found[owner] = _as_one(earlier, first_row, value, row)
     return Inferred(column, found)
 
 
-def _one_drawing(first: RawObjects, first_row: Row, second: RawObjects, second_row: Row) -> RawObjects:
+def _as_one(first: RawObjects, first_row: Row, second: RawObjects, second_row: Row) -> RawObjects:
     """Within one file, the objects of a photo add up. Two files must agree on them."""
     if first_row.file == second_row.file:
         return replace(first, objects=[*first.objects, *second.objects])
-    boxes = [sorted(list(one.box) for one in drawing.objects) for drawing in (first, second)]
+    boxes = [sorted(list(one.box) for one in raw.objects) for raw in (first, second)]
     if boxes[0] != boxes[1]:
         problem = f"{first_row.file} and {second_row.file} give {second_row.name} different objects."
         is_per_photo = first_row.name == posixpath.splitext(first_row.file)[0]

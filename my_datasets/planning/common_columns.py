@@ -44,7 +44,7 @@ def common_columns(parts: Sequence[Gathered]) -> dict[str, Column]:
         if target != targets[0][1]:
             raise _misfit(f"{_name(targets[0][0])} has {targets[0][1]}, and {_name(part)} has {target}")
     for sample in (sample for part in parts for sample in part.samples):
-        _as_drawing(sample)
+        _as_raw_objects(sample)
     columns = {}
     for key in dict.fromkeys(key for part in parts for key in part.columns):
         having = [part for part in parts if key in part.columns]
@@ -83,8 +83,8 @@ def _can_be_missing(column: Column) -> bool:
     return not column.has_geometry and column.storage in _CAN_BE_MISSING
 
 
-def _as_drawing(sample: Sample) -> None:
-    """Objects of a built dataset become a drawing again, which can give any column that another source has."""
+def _as_raw_objects(sample: Sample) -> None:
+    """Objects of a built dataset become raw again, and so can give any column that another source has."""
     values: dict[str, Any] = dict(sample.values)
     if not isinstance(values.get(OBJECT_BOX), list):
         return

@@ -90,6 +90,22 @@ def _read_if_allowed(sample: Sample, inputs: Collection[str], options: Options) 
     return None
 
 
+def _further_photos(columns: Columns) -> list[str]:
+    """Examples that differ in one of these are no copies."""
+    photos = {key for key, one in columns.items() if one.type is FieldType.PHOTO and one.role is not Role.NONE}
+    return [key for key in columns if key == SIDE_B or key in photos]
+
+
+def _empty_contents(count: int, sides: int, has_sizes: bool, has_signatures: bool) -> Contents:
+    return Contents(
+        is_sound=np.zeros(count, bool),
+        hashes=np.zeros((count, sides * _HASH_BYTES), np.uint8),
+        identities=np.zeros((count, sides * IDENTITY_BYTES), np.uint8),
+        sizes=np.zeros((count, 2 if has_sizes else 0), np.int64),
+        signatures=np.zeros((count, signatures.SIGNATURE_BYTES if has_signatures else 0), np.uint8),
+    )
+
+
 def read_contents(
     samples: Sequence[Sample],
     columns: Columns,
@@ -102,20 +118,9 @@ def read_contents(
     count = len(samples)
     has_signatures = _wants_signature(options)
     has_sizes = has_signatures or bool(options.min_size)
-    # Examples that differ in a further photo are no copies.
-    inputs = [
-        key
-        for key, one in columns.items()
-        if key == SIDE_B or (one.type is FieldType.PHOTO and one.role is not Role.NONE)
-    ]
+    inputs = _further_photos(columns)
     is_paired = any(key in samples[0].pictures for key in inputs)
-    contents = Contents(
-        is_sound=np.zeros(count, bool),
-        hashes=np.zeros((count, 2 * _HASH_BYTES if is_paired else _HASH_BYTES), np.uint8),
-        identities=np.zeros((count, 2 * IDENTITY_BYTES if is_paired else IDENTITY_BYTES), np.uint8),
-        sizes=np.zeros((count, 2 if has_sizes else 0), np.int64),
-        signatures=np.zeros((count, signatures.SIGNATURE_BYTES if has_signatures else 0), np.uint8),
-    )
+    contents = _empty_contents(count, 2 if is_paired else 1, has_sizes, has_signatures)
     # Of an unchanged example the last build knows the first picture, which is all that splitting goes by.
     is_enough = cache and not (has_sizes or (is_paired and options.drop_duplicates))
     learnt = [cache.example(sample.files_key()) for sample in samples] if cache and is_enough else [None] * count

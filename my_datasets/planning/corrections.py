@@ -104,6 +104,31 @@ def _drop_unnamed(sample: Sample, key: str, columns: Columns) -> int:
     return len(labels) - len(rows)
 
 
+def _relabel(
+    samples: Sequence[Sample],
+    corrections: Mapping[Sample, Correction],
+    known: Sequence[str],
+    columns: dict[str, Column],
+    options: Options,
+    log: Log,
+) -> None:
+    label = columns.get("label")
+    if label is None or label.type is not FieldType.CLASS:
+        where = next(iter(corrections.values())).where
+        raise DataError(f"{where} gives a photo a class, and these photos have no single class. Remove that line.")
+    classes = {one.label: _class_meant(one, known, options) for one in dict.fromkeys(corrections.values())}
+    if with_names_as_labels(samples, "label", label) or label.names:
+        columns["label"] = dataclasses.replace(cast(ClassColumn, label), names=tuple(known))
+    for sample, correction in corrections.items():
+        sample.values = {**sample.values, "label": classes[correction.label]}
+    new = sorted(set(classes.values()) - {*known, ""})
+    log.count("New classes, from the list", new)
+    if new and not columns["label"].names:  # They come last, so that the others keep their numbers.
+        used = {sample.values.get("label") for sample in samples}
+        kept = tuple(name for name in known if name in used)
+        columns["label"] = dataclasses.replace(cast(ClassColumn, label), names=kept)
+
+
 def correct(
     samples: Sequence[Sample],
     corrections: Mapping[Sample, Correction],
@@ -117,21 +142,7 @@ def correct(
     if corrections and kind is Kind.UNPAIRED:
         _move_to_sides(samples, _other_than_chosen_classes(corrections, options))
     elif corrections:
-        label = columns.get("label")
-        if label is None or label.type is not FieldType.CLASS:
-            where = next(iter(corrections.values())).where
-            raise DataError(f"{where} gives a photo a class, and these photos have no single class. Remove that line.")
-        classes = {one.label: _class_meant(one, known, options) for one in dict.fromkeys(corrections.values())}
-        if with_names_as_labels(samples, "label", label) or label.names:
-            columns["label"] = dataclasses.replace(cast(ClassColumn, label), names=tuple(known))
-        for sample, correction in corrections.items():
-            sample.values = {**sample.values, "label": classes[correction.label]}
-        new = sorted(set(classes.values()) - {*known, ""})
-        log.count("New classes, from the list", new)
-        if new and not columns["label"].names:  # They come last, so that the others keep their numbers.
-            used = {sample.values.get("label") for sample in samples}
-            kept = tuple(name for name in known if name in used)
-            columns["label"] = dataclasses.replace(cast(ClassColumn, label), names=kept)
+        _relabel(samples, corrections, known, columns, options, log)
     log.count("Photos that the list gave another class", [sample.name for sample in corrections])
     dropped = [sample for sample in samples if sample.values.get("label") == ""] if options.rename else []
     for sample in dropped:

@@ -71,13 +71,31 @@ def _pages(wanted: Mapping[File, Mapping[int, File]], context: Context) -> dict[
     return pages
 
 
-def decoded(samples: list[Sample], columns: Columns, videos: Sequence[Videos], context: Context) -> list[Sample]:
-    """Returns the samples whose parts are all sound. `videos` are those of each source whose frames are needed."""
+def _wanted_parts(samples: Sequence[Sample]) -> dict[File, dict[int, File]]:
     wanted: dict[File, dict[int, File]] = defaultdict(dict)
     for sample in samples:
         for file in sample.files() if part_of(sample.file) else ():
             if part := part_of(file):
                 wanted[part.whole][part.number] = file
+    return wanted
+
+
+def _give_bytes(wanted: Mapping[File, Mapping[int, File]], found: Mapping[File, Mapping[int, File]]) -> set[File]:
+    """Returns the parts for which there are none."""
+    lost = set()
+    for whole, sound in found.items():
+        for number, file in wanted[whole].items():
+            if own := sound.get(number):
+                file.loader, file.locator, file.size = own.loader, own.locator, own.size
+                file.stamp, file.identity = own.stamp, own.identity
+            else:
+                lost.add(file)
+    return lost
+
+
+def decoded(samples: list[Sample], columns: Columns, videos: Sequence[Videos], context: Context) -> list[Sample]:
+    """Returns the samples whose parts are all sound. `videos` are those of each source whose frames are needed."""
+    wanted = _wanted_parts(samples)
     if not wanted:
         return samples
 
@@ -91,14 +109,7 @@ def decoded(samples: list[Sample], columns: Columns, videos: Sequence[Videos], c
             damaged |= _damaged_frames(wanted[whole], sound, of_source.timelines[whole], context.log)
             found[whole] = sound
 
-    lost = set()
-    for whole, sound in found.items():
-        for number, file in wanted[whole].items():
-            if own := sound.get(number):
-                file.loader, file.locator, file.size = own.loader, own.locator, own.size
-                file.stamp, file.identity = own.stamp, own.identity
-            else:
-                lost.add(file)
+    lost = _give_bytes(wanted, found)
     for sample in samples if damaged else ():
         if not damaged.isdisjoint(sample.files()):
             context.log.verdicts += sample.left_out("damaged frame: it does not decode whole", Outcome.SKIPPED)

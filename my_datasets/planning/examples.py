@@ -81,8 +81,8 @@ class ExampleMaker:
         fields = dict(pictures)
         fields[FILENAME] = Plain(sample.name)
         for key, column in self.columns.items():
-            is_in_a_drawing = column.is_drawn and isinstance(sample.values.get(column.object_box), RawObjects)
-            if key not in fields and (key == column.object_box or not is_in_a_drawing):
+            is_in_raw_objects = column.is_drawn and isinstance(sample.values.get(column.object_box), RawObjects)
+            if key not in fields and (key == column.object_box or not is_in_raw_objects):
                 fields[key] = field_of(column, self._stored(key, column, sample.value(key)))
         return Example(sample.name, fields)
 

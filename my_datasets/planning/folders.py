@@ -34,18 +34,24 @@ def _children(paths: Iterable[Parts]) -> dict[Parts, set[str]]:
     return children
 
 
-def _respelt(siblings: Collection[str]) -> dict[str, Parts]:
-    """Finds sibling folders that differ only in a split word, such as seg_train and seg_test."""
-    lettered = {name: both for name in siblings if (both := split_and_letter(name))}
-    if {"A", "B", "C"} <= {letter for _, letter in lettered.values()}:  # More than two domains are classes.
-        return dict(lettered)
+def _sets_of_splits(siblings: Collection[str]) -> dict[str, dict[str, Split]]:
+    """Returns the folders that name a split, by the rest of their names."""
     sets: dict[str, dict[str, Split]] = defaultdict(dict)
     for name in siblings:
         if not split_and_side(name) and (found := split_name(name)):
             sets[found.rest][name] = found.split
     named = {name: split for one in sets.values() for name, split in one.items()}
     if len(siblings) == len(set(named.values())) > 1 and Split.TRAIN in named.values():  # As train/ and test1/ are.
-        sets = {"": named}
+        return {"": named}
+    return sets
+
+
+def _respelt(siblings: Collection[str]) -> dict[str, Parts]:
+    """Finds sibling folders that differ only in a split word, such as seg_train and seg_test."""
+    lettered = {name: both for name in siblings if (both := split_and_letter(name))}
+    if {"A", "B", "C"} <= {letter for _, letter in lettered.values()}:  # More than two domains are classes.
+        return dict(lettered)
+    sets = _sets_of_splits(siblings)
     matching = [one for one in sets.values() if Split.TRAIN in one.values() and len(set(one.values())) > 1]
     if not matching or 2 * sum(map(len, sets.values())) < len(siblings):
         return {}
@@ -56,14 +62,17 @@ def _respelt(siblings: Collection[str]) -> dict[str, Parts]:
 
 
 def _beside_a_held_out_twin(parent: Parts, children: Mapping[Parts, set[str]]) -> dict[str, Parts]:
-    """Of two folders that hold the same subfolders, as data/ and data_test/ do, the one with no split is train."""
+    """Of two folders that are alike, as images/ and images_test/ are, the one that names no split is train."""
     names = sorted(children[parent], key=lambda name: split_name(name) is not None)
-    below = [children.get((*parent, name), set()) for name in names]
-    if len(names) != 2 or len(below[0]) < 2 or below[0] != below[1] or split_name(names[0]):
+    if len(names) != 2 or split_name(names[0]) or is_split_folder(names[1]):
         return {}
-    found = split_name(names[1])
-    is_held_out = found is not None and found.split is not Split.TRAIN and not is_split_folder(names[1])
-    return {names[0]: (Split.TRAIN,), names[1]: (found.split,)} if found and is_held_out else {}
+    plain, held_out = names
+    found = split_name(held_out)
+    if found is None or found.split is Split.TRAIN:
+        return {}
+    below = children.get((*parent, plain), set())
+    are_alike = found.rest == plain.lower() or (len(below) > 1 and below == children.get((*parent, held_out)))
+    return {plain: (Split.TRAIN,), held_out: (found.split,)} if are_alike else {}
 
 
 def _with_plain_splits(path: Parts, renamed: Mapping[Parts, Parts]) -> Parts:

@@ -1,8 +1,10 @@
 """These steps go from the files of one source, or of two sides, to samples with typed columns."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from my_datasets.conventions.splits import SPLITS, Split
 from my_datasets.errors import DataError, first_few
 from my_datasets.example.columns import Column
 from my_datasets.example.remarks import as_sentence
@@ -10,7 +12,6 @@ from my_datasets.example.verdicts import Outcome
 from my_datasets.labels.label_file import Inventory
 from my_datasets.labels.read import ReadLabels, read_labels
 from my_datasets.options import Options
-from my_datasets.planning import splits
 from my_datasets.planning.arrange import arrange, kind_of
 from my_datasets.planning.infer import infer
 from my_datasets.planning.join import join
@@ -46,7 +47,7 @@ def gather(inventory: Inventory, survey: Survey, context: Context, mapper: Mappe
     kind = kind_of(listings, context.kind, options)
     samples = arrange(listings, kind, options, found.all, log)
     held_out = {sample.split for sample in samples}
-    held_out.update(row.split for labels in found.all if labels.rest_is_train for row in labels.rows)
+    held_out.update(row.split for labels in found.all if labels.splits.rest_is_train for row in labels.rows)
     pairing = ""
     waiting = found.all
     if kind is Kind.PAIRED:
@@ -58,7 +59,7 @@ def gather(inventory: Inventory, survey: Survey, context: Context, mapper: Mappe
     samples = parts.expand(samples, waiting, listings)
     for labels in waiting:
         samples = join(samples, labels, listings, log)
-    samples = splits.in_the_sources_splits(samples, held_out, log)
+    samples = _in_the_sources_splits(samples, held_out, log)
     log.verdicts += [file.verdict(file.outcome or Outcome.IGNORED) for one in listings for file in one.others]
 
     samples, columns = infer(samples, found.all, listings, kind, options, log)
@@ -84,3 +85,35 @@ def _settle_pictures(listings: Sequence[Listing], found: ReadLabels, log: Log) -
         raise DataError(
             f"{where} holds no photo. It has {files or 'no file at all'}. Give a folder or an archive of photos."
         )
+
+
+def _in_the_sources_splits(
+    samples: Sequence[Sample], need_no_train: Collection[Split | None], log: Log
+) -> list[Sample]:
+    """Leaves out the photos that are in none of their source's splits.
+
+    A source with no splits is all train. So is the rest of one that has only held-out splits, if those `need_no_train`,
+    as folders do.
+    """
+    splits_of_source = defaultdict(set)
+    for sample in samples:
+        splits_of_source[sample.file.source].add(sample.split)
+    for source, splits in splits_of_source.items():
+        if None not in splits or Split.TRAIN in splits:
+            continue
+        unplaced = [sample for sample in samples if sample.split is None and sample.file.source == source]
+        held_out = first_few(sorted(filter(None, splits)))
+        if not splits.issubset([None, *need_no_train]):
+            raise DataError(
+                f"The source puts some photos into {held_out} and none into train, and {unplaced[0].name} is in no "
+                "split. List the photos to train on too, as in a train.txt, or write train in the split's column."
+            )
+        if held_out:
+            log.note(f"The source names no photo for train, so the photos outside {held_out} are train.")
+        for sample in unplaced:
+            sample.split = Split.TRAIN
+    left_out = [sample for sample in samples if sample.split not in SPLITS]
+    for sample in left_out:
+        log.verdicts += sample.left_out("in none of the source's splits")
+    log.count("Photos in none of the source's splits were left out", [sample.name for sample in left_out])
+    return [sample for sample in samples if sample.split in SPLITS]

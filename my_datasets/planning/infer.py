@@ -26,8 +26,8 @@ from my_datasets.example.columns import (
     Role,
     Storage,
     TagsColumn,
-    lying_on,
     targets_objects,
+    with_reference_image,
 )
 from my_datasets.example.conditions import column_called, find_column
 from my_datasets.labels.tables import numbers
@@ -67,7 +67,7 @@ def infer(
     main_key = next(iter(main))
     for key, column in columns.items():
         if column.has_geometry and (column.reference_image == "image" or not (column.reference_image or is_typed)):
-            columns[key] = lying_on(column, main_key)
+            columns[key] = with_reference_image(column, main_key)
     if kind is Kind.PAIRED and not all(sample.has_side_b for sample in samples):
         _refuse_positions_in_halves(columns)
     return samples, {**main, FILENAME: PlainColumn(storage=Storage.TEXT), **columns}
@@ -84,7 +84,7 @@ class _Inference:
         }
         self.known = {key: labels.columns[key] for key, labels in self._labels_of.items() if key in labels.columns}
         self._label_keys = self._find_label_keys(found)
-        self.declared = self._find_declared({key.casefold() for labels in found for key in labels.used_keys})
+        self.declared = self._find_declared({key.casefold() for labels in found for key in labels.used.keys})
         self._types = {key: one.types[key] for key, one in self._labels_of.items() if key in one.types}
         self._types |= {key: own for one in found if one.label_keys for key, own in one.types.items()}
         self._types |= self.declared
@@ -97,7 +97,7 @@ class _Inference:
 
     def _find_label_keys(self, found: Sequence[Labels]) -> Sequence[str]:
         """Returns the columns that have yet to become the label."""
-        if any("label_column" in labels.used_options for labels in found):
+        if any("label_column" in labels.used.options for labels in found):
             return [key for labels in found for key in labels.label_keys]
         keys = list(self._labels_of)
         stated = [key if key in keys else key.removesuffix(PICTURE_ENDING) for key in self._options.label_keys(keys)]
@@ -211,6 +211,10 @@ class _Inference:
             )
         elif "label" not in inferred and label_type not in (None, FieldType.CLASS):
             inferred["label"] = self._typed(self._folder_cells(), None, label_type, True)
+        self._set_aside_what_is_no_label(inferred, label_type)
+        return inferred
+
+    def _set_aside_what_is_no_label(self, inferred: dict[str, Inferred], label_type: FieldType | None) -> None:
         label = inferred.get("label")
         if label and label.column.type is FieldType.PLAIN and not label_type:
             self._rename(inferred, "label", "source_label")
@@ -219,7 +223,6 @@ class _Inference:
         elif label and label.column.type is FieldType.CLASS and not label.values:
             del inferred["label"]
             self._log.note("The column 'label' is empty, so any class folders are the labels.")
-        return inferred
 
     def _folder_cells(self) -> Cells:
         """Class folders may be named by amounts, or by several tags."""
@@ -230,6 +233,27 @@ class _Inference:
         ]
         cells = cells_of("label", rows)
         return cells._replace(raw=cells.raw._replace(convention=numbers.Convention(".")))
+
+
+def _from_flags(
+    vectors: Sequence[Sequence[float]], keys: Sequence[str], field_type: FieldType | None, samples: Sequence[Sample]
+) -> Inferred:
+    """Makes tags or classes of columns that hold 1 for yes."""
+    for sample, vector in zip(samples, vectors, strict=True):
+        for key, number in zip(keys, vector, strict=True):
+            if number not in (0, 1, -1) and not math.isnan(number):
+                raise DataError(
+                    f"'{key}' is {number:g} for {sample.name}, and a tag's column holds 1 for yes and 0 or -1 for no. "
+                    "Give --type label=number."
+                )
+    tags = [[index for index, number in enumerate(vector) if number == 1] for vector in vectors]
+    if field_type is FieldType.TAGS:
+        return Inferred(TagsColumn(names=tuple(keys)), dict(enumerate(tags)))
+    for sample, own in zip(samples, tags, strict=True):
+        if len(own) > 1:
+            problem = f"{sample.name} has a 1 in both '{keys[own[0]]}' and '{keys[own[1]]}', so they are no classes."
+            raise Undecided(problem, Way("For tags", {"types": ["label=tags"]}))
+    return Inferred(ClassColumn(names=tuple(keys)), {number: own[0] for number, own in enumerate(tags) if own})
 
 
 def _vector(
@@ -247,21 +271,7 @@ def _vector(
     if field_type in (None, FieldType.NUMBER):
         storage = Storage.DOUBLE if any(part.column.storage is Storage.DOUBLE for part in parts) else Storage.FLOAT
         return Inferred(NumberColumn(storage=storage, names=tuple(keys), shape=(len(keys),)), dict(enumerate(vectors)))
-    for sample, vector in zip(samples, vectors, strict=True):
-        for key, number in zip(keys, vector, strict=True):
-            if number not in (0, 1, -1) and not math.isnan(number):
-                raise DataError(
-                    f"'{key}' is {number:g} for {sample.name}, and a tag's column holds 1 for yes and 0 or -1 for no. "
-                    "Give --type label=number."
-                )
-    tags = [[index for index, number in enumerate(vector) if number == 1] for vector in vectors]
-    if field_type is FieldType.TAGS:
-        return Inferred(TagsColumn(names=tuple(keys)), dict(enumerate(tags)))
-    for sample, own in zip(samples, tags, strict=True):
-        if len(own) > 1:
-            problem = f"{sample.name} has a 1 in both '{keys[own[0]]}' and '{keys[own[1]]}', so they are no classes."
-            raise Undecided(problem, Way("For tags", {"types": ["label=tags"]}))
-    return Inferred(ClassColumn(names=tuple(keys)), {number: own[0] for number, own in enumerate(tags) if own})
+    return _from_flags(vectors, keys, field_type, samples)
 
 
 def _positions(columns: Columns, samples: Sequence[Sample], declared: Collection[str]) -> dict[str, Column]:

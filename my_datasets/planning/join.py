@@ -29,7 +29,7 @@ def join(samples: Sequence[Sample], labels: Labels, listings: Sequence[Listing],
     """Returns the samples that go on. A photo that is in several rows with further pictures becomes several."""
     matcher = _Matcher(samples, labels, listings)
     rows_of = matcher.match()
-    if labels.must_match and samples and not rows_of:
+    if labels.matching.must_match and samples and not rows_of:
         raise _no_match(samples, labels)
     labels.joined = rows_of
     _give_splits(rows_of, matcher.hints)
@@ -60,7 +60,7 @@ class _Matcher:
         self._files = list(dict.fromkeys(sample.file for sample in samples))
         self._labels = labels
         self._listings = listings
-        self.hints = _splits_of_files(labels, listings[0].root) if labels.splits_by_file else {}
+        self.hints = _splits_of_files(labels, listings[0].root) if labels.splits.by_file else {}
         self.orphans: list[Row] = []
         self.unclear: dict[File, str] = {}  # For each photo whose partner cannot be told, the files that it might be.
 
@@ -72,7 +72,7 @@ class _Matcher:
             if row.picture in known:
                 rows_of[row.picture].append(row)
         waiting = [row for row in self._labels.rows if row.picture is None]
-        index = index_of(self._files if waiting else (), self._listings, self._labels.photo_ending)
+        index = index_of(self._files if waiting else (), self._listings, self._labels.matching.photo_ending)
         for is_second in (False, True):
             taken = set(rows_of) if is_second else ()
             matches = index.find([self._name(row, is_second) for row in waiting])
@@ -85,7 +85,7 @@ class _Matcher:
         return dict(rows_of)
 
     def _name(self, row: Row, is_second: bool) -> Name:
-        is_own_name = self._labels.is_named_as_pictures and not is_second
+        is_own_name = self._labels.matching.is_named_as_pictures and not is_second
         split = row.split or self.hints.get(row.file)
         return Name(row.second_name if is_second else row.name, "" if is_own_name else row.file, split)
 
@@ -94,10 +94,10 @@ class _Matcher:
         if len(found) < 2 and not match.rival:
             return found[0] if found else None
         paths = first_few(file.path for file in found)
-        if self._labels.unmentioned is Unmentioned.IS_SKIPPED:
+        if self._labels.matching.unmentioned is Unmentioned.IS_SKIPPED:
             self.unclear |= dict.fromkeys(found, first_few([paths, row.name, *filter(None, [match.rival])]))
             return None
-        if match.rival and OBJECT_BOX in row.values and self._labels.is_named_as_pictures:
+        if match.rival and OBJECT_BOX in row.values and self._labels.matching.is_named_as_pictures:
             rival = match.rival + posixpath.splitext(row.file)[1]
             raise rival_sets(f"{row.file} and {rival} both describe {paths}.", row.file, rival, is_per_photo=True)
         if match.rival:
@@ -115,7 +115,7 @@ def _splits_of_files(labels: Labels, root: str) -> dict[str, Split | None]:
     """Returns the split that each label file speaks of, by its name or by folders that the source lacks."""
     own_parts = {}
     for location in {row.file for row in labels.rows}:
-        parts = (posixpath.dirname(location) if labels.is_named_as_pictures else location).split("/")
+        parts = (posixpath.dirname(location) if labels.matching.is_named_as_pictures else location).split("/")
         shared = len(os.path.commonprefix([parts, root.split("/")]))
         own_parts[location] = "/".join(parts[shared:][-_LEVELS_OF_A_HINT:])
     splits = splits_in(own_parts.values())
@@ -133,9 +133,10 @@ def _give_splits(rows_of: _RowsOf, hints: Mapping[str, Split | None]) -> None:
 def _no_match(samples: Sequence[Sample], labels: Labels) -> DataError:
     written = first_few((posixpath.basename(row.name) or "nothing" for row in labels.rows), 2) or "nothing"
     photos = first_few((sample.name for sample in samples), 2)
-    if labels.is_named_as_pictures:
+    if labels.matching.is_named_as_pictures:
         return DataError(
-            f"{labels.title} are not named as the photos are: they are {written}, and the photos are {photos}. "
+            f"{labels.matching.title} are not named as the photos are: "
+            f"they are {written}, and the photos are {photos}. "
             "Rename them, or check --from."
         )
     return DataError(
@@ -159,14 +160,14 @@ def _examples(
     """The rows of one photo make one example, unless they name other pictures."""
     groups = [rows]
     if picture_keys and len(rows) > 1:
-        if labels.is_named_as_pictures:
+        if labels.matching.is_named_as_pictures:
             paths = first_few(file.path for row in rows for key in picture_keys for file in files_in(row.values[key]))
             log.verdicts += sample.left_out(_unclear(paths), Outcome.SKIPPED)
             return
         by_pictures = defaultdict(list)
         for row in rows:
             pictures = tuple(file for key in picture_keys for file in files_in(row.values.get(key)))
-            by_pictures[row if labels.has_example_in_each_row else pictures].append(row)
+            by_pictures[row if labels.matching.has_example_in_each_row else pictures].append(row)
         groups = list(by_pictures.values())
     number = sample.number
     for own in groups:
@@ -195,15 +196,15 @@ class _Unmentioned:
         self._names: dict[str, list[str]] = defaultdict(list)
         self._picked_from = {file.folder for file, rows in rows_of.items() if rows[0].split is Split.TRAIN}
         mentioned = (sample for sample in samples if sample.file in rows_of)
-        self._labelled_splits = {*labels.listed_splits, *(rows_of[one.file][0].split or one.split for one in mentioned)}
+        self._labelled_splits = {*labels.splits.listed, *(rows_of[one.file][0].split or one.split for one in mentioned)}
 
     @functools.cached_property
     def _classes(self) -> set[str]:
         return {str(row.values["label"]).casefold() for row in self._labels.rows if row.values.get("label")}
 
     def stays(self, sample: Sample, unclear: str | None) -> bool:
-        lack = self._labels.lack
-        match self._labels.unmentioned:
+        lack = self._labels.matching.lack
+        match self._labels.matching.unmentioned:
             case Unmentioned.KEEPS_ITS_FOLDER if str(folder := sample.values.get("label")).casefold() in self._classes:
                 sample.rows = {**sample.rows, "label": [Row(sample.name, values={"label": Cell(str(folder))})]}
             case Unmentioned.STAYS | Unmentioned.KEEPS_ITS_FOLDER:
@@ -235,14 +236,14 @@ def _report_orphans(orphans: Sequence[Row], labels: Labels, log: Log) -> None:
         own = labels.read.get(row.file)
         path = own.path if own else posixpath.basename(row.file)
         written = f"{row.name or 'no name'} ({f'line {row.line}' if row.line else f'in {path}'})"
-        names.append(path if labels.is_named_as_pictures else written)
+        names.append(path if labels.matching.is_named_as_pictures else written)
         by_file[own].append(written)
     for own, written_there in by_file.items():
         if own:
-            is_its_own = labels.is_named_as_pictures
+            is_its_own = labels.matching.is_named_as_pictures
             own.remark("has no photo of the same name" if is_its_own else f"no photo for {', '.join(written_there)}")
-    if labels.unmentioned is not Unmentioned.IS_SKIPPED:  # Skipped files are named anyway.
-        log.count(f"{labels.title} with no photo", names)
+    if labels.matching.unmentioned is not Unmentioned.IS_SKIPPED:  # Skipped files are named anyway.
+        log.count(f"{labels.matching.title} with no photo", names)
 
 
 def _report_unused_pictures(joined: Collection[Sample], labels: Labels, log: Log) -> None:
@@ -254,5 +255,9 @@ def _report_unused_pictures(joined: Collection[Sample], labels: Labels, log: Log
         for file in (file for value in row.values.values() for file in files_in(value)):
             if file in labels.taken and file not in used:
                 used.add(file)
-                reason = "has no partner of the same name" if labels.is_named_as_pictures else "its row was not used"
+                reason = (
+                    "has no partner of the same name"
+                    if labels.matching.is_named_as_pictures
+                    else "its row was not used"
+                )
                 log.verdicts.append(file.verdict(Outcome.SKIPPED, reason))

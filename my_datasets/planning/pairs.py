@@ -15,7 +15,7 @@ from my_datasets.planning.join import join
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Listing, Log
-from my_datasets.sources.rows import Labels, Row, Unmentioned
+from my_datasets.sources.rows import Labels, Matching, Row, Unmentioned
 from my_datasets.sources.video import is_video
 
 
@@ -57,13 +57,15 @@ def _matched(samples: Sequence[Sample], listings: Sequence[Listing], log: Log) -
         location = listings[-1].location_of(file)
         rows.append(Row(location, values={SIDE_B: file}, name=without_photo_suffix(location)))
     labels = Labels(
-        title="Pictures of side B",
-        lack="no partner of the same name in side B",
         rows=rows,
-        unmentioned=Unmentioned.IS_SKIPPED,
-        must_match=False,
-        is_named_as_pictures=True,
         taken=set(b),
+        matching=Matching(
+            title="Pictures of side B",
+            lack="no partner of the same name in side B",
+            unmentioned=Unmentioned.IS_SKIPPED,
+            must_match=False,
+            is_named_as_pictures=True,
+        ),
     )
     said = "matched by what the wildcards stand for"
     row_of = dict(zip(b, rows, strict=True))
@@ -74,8 +76,8 @@ def _matched(samples: Sequence[Sample], listings: Sequence[Listing], log: Log) -
         rows[0].picture = a[0].file
         said = "the two videos, frame by frame"
     elif not _match_by_stars(a, row_of, listings):
-        labels.photo_ending, ending = without_endings(rows, (sample.file for sample in a))
-        endings = zip("AB", (labels.photo_ending, ending), strict=True)
+        labels.matching.photo_ending, ending = without_endings(rows, (sample.file for sample in a))
+        endings = zip("AB", (labels.matching.photo_ending, ending), strict=True)
         dropped = " and ".join(f"'{one}' in side {side}" for side, one in endings if one)
         said = f"matched by name, without the ending {dropped}" if dropped else "matched by name"
     pairs = join(a, labels, listings, log)

@@ -4,7 +4,7 @@ import bisect
 import dataclasses
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from my_datasets.arguments import PAGES
 from my_datasets.errors import DataError, Undecided, Way
@@ -27,6 +27,10 @@ _USUAL_EVERY = 1  # Seconds.
 _MOST_LENGTHS_DIFFER = 0.25  # Seconds.
 
 _RowsOf = Mapping[File, Sequence[Row]]
+
+
+def _files_where(matched: Iterable[_RowsOf], holds: Callable[[Row], object]) -> set[File]:
+    return {file for rows_of in matched for file, rows in rows_of.items() if any(map(holds, rows))}
 
 
 def _page_count(sample: Sample) -> int:
@@ -61,35 +65,36 @@ class FileParts:
         """Returns the samples with parts in place of their files. Each row then points at the parts it is about."""
         has_pages = bool(self._options.keys_of_types(PAGES))
         tiffs = [sample for sample in samples if sample.file.suffix in ("tif", "tiff")] if has_pages else []
-        filmed = [sample for sample in samples if is_video(sample.file)]
-        if not (tiffs or filmed):
+        videos = [sample.file for sample in samples if is_video(sample.file)]
+        if not (tiffs or videos):
             return samples
         matched = [rows_by_picture(samples, labels, listings) for labels in found]
-        with_moments = {file for rows_of in matched for file, rows in rows_of.items() if any(r.moment for r in rows)}
-        # Objects with no page were drawn on the first, so such a file stays one example.
-        drawn_on = {file for rows_of in matched for file, rows in rows_of.items() if OBJECT_BOX in rows[0].values}
-        tiffs = [sample for sample in tiffs if sample.file in with_moments or sample.file not in drawn_on]
+        with_moments = _files_where(matched, lambda row: row.moment)
         if self._mapper is None and not with_moments:
             return samples
-        self.videos.read_timelines([sample.file for sample in filmed])
-        counts = self._mapper(_page_count, tiffs, "pages") if self._mapper and tiffs else map(_page_count, tiffs)
-        for sample, count in zip(tiffs, counts, strict=True):
-            self._page_counts[sample.file] = count if count > 1 or sample.file in with_moments else 0
+        self.videos.read_timelines(videos)
+        # Objects with no page were drawn on the first, so such a file stays one example.
+        stay_whole = _files_where(matched, lambda row: OBJECT_BOX in row.values) - with_moments
+        self._count_pages([sample for sample in tiffs if sample.file not in stay_whole], with_moments)
 
-        wholes = filter(self._count, dict.fromkeys(sample.file for sample in (*filmed, *tiffs)))
+        wholes = filter(self._count, dict.fromkeys([*videos, *self._page_counts]))
         numbers = {whole: self._chosen(whole, [rows_of.get(whole, ()) for rows_of in matched]) for whole in wholes}
         for rows_of in matched:
             self._leave_out_unnamed(rows_of, numbers)
         for labels, rows_of in zip(found, matched, strict=True):
             self._point_at_parts(labels, rows_of, numbers)
-        expanded = []
-        for sample in samples:
-            if sample.file in numbers:
-                files = (self._file(sample.file, number) for number in numbers[sample.file])
-                expanded += [dataclasses.replace(sample, file=file, is_frame=is_video(sample.file)) for file in files]
-            else:
-                expanded.append(sample)
-        return expanded
+        return [part for sample in samples for part in self._parts_of(sample, numbers.get(sample.file))]
+
+    def _count_pages(self, tiffs: Sequence[Sample], with_moments: Collection[File]) -> None:
+        counts = self._mapper(_page_count, tiffs, "pages") if self._mapper and tiffs else map(_page_count, tiffs)
+        for sample, count in zip(tiffs, counts, strict=True):
+            self._page_counts[sample.file] = count if count > 1 or sample.file in with_moments else 0
+
+    def _parts_of(self, sample: Sample, numbers: Sequence[int] | None) -> list[Sample]:
+        if numbers is None:
+            return [sample]
+        is_frame = is_video(sample.file)
+        return [dataclasses.replace(sample, file=self._file(sample.file, one), is_frame=is_frame) for one in numbers]
 
     def _range_of(self, row: Row, whole: File) -> range:
         """Returns the numbers of all the parts that a row is about."""
@@ -198,10 +203,8 @@ class FileParts:
                 complete.append(sample)
         return complete
 
-    def complete(self, samples: list[Sample], columns: dict[str, Column]) -> list[Sample]:
-        """Gives each part the same part of its partners, adds the columns of frames, and accounts for the files."""
-        if not (self._page_counts or self.videos.timelines or any(map(_has_a_video, samples)) or VIDEO in columns):
-            return samples
+    def _by_wholes(self, samples: Sequence[Sample]) -> tuple[dict[tuple[File, int], list[Sample]], list[Sample]]:
+        """Returns the samples of each example that was divided, and then the others."""
         parts_of: dict[tuple[File, int], list[Sample]] = defaultdict(list)
         kept = []
         for sample in samples:
@@ -212,6 +215,13 @@ class FileParts:
             else:
                 sample.is_frame = _is_a_stored_frame(sample)
                 kept.append(sample)
+        return parts_of, kept
+
+    def complete(self, samples: list[Sample], columns: dict[str, Column]) -> list[Sample]:
+        """Gives each part the same part of its partners, adds the columns of frames, and accounts for the files."""
+        if not (self._page_counts or self.videos.timelines or any(map(_has_a_video, samples)) or VIDEO in columns):
+            return samples
+        parts_of, kept = self._by_wholes(samples)
         partners = (file for own in parts_of.values() for one in own for _, file in one.further_files())
         self.videos.read_timelines(list(filter(is_video, partners)))
 

@@ -14,12 +14,12 @@ from my_datasets.history.last import History
 from my_datasets.labels.read import keys_in
 from my_datasets.options import Options
 from my_datasets.photos.schema import DrawnOn, Schema
+from my_datasets.planning.allocation.folds import FOLD, FOLD_COLUMN
 from my_datasets.planning.backgrounds import with_empty_levels
 from my_datasets.planning.choose import choose
 from my_datasets.planning.classes import number_classes
 from my_datasets.planning.corrections import classes_by_key, rename_classes, require_known, with_only
 from my_datasets.planning.examples import ExampleMaker
-from my_datasets.planning.folds import FOLD, FOLD_COLUMN
 from my_datasets.planning.gather import Gathered
 from my_datasets.planning.masks import keys_of_masks, with_classes_of_masks
 from my_datasets.planning.pictures import painted_columns

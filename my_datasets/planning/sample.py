@@ -62,10 +62,10 @@ class Sample:
 
     def value(self, key: str) -> object:
         """Returns the value of a column. That of a column of objects is a list."""
-        drawing = self.values.get(OBJECT_BOX)
-        if key in self.values or not isinstance(drawing, RawObjects) or not key.startswith(f"{OBJECTS}/"):
+        raw = self.values.get(OBJECT_BOX)
+        if key in self.values or not isinstance(raw, RawObjects) or not key.startswith(f"{OBJECTS}/"):
             return self.values.get(key)
-        return [getattr(one, key.removeprefix(f"{OBJECTS}/")) for one in drawing.objects]
+        return [getattr(one, key.removeprefix(f"{OBJECTS}/")) for one in raw.objects]
 
     def left_out(self, reason: Remark | str, outcome: Outcome = Outcome.IGNORED) -> list[Verdict]:
         """Returns a line of the manifest for each of its files."""

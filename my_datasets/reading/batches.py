@@ -1,41 +1,31 @@
 """One epoch of a dataset as batches, for any framework."""
 
-import dataclasses
-import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from my_datasets.arguments import BOX_FORMATS, height_and_width, require
+from my_datasets.arguments import height_and_width, require
 from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import (
-    IMAGE_ID,
-    OBJECT_BOX,
-    OBJECT_CROWD,
-    OBJECT_LABEL,
-    OBJECTS,
-    Column,
     Columns,
+    PictureColumn,
     PositionsColumn,
     Storage,
-    SupervisedKeys,
-    counted_key,
-    nested,
     picture_columns,
-    targets_objects,
 )
 from my_datasets.example.conditions import Conditions
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.options import if_no_positions
-from my_datasets.reading import choice, detector_targets, opened, pixels
+from my_datasets.reading import choice, opened, pixels
 from my_datasets.reading.factors import factors_of, warn_of_a_lost_factor
-from my_datasets.reading.forms import PictureForm, ends_of, normalization_of
+from my_datasets.reading.forms import PictureForm
 from my_datasets.reading.frameworks import as_batches
 from my_datasets.reading.geometry import Cropping, Scaling
 from my_datasets.reading.opened import Opened
-from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset, UserTransform
+from my_datasets.reading.output import OutputForm
+from my_datasets.reading.pipeline import Pipeline, Settings, Subset, UserTransform
 from my_datasets.reading.sampler import InputContext, Sampling, Share
 
 _CROP_MARGIN, _ZOOM_MARGIN = 286 / 256, 1.5
@@ -96,132 +86,106 @@ def batches(
         where: conditions on columns, such as "fold!=0".
         instance_masks: add "masks" to the objects, with one mask of 0 and 1 for each.
     """
-    for_torchvision = isinstance(as_supervised, str)
-    if for_torchvision:
-        _require_fit_for_torchvision(as_supervised, framework, normalize, box_format)
-        box_format = "xyxy"
-        value_range = value_range if isinstance(value_range, str) else (0, 1)
-    framework = framework or ("torch" if for_torchvision else "tf")
-    require("channels", channels, (None, 1, 3))
-    require("box_format", box_format, (None, *BOX_FORMATS))
+    output = OutputForm.of(as_supervised, framework, box_format, value_range, normalize)
     augmentations = _augmentations(augment)
     cropping = _cropping(size, fit, augmentations, crop_fraction)
-    ends = ends_of(value_range)
-    normalization = normalization_of(normalize)
-    if normalization and ends not in ((-1, 1), (0, 1)):
-        raise UsageError(f"normalize takes the place of value_range={value_range!r}. Leave one of them out.")
+    order = _Order(shuffle, drop_remainder, bool(balance))
+    share = Share.of(input_context, worker_index, num_workers)
+    settings = Settings(batch_size, output.framework, seed, cache, pure_tf, share)
+    require("channels", channels, (None, 1, 3))
     if transform is not None and not callable(transform):
         raise UsageError(f"transform must be a function from an example to an example, not {transform!r}.")
-    settings = Settings(batch_size, framework, seed, cache, pure_tf, Share.of(input_context, worker_index, num_workers))
 
-    dataset = Opened.named(name, data_dir, framework)
-    wanted = _wanted(dataset, name, as_supervised, instance_masks, has_a_transform=transform is not None)
-    keys, given, columns, drops_crowds = wanted
+    dataset = Opened.named(name, data_dir, output.framework)
+    wanted = output.wanted(dataset, instance_masks, has_a_transform=transform is not None)
+    chosen = choice.Chosen.of(dataset, split, where)
+    _check_positions(dataset, chosen.rows, wanted.given, cropping)
+    if wanted.drops_crowds:
+        choice.refuse_crowds_alone(chosen)
+    if wanted.has_classes_as_target and not balance:
+        choice.refuse_missing_labels(chosen)
+    sampling = order.sampling(chosen, settings)
 
-    split = opened.with_both_sides(split, dataset.splits)
-    what = f"'{split}' of {name}"
-    rows = choice.chosen_rows(dataset.records, dataset.rows(split), where, what)
-    splits = dataset.splits_in(split, rows)
-    _check_positions(dataset, rows, given, cropping)
-    shuffle = _shuffles(shuffle, balance, splits)
-    if drops_crowds:
-        choice.refuse_crowds_alone(dataset, rows, what)
-    if not balance and keys and counted_key(columns) in _names_in(keys):
-        choice.refuse_missing_labels(dataset, rows, splits, what)
-    sampling = _sampling(len(rows), settings, shuffle, drop_remainder, what)
-    if balance:
-        sampling = dataclasses.replace(sampling, classes=choice.classes_to_balance(dataset, rows))
-
-    pictures = {
-        key: PictureForm.of(column, channels, nearest, ends, splits).normalized(normalization)
-        for key, column in picture_columns(columns).items()
-        # A picture that is stored as bytes still fits one that has only been scaled, so it is left as it is.
-        if column.storage is Storage.IMAGE or not cropping.only_scales
+    forms = {
+        key: PictureForm.of(column, channels, nearest, output.ends, chosen.splits).normalized(output.normalization)
+        for key, column in _decoded_columns(wanted.read, cropping).items()
     }
-    if cropping.takes_patches:
-        for key, factor in factors_of(dataset, rows, list(pictures)).items():
-            pictures[key] = pictures[key]._replace(factor=factor)
-    elif size is not None:
-        warn_of_a_lost_factor(dataset, rows, list(pictures))
-    subset = Subset(split, sampling.own_rows(0, rows), columns, pictures, box_format, drops_crowds)
-    finish: Callable[[Sequence[Batch]], object] = functools.partial(_finished, columns, keys)
-    if for_torchvision:
-        finish = functools.partial(detector_targets.for_torchvision, columns[OBJECT_BOX].reference_image)
+    forms = _with_factors(forms, chosen, cropping)
+    rows = sampling.own_rows(0, chosen.rows)
+    subset = Subset(chosen.split, rows, wanted.read, forms, output.box_format, wanted.drops_crowds)
     options = {
         "size": size and height_and_width(size),
         "fit": fit,
         "augment": sorted(augmentations),
         "crop_fraction": crop_fraction,
-        "as_supervised": as_supervised if for_torchvision else bool(as_supervised),
-        "value_range": ends,
-        "normalize": normalization,
-        "channels": {key: form.channels for key, form in pictures.items()},
-        "nearest": {key: form.nearest for key, form in pictures.items()},
-        "box_format": box_format,
-        "balance": bool(balance),
+        "as_supervised": output.as_supervised,
+        "value_range": output.ends,
+        "normalize": output.normalization,
+        "channels": {key: form.channels for key, form in forms.items()},
+        "nearest": {key: form.nearest for key, form in forms.items()},
+        "box_format": output.box_format,
+        "balance": order.balance,
         "drop_remainder": sampling.drop_remainder,
         "transform": transform is not None,
     }
-    return as_batches(
-        Pipeline(
-            dataset, [subset], cropping, settings, sampling, finish, options, transform, tuple(given), for_torchvision
-        )
+    pipeline = Pipeline(
+        dataset=dataset,
+        subsets=[subset],
+        cropping=cropping,
+        settings=settings,
+        sampling=sampling,
+        finish=output.finisher(wanted),
+        options=options,
+        transform=transform,
+        given_keys=tuple(wanted.given),
+        gives_lists=output.is_for_torchvision,
     )
+    return as_batches(pipeline)
 
 
-def _require_fit_for_torchvision(
-    as_supervised: object, framework: str | None, normalize: object, box_format: str | None
-) -> None:
-    require("as_supervised", as_supervised, ("torchvision",))
-    if framework == "tf" or normalize or box_format not in (None, "xyxy"):
-        raise UsageError(
-            "torchvision's detectors take PyTorch's tensors and xyxy boxes, and normalise the pictures themselves. "
-            "Leave out framework, normalize and box_format."
-        )
+class _Order(NamedTuple):
+    """What is None follows from the split and its size."""
+
+    shuffle: bool | None
+    drop_remainder: bool | None
+    balance: bool
+
+    def _shuffles(self, splits: Sequence[str]) -> bool:
+        if self.shuffle is None:
+            return self.balance or opened.is_training(splits)
+        if self.balance and not self.shuffle:
+            raise UsageError("balance draws examples at random, so it cannot go with shuffle=False. Leave one out.")
+        return self.shuffle
+
+    def sampling(self, chosen: choice.Chosen, settings: Settings) -> Sampling:
+        count, size, share = len(chosen.rows), settings.batch_size, settings.share
+        shuffle = self._shuffles(chosen.splits)
+        (part,) = share.parts([count], chosen.shown)
+        own = count // share.count if shuffle else part.stop - part.start
+        drops = self.drop_remainder
+        if drops and own < size:
+            raise DataError(
+                f"{chosen.shown} has {own} examples, less than one batch. Lower batch_size, or keep the remainder."
+            )
+        if drops is None:  # Where nothing is left over, saying so makes the batch size static.
+            drops = count % (size * share.count) == 0 if shuffle else own % size == 0
+        classes = choice.classes_to_balance(chosen.dataset, chosen.rows) if self.balance else None
+        return Sampling([count], [part], size, share, shuffle, drops, keeps_in_step=shuffle, classes=classes)
 
 
-class _Wanted(NamedTuple):
-    keys: "SupervisedKeys | None"
-    given: Columns  # Those that reach the user.
-    read: Columns
-    drops_crowds: bool
+def _decoded_columns(columns: Columns, cropping: Cropping) -> dict[str, PictureColumn]:
+    """A picture that is stored as bytes still fits one that has only been scaled, so it is then left as it is."""
+    pictures = picture_columns(columns)
+    return {key: one for key, one in pictures.items() if one.storage is Storage.IMAGE or not cropping.only_scales}
 
 
-def _wanted(
-    dataset: Opened, name: str, as_supervised: bool | str, instance_masks: bool | None, has_a_transform: bool
-) -> _Wanted:
-    for_torchvision = isinstance(as_supervised, str)
-    keys = dataset.supervised_keys if as_supervised else None
-    if as_supervised and not (keys or for_torchvision):
-        raise UsageError(f"{name} has no supervised_keys. Leave out as_supervised, or declare them in _info.")
-    offered = detector_targets.offered_columns(name, dataset.columns, instance_masks, for_torchvision)
-    if for_torchvision:
-        keys = (*detector_targets.TARGET_NAMES, IMAGE_ID)
-    given = _wanted_columns(offered, keys)
-    read = dict(offered if has_a_transform else given)
-    drops_crowds = OBJECT_CROWD in offered and (for_torchvision or bool(keys and targets_objects(offered)))
-    if drops_crowds:
-        read[OBJECT_CROWD] = offered[OBJECT_CROWD]
-    return _Wanted(keys, given, read, drops_crowds)
-
-
-def _shuffles(shuffle: bool | None, balance: bool, splits: Sequence[str]) -> bool:
-    if shuffle is None:
-        return balance or opened.is_training(splits)
-    if balance and not shuffle:
-        raise UsageError("balance draws examples at random, so it cannot go with shuffle=False. Leave one out.")
-    return shuffle
-
-
-def _sampling(count: int, settings: Settings, shuffle: bool, drop_remainder: bool | None, what: str) -> Sampling:
-    batch_size = settings.batch_size
-    (part,) = settings.share.parts([count], what)
-    own = count // settings.share.count if shuffle else part.stop - part.start
-    if drop_remainder and own < batch_size:
-        raise DataError(f"{what} has {own} examples, less than one batch. Lower batch_size, or keep the remainder.")
-    if drop_remainder is None:  # Where nothing is left over, saying so makes the batch size static.
-        drop_remainder = count % (batch_size * settings.share.count) == 0 if shuffle else own % batch_size == 0
-    return Sampling([count], [part], batch_size, settings.share, shuffle, drop_remainder, keeps_in_step=shuffle)
+def _with_factors(forms: dict[str, PictureForm], chosen: choice.Chosen, cropping: Cropping) -> dict[str, PictureForm]:
+    if cropping.takes_patches:
+        factors = factors_of(chosen.dataset, chosen.rows, list(forms))
+        return {key: form._replace(factor=factors.get(key, 1)) for key, form in forms.items()}
+    if cropping.scaling is not Scaling.NONE:
+        warn_of_a_lost_factor(chosen.dataset, chosen.rows, list(forms))
+    return forms
 
 
 def _augmentations(augment: bool | str | Sequence[str] | None) -> set[str]:
@@ -273,21 +237,6 @@ def _cropping(size: int | Sequence[int] | None, fit: str, augment: set[str], cro
     return Cropping(scaling, wanted.times(margin), window, is_random=is_random, flips=flips, zooms=zooms)
 
 
-def _wanted_columns(columns: Columns, keys: "SupervisedKeys | None") -> dict[str, Column]:
-    """Returns the wanted columns, with the pictures that they lie on and the boxes that they go with."""
-    if keys is None:
-        return dict(columns)
-    names = set(_names_in(keys))
-    wanted = {key for key, column in columns.items() if key in names or column.path(key)[0] in names}
-    if targets_objects(columns):
-        wanted = {
-            key for key in wanted if columns[key].object_box != OBJECT_BOX or key in detector_targets.TARGET_NAMES
-        }
-    wanted |= {columns[key].object_box for key in wanted}
-    wanted |= {columns[key].reference_image for key in wanted if key}
-    return {key: column for key, column in columns.items() if key in wanted}
-
-
 def _check_positions(dataset: Opened, rows: np.ndarray, columns: Columns, cropping: Cropping) -> None:
     """Positions in a layout that we do not know cannot be moved, so they must still fit the batch as they are."""
     for key, column in columns.items():
@@ -303,32 +252,3 @@ def _check_positions(dataset: Opened, rows: np.ndarray, columns: Columns, croppi
                 f"{option} would move the pictures of {dataset.name}, and not '{key}', which marks places in them. "
                 f"Leave it out, or take only pictures and labels with as_supervised.{if_no_positions({key: column})}"
             )
-
-
-def _names_in(keys: SupervisedKeys) -> list[str]:
-    if isinstance(keys, str):
-        return [keys]
-    parts = keys.values() if isinstance(keys, Mapping) else keys
-    return [name for part in parts for name in _names_in(part)]
-
-
-def _picked(keys: SupervisedKeys, batch: Batch) -> object:
-    if isinstance(keys, str):
-        if keys not in batch:
-            raise UsageError(f"as_supervised needs '{keys}', which the transform has dropped. Return it too.")
-        return batch[keys]
-    if isinstance(keys, Mapping):
-        return {name: _picked(part, batch) for name, part in keys.items()}
-    return tuple(_picked(part, batch) for part in keys)
-
-
-def _finished(columns: Columns, keys: "SupervisedKeys | None", batches: Sequence[Batch]) -> object:
-    (flat,) = batches
-    batch = nested(flat, columns)
-    if keys is None:
-        return batch
-    if OBJECT_BOX in flat and OBJECT_LABEL in flat:
-        target = {name: flat[key] for key, name in detector_targets.TARGET_NAMES.items() if key in flat}
-        # The objects of other builders keep the keys that those gave them, too.
-        batch[OBJECTS] = target if targets_objects(columns) else target | cast(Batch, batch.get(OBJECTS, {}))
-    return _picked(keys, flat | batch)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from my_datasets.example.conditions import Conditions, matching
 from my_datasets.files import REQUESTS_AT_ONCE, Remote
 from my_datasets.parallel import ordered_map
 from my_datasets.reading.examples import ExampleReader
-from my_datasets.reading.opened import Opened
+from my_datasets.reading.opened import Opened, SplitName, with_both_sides
 from my_datasets.stored.access import RecordReader
 
 
@@ -31,7 +31,7 @@ def matching_rows(records: RecordReader | None, rows: np.ndarray, where: Conditi
     if records is None:
         raise UsageError(f"where needs a dataset that my_datasets built, and {what} is none. Use Dataset.filter.")
     is_chosen = matching("where", where, records.stored.columns, lambda key: list(values_of(records, rows, key)))
-    return np.asarray(rows[is_chosen])
+    return np.asarray(rows[np.array(is_chosen, bool)])
 
 
 def chosen_rows(records: RecordReader | None, rows: np.ndarray, where: Conditions, what: str) -> np.ndarray:
@@ -39,6 +39,23 @@ def chosen_rows(records: RecordReader | None, rows: np.ndarray, where: Condition
     if not len(chosen):
         raise DataError(f"where={where!r} leaves no example in {what}. Choose other values.")
     return chosen
+
+
+class Chosen(NamedTuple):
+    """These are the examples of a dataset that a split and conditions choose."""
+
+    dataset: Opened
+    split: SplitName
+    rows: np.ndarray
+    splits: Sequence[str]  # The stored ones that have any of them.
+    shown: str
+
+    @classmethod
+    def of(cls, dataset: Opened, split: SplitName, where: Conditions) -> "Chosen":
+        split = with_both_sides(split, dataset.splits)
+        shown = f"'{split}' of {dataset.name}"
+        rows = chosen_rows(dataset.records, dataset.rows(split), where, shown)
+        return cls(dataset, split, rows, dataset.splits_in(split, rows), shown)
 
 
 def _class_key(columns: Columns) -> str | None:
@@ -62,7 +79,8 @@ def classes_to_balance(dataset: Opened, rows: np.ndarray) -> np.ndarray:
     return classes
 
 
-def refuse_crowds_alone(dataset: Opened, rows: np.ndarray, what: str) -> None:
+def refuse_crowds_alone(chosen: Chosen) -> None:
+    dataset, _, rows, _, what = chosen
     if dataset.records is None:
         return
     has_crowds = False
@@ -77,8 +95,9 @@ def refuse_crowds_alone(dataset: Opened, rows: np.ndarray, what: str) -> None:
         )
 
 
-def refuse_missing_labels(dataset: Opened, rows: np.ndarray, splits: Sequence[str], what: str) -> None:
+def refuse_missing_labels(chosen: Chosen) -> None:
     """A loss fails on -1, or takes it for the last class. Examples with no labels at all can be read to predict."""
+    dataset, _, rows, splits, what = chosen
     key = _class_key(dataset.columns)
     if dataset.records is None or key is None:
         return

@@ -5,7 +5,7 @@ becomes an `Example` whose fields follow their transforms one at a time.
 """
 
 import itertools
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from my_datasets.errors import warn
 from my_datasets.example.columns import OBJECT_BOX, OBJECT_CROWD
 from my_datasets.example.example import Address, Example, anchor_of
-from my_datasets.example.fields import Plain
+from my_datasets.example.fields import Content, Plain
 from my_datasets.example.objects import Objects
 from my_datasets.example.shapes import Box, Keypoints
 from my_datasets.example.transform import Size, Transform
@@ -25,11 +25,28 @@ from my_datasets.reading.geometry import DRAWS, NO_DRAW, Moves, Scaling
 from my_datasets.reading.pictures import Pictures
 from my_datasets.reading.pipeline import Pipeline, Subset
 
-# A table has a list for each plain column and each single picture, and these. In the cache of decoded pictures, each
-# picture is an array at load size.
-_Table = dict[Hashable, Any]
-_EXAMPLES = object()  # Of the other columns. No column can have this key.
-_SIZES = object()  # The stored sizes of each example's pictures. Those of a single one are under its address, too.
+
+class _Table(NamedTuple):
+    """These are some examples as they were read. Each list has an entry for each."""
+
+    plain: dict[str, list[Any]]
+    pictures: dict[str, list[Content]]  # The single ones. In the cache of decoded pictures, each is at load size.
+    sizes: dict[str, list[Size]]  # As those are stored.
+    examples: list[Example]  # The other columns, if there are any.
+    sizes_in_examples: list[dict[Address, Size]]  # Of all the pictures of each.
+
+
+def _gathered(rows: Sequence[tuple[_Table, int]]) -> _Table:
+    """Makes one table of rows from others."""
+    first = rows[0][0]
+    with_examples = rows if first.examples else ()
+    return _Table(
+        {key: [table.plain[key][row] for table, row in rows] for key in first.plain},
+        {key: [table.pictures[key][row] for table, row in rows] for key in first.pictures},
+        {key: [table.sizes[key][row] for table, row in rows] for key in first.sizes},
+        [table.examples[row] for table, row in with_examples],
+        [table.sizes_in_examples[row] for table, row in with_examples],
+    )
 
 
 class _Leaf(NamedTuple):
@@ -82,12 +99,12 @@ class Planner:
         self._cropping = pipeline.cropping
         self._reader = ExampleReader(self._records, subset.columns)
         self._cache = pipeline.settings.cache
-        self._cached: dict[int, tuple[object, ...]] = {}  # Rows of tables.
+        self._cached: dict[int, tuple[_Table, int]] = {}  # The table and the row of each position.
         self._warns_of_scaling = pipeline.cropping.takes_patches
 
         columns = subset.columns
         self._single = _single_keys(subset)
-        self._has_drawings = any(column.is_drawn for column in columns.values())
+        self._has_objects = any(column.is_drawn for column in columns.values())
         self._moving = {key for key, column in columns.items() if key in subset.pictures or column.is_drawn}
         self._visited = {
             key: column
@@ -96,7 +113,6 @@ class Planner:
         }
         self._plain = [key for key in columns if key not in self._single and key not in self._visited]
         self._addresses = [(key, ()) for key in self._single]
-        self._keys = [*self._plain, *self._single, *self._addresses, *((_EXAMPLES, _SIZES) if self._visited else ())]
         self.most_at_once = self._records.most_at_once(subset.rows)
 
     def name(self, position: int) -> str:
@@ -104,24 +120,22 @@ class Planner:
 
     def _example(self, values: Json) -> Example:
         example = self._reader.example(values, self._visited, self._moving)
-        example = example.with_objects(self._subset.columns) if self._has_drawings else example
+        example = example.with_objects(self._subset.columns) if self._has_objects else example
         for (key, _), picture in example.pictures().items():
             picture.nearest = self._subset.pictures[key].nearest
         return _without_crowds(example) if self._subset.drops_crowds else example
 
     def _read(self, positions: Sequence[int]) -> _Table:
         columns = self._reader.columns(self._subset.rows[positions])
-        table: _Table = dict(columns.items())
-        for address in self._addresses:
-            table[address] = pixels.sizes_of(columns[address[0]])
-        if self._visited:
-            table[_EXAMPLES] = [self._example(values_at(columns, row)) for row in range(len(positions))]
-            table[_SIZES] = [
-                {address: table[address][row] for address in self._addresses}
-                | {address: pixels.size_of(one.content) for address, one in example.pictures().items()}
-                for row, example in enumerate(table[_EXAMPLES])
-            ]
-        return table
+        sizes = {key: pixels.sizes_of(columns[key]) for key in self._single}
+        examples = [self._example(values_at(columns, row)) for row in range(len(positions)) if self._visited]
+        sizes_in_examples = [
+            {(key, ()): own[row] for key, own in sizes.items()}
+            | {address: pixels.size_of(cast(bytes, one.content)) for address, one in example.pictures().items()}
+            for row, example in enumerate(examples)
+        ]
+        plain = {key: columns[key] for key in self._plain}
+        return _Table(plain, {key: columns[key] for key in self._single}, sizes, examples, sizes_in_examples)
 
     def _anchor(self, address: Address, sizes: Collection[Address]) -> Address:
         """Whatever lies on a picture is scaled to that picture's load size."""
@@ -133,19 +147,19 @@ class Planner:
         address = key, ()
         anchor = self._anchor(address, self._addresses)
         form = self._subset.pictures[key]
-        stored = _as_array(table[address])
-        anchors = stored if anchor == address else _as_array(table[anchor])
+        stored = _as_array(table.sizes[key])
+        anchors = stored if anchor == address else _as_array(table.sizes[anchor[0]])
         scenes = anchors / self._subset.pictures[anchor[0]].factor
         moves = self._cropping.moves(stored, scenes, np.full(len(draws), form.factor), draws)
-        return Pictures(table[key], form, moves)
+        return Pictures(table.pictures[key], form, moves)
 
     def _leaves(self, table: _Table, draws: np.ndarray) -> tuple[list[_Leaf], Moves | None]:
         """Returns the examples' leaves that move, with their moves."""
         forms = self._subset.pictures
         leaves = []
         measures = []
-        for row, example in enumerate(table.get(_EXAMPLES, ())):
-            sizes = table[_SIZES][row]
+        for row, example in enumerate(table.examples):
+            sizes = table.sizes_in_examples[row]
             for address, leaf in example.leaves().items():
                 anchor = self._anchor(address, sizes)
                 if anchor in sizes and not isinstance(leaf, Plain):
@@ -159,18 +173,18 @@ class Planner:
         return leaves, self._cropping.moves(stored, scenes, factors[:, 0], draws[[row for row, _ in leaves]])
 
     def _followed(self, table: _Table, leaves: Sequence[_Leaf], moves: Moves | None) -> Iterator[Example]:
-        scalings: list[dict[Address, Transform]] = [{} for _ in table[_EXAMPLES]]
-        windows: list[dict[Address, Transform]] = [{} for _ in table[_EXAMPLES]]
+        scalings: list[dict[Address, Transform]] = [{} for _ in table.examples]
+        windows: list[dict[Address, Transform]] = [{} for _ in table.examples]
         for number, (row, address) in enumerate(leaves):
             assert moves
-            if not (self._cache == "decoded" and address in table[_SIZES][row]):
+            if not (self._cache == "decoded" and address in table.sizes_in_examples[row]):
                 scalings[row][address] = moves.scaling(number)
             windows[row][address] = moves.cropping(number)
-        for example, scaling, window in zip(table[_EXAMPLES], scalings, windows, strict=True):
+        for example, scaling, window in zip(table.examples, scalings, windows, strict=True):
             example = example.follow(scaling).follow(window)
             if self._subset.box_format:
                 example = _in_box_format(example, self._subset.box_format, window)
-            yield example.in_columns(self._subset.columns) if self._has_drawings else example
+            yield example.in_columns(self._subset.columns) if self._has_objects else example
 
     def _scalings(self, table: _Table, count: int) -> Iterator[tuple[_Leaf, Transform]]:
         """Yields every picture, with the transform that takes it to its load size."""
@@ -180,7 +194,7 @@ class Planner:
             yield from ((_Leaf(row, (key, ())), own.scaling(row)) for row in range(count))
         leaves, moves = self._leaves(table, draws)
         for number, leaf in enumerate(leaves):
-            if moves and leaf.address in table[_SIZES][leaf.row]:
+            if moves and leaf.address in table.sizes_in_examples[leaf.row]:
                 yield leaf, moves.scaling(number)
 
     def _cache_bytes(self, key: str, size: Size) -> int:
@@ -212,17 +226,17 @@ class Planner:
         for (row, address), scaling in list(self._scalings(table, len(positions))):
             key = address[0]
             form = self._subset.pictures[key]
-            picture = None if key in self._single else table[_EXAMPLES][row].pictures()[address]
-            array = pixels.loaded(picture.content if picture else table[key][row], form, scaling)
+            picture = None if key in self._single else table.examples[row].pictures()[address]
+            array = pixels.loaded(picture.content if picture else table.pictures[key][row], form, scaling)
             if not form.is_encoded:
                 kept = self._memory[starts[row] : starts[row] + array.nbytes].view(array.dtype).reshape(array.shape)
                 kept[...] = array
                 array = kept
                 starts[row] += memory_pool.bytes_of(array.shape, array.dtype.name)
             if picture:
-                table[_EXAMPLES][row] = table[_EXAMPLES][row].with_leaves({address: picture.holding(array)})
+                table.examples[row] = table.examples[row].with_leaves({address: picture.holding(array)})
             else:
-                table[key][row] = array
+                table.pictures[key][row] = array
 
     def _table(self, positions: Sequence[int]) -> _Table:
         if not self._cache:
@@ -231,9 +245,8 @@ class Planner:
             table = self._read(new)
             if self._cache == "decoded":
                 self._decode_into_the_cache(new, table)
-            self._cached.update(zip(new, zip(*(table[key] for key in self._keys), strict=True), strict=True))
-        rows = [self._cached[position] for position in positions]
-        return dict(zip(self._keys, zip(*rows, strict=True), strict=True))
+            self._cached.update((position, (table, row)) for row, position in enumerate(new))
+        return _gathered([self._cached[position] for position in positions])
 
     def _warn_of_scaling(self, positions: Sequence[int], leaves: Sequence[_Leaf], moves: Moves) -> None:
         if self._warns_of_scaling and True in moves.are_resized:
@@ -253,5 +266,4 @@ class Planner:
         leaves, moves = self._leaves(table, draws)
         if moves:
             self._warn_of_scaling(positions, leaves, moves)
-        plain = {key: table[key] for key in self._plain}
-        return Planned(positions, plain, pictures, list(self._followed(table, leaves, moves)) if self._visited else ())
+        return Planned(positions, table.plain, pictures, list(self._followed(table, leaves, moves)))

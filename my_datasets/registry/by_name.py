@@ -96,18 +96,36 @@ def build(
     return dataclasses.replace(report, notes=[note, *report.notes])
 
 
+def _definition_meant(reference: Reference, coded: Any, root: Location) -> Spec | None:
+    if coded:
+        return None if reference.version else _builder(coded, reference, root)._definition()
+    is_tfds_own = reference.name in lookup.tfds_names() or reference.config
+    definition = None if is_tfds_own else lookup.find(reference.name)
+    return definition and dataclasses.replace(definition, version=version_meant(definition, None, root))
+
+
+def _built_if_need_be(
+    reference: Reference, definition: Spec, coded: Any, root: Location, data_dir: PathLike | None
+) -> Stored | None:
+    """Gives None for data that a stock builder has prepared."""
+    folder = root / definition.folder
+    on_disk.recover(folder)
+    stored = Stored.at(folder)
+    if stored is None and coded and folder.exists() and coded(data_dir=root, config=reference.config).is_prepared():
+        return None
+    if stored and (not stored.record.is_sample or choice.sample_stays(Request(definition, root, _fetch), stored)):
+        return stored
+    plain = dataclasses.replace(reference, version=None)
+    say(repr(build(str(plain), (), None, data_dir, {}, Output(), Run())))
+    return Stored.at(folder)
+
+
 def prepared(name: str, data_dir: PathLike | None) -> tuple[Stored, Spec | None] | None:
     """Returns the built data and its definition, after any build that `tfds.load` would do. None if it is not ours."""
     reference = Reference.parse(name)
     root = lookup.data_root(data_dir, lookup.pinned(reference))
     coded = lookup.coded_builder(reference.name)
-    if coded and not reference.version:
-        definition = _builder(coded, reference, root)._definition()
-    else:
-        is_tfds_own = reference.name in lookup.tfds_names() or reference.config
-        definition = None if coded or is_tfds_own else lookup.find(reference.name)
-    if definition and not coded:
-        definition = dataclasses.replace(definition, version=version_meant(definition, None, root))
+    definition = _definition_meant(reference, coded, root)
     stored = latest(reference, root) if definition is None or reference.version else None
     if stored and (definition is None or stored.version != definition.version):
         return stored, None
@@ -115,14 +133,5 @@ def prepared(name: str, data_dir: PathLike | None) -> tuple[Stored, Spec | None]
         if reference.version and not coded and (definition or builds_of(root / reference.name)):
             raise not_built(reference, root)
         return None
-    on_disk.recover(root / definition.folder)
-    stored = Stored.at(root / definition.folder)
-    may_be_stock_data = stored is None and coded and (root / definition.folder).exists()
-    if may_be_stock_data and coded(data_dir=root, config=reference.config).is_prepared():
-        return None
-    request = Request(definition, root, _fetch)
-    if stored is None or (stored.record.is_sample and not choice.sample_stays(request, stored)):
-        plain = dataclasses.replace(reference, version=None)
-        say(repr(build(str(plain), (), None, data_dir, {}, Output(), Run())))
-        stored = Stored.at(root / definition.folder)
+    stored = _built_if_need_be(reference, definition, coded, root, data_dir)
     return (stored, definition) if stored else None

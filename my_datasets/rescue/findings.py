@@ -1,7 +1,7 @@
 """The mistakes that a file was written with, each in a sentence."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -163,6 +163,16 @@ def _about_raw(records: Records, field: RecordField, raw: RawPixels) -> Iterator
         yield "wrong size", f"has {first.channels} channels, which contradicts the stored depth {stored.channels}."
 
 
+def _stored_bytes(field: RecordField, examples: Sequence[RecordFeatures], pictures: Sequence[np.ndarray]) -> int:
+    if field.type == "float":
+        return 4 * sum(one.size for one in pictures)
+    if field.type == "int64":  # An integer takes 1 byte, or 2 from 128 up.
+        return sum(one.size + int((one > 127).sum()) for one in pictures)
+    if schema.BYTE_LIST in field.wrappers:
+        return 3 * sum(one.size for one in pictures)
+    return sum(len(one[field.key].values[0]) for one in examples if field.key in one)
+
+
 def _times_larger(records: Records, field: RecordField) -> float | None:
     """Compares the stored bytes with the JPEGs that a build would store, on the first pictures."""
     assert field.raw
@@ -178,9 +188,5 @@ def _times_larger(records: Records, field: RecordField) -> float | None:
         needed = sum(len(prepare(values.to_levels(picture, levels), Options()).data) for picture in pictures)
     except (BadPhoto, IndexError, ValueError):
         return None
-    if field.type == "bytes":
-        stored = sum(len(one[field.key].values[0]) for one in examples if field.key in one)
-        stored = stored if schema.BYTE_LIST not in field.wrappers else 3 * sum(one.size for one in pictures)
-    else:  # A float takes 4 bytes, and an integer 1, or 2 from 128 up.
-        stored = sum(4 * one.size if field.type == "float" else one.size + int((one > 127).sum()) for one in pictures)
+    stored = _stored_bytes(field, examples, pictures)
     return stored / needed if stored > 1.05 * needed else None

@@ -101,6 +101,31 @@ def _holds_frames(raw: Raw, size_keys: SizeKeys, example: RecordFeatures) -> boo
     return len(raw) % (count * size.height * size.width) == 0
 
 
+def _ranked_by_size(dtypes: list[str], length: int, stated: Sequence[Layout]) -> list[str]:
+    """A full size says how many bytes a value has. The values then tell int64 from float64."""
+    for width in [length / layout.size for layout in stated if layout.size]:
+        if width in _FALLBACK_DTYPES:
+            fitting = [name for name in dtypes if np.dtype(name).itemsize == width]
+            dtypes = fitting + dtypes if fitting else [*dtypes, _FALLBACK_DTYPES[int(width)]]
+            if width == 2:  # Two-channel pictures are far rarer than 16-bit ones.
+                dtypes = ["uint16", *dtypes]
+    if any(length == 2 * layout.height * layout.width and layout.channels != 2 for layout in stated):
+        dtypes = ["uint16", *dtypes]  # One channel, whatever depth the photo beside it has.
+    return [*dtypes, "uint16"]
+
+
+def _first_fit(
+    samples: Sequence[SampledValues], dtypes: Sequence[str], size_keys: SizeKeys, options: Options
+) -> RawPixels | None:
+    for dtype in dtypes:
+        for origin, keys in (("given", SizeKeys()), ("stored", size_keys)):
+            reading = RawPixels(dtype, origin, keys, options.shape)
+            fits = _fitting(reading, samples)
+            if fits and (origin == "given" or (len(fits) * 2 >= len(samples) and fits[0][0].size >= 16)):
+                return _refine(reading, fits, len(samples))
+    return None
+
+
 def with_known_shape(
     samples: Sequence[SampledValues], size_keys: SizeKeys, options: Options, frames: bool = True
 ) -> RawPixels | None:
@@ -112,28 +137,11 @@ def with_known_shape(
             return dataclasses.replace(reading, size_keys=size_keys, has_frames=True)
     dtypes = _dtypes(samples, options)
     if isinstance(raw, np.ndarray) and raw.ndim > 1:
-        if not _tensor_is_picture(raw):
-            return None
-        return RawPixels(dtypes[0], "tensor", SizeKeys(), options.shape)
+        return RawPixels(dtypes[0], "tensor", SizeKeys(), options.shape) if _tensor_is_picture(raw) else None
     if isinstance(raw, bytes) and not options.dtype:
-        # A full size says how many bytes a value has; the values then tell int64 from float64.
-        stated = [layout_of(shape) for shape in options.shape] + [size for size in [size_keys.read(example)] if size]
-        for width in [len(raw) / layout.size for layout in stated if layout.size]:
-            if width in _FALLBACK_DTYPES:
-                fitting = [name for name in dtypes if np.dtype(name).itemsize == width]
-                dtypes = fitting + dtypes if fitting else [*dtypes, _FALLBACK_DTYPES[int(width)]]
-                if width == 2:  # Two-channel pictures are far rarer than 16-bit ones.
-                    dtypes.insert(0, "uint16")
-        if any(len(raw) == 2 * layout.height * layout.width and layout.channels != 2 for layout in stated):
-            dtypes.insert(0, "uint16")  # One channel, whatever depth the photo beside it has.
-        dtypes.append("uint16")
-    for dtype in dtypes:
-        for origin, keys in (("given", SizeKeys()), ("stored", size_keys)):
-            reading = RawPixels(dtype, origin, keys, options.shape)
-            fits = _fitting(reading, samples)
-            if fits and (origin == "given" or (len(fits) * 2 >= len(samples) and fits[0][0].size >= 16)):
-                return _refine(reading, fits, len(samples))
-    return None
+        stated = [*map(layout_of, options.shape), *filter(None, [size_keys.read(example)])]
+        dtypes = _ranked_by_size(dtypes, len(raw), stated)
+    return _first_fit(samples, dtypes, size_keys, options)
 
 
 def _tensor_is_picture(tensor: np.ndarray) -> bool:

@@ -110,62 +110,81 @@ def _are_photo_paths(key: str, sample: Sequence[RecordFeatures]) -> bool:
     return 2 * sum(suffix in formats.PHOTO_SUFFIXES for suffix in suffixes) > len(values)
 
 
+def _may_be_a_list_of_bytes(first: Feature, tally: Tally) -> bool:
+    if first.type == "bytes":
+        return tally.longest == 1 and tally.fewest_values >= 64
+    return first.type == "int64" and formats.sniff(_join_bytes(first)) is not None
+
+
 def _infer_field(key: str, tally: Tally, census: Census, options: Options) -> RecordField:
     is_list = tally.most_values > 1 or tally.is_sequence or "/object/" in key
     if not tally.filled:
         kind = next((example[key].type for example in census.sample if key in example), "bytes")
         return RecordField(key, kind, EMPTY if kind == "bytes" else NUMBERS, is_list or kind != "bytes")
     kind = tally.types.most_common(1)[0][0]
-    examples = [one for one in census.sample if key in one and one[key].type == kind and not one[key].is_empty]
+    of_that_kind = [one for one in census.sample if key in one and one[key].type == kind]
+    examples = [one for one in of_that_kind if not one[key].is_empty][:JUDGED]
     # An empty list of numbers is a list; a missing value is written as empty bytes, or not at all.
-    is_list |= any(key in one and one[key].type == kind and not one[key].values for one in census.sample)
+    is_list |= any(not one[key].values for one in of_that_kind)
     field = RecordField(
         key, kind, BYTES if kind == "bytes" else NUMBERS, is_list, size_keys=SizeKeys.beside(key, census.tallies)
     )
-    examples = examples[:JUDGED]
     if not examples or (kind != "bytes" and (tally.is_sequence or tally.most_values < 16)):
         return field
-    first = examples[0][key]
-    if kind == "bytes":
-        is_byte_list = tally.longest == 1 and tally.fewest_values >= 64
-    else:
-        is_byte_list = kind == "int64" and formats.sniff(_join_bytes(first)) is not None
-    if is_byte_list:
+    if _may_be_a_list_of_bytes(examples[0][key], tally):
         joined = dataclasses.replace(field, wrappers=(BYTE_LIST,), is_list=False)
         if (found := _look_inside(joined, examples, options)).is_image:
             return found
     return _look_inside(field, examples, options)
 
 
-def _look_inside(field: RecordField, examples: list[RecordFeatures], options: Options) -> RecordField:
-    samples = [
-        (value, one) for one in examples for value in field.unwrap(one[field.key])[:4] if len(np.shape(value)) or value
-    ][:JUDGED]
-    strings = [value for value, _ in samples if isinstance(value, bytes)]
-    if 2 * sum(formats.sniff(value) is not None for value in strings) >= max(len(strings), 1):
-        return dataclasses.replace(field, content=ENCODED)
-    opaque = None
+def _within_a_wrapper(
+    field: RecordField, strings: Sequence[bytes], examples: list[RecordFeatures], options: Options
+) -> tuple[RecordField | None, bool]:
+    """Returns the field inside base64 or a serialized tensor, if it may be in one, and whether that is sure."""
+    possible = None
     for wrapper, unwrap in _UNWRAP.items():
         if strings and wrapper not in field.wrappers and all(unwrap(value) is not None for value in strings):
             inner = _look_inside(dataclasses.replace(field, wrappers=(*field.wrappers, wrapper)), examples, options)
             if inner.is_image or TENSOR in inner.wrappers:
-                return inner
+                return inner, True
             # Hashes and ids use the same letters as base64, and so do the pixels of a flat grey picture.
-            opaque = inner if min(map(len, strings)) > 128 and len(set(strings[0])) > 24 else None
-    is_text = bool(strings) and all(as_text(value) is not None for value in strings)
-    raw = pixels.with_known_shape(samples, field.size_keys, options) if samples else None
-    if raw is None and samples and not (is_text or _NO_PICTURE.search(field.key) or np.ndim(samples[0][0]) > 1):
+            possible = inner if min(map(len, strings)) > 128 and len(set(strings[0])) > 24 else None
+    return possible, False
+
+
+def _as_raw_pixels(
+    field: RecordField, samples: Sequence[pixels.SampledValues], is_text: bool, options: Options
+) -> RecordField | None:
+    if not samples:
+        return None
+    raw = pixels.with_known_shape(samples, field.size_keys, options)
+    if raw is None and not (is_text or _NO_PICTURE.search(field.key) or np.ndim(samples[0][0]) > 1):
         raw = pixels.with_guessed_shape(samples, options)
-    if raw:
-        is_list = field.is_list and field.type == "bytes"
-        return dataclasses.replace(
-            field, content=RAW, raw=raw, dtype=_result_dtype(raw, samples, options), is_list=is_list
-        )
+    if raw is None:
+        return None
+    dtype = _result_dtype(raw, samples, options)
+    return dataclasses.replace(
+        field, content=RAW, raw=raw, dtype=dtype, is_list=field.is_list and field.type == "bytes"
+    )
+
+
+def _look_inside(field: RecordField, examples: list[RecordFeatures], options: Options) -> RecordField:
+    values = ((value, one) for one in examples for value in field.unwrap(one[field.key])[:4])
+    samples = [(value, one) for value, one in values if len(np.shape(value)) or value][:JUDGED]
+    strings = [value for value, _ in samples if isinstance(value, bytes)]
+    if 2 * sum(formats.sniff(value) is not None for value in strings) >= max(len(strings), 1):
+        return dataclasses.replace(field, content=ENCODED)
+    wrapped, is_sure = _within_a_wrapper(field, strings, examples, options)
+    if wrapped and is_sure:
+        return wrapped
+    is_text = bool(strings) and None not in map(as_text, strings)
+    if raw := _as_raw_pixels(field, samples, is_text, options):
+        return raw
     if TENSOR in field.wrappers and not strings:
-        return dataclasses.replace(
-            field, content=NUMBERS, dtype=np.asarray(field.unwrap(examples[0][field.key])[0]).dtype.name
-        )
-    return opaque or dataclasses.replace(field, content=TEXT if is_text else field.content)
+        first = field.unwrap(examples[0][field.key])[0]
+        return dataclasses.replace(field, content=NUMBERS, dtype=np.asarray(first).dtype.name)
+    return wrapped or dataclasses.replace(field, content=TEXT if is_text else field.content)
 
 
 def _result_dtype(raw: RawPixels, samples: Sequence[SampledValues], options: Options) -> str:

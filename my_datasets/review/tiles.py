@@ -56,12 +56,12 @@ def _frames(findings: Findings, example: int, values: Json) -> list[Frame]:
     columns = findings.stored.columns
     layout = findings.layout
     pictures = dict(zip(layout.keys, layout.pictures_of(example), strict=True))
-    lying_on = {key: columns[key].reference_image for key in pictures if columns[key].type is FieldType.MASK}
+    references = {key: columns[key].reference_image for key in pictures if columns[key].type is FieldType.MASK}
     # Where side A is the mask, the photo is said to lie on it.
     for key in pictures:
-        if lying_on.get(columns[key].reference_image) == "" and columns[key].type is FieldType.PHOTO:
-            lying_on[columns[key].reference_image] = key
-    overlays = {key: below for key, below in lying_on.items() if below in pictures and below not in lying_on}
+        if references.get(columns[key].reference_image) == "" and columns[key].type is FieldType.PHOTO:
+            references[columns[key].reference_image] = key
+    overlays = {key: below for key, below in references.items() if below in pictures and below not in references}
 
     boxes = box_key(columns)
     frames = []

@@ -9,7 +9,16 @@ from typing import cast
 import numpy as np
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import FILENAME, SIDE_A, SIDE_B, Column, FieldType, Storage, ValuesColumn, lying_on
+from my_datasets.example.columns import (
+    FILENAME,
+    SIDE_A,
+    SIDE_B,
+    Column,
+    FieldType,
+    Storage,
+    ValuesColumn,
+    with_reference_image,
+)
 from my_datasets.files import Location
 from my_datasets.parallel import with_progress
 from my_datasets.photos import decode
@@ -69,7 +78,7 @@ def _carried(column: Column, main_keys: Collection[str]) -> Column:
     """Frees a column from its size, which the new build may change, and from the old name of its photo."""
     if column.is_picture:
         column = dataclasses.replace(column, shape=(None, None, column.shape[2]))
-    return lying_on(column, "image") if column.reference_image in main_keys else column
+    return with_reference_image(column, "image") if column.reference_image in main_keys else column
 
 
 def _payloads(stored: Stored, shard: Shard, damage: list[Damage] | None) -> Iterator[bytes]:

@@ -150,8 +150,8 @@ def as_listing(
             row.values.pop("exif", None)
         labels.columns.pop("exif", None)
         context.log.note("The column 'exif' may hold positions, and is not stored. --keep-exif would keep it.")
-    labels.must_match = False
-    labels.used_keys = keys
+    labels.matching.must_match = False
+    labels.used.keys = keys
     are_pairs = len(keys) == 2 and context.kind is not Kind.UNPAIRED
     if are_pairs:
         listing.pairing = "side A is '{}' and side B is '{}' of each record".format(*keys)

@@ -15,7 +15,7 @@ from my_datasets.sources import arrays as stacks
 from my_datasets.sources.archive import ZipMembers
 from my_datasets.sources.file import File, unique_name
 from my_datasets.sources.listing import Context, Listing
-from my_datasets.sources.rows import Labels, Row
+from my_datasets.sources.rows import Labels, Matching, Row
 
 _Arrays = Mapping[str, np.ndarray]
 
@@ -95,7 +95,7 @@ def _values(array: np.ndarray, hot: Column | None) -> list[object]:
 def _with_rows(parts: Mapping[str, list[File]], others: _Arrays, name: str, context: Context) -> Listing:
     columns = {key: _columns_of(key, len(pictures), others, len(parts) == 1) for key, pictures in parts.items()}
     label_keys = [other for own in columns.values() for other, column in own.items() if column == "label"]
-    labels = Labels(must_match=False)
+    labels = Labels(matching=Matching(must_match=False))
     if hot := _hot_column([others[key] for key in label_keys], context.options.declared.get("label")):
         labels.columns["label"] = hot
         read_as = "tags" if hot.is_list else "one-hot classes"

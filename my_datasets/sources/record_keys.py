@@ -1,7 +1,7 @@
 """Which feature of a record is the photo, its name and its label, and what the others become."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,10 @@ def _column(field: schema.RecordField) -> Column:
     return PlainColumn(storage=storage, depth=int(is_list))
 
 
+def _fits_a_png(picture: Content) -> bool:
+    return isinstance(picture, bytes) or picture.shape[2] <= 4
+
+
 class RecordKeys:
     def __init__(self, records: Records, name: str, context: Context) -> None:
         self._records = records
@@ -71,14 +75,10 @@ class RecordKeys:
         self._seen = {key: evidence_of(key, samples[key]) for key in samples}
         self.main = container.main_keys(self._seen, context)
         photo = records.schema[self.main[0]]
-        self.partners = {}
-        for key in samples:
-            # Pictures of many channels fit no PNG, and are kept as numbers.
-            fits_a_png = all(isinstance(one, bytes) or one.shape[2] <= 4 for one in samples[key])
-            if key not in self.main and fits_a_png:
-                is_list = records.schema[key].is_list and not photo.is_list
-                is_list |= len(first[key][0]) not in (1, len(first[self.main[0]][0]))
-                self.partners[key] = bytes_column(self._seen[key], is_list)
+        # Pictures of many channels fit no PNG, and are kept as numbers.
+        further = [key for key in samples if key not in self.main and all(map(_fits_a_png, samples[key]))]
+        counts = {key: len(own[0]) for key, own in first.items()}
+        self.partners = {key: bytes_column(self._seen[key], self._has_several(key, counts)) for key in further}
         raw_photos = [key for key in self.main if records.schema[key].raw and self._type_of(key) is FieldType.PHOTO]
         self.ranges = {key: records.value_range(key) for key in raw_photos}
         self._name_key = _text_key(records, *_NAME_KEYS)
@@ -89,6 +89,12 @@ class RecordKeys:
         self._dropped |= {"image/format"} & set(records.schema)
         absorbed = {*self.main, *self.partners, *self._dropped, FILENAME}
         self._columns = {key: _column(field) for key, field in records.schema.items() if key not in absorbed}
+
+    def _has_several(self, key: str, counts: Mapping[str, int]) -> bool:
+        """Says whether each photo has a list of these pictures. `counts` are those of the first record."""
+        fields = self._records.schema
+        is_list = fields[key].is_list and not fields[self.main[0]].is_list
+        return is_list or counts[key] not in (1, counts[self.main[0]])
 
     def _first_records(self, key: str) -> list[list[Content]]:
         sampled = findings.sampled(self._records, key)[:3]

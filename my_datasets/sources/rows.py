@@ -60,31 +60,52 @@ class Unmentioned(Enum):
 
 
 @dataclass
-class Labels:
-    """These are the rows of one table, one set of annotations, one kind of sidecar or one container."""
+class Matching:
+    """This says how rows find their photos, and what the summary calls those that do not."""
 
-    title: str = "Rows"  # What the summary calls the rows.
-    lack: str = "no row"  # What it says that a photo without one has.
-    rows: list[Row] = field(default_factory=list)
-    columns: dict[str, Column] = field(default_factory=dict)  # For the keys whose values are typed already.
-    types: dict[str, FieldType] = field(default_factory=dict)  # How the format itself would read other keys.
+    title: str = "Rows"
+    lack: str = "no row"  # What a photo without one has.
     unmentioned: Unmentioned = Unmentioned.STAYS_UNSAID
     must_match: bool = True  # It is an error if no row names a photo.
     is_named_as_pictures: bool = False  # Each file is about the picture of its own name...
     photo_ending: str = ""  # ...but for this ending of the photos' names, such as _leftImg8bit.
     has_example_in_each_row: bool = False  # This holds even where two rows name the same pictures.
-    splits_by_file: bool = False  # Files such as train.csv and val.csv give their rows a split.
+
+
+@dataclass
+class SplitHints:
+    """This is what label files say of splits, beyond that of each row."""
+
+    by_file: bool = False  # Files such as train.csv and val.csv give their rows a split.
     rest_is_train: bool = False  # The rows list only the photos that are held out.
+    listed: Collection[Split | None] = ()  # Those that lists of splits give.
+
+
+@dataclass
+class Used:
+    """This is what a reader has acted on. An option that none has acted on is an error."""
+
+    keys: Collection[str] = ()  # Those of the option `types` that are no columns.
+    options: Collection[str] = ()
+
+
+@dataclass
+class Labels:
+    """These are the rows of one table, one set of annotations, one kind of sidecar or one container."""
+
+    rows: list[Row] = field(default_factory=list)
+    columns: dict[str, Column] = field(default_factory=dict)  # For the keys whose values are typed already.
+    types: dict[str, FieldType] = field(default_factory=dict)  # How the format itself would read other keys.
     is_typed: bool = False  # The columns are those of a built dataset, so nothing is left to guess.
     label_keys: Sequence[str] = ()  # The columns that make the label, unless it is one that is called `label`.
-    listed_splits: Collection[Split | None] = ()  # Those that lists of splits give.
-    used_keys: Collection[str] = ()  # Keys of the option `types` that the reader has acted on, and are no columns.
-    used_options: Collection[str] = ()  # Other options that it has acted on.
+    decimal_mark: str = "."
+    matching: Matching = field(default_factory=Matching)
+    splits: SplitHints = field(default_factory=SplitHints)
+    used: Used = field(default_factory=Used)
+    read: dict[str, File] = field(default_factory=dict)  # The label files, by their locations.
     taken: set[File] = field(default_factory=set)  # Pictures of the source that are part of another's example.
     added: list[File] = field(default_factory=list)  # Pictures that lie only inside the label files.
     joined: Mapping[File, Sequence[Row]] = field(default_factory=dict)  # The rows that have landed on each photo.
-    decimal_mark: str = "."
-    read: dict[str, File] = field(default_factory=dict)  # The label files, by their locations.
 
     def keys(self) -> list[str]:
         return list(dict.fromkeys([*(key for row in self.rows for key in row.values), *self.columns]))
@@ -116,21 +137,26 @@ def _widened(key: str, one: Column, other: Column) -> Column:
     return dataclasses.replace(one, storage=max(storages, key=family.index))
 
 
+def _with_merged_classes(key: str, parts: Sequence[Labels]) -> list[Column]:
+    """Returns the column of each part. Where their classes differ, rows get names, and each column all classes."""
+    columns = [part.columns[key] for part in parts]
+    if not all(isinstance(one, ClassColumn) for one in columns) or len({one.names for one in columns}) == 1:
+        return columns
+    for part, column in zip(parts, columns, strict=True):
+        for row in part.rows:
+            if key in row.values:
+                row.values[key] = by_name(row.values[key], column.names)
+    names = tuple(dict.fromkeys(name for column in columns for name in column.names))
+    return [dataclasses.replace(column, names=names) for column in columns if isinstance(column, ClassColumn)]
+
+
 def merged_labels(parts: Sequence[Labels]) -> Labels:
     """Makes one of the labels that several sources give. Classes are merged by name."""
     merged = dataclasses.replace(parts[0], rows=[row for part in parts for row in part.rows], columns={})
     merged.is_typed = all(part.is_typed for part in parts)
-    merged.used_keys = {key for part in parts for key in part.used_keys}
+    merged.used = Used({key for part in parts for key in part.used.keys}, parts[0].used.options)
     for key in dict.fromkeys(key for part in parts for key in part.columns):
-        having = [part for part in parts if key in part.columns]
-        columns = [part.columns[key] for part in having]
-        classes = [column for column in columns if isinstance(column, ClassColumn)]
-        if len(classes) == len(columns) and len({column.names for column in columns}) > 1:
-            for part, column in zip(having, columns, strict=True):
-                for row in (row for row in part.rows if key in row.values):
-                    row.values[key] = by_name(row.values[key], column.names)
-            names = tuple(dict.fromkeys(name for column in columns for name in column.names))
-            columns = [dataclasses.replace(column, names=names) for column in classes]
+        columns = _with_merged_classes(key, [part for part in parts if key in part.columns])
         merged.columns[key] = functools.reduce(functools.partial(_widened, key), columns)
     return merged
 

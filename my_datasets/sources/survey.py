@@ -123,14 +123,9 @@ def _what_counts(selection: Selection, options: Json) -> Callable[[str], bool] |
     return lambda path: any(one.match(path) for one in patterns) or is_mask_key(posixpath.basename(path))
 
 
-def survey(
-    sources: Sequence[Source], options: Json, data_dir: Location, target: Location | None = None
+def _named_by_options(
+    chosen: Sequence[Selection], options: Json, data_dir: Location, target: Location | None
 ) -> Iterator[Surveyed]:
-    """Yields the sources, then what the options name, and last what lies nearby. Files are listed as they are taken."""
-    chosen = selections(sources, options.get("root"))
-    for number, selection in enumerate(chosen):
-        files = files_of(selection.location, data_dir, target)
-        yield Surveyed(Purpose.SOURCE, files, source=number, counts=_what_counts(selection, options))
     places = [selection.location for selection in chosen]
     roots = [selection.root for selection in chosen]
     if (root := options.get("root")) and not all(selection.patterns for selection in chosen):
@@ -144,16 +139,34 @@ def survey(
         for path in paths_in(options).get(option, ()):
             if not (path in roots or is_packed(path, places) or is_a_pattern_of_labels(path)):
                 yield Surveyed(Purpose.OTHER, [_by_content(option, path)])
-    if annotations and not is_url(annotations) and not is_packed(annotations, places):
-        yield from _nearby(as_path(annotations), data_dir, _is_side_file)
+
+
+def _near_sources(sources: Sequence[Source], options: Json, data_dir: Location) -> Iterator[Surveyed]:
+    """Detection looks for the key of side B's masks, and for the label map of records."""
     for number, name in enumerate(map(source_name, sources)):
-        if not options.get("detect", True) or name == IN_MEMORY or is_url(name):
+        if name == IN_MEMORY or is_url(name):
             continue
         if has_sides(sources) and number == 1 and not options.get("mask_classes"):
             yield from _nearby(as_path(name), data_dir, is_mask_key)
-        elif not (annotations or has_sides(sources)) and _RECORDS.search(name):
+        elif not (options.get("annotations") or has_sides(sources)) and _RECORDS.search(name):
             label_maps = _nearby(as_path(name), data_dir, lambda own: own.endswith(".pbtxt"))
             yield from (part._replace(source=number) for part in label_maps)
+
+
+def survey(
+    sources: Sequence[Source], options: Json, data_dir: Location, target: Location | None = None
+) -> Iterator[Surveyed]:
+    """Yields the sources, then what the options name, and last what lies nearby. Files are listed as they are taken."""
+    chosen = selections(sources, options.get("root"))
+    for number, selection in enumerate(chosen):
+        files = files_of(selection.location, data_dir, target)
+        yield Surveyed(Purpose.SOURCE, files, source=number, counts=_what_counts(selection, options))
+    yield from _named_by_options(chosen, options, data_dir, target)
+    annotations = options.get("annotations")
+    if annotations and not is_url(annotations) and not is_packed(annotations, [one.location for one in chosen]):
+        yield from _nearby(as_path(annotations), data_dir, _is_side_file)
+    if options.get("detect", True):
+        yield from _near_sources(sources, options, data_dir)
 
 
 def taken(parts: Iterable[Surveyed]) -> Survey:

@@ -16,7 +16,7 @@ from my_datasets.example.columns import (
     PhotoColumn,
     PositionsColumn,
     Storage,
-    lying_on,
+    with_reference_image,
 )
 from my_datasets.example.remarks import Event
 from my_datasets.files import Json
@@ -68,7 +68,7 @@ def columns_of(stored: Mapping[str, Json], record: BuildRecord, read: Callable[[
     if record.code:
         return linked(columns)
     first = "image" if "image" in columns else "image_a"
-    return {key: one if key == first else lying_on(one, first) for key, one in columns.items()}
+    return {key: one if key == first else with_reference_image(one, first) for key, one in columns.items()}
 
 
 def with_events(row: Json) -> Json:

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from my_datasets.conventions.names import names_a_label, names_an_id
+from my_datasets.conventions.names import names_a_label, names_a_target, names_an_id
 from my_datasets.errors import DataError
 from my_datasets.labels.name_index import Name, NameIndex
 from my_datasets.labels.tables.cells import Table
@@ -81,7 +81,7 @@ def _disagree(one: _Candidate, other: _Candidate) -> bool:
 def choose(table: Table, columns: Sequence[str], index: NameIndex, name: str, log: Log) -> str:
     all_columns = [_candidate(column, table, index) for column in columns]
     plausible = _plausible(all_columns)
-    candidates = _without_row_numbers(plausible)
+    candidates = _without_row_numbers([one for one in plausible if not names_a_target(one.column)] or plausible)
     best = max(candidates, key=lambda one: (one.plainness, one.named))
     rivals = [one for one in candidates if _disagree(one, best)]
     if any(one.plainness == best.plainness or one.named > best.named for one in rivals):

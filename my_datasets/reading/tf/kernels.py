@@ -236,7 +236,7 @@ def _moved_polygons(texts: tf.Tensor, movement: _Movement) -> tf.Tensor:
     )
 
 
-def _moved_drawing(
+def _moved_shapes(
     key: str, subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tensor
 ) -> tuple[Tensors, "Tensors | None"]:
     """Moves boxes, keypoints or polygons, and says which boxes are still in the window."""
@@ -270,7 +270,7 @@ def augmented(subset: Subset, cropping: Cropping, example: Batch, draws: tf.Tens
     inside: Batch = {}
     for key in _moving_keys(subset):
         if key not in subset.pictures:
-            result[key], inside[key] = _moved_drawing(key, subset, cropping, example, draws)
+            result[key], inside[key] = _moved_shapes(key, subset, cropping, example, draws)
         elif _is_plain_picture(key, subset):
             result[key] = _cropped(example[key], subset.pictures[key], cropping, draws)
         else:

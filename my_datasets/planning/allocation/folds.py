@@ -8,11 +8,11 @@ from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.example.columns import Columns, PlainColumn, Storage
 from my_datasets.history.entries import Entry
 from my_datasets.options import Options
-from my_datasets.planning import clips
+from my_datasets.planning.allocation import clips
+from my_datasets.planning.allocation.groups import Group, groups_of
+from my_datasets.planning.allocation.splits import strata_of
 from my_datasets.planning.contents import Contents
-from my_datasets.planning.groups import Group, groups_of
 from my_datasets.planning.sample import Sample
-from my_datasets.planning.splits import strata_of
 from my_datasets.sources.listing import Log
 
 FOLD = "fold"

@@ -1,69 +1,25 @@
-"""Each sample gets its split here: the source's own, or one that is split off train."""
+"""Test and validation are split off train: by each group's hash, or class by class."""
 
 import bisect
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from my_datasets.conventions.splits import SPLITS, Split
-from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.errors import DataError, UsageError
 from my_datasets.example.columns import Columns, FieldType
 from my_datasets.history.last import fractions_of
 from my_datasets.options import Options
-from my_datasets.planning import clips
+from my_datasets.planning.allocation import clips
+from my_datasets.planning.allocation.earlier import KeptSplits
+from my_datasets.planning.allocation.groups import Group, groups_of, positions_of_twins
 from my_datasets.planning.contents import Contents
-from my_datasets.planning.earlier import KeptSplits
-from my_datasets.planning.groups import Group, groups_of, positions_of_twins
 from my_datasets.planning.sample import Sample, label_of
 from my_datasets.sources.listing import Log
 
 _MOST_SHARE_OFF = 0.1
 _MOST_QUANTILES = 10
-
-
-def in_the_sources_splits(samples: Sequence[Sample], need_no_train: Collection[Split | None], log: Log) -> list[Sample]:
-    """Leaves out the photos that are in none of their source's splits.
-
-    A source with no splits is all train. So is the rest of one that has only held-out splits, if those `need_no_train`,
-    as folders do.
-    """
-    splits_of_source = defaultdict(set)
-    for sample in samples:
-        splits_of_source[sample.file.source].add(sample.split)
-    for source, splits in splits_of_source.items():
-        if None not in splits or Split.TRAIN in splits:
-            continue
-        unplaced = [sample for sample in samples if sample.split is None and sample.file.source == source]
-        held_out = first_few(sorted(filter(None, splits)))
-        if not splits.issubset([None, *need_no_train]):
-            raise DataError(
-                f"The source puts some photos into {held_out} and none into train, and {unplaced[0].name} is in no "
-                "split. List the photos to train on too, as in a train.txt, or write train in the split's column."
-            )
-        if held_out:
-            log.note(f"The source names no photo for train, so the photos outside {held_out} are train.")
-        for sample in unplaced:
-            sample.split = Split.TRAIN
-    left_out = [sample for sample in samples if sample.split not in SPLITS]
-    for sample in left_out:
-        log.verdicts += sample.left_out("in none of the source's splits")
-    log.count("Photos in none of the source's splits were left out", [sample.name for sample in left_out])
-    return [sample for sample in samples if sample.split in SPLITS]
-
-
-def require_applicable(samples: Sequence[Sample], options: Options) -> None:
-    splits = {sample.split for sample in samples}
-    for split in fractions_of(options).keys() & splits:
-        own = (
-            f"'{options.split_column}' makes a {split} split"
-            if options.split_column
-            else f"The source has its own {split} folder"
-        )
-        raise UsageError(f"{own}, so {split}_fraction cannot apply. Drop one of the two.")
-    if not (fractions_of(options) or options.folds) and (options.stratify or (options.group_by and len(splits) == 1)):
-        option = "stratify" if options.stratify else "group_by"
-        raise UsageError(f"{option} has nothing to split. Give test_fraction or validation_fraction too, or folds.")
 
 
 def _split_at(position: float, options: Options) -> Split:

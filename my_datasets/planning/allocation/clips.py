@@ -5,10 +5,11 @@ import itertools
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
 
 from my_datasets.conventions.splits import Split
+from my_datasets.planning.allocation.earlier import KeptSplits
 from my_datasets.planning.contents import Contents
-from my_datasets.planning.earlier import KeptSplits
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.listing import Log
 
@@ -98,6 +99,44 @@ def _by_stretches(videos: Sequence[Sequence[Sample]], fractions: Mapping[Split, 
             end -= count
 
 
+def _free_videos(
+    samples: Sequence[Sample], videos: Sequence[list[int]], contents: Contents, kept: KeptSplits
+) -> dict[bytes, list[list[int]]]:
+    """Returns the rows in train that the last build has not settled. Identical videos share a key."""
+    copies = defaultdict(list)
+    for video in videos:
+        rows = [row for row in video if samples[row] not in kept.fixed]
+        if rows and samples[rows[0]].split is Split.TRAIN:
+            copies[hashlib.sha256(contents.hashes[rows].tobytes()).digest()].append(rows)
+    return copies
+
+
+class _Aim(NamedTuple):
+    classes: Sequence[Hashable]  # Of each row.
+    fractions: Mapping[Split, float]
+    stratify: bool
+    kept: KeptSplits
+
+
+def _whole_splits(
+    samples: Sequence[Sample], videos: Sequence[list[int]], free: Mapping[bytes, list[list[int]]], aim: _Aim
+) -> dict[bytes, Split] | None:
+    """Returns the free videos of one side that are held out, or None where each must be split by time."""
+    fixed = aim.kept.fixed
+    old = [rows for rows in videos if samples[rows[-1]] in fixed]
+    if any(samples[rows[0]].split is not samples[rows[-1]].split for rows in old):
+        return None
+    side = samples[videos[0][0]].side
+    settled = (row for row, one in enumerate(samples) if one.side == side and (not one.is_frame or one in fixed))
+    placed = Counter((aim.classes[row], samples[row].split) for row in settled)
+    sizes = {video: sum(map(len, own)) for video, own in free.items()}
+    class_of = {video: aim.classes[own[0][0]] for video, own in free.items()}
+    if old and not aim.kept.open_to_old:
+        return _new_videos(sizes, class_of, placed, aim.fractions, aim.stratify)
+    photos = Counter(split for _, split in placed.elements())
+    return _whole_videos(sizes, class_of, photos, aim.fractions, aim.stratify) if sizes else {}
+
+
 def split_videos(
     samples: Sequence[Sample],
     contents: Contents,
@@ -108,37 +147,23 @@ def split_videos(
     log: Log,
 ) -> None:
     """Moves frames out of train. The photos among the samples have their splits already."""
-    for frame in (sample for sample in samples if sample.is_frame and sample in kept.fixed):
-        frame.split = kept.fixed[frame]
-    videos = videos_in(samples)
-    for side in sorted({sample.side for sample in samples if sample.is_frame}):
-        copies = defaultdict(list)  # The videos by their content, so that identical ones stay together.
-        own_videos = [rows for rows in videos if samples[rows[0]].side == side]
-        old = [rows for rows in own_videos if samples[rows[-1]] in kept.fixed]
-        for rows in ([row for row in video if samples[row] not in kept.fixed] for video in own_videos):
-            if rows and samples[rows[0]].split is Split.TRAIN:
-                copies[hashlib.sha256(contents.hashes[rows].tobytes()).digest()].append(rows)
-        sizes = {video: sum(map(len, own)) for video, own in copies.items()}
-        class_of = {video: classes[own[0][0]] for video, own in copies.items()}
-        settled = (row for row, one in enumerate(samples) if not one.is_frame or one in kept.fixed)
-        placed = Counter((classes[row], samples[row].split) for row in settled if samples[row].side == side)
-        chosen: dict[bytes, Split] | None
-        if any(samples[rows[0]].split is not samples[rows[-1]].split for rows in old):
-            chosen = None
-        elif old and not kept.open_to_old:
-            chosen = _new_videos(sizes, class_of, placed, fractions, stratify)
-        else:
-            photos = Counter(split for _, split in placed.elements())
-            chosen = _whole_videos(sizes, class_of, photos, fractions, stratify) if sizes else {}
+    by_side = defaultdict(list)
+    for rows in videos_in(samples):
+        by_side[samples[rows[0]].side].append(rows)
+        for row in rows:
+            samples[row].split = kept.fixed.get(samples[row], samples[row].split)
+    for side, videos in sorted(by_side.items()):
+        free = _free_videos(samples, videos, contents, kept)
+        chosen = _whole_splits(samples, videos, free, _Aim(classes, fractions, stratify, kept))
         if chosen is None:
-            _by_stretches([[samples[row] for row in rows] for own in copies.values() for rows in own], fractions)
+            _by_stretches([[samples[row] for row in rows] for own in free.values() for rows in own], fractions)
             where = f" in side {side}" if side else ""
             log.note(
                 f"There are too few videos{where} for the shares, so each was split by "
                 "stretches of time, with its end held out. Scores there may be better than on a new video."
             )
         for video, split in (chosen or {}).items():
-            for row in itertools.chain(*copies[video]):
+            for row in itertools.chain(*free[video]):
                 samples[row].split = split
 
 
