@@ -1,8 +1,11 @@
 """Are the classes plausible?"""
 
+import itertools
 import posixpath
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from my_datasets.conventions.names import are_batches, holds_photos, is_code
 from my_datasets.conventions.splits import Split, split_in
@@ -13,6 +16,7 @@ from my_datasets.detection.narrowing import each_set_alone, without
 from my_datasets.detection.reading import doubt, ignoring
 from my_datasets.errors import Way, first_few
 from my_datasets.globs import escaped
+from my_datasets.sources.file import File
 
 _LEAST_EXAMPLES = 6  # Fewer show nothing of their classes.
 _MOST_CLASSES_AN_EXAMPLE = 0.8
@@ -37,44 +41,75 @@ def _no_lone_split(case: Case) -> None:
         )
 
 
-def _no_project(case: Case) -> None:
-    """In a project's folder, one folder holds the set, and the others its figures and results."""
-    counts = Counter(file.folder for file in case.pictures)
+class _OuterFolder(NamedTuple):
+    path: str
+    counts: Counter[str]  # Of the pictures in each of its own folders.
+
+    @property
+    def size(self) -> int:
+        return self.counts.total()
+
+    @property
+    def has_folders(self) -> bool:
+        return len(self.counts.keys() - {""}) > 1
+
+    @property
+    def has_splits(self) -> bool:
+        return any(map(split_in, self.counts))
+
+    @property
+    def has_only_photo_folders(self) -> bool:
+        return all(holds_photos(posixpath.basename(folder)) for folder in self.counts)
+
+
+def _outer_folders(pictures: Sequence[File]) -> list[_OuterFolder]:
+    """Returns those below any that wrap everything, the largest first."""
+    counts = Counter(file.folder for file in pictures)
     shared = posixpath.commonpath(counts.keys() - {""} or [""])
-    inner: dict[str, Counter[str]] = defaultdict(Counter)  # For each outer folder, the pictures in each of its own.
+    inner: dict[str, Counter[str]] = defaultdict(Counter)
     for folder, count in counts.items():
         top, _, below = folder.removeprefix(shared).strip("/").partition("/")
         if top:
             inner[posixpath.join(shared, top)][below] += count
-    tops = sorted(inner, key=lambda top: (-inner[top].total(), top))
-    if len(tops) < 2 or any(split_in(name) and name not in case.labels for name in map(posixpath.basename, tops)):
-        return
+    return sorted(itertools.starmap(_OuterFolder, inner.items()), key=lambda one: (-one.size, one.path))
 
-    largest_top, total = tops[0], counts.total()
-    others = total - inner[largest_top].total()
-    sets = [top for top in tops if len(inner[top].keys() - {""}) > 1]
-    with_splits = [top for top in tops if any(map(split_in, inner[top]))]
-    has_code = any(is_code(one.name) and not one.path.startswith(f"{largest_top}/") for one in case.files.own_files)
-    name = posixpath.basename(largest_top)
-    is_named_so = bool(holds_photos(name) or split_in(name)) and others <= (1 - _MOST_OF_A_SET) * total
-    has_strays = are_few(others, total) and others <= (1 - _MOST_OF_A_SET) * total
-    stands_out = has_strays and (has_code or sets == [largest_top])
-    with_photo_folders = [top for top in tops if all(holds_photos(posixpath.basename(one)) for one in inner[top])]
-    are_unlike = any(0 < len(some) < len(tops) for some in (with_splits, with_photo_folders))
-    if not (stands_out or is_named_so or (has_code and sets) or are_unlike):
-        return
 
-    ways = [Way(f"For {top}/ alone", {"source": f"{case.listing.root}/{top}"}) for top in (sets or tops)[:_MOST_SETS]]
-    if has_strays and (has_code or is_named_so or largest_top in with_splits):
-        kept = {file for file in case.pictures if f"{file.folder}/".startswith(f"{largest_top}/")}
-        ways = without([file for file in case.pictures if file not in kept], kept)
-    else:  # These keep the label files that lie outside the set's folder.
-        ways += [*each_set_alone(case.pictures), WITHOUT_LABELS]
-    sizes = first_few(f"{top}/ has {inner[top].total():,}" for top in tops)
-    raise doubt(
-        f"The folders of {case.listing.name} are too unlike to be its classes: {sizes} of its pictures. Choose one.",
-        *ways,
-    )
+def _ways_from_a_project(folders: Sequence[_OuterFolder], case: Case) -> list[Way]:
+    """In a project's folder, one folder holds the set, and the others its figures and results. Classes give no way."""
+    main, total = folders[0], len(case.pictures)
+    name = posixpath.basename(main.path)
+    holds_most = main.size >= _MOST_OF_A_SET * total
+    is_named_so = holds_most and bool(holds_photos(name) or split_in(name))
+    has_code = any(is_code(one.name) and not one.path.startswith(f"{main.path}/") for one in case.files.own_files)
+    has_strays = holds_most and are_few(total - main.size, total)
+    if has_strays and (has_code or is_named_so or (main.has_splits and _are_unlike(folders))):
+        kept = {file for file in case.pictures if f"{file.folder}/".startswith(f"{main.path}/")}
+        return without(set(case.pictures) - kept, kept)
+
+    sets = [one for one in folders if one.has_folders]
+    if not (is_named_so or (has_strays and sets == [main]) or (has_code and sets) or _are_unlike(folders)):
+        return []
+    paths = [one.path for one in (sets or folders)[:_MOST_SETS]]
+    ways = [Way(f"For {path}/ alone", {"source": f"{case.listing.root}/{path}"}) for path in paths]
+    return [*ways, *each_set_alone(case.pictures), WITHOUT_LABELS]  # These keep the label files around the set.
+
+
+def _are_unlike(folders: Sequence[_OuterFolder]) -> bool:
+    return len({(one.has_splits, one.has_only_photo_folders) for one in folders}) > 1
+
+
+def _no_project(case: Case) -> None:
+    folders = _outer_folders(case.pictures)
+    names = [posixpath.basename(one.path) for one in folders]
+    if len(folders) < 2 or any(split_in(name) and name not in case.labels for name in names):
+        return
+    if ways := _ways_from_a_project(folders, case):
+        sizes = first_few(f"{one.path}/ has {one.size:,}" for one in folders)
+        raise doubt(
+            f"The folders of {case.listing.name} are too unlike to be its classes: {sizes} of its pictures. "
+            "Choose one.",
+            *ways,
+        )
 
 
 def _hold_different_subfolders(case: Case) -> None:
@@ -137,7 +172,7 @@ def _say_what_the_photos_show(case: Case) -> None:
         problem = f"The folders of {case.listing.name} are dates, such as {first_few(names, 2)}"
     elif len(in_train) >= _LEAST_EXAMPLES and not any(in_train):
         problem = f"Only held-out photos of {case.listing.name} lie in folders, such as {first_few(names, 2)}"
-    elif len(names) > 1 and (are_batches(names) or any(map(holds_photos, names))):
+    elif len(names) > 1 and are_batches(names):
         problem = f"The folders of {case.listing.name} only hold batches of photos, such as {first_few(names, 2)}"
     else:
         return

@@ -45,7 +45,7 @@ def _area(file: File) -> int:
     return 0
 
 
-def _are_versions(a: PictureGroup, b: PictureGroup, case: Case) -> bool:
+def _are_versions(a: PictureGroup, b: PictureGroup, may_be_edits: bool, case: Case) -> bool:
     """Names that are mere numbers need the pictures to agree. An edit that lies beside its original is an example."""
     matched = namesakes(a, b)
     if matched is None:
@@ -56,7 +56,8 @@ def _are_versions(a: PictureGroup, b: PictureGroup, case: Case) -> bool:
         return True
     if len(matched.pairs) < _LEAST_PAIRS or not are_one_scene(_thumbnails(matched.pairs)):
         return False
-    return all(one.folder != other.folder or _area(one) > 2 * _area(other) for one, other in matched.pairs)
+    are_beside = (one.folder == other.folder and _area(one) <= 2 * _area(other) for one, other in matched.pairs)
+    return not (may_be_edits and any(are_beside))
 
 
 def _by_rank(family: Sequence[PictureGroup]) -> list[PictureGroup]:
@@ -75,9 +76,10 @@ def _versions(files: Sequence[File], case: Case) -> list[PictureGroup]:
     """Returns the groups that show the same pictures and hold the most of them, with the originals first."""
     for family in sorted(families(files), key=lambda groups: -sum(len(group.files) for group in groups)):
         original, *others = _by_rank(family)
-        if any(_are_versions(original, other, case) for other in others):
+        may_be_edits = any(group.glob == "*" for group in family)  # An original's name has no mark.
+        if copies := [other for other in others if _are_versions(original, other, may_be_edits, case)]:
             are_apart = all(other.folder != original.folder for other in others)
-            return [original, *(one for one in others if are_apart or _are_versions(original, one, case))]
+            return [original, *(others if are_apart else copies)]
     return []
 
 
@@ -99,6 +101,8 @@ def _ways_on(versions: Sequence[PictureGroup], files: Sequence[File], case: Case
         yield from _keeping(others[0], versions, files)
     for other in others:
         yield as_choice(Partners(other, original).as_pairs(case.listing.root))
+    if len(others) == 1 and original.mark and others[0].mark:  # Nothing says which of them is the input.
+        yield as_choice(Partners(original, others[0]).as_pairs(case.listing.root))
 
 
 def _no_namesakes_are_copies(case: Case) -> None:

@@ -16,6 +16,7 @@ from my_datasets.conventions.names import (
     is_no_label,
     is_submission,
     likely_label,
+    names_a_caption,
     names_a_label,
     position_keys,
     speaks_of_labels,
@@ -64,7 +65,8 @@ def _is_a_photos_own_metadata(file: LabelFile, case: Case) -> bool:
     if file.kind != "json" or file.file.folder not in case.layout.paths:
         return False
     keys = re.findall(r'"(\w+)"\s*:', file.head())
-    return not (position_keys(keys) or any(map(names_a_label, keys)) or neighbours.resemblance(file))
+    has_a_caption = any(map(names_a_caption, keys)) and not case.has_a_target
+    return not (has_a_caption or position_keys(keys) or any(map(names_a_label, keys)) or neighbours.resemblance(file))
 
 
 def _mirrors(files: Sequence[LabelFile], case: Case) -> bool:
@@ -123,12 +125,14 @@ def _first_lines(file: LabelFile, case: Case) -> tuple[list[str], float]:
 def _read(file: LabelFile, case: Case) -> _Text:
     lines, scale = _first_lines(file, case)
     knows = case.files.index.knows
+    is_text = all(map(_is_text, lines))
     named: dict[str, str] = {}
     for line in lines:
         cells = [cell.strip() for cell in _CELL.findall(line) if cell.strip()]
         cells = [word for cell in cells for word in ([cell] if knows(cell) else cell.split())]
-        # A bare number may name a photo by chance, but for the first of a line in a list.
-        names = [one for one in cells if (not re.fullmatch(r"[\d.]+", one) or len(cells) == 1) and knows(one)]
+        # A bare number or a few letters may name a photo by chance, unless they are a line of a list.
+        is_alone = is_text and len(cells) == 1
+        names = [one for one in cells if (is_alone or not re.fullmatch(r"[\d.]+|.{,2}", one)) and knows(one)]
         rest = [
             cell for number, cell in enumerate(cells) if cell not in names and not (number == 0 and cell.isdecimal())
         ]

@@ -35,6 +35,19 @@ def _without_group(group: PictureGroup) -> Way:
     return Way(f"Without {group.shown}", ignoring(f"/{pattern_of(group)}"))
 
 
+def _ways_with_fewer_left_out(left: Sequence[File], case: Case) -> Iterator[Way]:
+    kept = [sample.file for sample in case.samples]
+    has_objects = bool(case.reading.options.annotations)
+    if not has_objects and case.part.kind is Kind.PHOTOS and not any(map(split_in, places_of(kept, left))):
+        yield from without(kept, left)
+    yield AS_READ
+    if case.part.kind is Kind.PAIRED and (partners := find_partners(case.pictures)):
+        yield _without_group(partners.b)
+    if not has_objects and case.given.kind is None:
+        yield from (as_choice(one.as_pairs(case.listing.root)) for one in partners_within(case.pictures))
+    yield from each_set_alone(case.pictures)
+
+
 def _few_are_left_out(case: Case) -> None:
     options = case.given.options
     is_stated = options.has_objects or options.labels or options.split_column or options.keys_of_types(*LIST_TYPES)
@@ -45,22 +58,12 @@ def _few_are_left_out(case: Case) -> None:
     faulty = {file for one in case.part.labels.all for file, rows in one.joined.items() if rows[0].problem}
     if are_few(len(left), total) or (len(left) <= _MOST_NAMED_AS_SKIPPED and faulty.issuperset(left)):
         return
-    kept = [sample.file for sample in case.samples]
-    ways = [AS_READ]
-    found_nothing = case.reading.options.annotations is None and case.part.kind is Kind.PHOTOS
-    if found_nothing and not any(map(split_in, places_of(kept, left))):
-        ways = [*without(kept, left), *ways]
-    if case.part.kind is Kind.PAIRED and (partners := find_partners(case.pictures)):
-        ways.append(_without_group(partners.b))
-    if not case.reading.options.annotations and case.given.kind is None:
-        ways += [as_choice(one.as_pairs(case.listing.root)) for one in partners_within(case.pictures)]
     reasons = {verdict.path: verdict.reason for verdict in case.part.log.verdicts}
     raise doubt(
         f"Only {len(case.samples):,} of the {total:,} photos in {case.listing.name} would be built. Left out, as "
         f'"{reasons.get(left[0].path, "not used")}": {first_few(sorted(file.path for file in left), 2)}. '
         "Choose what to build.",
-        *ways,
-        *each_set_alone(case.pictures),
+        *_ways_with_fewer_left_out(left, case),
     )
 
 
@@ -88,6 +91,7 @@ def _no_strays_are_examples(case: Case) -> None:
                 f"{'annotations' if key == OBJECT_BOX else 'a label'}, as the others do. Choose what to build.",
                 *without(strays, [file for file in case.pictures if file not in strays]),
                 AS_READ,
+                *each_set_alone(case.pictures),
             )
 
 

@@ -1,7 +1,7 @@
 """Do the sources of a label or a split agree?"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from my_datasets.conventions.names import are_batches
 from my_datasets.conventions.splits import SPLITS
@@ -16,24 +16,26 @@ from my_datasets.labels.name_index import Name
 from my_datasets.labels.tables import split_column
 
 
-def _labels_agree(files: Sequence[LabelFile], is_metadata: bool, case: Case) -> None:
+def _differing(folder_of: Mapping[str, str], is_metadata: bool, case: Case) -> list[str]:
     """A table may spell the classes otherwise than the folders do. Metadata may also lie among folders of any sort."""
-    folder_of = {folder: place.rest[0] for folder, place in case.places.items() if place.rest}
-    names = {name.casefold() for name in folder_of.values()}
-    if not files or len(names) < 2 or are_batches(names) or "label" not in case.part.columns:
-        return
     said = defaultdict(list)
     for sample in case.samples:
         label = sample.values.get("label")
         if label is not None and sample.file.folder in folder_of:
             said[folder_of[sample.file.folder].casefold(), str(label).casefold()].append(sample.name)
     labels = {label for _, label in said}
-    if 2 * len(labels & names) > len(labels):
-        differing = [name for (folder, label), own in said.items() if folder != label for name in own]
-    else:
-        is_one_to_one = len(said) == len(labels) == len({folder for folder, _ in said})
-        differing = [] if is_metadata or is_one_to_one else [own[0] for own in said.values()]
-    if differing:
+    if 2 * len(labels & {name.casefold() for name in folder_of.values()}) > len(labels):
+        return [name for (folder, label), own in said.items() if folder != label for name in own]
+    is_one_to_one = len(said) == len(labels) == len({folder for folder, _ in said})
+    return [] if is_metadata or is_one_to_one else [own[0] for own in said.values()]
+
+
+def _labels_agree(files: Sequence[LabelFile], is_metadata: bool, case: Case) -> None:
+    folder_of = {folder: place.rest[0] for folder, place in case.places.items() if place.rest}
+    names = {name.casefold() for name in folder_of.values()}
+    if not files or len(names) < 2 or are_batches(names) or "label" not in case.part.columns:
+        return
+    if differing := _differing(folder_of, is_metadata, case):
         named = [file.location for file in files if not is_metadata] or [case.listing.root]
         private = [one for one in case.reading.options.types if one.endswith("=ignore")]
         raise doubt(

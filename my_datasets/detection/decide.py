@@ -54,6 +54,7 @@ class _Trials:
         self._planner = planner
         self._given = given
         self.errors: list[Exception] = []
+        self.faults: list[str] = []  # Of the candidates that cannot be built.
         self.has_open_candidate = False
 
     def of(self, way: Way, stops: int = 1) -> Iterator[_Tried]:
@@ -75,7 +76,9 @@ class _Trials:
             if isinstance(error, StorageError):
                 raise
             self.errors.append(error)
-            self.has_open_candidate |= way.is_candidate  # Once its fault is mended, it may be the right one.
+            if way.is_candidate:  # Once its fault is mended, it may be the right one.
+                self.has_open_candidate = True
+                self.faults.append(f"There is no command {_in_a_sentence(way)}: {error}")
             return
         way = way._replace(is_candidate=way.is_candidate and planned.covers_the_source)
         if way.is_final:  # Only a command that leaves nothing to find is not questioned again.
@@ -134,4 +137,5 @@ def decide(
             return planned
     if not tried and trials.errors:
         raise DataError(f"{stop}\nNo way on was found: {trials.errors[0]}") from None
-    raise Undecided(str(stop), *(one.way._replace(meaning=f"{one.way.meaning} ({one.builds})") for one in tried))
+    ways = (one.way._replace(meaning=f"{one.way.meaning} ({one.builds})") for one in tried)
+    raise Undecided("\n".join([str(stop), *trials.faults[:1]]), *ways)

@@ -14,6 +14,7 @@ from my_datasets.detection.narrowing import each_set_alone
 from my_datasets.detection.pairs import Partners
 from my_datasets.detection.reading import Reading, as_choice, doubt, ignoring
 from my_datasets.detection.spelling import pattern_of
+from my_datasets.detection.tables import TableLook
 from my_datasets.errors import Way, first_few
 from my_datasets.example.columns import MAIN_KEYS, PICTURE_ENDING, PICTURE_TYPES, FieldType
 from my_datasets.labels import detection_records, table
@@ -47,18 +48,8 @@ def in_view(inventory: Inventory, options: Options) -> Inventory:
     return Inventory(listings)
 
 
-def detect(inventory: Inventory, nearby: Sequence[LabelFile], given: Reading, is_typed: bool) -> Reading:
-    """`is_typed` says that a builder or an export has fixed the features, so no objects or pairs are looked for."""
-    listings = inventory.listings
-    if not inventory.pictures and not inventory.own_files:
-        return given
-    offer = Offer(inventory, given.options, Log(), listings[0].name, inventory.own_files)
-    if any(listing.labels for listing in listings):
-        return given.taking(_objects_in_records(listings, given) if given.options.detect and not is_typed else None)
-    if not given.options.detect:
-        partners = _asked_partners(listings, given)
-        return given.taking(partners and partners.as_pairs(listings[0].root))
-
+def _with_targets(offer: Offer, nearby: Sequence[LabelFile], given: Reading, is_typed: bool) -> Reading:
+    listings = offer.listings
     classes = classes_of_folders(listings)
     partners = (None if is_typed else _partners(offer, given)) or _asked_partners(listings, given)
     objects = [] if is_typed else _objects(offer, classes, given)
@@ -72,6 +63,22 @@ def detect(inventory: Inventory, nearby: Sequence[LabelFile], given: Reading, is
         reading = reading.taking(*sides.types_of_sides(listings, [*offer.files, *nearby], reading.options, groups))
     if not (partners or reading.options.keys_of_types(INSTANCES)):
         sides.refuse_dark_measurements(listings, reading.options)
+    return reading
+
+
+def detect(inventory: Inventory, nearby: Sequence[LabelFile], given: Reading, is_typed: bool) -> Reading:
+    """`is_typed` says that a builder or an export has fixed the features, so no objects or pairs are looked for."""
+    listings = inventory.listings
+    if not inventory.pictures and not inventory.own_files:
+        return given
+    offer = Offer(inventory, given.options, Log(), listings[0].name, inventory.own_files)
+    if any(listing.labels for listing in listings):
+        return given.taking(_objects_in_records(listings, given) if given.options.detect and not is_typed else None)
+    if not given.options.detect:
+        partners = _asked_partners(listings, given)
+        return given.taking(partners and partners.as_pairs(listings[0].root))
+
+    reading = _with_targets(offer, nearby, given, is_typed)
     has_tiffs = any(file.path.lower().endswith(_TIFF) for file in inventory.pictures)
     return reading.taking(Way("", {"types": [f"tif={PAGES}"]}) if has_tiffs and not _is_stated("tif", given) else None)
 
@@ -178,6 +185,21 @@ def _objects_or_pairs(
     raise doubt(f"{offer.name} holds {holds}. Choose one.", *candidates, *each_set_alone(offer.pictures))
 
 
+def _splits_in_files(
+    looks: Sequence[TableLook], labelled: Sequence[TableLook], offer: Offer
+) -> tuple[Way | None, list[TableLook]]:
+    """Tries the tables that are read anyway, then the others, and last lists. Also returns the others that it needs."""
+    if offer.options.split_column or offer.options.keys_of_types(*LIST_TYPES):
+        return None, []
+    taken = [*_named_tables(offer), *(file for look in labelled for file in look.files)]
+    if way := splits.in_a_column(taken, offer) or splits.in_a_column(table.metadata_files(offer), offer):
+        return way, []
+    others = [one for one in looks if one not in labelled and splits.column_of_splits(one.files[0], offer)]
+    if way := splits.in_a_column([file for look in others for file in look.files], offer):
+        return way, others
+    return splits.in_lists(offer), []
+
+
 def _with_labels(offer: Offer, classes: dict[str, str], has_pairs: bool, reading: Reading) -> Reading:
     """Finds the labels and the splits of whole photos: in tables, in files beside them, or in their names."""
     options = reading.options
@@ -186,16 +208,7 @@ def _with_labels(offer: Offer, classes: dict[str, str], has_pairs: bool, reading
     metadata = table.metadata_files(offer)
     looks = tables.look_at_tables(offer) if offer.files and is_open and not metadata else []
     labelled = [] if options.ignores("label") else tables.with_labels(looks, classes, offer)
-
-    split_way, of_splits = None, []
-    if not (options.split_column or options.keys_of_types(*LIST_TYPES)):
-        taken = [*_named_tables(offer), *(file for look in labelled for file in look.files)]
-        split_way = splits.in_a_column(taken, offer) or splits.in_a_column(metadata, offer)
-        if not split_way:
-            of_splits = [one for one in looks if one not in labelled and splits.column_of_splits(one.files[0], offer)]
-            split_way = splits.in_a_column([file for look in of_splits for file in look.files], offer)
-        if not split_way:
-            split_way, of_splits = splits.in_lists(offer), []
+    split_way, of_splits = _splits_in_files(looks, labelled, offer)
 
     if labelled or of_splits:
         reading = reading.taking(tables.as_way(labelled, of_splits, offer))

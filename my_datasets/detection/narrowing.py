@@ -4,6 +4,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from my_datasets.conventions.splits import split_in
 from my_datasets.detection.case import are_few
 from my_datasets.detection.groups import PictureGroup, by_folders
 from my_datasets.detection.reading import ignoring
@@ -44,14 +45,15 @@ def _has_subfolders(group: PictureGroup) -> bool:
 
 
 def each_set_alone(pictures: Sequence[File], joins_flat_folders: bool = True) -> Iterator[Way]:
-    """An outer folder with folders of its own may be a set. So may the flat ones together, as its classes."""
-    sets: dict[str, list[PictureGroup]] = defaultdict(list)
+    """A set may be an outer folder with folders of its own, the flat ones together, or the folders of splits."""
+    sets: dict[str, list[File]] = defaultdict(list)
     for group in next(by_folders(pictures), []):
-        if group.folder and not group.is_named_as_target:
-            sets[group.folder if _has_subfolders(group) or not joins_flat_folders else ""].append(group)
-    by_size = sorted(sets.values(), key=lambda groups: -sum(len(group.files) for group in groups))
-    for groups in by_size[:_MOST_SETS]:
-        kept = {file for group in groups for file in group.files}
-        if not are_few(len(kept), len(pictures)) and len(kept) < len(pictures):
-            meaning = f"For {first_few((group.shown for group in groups), 3)} alone"
-            yield from without([file for file in pictures if file not in kept], kept, meaning)
+        if not group.folder:
+            sets["the splits"] += (file for file in group.files if split_in(file.folder))
+        elif not group.is_named_as_target:
+            sets[group.folder if _has_subfolders(group) or not joins_flat_folders else "the classes"] += group.files
+    for files in sorted(sets.values(), key=len, reverse=True)[:_MOST_SETS]:
+        others = set(pictures).difference(files)
+        if others and not are_few(len(files), len(pictures)):
+            shown = first_few((f"{place}/" for place in places_of(files, others)), 3)
+            yield from without(others, files, f"For {shown} alone")

@@ -192,19 +192,26 @@ def _two_inputs(inputs: Sequence[PictureGroup], targets: Sequence[PictureGroup])
     return Partners(*sides) if sides and len(shapes) == 1 and are_one_scene(pairs) else None
 
 
+def _main_inputs(
+    inputs: list[PictureGroup], targets: Sequence[PictureGroup], files: Sequence[File], family: Sequence[PictureGroup]
+) -> list[PictureGroup]:
+    if files and (whole := _as_one(inputs, targets[0], files, family)):
+        return [whole]
+    named = list(filter(_is_named_as_input, inputs))
+    if len(named) == 1 and not _in_order(inputs):
+        return named
+    most = max(len(group.files) for group in targets)
+    return [group for group in inputs if 2 * len(group.files) >= most] or inputs  # A few previews are no input.
+
+
 def parts_of(family: Sequence[PictureGroup], files: Sequence[File] = ()) -> Partners | None:
     """Returns the parts that groups of the same names play. `files` are all pictures of their source."""
     inputs = _inputs(family)
     targets = [one for one in family if one not in inputs and any(_is_target_of(one, a) for a in inputs[:2])]
     most = max((len(group.files) for group in targets), default=0)
     targets = sorted((group for group in targets if 2 * len(group.files) >= most), key=_rank_as_target)
-    named = list(filter(_is_named_as_input, inputs))
-    if targets and (whole := _as_one(inputs, targets[0], files, family) if files else None):
-        inputs = [whole]
-    elif targets and len(named) == 1 and not _in_order(inputs):
-        inputs = named
-    elif targets:  # A few previews are no input.
-        inputs = [group for group in inputs if 2 * len(group.files) >= most] or inputs
+    if targets:
+        inputs = _main_inputs(inputs, targets, files, family)
     if len(inputs) == 1 and targets:
         best, *others = targets
         rivals = [group for group in others if _is_a_rival(group, best)]

@@ -122,9 +122,7 @@ class _Attempt:
                 self._take(self._mask_classes(part, whole, source), part)
 
         if not given.options.labels:
-            unread = (file for source in self._sources if not _is_built(source) for file in unread_files(source.files))
-            tables = [file.path for file in unread if file.kind in ("csv", "jsonl") and not is_submission(file.name)]
-            self.log.count("Tables that were not read", tables, "To take labels from one, give it as --labels.")
+            self._note_unread_tables()
 
         planned = plan.numbered(whole, parts, own_classes, None if given.options.classes else context.history, self.log)
         self._take(classes.kept_order(whole, planned) if context.history else None, whole)
@@ -135,6 +133,11 @@ class _Attempt:
         if isinstance(given.sources, Merged):
             return Attempted(planned, given, self._covers)
         return Attempted(planned, self._sources[0].reading._replace(options=whole.options).completed(), self._covers)
+
+    def _note_unread_tables(self) -> None:
+        unread = (file for source in self._sources if not _is_built(source) for file in unread_files(source.files))
+        tables = [file.path for file in unread if file.kind in ("csv", "jsonl") and not is_submission(file.name)]
+        self.log.count("Tables that were not read", tables, "To take labels from one, give it as --labels.")
 
     def _take(self, way: Way | None, part: Gathered) -> None:
         if way:

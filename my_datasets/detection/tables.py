@@ -22,7 +22,6 @@ from my_datasets.labels.name_index import Name
 from my_datasets.labels.table import Keys, keys_of
 from my_datasets.labels.tables.cells import Table, column_name
 from my_datasets.labels.tables.read import read_table
-from my_datasets.photos.formats import has_picture_suffix
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Log
 
@@ -62,6 +61,18 @@ def start_of(file: LabelFile, offer: Offer) -> tuple[Table, float]:
     return read_table(data, file.location, key, offer.index.knows), file.file.size / max(len(data), 1)
 
 
+def _numbers_name_photos(look: TableLook, table: Table, offer: Offer) -> bool:
+    """Any table that counts its rows names some of the photos 1.jpg, 2.jpg and so on, so its headers must say so."""
+    keys = look.keys
+    if keys.id.lower() != "id" and names_an_id(keys.id):
+        return True
+    is_about_labels = look.is_meant or list(keys.label.keys) == ["label"]
+    is_an_id = names_an_id(keys.id) or not table.has_header
+    names_few = 2 * look.photo_count <= offer.inventory.trained_on_count
+    is_a_map_of_classes = names_few and len(table.rows) == len(set(look.labels.values()))
+    return is_about_labels and is_an_id and not is_a_map_of_classes
+
+
 def _look_at(file: LabelFile, files: Sequence[LabelFile], offer: Offer) -> TableLook | None:
     if is_submission(file.name) or box_table.claims(file) or neighbours.resemblance(file):
         return None
@@ -77,16 +88,8 @@ def _look_at(file: LabelFile, files: Sequence[LabelFile], offer: Offer) -> Table
         for number in match.photos[:1]:
             labels[offer.pictures[number]] = " ".join(str(row.values.get(key)) for key in keys.label.keys)
     look = TableLook(files, keys, labels, len(labels) * scale * len(files))
-    if not labels or not (any(map(has_picture_suffix, names)) or any(not name.isdecimal() for name in names)):
-        # Any table that counts its rows names some of the photos 1.jpg, 2.jpg and so on.
-        is_about_photos = keys.id.lower() != "id" and names_an_id(keys.id)
-        is_about_labels = look.is_meant or list(keys.label.keys) == ["label"]
-        is_an_id = names_an_id(keys.id) or not table.has_header
-        is_a_map = (
-            len(table.rows) == len(set(labels.values())) and 2 * look.photo_count <= offer.inventory.trained_on_count
-        )
-        return look if labels and (is_about_photos or (is_about_labels and is_an_id and not is_a_map)) else None
-    return look
+    is_by_chance = all(map(str.isdecimal, names)) and not _numbers_name_photos(look, table, offer)
+    return look if labels and not is_by_chance else None
 
 
 def _is_a_faulty_table_of_labels(file: LabelFile, error: Exception, offer: Offer) -> bool:

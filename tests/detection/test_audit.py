@@ -12,6 +12,7 @@ from helpers import build, class_names, numbered, save, scene, splits_of, tree, 
 from PIL import Image
 
 from my_datasets import DataError
+from my_datasets.conventions.labels import are_tags
 
 PETS = [f"{('cat', 'dog')[n % 2]}/photo{n}.jpg" for n in range(12)]
 
@@ -389,3 +390,41 @@ def test_a_second_set_of_pairs_is_not_dropped_as_spare():
         save(f"{folder}/{n % 8}.bmp", disc_photo(n))
         save(f"{folder}/{n % 8}.png", disc_mask(n))
     assert build("x", "in").splits == {"train": 12}
+
+
+def test_a_column_of_masks_does_not_name_the_photos():
+    for n in range(8):
+        save(f"in/xrays/k{n}.jpg", disc_photo(n))
+        save(f"in/masks/k{n}.png", disc_mask(n))
+    for split, numbers in (("train", range(6)), ("val", range(6, 8))):
+        lines(f"in/{split}.csv", ["xrays,masks", *(f"xrays/k{n}.jpg,masks/k{n}.png" for n in numbers)])
+    report = build("x", "in")
+    assert (report.kind, report.splits) == ("paired", {"train": 6, "validation": 2})
+
+
+def test_a_few_marks_in_transcriptions_make_no_tags():
+    words = [f"word{n}" if n % 40 else f"word{n}; word{n + 1}" for n in range(120)]
+    assert not are_tags(words) and are_tags([f"word{n}; word{n + 1}" for n in range(120)])
+
+
+def test_two_marked_versions_of_each_photo_may_be_pairs_in_either_order(stop):
+    for n in range(6):
+        save(f"in/s{n}_real.jpg", scene(n))
+        save(f"in/s{n}_mean.jpg", scene(n) // 2)
+    assert [one["kind"] for one in stop("the same pictures")] == ["photos", "paired", "paired", "photos"]
+
+
+def test_a_caption_in_json_beside_each_photo_is_a_label(stop):
+    numbered(4)
+    for n in range(4):
+        write(f"in/{n}.json", json.dumps({"caption": f"a photo of {n} cats"}))
+    assert stop("*.json")
+
+
+def test_a_stop_says_why_a_candidate_has_no_command(cli):
+    numbered(4, "in/images/{}.jpg")
+    box = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>"
+    for n in range(4):
+        write(f"in/labels/{n}.txt", "0 0.5 0.5 0.2 0.2")
+        write(f"in/voc/{n}.xml", f"<annotation><object><name>disc</name>{box}</object>" + "</annotation>" * (n > 0))
+    assert re.search("There is no command for .*Pascal VOC: .*0.xml", cli("build", "x", "--from", "in", code=1).err)
