@@ -129,7 +129,7 @@ def _read(file: LabelFile, case: Case) -> _Text:
     named: dict[str, str] = {}
     for line in lines:
         cells = [cell.strip() for cell in _CELL.findall(line) if cell.strip()]
-        cells = [word for cell in cells for word in ([cell] if knows(cell) else cell.split())]
+        cells = [word for cell in cells for word in ([cell] if knows(cell) else re.split(r"[\s:]+", cell))]
         # A bare number or a few letters may name a photo by chance, unless they are a line of a list.
         is_alone = is_text and len(cells) == 1
         names = [one for one in cells if (is_alone or not re.fullmatch(r"[\d.]+|.{,2}", one)) and knows(one)]
@@ -168,7 +168,7 @@ def _has_a_line_for_each(file: LabelFile, text: _Text, case: Case) -> bool:
     count = len(case.pictures)
     if shape := re.match(r".?NUMPY.*?'shape': \((\d+),", file.head(), re.DOTALL):
         return count >= _LEAST_LINES and int(shape[1]) == count
-    widths = {len(re.split(r"[\s,;]+", line)) for line in text.lines[1:-1]}
+    widths = {len(re.split(r"[\s,;:]+", line)) for line in text.lines[1:-1]}
     lists_classes = is_class_list(file.name) and len(set(text.lines)) == len(text.lines)
     if (
         min(count, len(text.lines)) < _LEAST_LINES
@@ -177,11 +177,16 @@ def _has_a_line_for_each(file: LabelFile, text: _Text, case: Case) -> bool:
         or lists_classes
     ):
         return False
+    if case.has_a_target and widths == {1} and len(set(text.lines)) == len(text.lines):
+        return False  # It is a vocabulary, which is as long by chance.
     if text.scale > 1:
         return abs(len(text.lines) * text.scale / count - 1) < 0.1
     # Several views of one thing may share its number, and so its line.
     numbers = {found[0] for one in case.pictures if (found := re.match(r"\d+", stem_of(one.path)))}
-    return any(len(text.lines) - own in (0, 1) for own in (count, len(numbers)) if own >= _LEAST_LINES)
+    counts = [count, len(numbers)]
+    if widths != {1} and (split := split_in(file.name)):
+        counts.append(sum(sample.split is split for sample in case.samples))
+    return any(len(text.lines) - own in (0, 1) for own in counts if own >= _LEAST_LINES)
 
 
 def _names_most_in_part(text: _Text, case: Case) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from my_datasets.arguments import LIST_TYPES
 from my_datasets.conventions.endings import spread
-from my_datasets.conventions.splits import split_in
+from my_datasets.conventions.splits import Split, split_in
 from my_datasets.detection.case import AS_READ, Case, are_few, left_out, top_of
 from my_datasets.detection.groups import PICTURES_LOOKED_AT, PictureGroup, by_folders, families, largest, namesakes
 from my_datasets.detection.narrowing import each_set_alone, places_of, without
@@ -29,6 +29,7 @@ _LEAST_PAIRS_BEYOND_CHANCE = 20
 _LOSSY = ("jpg", "jpeg", "heic", "webp", "avif")
 _MOST_NAMED_AS_SKIPPED = 5
 _MOST_COVERS = 3
+_MOST_SHARE_UNLABELLED = 1 / 3
 
 
 def _without_group(group: PictureGroup) -> Way:
@@ -93,6 +94,21 @@ def _no_strays_are_examples(case: Case) -> None:
                 AS_READ,
                 *each_set_alone(case.pictures),
             )
+
+
+def _most_have_their_labels(case: Case) -> None:
+    """Where a table that nobody named leaves many photos without a class, its names may not fit them."""
+    if not case.labels or case.has_folders_as_classes or case.given.options.labels or case.given.options.where:
+        return
+    in_train = [sample for sample in case.samples if sample.split is Split.TRAIN]
+    lacking = [sample.name for sample in in_train if sample.values.get("label") is None]
+    if not are_few(len(lacking), len(in_train)) and len(lacking) > _MOST_SHARE_UNLABELLED * len(in_train):
+        raise doubt(
+            f"{len(lacking):,} of the {len(in_train):,} photos to train on in {case.listing.name} would have no label: "
+            f"{first_few(sorted(lacking), 2)}. Choose what to build.",
+            Way("For the photos that have one", {"where": ["label!=-1"]}),
+            AS_READ,
+        )
 
 
 def _masks_beside_photos(files: Sequence[File]) -> Iterator[tuple[PictureGroup, PictureGroup]]:
@@ -162,4 +178,5 @@ def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
 def are_accounted_for(case: Case) -> None:
     _no_strays_are_examples(case)
     _few_are_left_out(case)
+    _most_have_their_labels(case)
     _no_masks_are_photos(case)

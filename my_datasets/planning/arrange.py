@@ -76,7 +76,8 @@ def kind_of(listings: Sequence[Listing], stated: Kind | None, options: Options) 
 def _annotated(listing: Listing) -> list[Sample]:
     """Folders are no classes here, so any that speaks of a split is one."""
     splits = splits_in(file.folder for file in listing.pictures)
-    return [Sample(file, splits[file.folder]) for file in listing.pictures]
+    places = layout_of(listing).with_classes()
+    return [Sample(file, splits[file.folder] or places[file.folder].split) for file in listing.pictures]
 
 
 def _note_renamed_splits(layout: FolderLayout, log: Log) -> None:

@@ -75,6 +75,7 @@ UNREAD = {
     "flags.txt": lambda: lines("in/flags.txt", (f"{n + 1} {int(n < 8)}" for n in range(12))),
     "boxes.dat": lambda: lines("in/boxes.dat", (f"{name} {n} 2 3 4" for n, name in enumerate(PETS))),
     "all.json": lambda: write("in/all.json", str({name: n for n, name in enumerate(PETS)}).replace("'", '"')),
+    "ids.txt": lambda: lines("in/ids.txt", (f"photo{n}:{n % 3}" for n in range(9))),
     "y.npy": lambda: np.save("in/y.npy", np.arange(12)),
 }
 
@@ -372,7 +373,7 @@ def test_the_lists_of_several_folds_are_not_mixed(stop):
     assert sorted(one["splits"]["train"] for one in stop("would not be used")) == [9, 10, 12]
 
 
-@pytest.mark.parametrize(("train", "test"), [("train", "test1"), ("signs", "signs-test")])
+@pytest.mark.parametrize(("train", "test"), [("train", "test1"), ("train", "tests"), ("signs", "signs-test")])
 def test_two_folders_are_splits_however_the_second_is_spelt(train, test):
     tree("in", *(f"{(train, test)[n >= 8]}/{name}" for n, name in enumerate(PETS)))
     assert build("x", "in").class_counts == {"train": {"cat": 4, "dog": 4}, "test": {"cat": 2, "dog": 2}}
@@ -428,3 +429,15 @@ def test_a_stop_says_why_a_candidate_has_no_command(cli):
         write(f"in/labels/{n}.txt", "0 0.5 0.5 0.2 0.2")
         write(f"in/voc/{n}.xml", f"<annotation><object><name>disc</name>{box}</object>" + "</annotation>" * (n > 0))
     assert re.search("There is no command for .*Pascal VOC: .*0.xml", cli("build", "x", "--from", "in", code=1).err)
+
+
+def test_a_table_that_labels_only_half_of_the_photos_stops(stop):
+    tree("in", *(f"p{n}.jpg" for n in range(16)))
+    lines("in/labels.csv", ["file,label", *(f"p{n}.jpg,{'ab'[n % 2]}" for n in range(8))])
+    assert [one["splits"]["train"] for one in stop("would have no label")] == [8, 16, 16]
+
+
+def test_a_file_with_a_line_for_each_photo_of_its_split_stops(stop):
+    tree("in", *(f"train/{n}.jpg" for n in range(9)), *(f"test/{n}.jpg" for n in range(4)))
+    lines("in/train.txt", (f"{n}:{n % 2}" for n in range(9)))
+    assert stop("train.txt has a line for each")
