@@ -11,14 +11,13 @@ from my_datasets.after_import import after_import
 
 if TYPE_CHECKING:
     from my_datasets.api import build
-    from my_datasets.builders.checked import CheckedBuilder
-    from my_datasets.builders.config import Config
+    from my_datasets.builders.checked import CheckedBuilder, Config
     from my_datasets.builders.kinds import PairedBuilder, PhotosBuilder, UnpairedBuilder
     from my_datasets.building.report import BuildReport
     from my_datasets.errors import DataError, DatasetWarning, UsageError
     from my_datasets.reading.batches import batches
     from my_datasets.reading.cyclegan import cyclegan_batches
-    from my_datasets.reading.names import class_names
+    from my_datasets.reading.opened import class_names
     from my_datasets.reading.source import source
     from my_datasets.reading.tf.decoders import decode_images, exact_decoders
     from my_datasets.registry.lookup import register
@@ -55,14 +54,13 @@ __all__ = [
 # Each is imported on first use, since some need TensorFlow.
 _HOMES = {
     "api": ("build",),
-    "builders.checked": ("CheckedBuilder",),
-    "builders.config": ("Config",),
+    "builders.checked": ("CheckedBuilder", "Config"),
     "builders.kinds": ("PairedBuilder", "PhotosBuilder", "UnpairedBuilder"),
     "building.report": ("BuildReport",),
     "errors": ("DataError", "DatasetWarning", "UsageError"),
     "reading.batches": ("batches",),
     "reading.cyclegan": ("cyclegan_batches",),
-    "reading.names": ("class_names",),
+    "reading.opened": ("class_names",),
     "reading.tf.decoders": ("decode_images", "exact_decoders"),
     "scoring": ("distance",),
     "showing.save": ("save_images",),

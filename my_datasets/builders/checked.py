@@ -14,9 +14,8 @@ import tensorflow_datasets as tfds
 
 from my_datasets.builders import downloads, folders, tfds_compat
 from my_datasets.builders.code_digest import code_digest
-from my_datasets.builders.config import Config
 from my_datasets.builders.generators import Generated, SourceSide, write_generated
-from my_datasets.builders.tfds_compat import DownloadConfig, DownloadManager
+from my_datasets.builders.tfds_compat import BuilderConfig, DownloadConfig, DownloadManager
 from my_datasets.building import build, choice, freshness, on_disk, publish
 from my_datasets.building.build import Build
 from my_datasets.building.report import BuildReport
@@ -46,6 +45,18 @@ _OF_PICTURES = (
     "mask_classes",
 )
 _HOOKS = ("_info", "_split_generators", "_generate_examples", "_post_download_and_prepare_hook")
+
+
+class Config(BuilderConfig):
+    """This is a `BuilderConfig` that also takes build options, as in `Config(name="px128", size=128)`."""
+
+    options: Mapping[str, object] = {}
+
+    def __init__(self, name: str, **settings: Any) -> None:
+        stock = {field.name for field in dataclasses.fields(BuilderConfig)}
+        super().__init__(name, **{key: value for key, value in settings.items() if key in stock})
+        self.options = {key: value for key, value in settings.items() if key not in stock}
+        Options().updated({"size": 1, **self.options})  # A mistyped option is refused where it is written.
 
 
 def can_open(data_dir: PathLike | None) -> bool:

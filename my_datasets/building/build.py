@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 from my_datasets.building import (
     beam_options,
-    changes,
     choice,
     commands,
     freshness,
@@ -27,8 +26,7 @@ from my_datasets.building import (
     summary,
 )
 from my_datasets.building.engine import Engine
-from my_datasets.building.last_reading import last_reading
-from my_datasets.building.past import Past
+from my_datasets.building.past import Past, changes_since, last_reading
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Draft, Request
 from my_datasets.building.summary import Account
@@ -220,7 +218,7 @@ class Build:
         )
         found = []
         if self.previous and difference:
-            found = changes.since(self.previous, difference, record.sources, kind, record.output, self.past.is_in_place)
+            found = changes_since(self.previous, difference, record.sources, kind, record.output, self.past.is_in_place)
         held = choice.note_on_held_options(self.request, self.spec)
         report = BuildReport.of(Stored(self.request.target, record), draft, written.reused, found, [held])
         publish.publish(self.engine.draft, self.request.target, record)

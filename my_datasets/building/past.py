@@ -2,21 +2,31 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from my_datasets.building import commands, guards
 from my_datasets.building.request import Request
-from my_datasets.errors import DataError, StorageError
+from my_datasets.detection.reading import Reading
+from my_datasets.errors import DataError, StorageError, Way
 from my_datasets.example.remarks import Event
-from my_datasets.history import lock
+from my_datasets.files import Json
+from my_datasets.history import lock, wording
 from my_datasets.history.cache import Cache
 from my_datasets.history.difference import Difference, compare
 from my_datasets.history.last import History
 from my_datasets.history.snapshot import Snapshot, snapshot_of
+from my_datasets.history.wording import Change
+from my_datasets.labels.sidecars import stem_of
+from my_datasets.options import Options
+from my_datasets.photos.formats import has_picture_suffix
+from my_datasets.sources.file import is_clutter
 from my_datasets.sources.selection import selection_of
+from my_datasets.sources.survey import Purpose, Survey
 from my_datasets.spec import IN_MEMORY, Spec, short_names, source_name
 from my_datasets.stored.dataset import Stored
+
+_FOUND_ANEW = ("detect", "classes", "rename", "mask_classes")  # These follow from the labels, which new photos add to.
 
 
 def _readable(snapshot: Snapshot) -> Snapshot:
@@ -106,3 +116,59 @@ class Past:
                 there = still_there() if 2 * len(difference.removed) > len(self.last.lines) else ()
                 guards.require_harmless(self.previous, self.last, new, difference, there)
         return difference
+
+
+def _has_only_gained_photos(previous: Stored, surveyed: Survey) -> bool:
+    """A new photo may bring files of its own name."""
+    now = {file.path for part in surveyed if part.purpose is Purpose.SOURCE for file in part.files}
+    before = {row["path"] for row in previous.manifest()}
+    if previous.record.is_merged:
+        before = {path.split("/", depth)[-1] for path in before for depth in (1, 2)}
+    new = {path for path in now - before if not is_clutter(path)}
+    photos = {path for path in new if has_picture_suffix(path)}
+    stems = set(map(stem_of, photos))
+    return all(stem_of(path.rpartition(".")[0]) in stems for path in new - photos)
+
+
+def last_reading(given: Reading, surveyed: Survey, previous: Stored | None, request: Request) -> Reading | None:
+    """Returns how the last build read the source, if that has only gained photos. It must not begin to stop."""
+    if previous is None or previous.record.sources != list(map(source_name, given.sources)):
+        return None
+    record = previous.record
+    has_same_options = Options().updated(record.options) == given.options and record.stated_kind == given.kind
+    if not has_same_options or (request.run.force and not record.reading):
+        return None
+    with contextlib.suppress(FileNotFoundError, ValueError, KeyError):  # A damaged manifest tells nothing.
+        if _has_only_gained_photos(previous, surveyed):
+            found = {name: value for name, value in record.reading.items() if name not in _FOUND_ANEW}
+            return given.taking(Way("", found))._replace(found=tuple(record.found))
+    return None
+
+
+def _of_the_build(old: Stored, sources: list[str], kind: str, output: Json) -> Iterator[Change]:
+    before = old.record
+    if before.sources != sources:
+        yield Change(f"The source was {' and '.join(before.sources) or 'the builder alone'}.")
+    if before.kind != kind:
+        yield Change(f"The kind was {before.kind}, and is now {kind}.", not before.is_sample)
+    for name, value in output.items():
+        if before.output.get(name) != value:
+            yield Change(f"{name} was {before.output.get(name) or 'not set'}, and is now {value or 'not set'}.")
+
+
+def changes_since(
+    old: Stored, difference: Difference, sources: list[str], kind: str, output: Json, is_replaced: bool
+) -> list[Change]:
+    """Returns what the summary says of a rebuild."""
+    found = [
+        *_of_the_build(old, sources, kind, output),
+        *wording.of_options(difference),
+        *wording.of_features(difference),
+        *wording.of_examples(difference),
+    ]
+    if not is_replaced:
+        summary = "The differences follow." if found else "Nothing differs."
+        return [Change(f"Version {old.version} stays, and this one is compared with it. {summary}"), *found]
+    if converted := old.file_formats[1:]:
+        found.append(Change(f"The copies in {' and '.join(converted)} went with the old data. Convert it again."))
+    return found

@@ -3,10 +3,10 @@
 import contextlib
 from collections import Counter
 
-from my_datasets.building import changes, commands, summary
+from my_datasets.building import commands, summary
 from my_datasets.building.describing import Describer
 from my_datasets.building.engine import Engine
-from my_datasets.building.past import Past
+from my_datasets.building.past import Past, changes_since
 from my_datasets.building.report import BuildReport
 from my_datasets.building.reuse import identities_of
 from my_datasets.conventions.endings import spread
@@ -62,7 +62,7 @@ def _changes(plan: Plan, past: Past, engine: Engine) -> list[Change]:
     if not (past.previous and difference):
         return []
     sources = list(map(source_name, past.spec.sources))
-    return changes.since(past.previous, difference, sources, plan.kind, vars(past.request.output), past.is_in_place)
+    return changes_since(past.previous, difference, sources, plan.kind, vars(past.request.output), past.is_in_place)
 
 
 def report_of(plan: Plan, past: Past, engine: Engine) -> BuildReport:

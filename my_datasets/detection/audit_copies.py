@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from my_datasets.conventions.endings import spread
+from my_datasets.conventions.names import Hint, hints_in, names_a_scale
 from my_datasets.detection.case import WITHOUT_LABELS, Case
 from my_datasets.detection.groups import PictureGroup, families, largest, namesakes
 from my_datasets.detection.narrowing import without
@@ -38,15 +39,15 @@ def _thumbnails(pairs: Sequence[tuple[File, File]]) -> list[tuple[np.ndarray, np
     return found
 
 
-def _area(file: File) -> int:
-    with contextlib.suppress(BadPhoto):
-        header = decode.header(file.read())
-        return header.width * header.height
-    return 0
+def _names_tell_versions(a: PictureGroup, b: PictureGroup, has_plain_names: bool) -> bool:
+    """Within one folder, an edit beside its original is an example, and the report finds it as a near copy."""
+    if Hint.THUMBNAIL in hints_in(b.mark) or names_a_scale(b.name):
+        return True
+    return not has_plain_names and all(len(group.name) > 2 for group in (a, b))
 
 
-def _are_versions(a: PictureGroup, b: PictureGroup, may_be_edits: bool, case: Case) -> bool:
-    """Names that are mere numbers need the pictures to agree. An edit that lies beside its original is an example."""
+def _are_versions(a: PictureGroup, b: PictureGroup, has_plain_names: bool, case: Case) -> bool:
+    """Names that are mere numbers need the pictures to agree."""
     matched = namesakes(a, b)
     if matched is None:
         return False
@@ -54,10 +55,10 @@ def _are_versions(a: PictureGroup, b: PictureGroup, may_be_edits: bool, case: Ca
     is_one_to_one = matched.by_name and len(a.files) == len(b.files) >= _LEAST_TELLING_NAMES
     if are_classes and is_one_to_one and not b.is_merely_numbered:
         return True
-    if len(matched.pairs) < _LEAST_PAIRS or not are_one_scene(_thumbnails(matched.pairs)):
+    are_apart = all(one.folder != other.folder for one, other in matched.pairs)
+    if len(matched.pairs) < _LEAST_PAIRS or not (are_apart or _names_tell_versions(a, b, has_plain_names)):
         return False
-    are_beside = (one.folder == other.folder and _area(one) <= 2 * _area(other) for one, other in matched.pairs)
-    return not (may_be_edits and any(are_beside))
+    return are_one_scene(_thumbnails(matched.pairs))
 
 
 def _by_rank(family: Sequence[PictureGroup]) -> list[PictureGroup]:
@@ -76,8 +77,8 @@ def _versions(files: Sequence[File], case: Case) -> list[PictureGroup]:
     """Returns the groups that show the same pictures and hold the most of them, with the originals first."""
     for family in sorted(families(files), key=lambda groups: -sum(len(group.files) for group in groups)):
         original, *others = _by_rank(family)
-        may_be_edits = any(group.glob == "*" for group in family)  # An original's name has no mark.
-        if copies := [other for other in others if _are_versions(original, other, may_be_edits, case)]:
+        has_plain_names = any(group.glob == "*" for group in family)
+        if copies := [other for other in others if _are_versions(original, other, has_plain_names, case)]:
             are_apart = all(other.folder != original.folder for other in others)
             return [original, *(others if are_apart else copies)]
     return []
@@ -149,7 +150,8 @@ def _no_class_is_a_copy(case: Case) -> None:
 
 
 def are_absent(case: Case) -> None:
-    if case.part.kind is not Kind.PHOTOS or case.reading.options.has_objects:
+    options = case.reading.options
+    if case.part.kind is not Kind.PHOTOS or options.has_objects or options.drop_duplicates or options.drop_similar:
         return
     _no_namesakes_are_copies(case)
     if case.has_folders_as_classes and len(case.labels) > 1:

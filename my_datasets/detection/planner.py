@@ -24,7 +24,7 @@ from my_datasets.labels.read import nearby_files
 from my_datasets.planning import backgrounds, merge, plan
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.gather import Gathered, gather
-from my_datasets.planning.image_ids import give_unique_ids
+from my_datasets.planning.merge import give_unique_ids
 from my_datasets.planning.orientation import oriented
 from my_datasets.planning.plan import Plan
 from my_datasets.planning.sample import Mapper

@@ -7,13 +7,25 @@ from collections.abc import Callable, Sequence
 from my_datasets.arguments import INSTANCES
 from my_datasets.conventions.splits import Split, split_called
 from my_datasets.errors import DataError, Undecided, UsageError, Way, first_few
-from my_datasets.example.columns import OBJECT_BOX, OBJECT_LABEL, SOURCE, VIDEO, Column, FieldType, PlainColumn, Storage
+from my_datasets.example.columns import (
+    IMAGE_ID,
+    OBJECT_BOX,
+    OBJECT_LABEL,
+    SOURCE,
+    VIDEO,
+    Column,
+    Columns,
+    FieldType,
+    PlainColumn,
+    Storage,
+)
 from my_datasets.example.verdicts import Verdict
 from my_datasets.labels.sidecars import photo_name
 from my_datasets.options import Options, paths_in
 from my_datasets.planning.classes import names_of_classes
 from my_datasets.planning.common_columns import common_columns, has_no_labels
 from my_datasets.planning.gather import Gathered
+from my_datasets.planning.sample import Sample
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.survey import Purpose, Survey
 from my_datasets.spec import Source, short_names, source_name
@@ -178,3 +190,27 @@ def _take_splits_from_names(parts: Sequence[Gathered], log: Log) -> None:
         log.found.append(
             f"The sources' names give splits: {first_few(f'{one.prefix} is {own}' for one, own in taken)}."
         )
+
+
+def give_unique_ids(samples: Sequence[Sample], columns: Columns, is_merged: bool, log: Log) -> None:
+    """A single set has a file for each split, which may each count from 0. Held-out photos keep theirs first."""
+    if IMAGE_ID not in columns or columns[IMAGE_ID].storage not in (Storage.INT, Storage.TEXT):
+        return
+    taken = set()
+    lacking, colliding = [], []
+    for sample in sorted(samples, key=lambda sample: sample.split is Split.TRAIN):
+        own = sample.values.get(IMAGE_ID)
+        place = own, None if is_merged else sample.split
+        if own in (None, -1, "", "-1"):
+            lacking.append(sample)
+        elif place in taken:
+            colliding.append(sample)
+        taken.add(place)
+
+    numbers = [int(str(own)) for own, _ in taken if str(own).isdecimal()]
+    free = itertools.count(max(numbers, default=0) + 1)
+    as_stored = int if columns[IMAGE_ID].storage is Storage.INT else str
+    for sample in sorted([*lacking, *colliding], key=lambda sample: sample.key):
+        sample.values = {**sample.values, IMAGE_ID: as_stored(next(free))}
+    advice = "Score against an export with --format coco."
+    log.count("Photos whose id another has got a new one", sorted(sample.name for sample in colliding), advice)

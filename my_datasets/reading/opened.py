@@ -9,8 +9,8 @@ import numpy as np
 
 from my_datasets.building import freshness
 from my_datasets.conventions.splits import is_held_out
-from my_datasets.errors import DataError, UsageError
-from my_datasets.example.columns import Columns, SupervisedKeys
+from my_datasets.errors import DataError, UsageError, first_few, suggest
+from my_datasets.example.columns import Columns, FieldType, SupervisedKeys
 from my_datasets.files import PathLike
 from my_datasets.registry import by_name, lookup
 from my_datasets.spec import FILE_FORMATS
@@ -18,6 +18,10 @@ from my_datasets.stored.access import RecordReader
 from my_datasets.stored.versions import Reference
 
 SplitName = Any  # Text such as "train[:80%]", or one of TFDS's objects that stand for a split.
+_HOW_TO_NAME = {
+    FieldType.MASK: "Build it with --mask-classes to name its ids.",
+    FieldType.NUMBER: "Only a vector of several label columns has names.",
+}
 
 
 def is_mocked() -> bool:
@@ -146,3 +150,19 @@ class Opened(NamedTuple):
             return names_in(split, self.splits)
         spans = {name: self.records.rows(name) for name in self.splits}
         return [name for name, span in spans.items() if ((rows >= span.start) & (rows < span.stop)).any()]
+
+
+def class_names(name: str, feature: str = "label", *, data_dir: PathLike | None = None) -> list[str]:
+    """Returns the names of a feature's classes, tags or mask ids, by their numbers; or of the numbers in a vector."""
+    records = open_records(name, data_dir)
+    columns = records.stored.columns if records is not None else Opened.named(name, data_dir, "tf").columns
+    named = [key for key, column in columns.items() if column.names]
+    others = f"These features have names: {first_few(named, 8)}." if named else ""
+    if feature not in columns:
+        raise UsageError(f"{name} has no feature '{feature}'. {others or suggest(feature, columns)}")
+
+    column = columns[feature]
+    if not column.names and column.type not in (FieldType.CLASS, FieldType.TAGS):
+        advice = " ".join(filter(None, [_HOW_TO_NAME.get(column.type), others]))
+        raise UsageError(f"'{feature}' of {name} has the type {column.type}, and no class names. {advice}".rstrip())
+    return list(column.names)

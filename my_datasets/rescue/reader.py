@@ -18,13 +18,43 @@ from my_datasets.options import Options
 from my_datasets.parallel import with_progress
 from my_datasets.photos import decode, values
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.rescue import record_files, rows, schema
+from my_datasets.rescue import record_files, schema
 from my_datasets.rescue.census import Census
 from my_datasets.rescue.schema import RecordField
 from my_datasets.stored import framing, protos
+from my_datasets.stored.protos import RecordFeatures
 
 if TYPE_CHECKING:
     import tensorflow as tf
+
+
+def _steady_keys(sample: Sequence[RecordFeatures], picture_key: str) -> list[str]:
+    """Returns the keys that stay the same from row to row, so that a change in one begins a new picture."""
+
+    def changes(key: str) -> int:
+        values = [list(example[key].values) if key in example else None for example in sample]
+        return sum(before != after for before, after in itertools.pairwise(values))
+
+    return [key for key in sample[0] if key != picture_key and changes(key) * 4 < len(sample)]
+
+
+def _split_pictures(rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Yields each picture in a run of rows, with its first row's index.
+
+    A run is cut only into equal parts, and only where every cut falls on a seam.
+    """
+    steps = np.array([np.abs(below.astype(np.float32) - above).mean() for above, below in itertools.pairwise(rows)])
+    height = len(rows)
+    for candidate in range(max(8, rows.shape[1] // 2), len(rows) // 2 + 1):
+        if len(rows) % candidate == 0:
+            seams = np.arange(candidate - 1, len(steps), candidate)
+            if np.median(steps[seams]) > 1.2 * np.percentile(np.delete(steps, seams), 98) and (
+                steps[seams].min() > 2 * np.median(steps)
+            ):
+                height = candidate
+                break
+    for start in range(0, len(rows), height):
+        yield start, rows[start : start + height]
 
 
 class ParsedRecord(NamedTuple):
@@ -99,14 +129,14 @@ class Records:
         if key is None:
             yield from itertools.starmap(self.read_row, parsed)
             return
-        steady = rows.steady_keys(self.census.sample, key)
+        steady = _steady_keys(self.census.sample, key)
         for _, run in itertools.groupby(
             parsed, lambda one: (one[0], [list(one[2][name].values) for name in steady if name in one[2]])
         ):
             parts = list(itertools.starmap(self.read_row, run))
             for part in parts:
                 part.require_sound()
-            for start, picture in rows.split_pictures(np.concatenate([part.values[key] for part in parts])):
+            for start, picture in _split_pictures(np.concatenate([part.values[key] for part in parts])):
                 yield parts[start]._replace(values={**parts[start].values, key: picture})
 
     def read_row(self, path: Location, number: int, features: protos.RecordFeatures) -> ParsedRecord:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from my_datasets.copies import judge, signatures
+from my_datasets.copies import signatures, similar
 from my_datasets.errors import DataError
 from my_datasets.example.captions import mask_id_name
 from my_datasets.example.columns import FieldType
@@ -41,7 +41,7 @@ class _Known:
 
     def __init__(self, earlier: tuple[Tables, Comparisons] | None) -> None:
         self._rows: dict[bytes, int] = {}
-        self.verdicts = np.zeros(0, judge.VERDICTS)
+        self.verdicts = np.zeros(0, similar.VERDICTS)
         if earlier:
             measured, comparisons = earlier
             self._measures = measured.measures
