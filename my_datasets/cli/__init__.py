@@ -5,6 +5,7 @@ Each command imports what it needs when it runs, so that all of them start quick
 
 import atexit
 import gc
+import logging
 import os
 import sys
 import warnings
@@ -46,6 +47,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    logging.getLogger("bs4").setLevel(logging.ERROR)  # Our own error says that a text does not decode.
     # numpy would start a pool of spinning threads that no command uses.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A build makes an object for each photo and few cycles. By default, collecting takes a tenth of a short run.

@@ -7,13 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from my_datasets.conventions.names import are_batches, holds_photos, is_code
+from my_datasets.conventions.names import are_batches, holds_photos, is_code, side_hinted
 from my_datasets.conventions.splits import Split, split_in
-from my_datasets.detection import audit_copies
 from my_datasets.detection.case import AS_READ, WITHOUT_LABELS, Case, are_few
 from my_datasets.detection.names import with_pattern
 from my_datasets.detection.narrowing import each_set_alone, without
 from my_datasets.detection.reading import doubt, ignoring
+from my_datasets.detection.spelling import pattern_of
 from my_datasets.errors import Way, first_few
 from my_datasets.globs import escaped
 from my_datasets.sources.file import File
@@ -179,6 +179,19 @@ def _say_what_the_photos_show(case: Case) -> None:
     raise doubt(f"{problem}, so those may be no classes. Choose what to build.", WITHOUT_LABELS, AS_READ)
 
 
+def _are_no_input_and_target(case: Case) -> None:
+    """Pictures named as a model's input and as its target are sides, even where their names do not pair them."""
+    inputs = [group for group in case.classes if side_hinted(group.folder) == "A"]
+    targets = [group for group in case.classes if group.is_named_as_target]
+    if len(case.labels) == 2 and len(inputs) == len(targets) == 1 and inputs != targets:
+        a, b = (f"{case.listing.root}/{pattern_of(group)}" for group in (*inputs, *targets))
+        raise doubt(
+            f"{inputs[0].shown} and {targets[0].shown} in {case.listing.name} are named as an input and its target, "
+            "and no names match between them. For pairs, give partners the same name. Choose what to build.",
+            Way("For two unpaired sides", {"a": a, "b": b, "kind": "unpaired"}),
+        )
+
+
 def _are_fewer_than_the_examples(case: Case) -> None:
     count = len(case.samples)
     if count >= _LEAST_EXAMPLES and len(case.labels) > _MOST_CLASSES_AN_EXAMPLE * count:
@@ -192,17 +205,16 @@ def _are_fewer_than_the_examples(case: Case) -> None:
 
 
 def are_plausible(case: Case) -> None:
-    options = case.given.options
-    if options.classes or options.labels or options.label_column or options.rename or "label" in options.declared:
+    if case.has_stated_classes:
         return
     if case.has_folders_as_classes:
         _no_lone_split(case)
-    audit_copies.are_absent(case)
     if case.has_folders_as_classes and len(case.labels) > 1:
         _hold_different_subfolders(case)
     if case.has_folders_as_classes:
         _no_project(case)
         _none_is_set_apart(case)
+        _are_no_input_and_target(case)
         _say_what_the_photos_show(case)
     if not all(isinstance(label, int) for label in case.labels):
         _are_fewer_than_the_examples(case)

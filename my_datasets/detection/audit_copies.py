@@ -12,7 +12,7 @@ from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import Hint, hints_in, names_a_scale
 from my_datasets.detection.case import WITHOUT_LABELS, Case
 from my_datasets.detection.groups import PictureGroup, families, largest, namesakes
-from my_datasets.detection.narrowing import without
+from my_datasets.detection.narrowing import each_set_alone, without
 from my_datasets.detection.pairs import Partners
 from my_datasets.detection.reading import as_choice, doubt, ignoring
 from my_datasets.detection.spelling import pattern_of
@@ -117,6 +117,7 @@ def _no_namesakes_are_copies(case: Case) -> None:
         raise doubt(
             f"{versions[0].shown} and {versions[1].shown} in {case.listing.name} hold the same pictures. Choose one.",
             *_ways_on(versions, files, case),
+            *each_set_alone(files),
         )
 
 
@@ -151,7 +152,8 @@ def _no_class_is_a_copy(case: Case) -> None:
 
 def are_absent(case: Case) -> None:
     options = case.reading.options
-    if case.part.kind is not Kind.PHOTOS or options.has_objects or options.drop_duplicates or options.drop_similar:
+    is_stated = case.has_stated_classes or options.drop_duplicates or options.drop_similar
+    if is_stated or options.has_objects or case.part.kind is not Kind.PHOTOS:
         return
     _no_namesakes_are_copies(case)
     if case.has_folders_as_classes and len(case.labels) > 1:

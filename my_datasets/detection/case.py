@@ -114,6 +114,11 @@ class Case:
         return sum(sample.split is not Split.TEST for sample in self.samples)
 
     @property
+    def has_stated_classes(self) -> bool:
+        given = self.given.options
+        return bool(given.classes or given.labels or given.label_column or given.rename or "label" in given.declared)
+
+    @property
     def has_folders_as_classes(self) -> bool:
         has_other_labels = any("label" in labels.keys() for labels in self.part.labels.all)  # noqa: SIM118
         return bool(self.labels) and not (has_other_labels or self.reading.options.label_column)

@@ -31,12 +31,12 @@ def without_files(*files: LabelFile) -> Way:
 
 
 def _without_strays(names: Sequence[Name], case: Case) -> Json:
-    """Leaves out the outer folders in which no photo has one of these names, if they hold only a few."""
+    """Leaves out the outer folders in which no photo has one of these names."""
     matches = case.files.index.find(names)
     tops = {top_of(case.files.pictures[number]) for match in matches for number in match.photos}
     strays = {file for file in case.pictures if top_of(file) not in tops and not split_in(file.folder)}
     ways = without(strays, set(case.pictures) - strays) if tops else []
-    return next((dict(way.arguments) for way in ways if way.is_candidate), {})
+    return next((dict(way.arguments) for way in ways), {})
 
 
 def as_texts(files: Sequence[LabelFile], case: Case) -> Iterator[Way]:

@@ -344,8 +344,9 @@ def test_a_number_names_the_photo_that_has_zeros_in_front_of_it():
 
 
 def test_tables_of_one_name_count_together(stop):
-    for lap in ("one", "two", "three"):
-        tree("in", *(f"{lap}/{lap}{n}.jpg" for n in range(4)))
+    laps = ("one", "two", "three")
+    tree("in", *(f"{lap}/{lap}{n}.jpg" for lap in laps for n in range(4)))
+    for lap in laps:
         lines(f"in/{lap}/log.csv", ["picture,x,y", *(f"{lap}{n}.jpg,0.{n},1.{n}" for n in range(4))])
     assert stop("log.csv")[0]["command"].count("--labels") == 3
 
@@ -441,3 +442,16 @@ def test_a_file_with_a_line_for_each_photo_of_its_split_stops(stop):
     tree("in", *(f"train/{n}.jpg" for n in range(9)), *(f"test/{n}.jpg" for n in range(4)))
     lines("in/train.txt", (f"{n}:{n % 2}" for n in range(9)))
     assert stop("train.txt has a line for each")
+
+
+def test_an_input_and_its_target_are_no_classes(stop):
+    tree("in", *(f"input/{n}.jpg" for n in range(4)), *(f"GT/{n}.jpg" for n in range(4, 9)))
+    assert stop("an input and its target")[0]["splits"] == {"trainA": 4, "trainB": 5}
+
+
+def test_a_table_about_photos_that_come_in_two_sizes_is_offered_for_one(stop):
+    for n in range(8):
+        save(f"in/large/p{n}.jpg", scene(n))
+        save(f"in/small/p{n}.jpg", scene(n)[::2, ::2])
+    lines("in/stock.csv", ["picture,shelf,price", *(f"p{n}.jpg,{('top', 'low')[n % 2]},{n}.5" for n in range(8))])
+    assert stop("the same pictures")[0]["class_counts"] == {"train": {"low": 4, "top": 4}}

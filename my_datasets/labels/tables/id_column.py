@@ -75,7 +75,8 @@ def _without_row_numbers(candidates: Sequence[_Candidate]) -> Sequence[_Candidat
 
 
 def _disagree(one: _Candidate, other: _Candidate) -> bool:
-    return any(own and theirs and own[0] != theirs[0] for own, theirs in zip(one.photos, other.photos, strict=True))
+    both = zip(one.photos, other.photos, strict=True)
+    return any(own and theirs and set(own).isdisjoint(theirs) for own, theirs in both)
 
 
 def choose(table: Table, columns: Sequence[str], index: NameIndex, name: str, log: Log) -> str:
