@@ -54,6 +54,11 @@ def split_called(word: str) -> Split | None:
     return _WORDS.get(_plain(word).strip().lower())
 
 
+def split_at_the_start(name: str) -> Split | None:
+    """Returns the split whose word a name begins with, as `evaluate` and `tests` do."""
+    return next((split for word, split in _WORDS.items() if _plain(name).lower().startswith(word)), None)
+
+
 def is_split_folder(name: str) -> bool:
     """Says whether a folder of this name is a split, whatever lies beside it."""
     return _plain(name).lower() in _PLAIN_WORDS

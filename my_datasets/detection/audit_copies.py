@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from my_datasets.conventions.endings import spread
-from my_datasets.conventions.names import Hint, hints_in, names_a_scale
+from my_datasets.conventions.names import Hint, hints_in, names_a_scale, side_hinted
 from my_datasets.detection.case import WITHOUT_LABELS, Case
 from my_datasets.detection.groups import PictureGroup, families, largest, namesakes
 from my_datasets.detection.narrowing import each_set_alone, without
@@ -39,14 +39,14 @@ def _thumbnails(pairs: Sequence[tuple[File, File]]) -> list[tuple[np.ndarray, np
     return found
 
 
-def _names_tell_versions(a: PictureGroup, b: PictureGroup, has_plain_names: bool) -> bool:
-    """Within one folder, an edit beside its original is an example, and the report finds it as a near copy."""
+def _names_tell_versions(a: PictureGroup, b: PictureGroup, may_be_views: bool) -> bool:
+    """Within one folder, an edit or one of many views is an example. The report finds those that are near copies."""
     if Hint.THUMBNAIL in hints_in(b.mark) or names_a_scale(b.name):
         return True
-    return not has_plain_names and all(len(group.name) > 2 for group in (a, b))
+    return not may_be_views and all(len(group.name) > 2 for group in (a, b))
 
 
-def _are_versions(a: PictureGroup, b: PictureGroup, has_plain_names: bool, case: Case) -> bool:
+def _are_versions(a: PictureGroup, b: PictureGroup, may_be_views: bool, case: Case) -> bool:
     """Names that are mere numbers need the pictures to agree."""
     matched = namesakes(a, b)
     if matched is None:
@@ -56,19 +56,24 @@ def _are_versions(a: PictureGroup, b: PictureGroup, has_plain_names: bool, case:
     if are_classes and is_one_to_one and not b.is_merely_numbered:
         return True
     are_apart = all(one.folder != other.folder for one, other in matched.pairs)
-    if len(matched.pairs) < _LEAST_PAIRS or not (are_apart or _names_tell_versions(a, b, has_plain_names)):
+    if len(matched.pairs) < _LEAST_PAIRS or not (are_apart or _names_tell_versions(a, b, may_be_views)):
         return False
     return are_one_scene(_thumbnails(matched.pairs))
 
 
 def _by_rank(family: Sequence[PictureGroup]) -> list[PictureGroup]:
-    """The originals are the largest of the groups that are complete, and are not one of a numbered series."""
+    """Unless a name says so, the originals are the largest of the complete groups that are in no numbered series."""
     series = Counter(re.sub(r"\d", "", group.folder + group.mark) for group in family)
     most = max(len(group.files) for group in family)
 
-    def rank(group: PictureGroup) -> tuple[bool, bool, int]:
+    def rank(group: PictureGroup) -> tuple[bool, bool, bool, int]:
         is_of_a_series = series[re.sub(r"\d", "", group.folder + group.mark)] > 1
-        return 2 * len(group.files) < most, is_of_a_series, -sum(file.size for file in group.files)
+        return (
+            side_hinted(group.name) != "B",
+            2 * len(group.files) < most,
+            is_of_a_series,
+            -sum(file.size for file in group.files),
+        )
 
     return sorted(family, key=rank)
 
@@ -77,8 +82,8 @@ def _versions(files: Sequence[File], case: Case) -> list[PictureGroup]:
     """Returns the groups that show the same pictures and hold the most of them, with the originals first."""
     for family in sorted(families(files), key=lambda groups: -sum(len(group.files) for group in groups)):
         original, *others = _by_rank(family)
-        has_plain_names = any(group.glob == "*" for group in family)
-        if copies := [other for other in others if _are_versions(original, other, has_plain_names, case)]:
+        may_be_views = len(family) > 2 or any(group.glob == "*" for group in family)
+        if copies := [other for other in others if _are_versions(original, other, may_be_views, case)]:
             are_apart = all(other.folder != original.folder for other in others)
             return [original, *(others if are_apart else copies)]
     return []

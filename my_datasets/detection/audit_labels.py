@@ -186,7 +186,8 @@ def _has_a_line_for_each(file: LabelFile, text: _Text, case: Case) -> bool:
     counts = [count, len(numbers)]
     if widths != {1} and (split := split_in(file.name)):
         counts.append(sum(sample.split is split for sample in case.samples))
-    return any(len(text.lines) - own in (0, 1) for own in counts if own >= _LEAST_LINES)
+    # There may be a header, and rows of a few photos that are gone.
+    return any(0 <= len(text.lines) - own <= 1 + own // 50 for own in counts if own >= _LEAST_LINES)
 
 
 def _names_most_in_part(text: _Text, case: Case) -> bool:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from my_datasets.conventions.names import holds_photos
 from my_datasets.conventions.splits import (
-    SPLIT_WORD,
     Split,
     is_split_folder,
     may_be_a_class,
     split_and_letter,
     split_and_side,
+    split_at_the_start,
     split_called,
     split_name,
 )
@@ -41,8 +41,7 @@ def _sets_of_splits(siblings: Collection[str]) -> dict[str, dict[str, Split]]:
     for name in siblings:
         if not split_and_side(name) and (found := split_name(name)):
             sets[found.rest][name] = found.split
-    starts = {name: word[0] for name in siblings if (word := SPLIT_WORD.match(name)) and not split_and_side(name)}
-    named = {name: split for name, word in starts.items() if (split := split_called(word))}
+    named = {name: split for name in siblings if (split := split_at_the_start(name)) and not split_and_side(name)}
     named |= {name: split for one in sets.values() for name, split in one.items()}
     if (
         len(siblings) == len(set(named.values())) > 1 and Split.TRAIN in named.values()

@@ -455,3 +455,9 @@ def test_a_table_about_photos_that_come_in_two_sizes_is_offered_for_one(stop):
         save(f"in/small/p{n}.jpg", scene(n)[::2, ::2])
     lines("in/stock.csv", ["picture,shelf,price", *(f"p{n}.jpg,{('top', 'low')[n % 2]},{n}.5" for n in range(8))])
     assert stop("the same pictures")[0]["class_counts"] == {"train": {"low": 4, "top": 4}}
+
+
+def test_a_table_with_rows_for_a_few_photos_that_are_gone_stops(stop):
+    tree("in", *(f"{n}.jpg" for n in range(60)))
+    lines("in/b1.csv", ["id,genus", *(f"{n},{n % 2}" for n in range(61))])
+    assert stop("b1.csv")[0]["class_counts"] == {"train": {"0": 30, "1": 30}}
