@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 
 from my_datasets.conventions.endings import beginnings_of, common_endings, endings_of, spread
 from my_datasets.conventions.names import names_a_target
-from my_datasets.conventions.splits import SPLIT_WORD, is_split_folder, split_called, split_name, splits_in
+from my_datasets.conventions.splits import SPLIT_WORD, is_split_folder, split_name
 from my_datasets.globs import escaped
 from my_datasets.labels.sidecars import stem_of
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.samples import Look, first_look, look_of
+from my_datasets.planning.folders import FolderLayout
 from my_datasets.sources.file import File
 
 VARIES = "\0"  # In a stem, it stands for a word that only repeats a folder.
@@ -237,9 +238,11 @@ def by_folders(files: Sequence[File]) -> Iterator[list[PictureGroup]]:
     in_folder = defaultdict(list)
     for file in files:
         in_folder[file.folder].append(file)
-    splits = splits_in(name for folder in in_folder for name in folder.split("/"))
-    weak = {name for name, split in splits.items() if split and split_called(name)}  # As eval/ is, beside train/.
-    paths = {folder: [part for part in parts_played(folder) if part not in weak] for folder in in_folder}
+    # Such names as eval/ are splits only by what lies beside them.
+    splits = {path[-1] for path, parts in FolderLayout(in_folder).renamed.items() if len(parts) == 1}
+    paths = {
+        folder: parts_played("/".join(one for one in folder.split("/") if one not in splits)) for folder in in_folder
+    }
     for depth in range(max(map(len, paths.values()), default=0)):
         by_name: dict[str, list[File]] = defaultdict(list)
         for folder, own in in_folder.items():
