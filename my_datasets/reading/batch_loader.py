@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -76,6 +77,9 @@ class _BatchFiller:
         self._channels_first = pipeline.settings.framework == "torch"
         self._buffers = {key: Buffers() for key in subset.pictures}
         self._single_keys = {key for key, form in subset.pictures.items() if not (form.is_encoded or form.column.depth)}
+        is_cut_from_the_cache = pipeline.settings.cache == "decoded" and pipeline.cropping.only_cuts
+        are_arrays = not any(column.is_list or column.storage is Storage.TFDS for column in subset.columns.values())
+        self._fills_as_one = is_cut_from_the_cache and are_arrays and not pipeline.transform
 
     def _visited(self, planned: Planned, row: int) -> dict[str, object]:
         forms = self._subset.pictures
@@ -139,6 +143,14 @@ class _BatchFiller:
         draft.filled += rows.stop - rows.start
 
     def batches(self, positions: list[int], draws: np.ndarray, sizes: Sequence[int]) -> list[Batch]:
+        """Where a picture takes less time than a batch does to set up, the batches are parts of one."""
+        if not self._fills_as_one or len(sizes) == 1:
+            return self._filled(positions, draws, sizes)
+        (whole,) = self._filled(positions, draws, [len(positions)])
+        bounds = itertools.pairwise([0, *itertools.accumulate(sizes)])
+        return [{key: values[start:end] for key, values in whole.items()} for start, end in bounds]
+
+    def _filled(self, positions: list[int], draws: np.ndarray, sizes: Sequence[int]) -> list[Batch]:
         """Small batches are planned together, and one of large photos in parts."""
         drafts = list(map(_Draft, sizes))
         waiting = iter(drafts)

@@ -82,6 +82,11 @@ class Cropping:
     def only_scales(self) -> bool:
         return not (self.crop or self.flips)
 
+    @property
+    def only_cuts(self) -> bool:
+        """Says whether all pictures have one load size, and their windows keep its scale."""
+        return self.scaling is Scaling.SQUASH and not self.zooms
+
     def loaded_size(self, ops: Ops, width: Length, height: Length) -> Size:
         zero = height * 0  # It makes a tensor of a constant.
         if self.scaling is Scaling.NONE:
@@ -127,6 +132,17 @@ class Cropping:
         top = _start(ops, loaded.height - height, draws[0])
         left = _start(ops, loaded.width - width, draws[1])
         return Window(left, top, width, height)
+
+    def cuts(self, draws: np.ndarray) -> Moves:
+        """Returns what `moves` does for pictures that are at their load size already, where `only_cuts` holds."""
+        count = len(draws)
+        crop = self.crop or self.load
+        room = self.load.height - crop.height + 1, self.load.width - crop.width + 1
+        sizes = [list(self.load)] * count
+        rows = draws.tolist()
+        windows = [[int(left * room[1]), int(top * room[0]), *crop] for top, left, *_ in rows]
+        flips = list(map(is_flipped, rows))
+        return Moves(sizes, sizes, [1.0] * count, sizes, [False] * count, windows, [True] * count, flips, self.crop)
 
     def moves(self, stored: np.ndarray, scenes: np.ndarray, factors: np.ndarray, draws: np.ndarray) -> Moves:
         """Each array has a row for each picture. `scenes` are the sizes of what they lie on, at a factor of 1."""

@@ -17,7 +17,7 @@ from my_datasets.reading.geometry import Cropping
 from my_datasets.reading.opened import Opened, SplitName
 from my_datasets.reading.sampler import Sampling, Share
 
-_PICTURES_A_TASK = 16
+_PICTURES_A_TASK, _CACHED_PICTURES_A_TASK = 16, 32
 _MOST_THUMBNAIL_PIXELS, _MOST_THUMBNAIL_BYTES = 40 * 40, 2000
 
 Batch = dict[str, Any]  # By the columns' keys. The values are of the framework that was asked for.
@@ -89,10 +89,18 @@ class Pipeline:
         return max(parallel.usable_cores(), files.REQUESTS_AT_ONCE // 2 if is_remote else 1)
 
     @property
+    def has_small_batches(self) -> bool:
+        return self._pictures_a_batch < _PICTURES_A_TASK
+
+    @property
+    def _pictures_a_batch(self) -> int:
+        return self.settings.batch_size * max(sum(len(subset.pictures) for subset in self.subsets), 1)
+
+    @property
     def batches_a_task(self) -> int:
         """Small batches are made several at a time, or handing them between threads would cost more than it gains."""
-        pictures_a_step = max(sum(len(subset.pictures) for subset in self.subsets), 1)
-        return math.ceil(_PICTURES_A_TASK / (self.settings.batch_size * pictures_a_step))
+        pictures = _CACHED_PICTURES_A_TASK if self.settings.cache == "decoded" else _PICTURES_A_TASK
+        return math.ceil(pictures / self._pictures_a_batch)
 
     def __len__(self) -> int:
         return self.sampling.batch_count

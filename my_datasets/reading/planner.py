@@ -206,7 +206,7 @@ class Planner:
         count = len(self._subset.rows)
         forms = self._subset.pictures
         has_sequences = any(form.column.is_list for form in forms.values())
-        if self._cropping.scaling is Scaling.SQUASH and not (has_sequences or self._cropping.zooms):
+        if self._cropping.only_cuts and not has_sequences:
             return np.full(count, sum(self._cache_bytes(key, self._cropping.load) for key in forms))
 
         def totals(start: int) -> np.ndarray:
@@ -259,7 +259,11 @@ class Planner:
 
     def plan(self, positions: Sequence[int], draws: np.ndarray) -> Planned:
         table = self._table(positions)
-        pictures = {key: self._pictures(key, table, draws) for key in self._single}
+        if self._cache == "decoded" and self._cropping.only_cuts:
+            cuts = self._cropping.cuts(draws)
+            pictures = {key: Pictures(own, self._subset.pictures[key], cuts) for key, own in table.pictures.items()}
+        else:
+            pictures = {key: self._pictures(key, table, draws) for key in self._single}
         for key, own in pictures.items():
             if self._warns_of_scaling and True in own.moves.are_resized:
                 self._warn_of_scaling(positions, [_Leaf(row, (key, ())) for row in range(len(positions))], own.moves)

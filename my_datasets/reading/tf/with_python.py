@@ -130,7 +130,7 @@ def epochs(pipeline: Pipeline) -> Epoch:
         steps = steps_of(pipeline, list(map(tf.data.Dataset.range, sampling.lengths)), sampling.lengths, seeds)
         can_be_cut = all(all(output.shape) for output in outputs)
         in_tasks = (
-            can_be_cut and pipeline.batches_a_task > 1 and not (sampling.ends_alone or pipeline.is_uneven_evaluation)
+            can_be_cut and pipeline.has_small_batches and not (sampling.ends_alone or pipeline.is_uneven_evaluation)
         )
         if in_tasks:
             tasks = steps.batch(size * pipeline.batches_a_task)
