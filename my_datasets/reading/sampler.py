@@ -1,5 +1,6 @@
 """Which examples an epoch has, in which order, and with which random numbers."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -81,7 +82,7 @@ class Sampling:
     def lengths(self) -> list[int]:
         return [part.stop - part.start for part in self.parts]
 
-    @property
+    @functools.cached_property
     def batch_count(self) -> int:
         least = most = max(self.lengths)
         if self.keeps_in_step:
@@ -91,7 +92,7 @@ class Sampling:
             return least // self.batch_size
         return math.ceil(most / self.batch_size)
 
-    @property
+    @functools.cached_property
     def steps(self) -> int:
         """Examples that are drawn from each subset: as many as the longest has, unless that would make a batch more."""
         longest = max(self.lengths)
@@ -99,7 +100,7 @@ class Sampling:
         # With batches of one, a worker with a shorter share repeats an example to keep in step.
         return min(max(longest, self.batch_count), self.batch_count * self.batch_size + spare)
 
-    @property
+    @functools.cached_property
     def ends_alone(self) -> bool:
         """Says whether the last example is a batch of its own, which matches the short last batch of another worker."""
         return math.ceil(self.steps / self.batch_size) < self.batch_count
