@@ -135,7 +135,7 @@ def _hold_different_subfolders(case: Case) -> None:
         with_pattern(case.listing, "/".join([*levels, "{label}", "**"]), "For the inner folders")._replace(
             is_candidate=is_by_date
         ),
-        *(each_set_alone(case.pictures) if len(subfolders) == 2 else ()),
+        *(each_set_alone(case.pictures) if counts[shared[0]] == 2 else ()),
         AS_READ._replace(meaning="For the outer folders"),
     )
 

@@ -22,6 +22,7 @@ from my_datasets.labels.tables.cells import Table
 from my_datasets.photos.formats import has_picture_suffix
 
 _MOST_CHOICES = 6
+_MOST_NUMBERED_CLASSES = 10
 
 
 def without_files(*files: LabelFile) -> Way:
@@ -64,6 +65,12 @@ def _has_words(table: Table, key: str) -> bool:
     return any(re.search(r"[^\W\d]{2}", str(row.values.get(key) or "")) for row in table.rows)
 
 
+def _may_be_amounts(table: Table, key: str) -> bool:
+    """Many different whole numbers may be counts or angles as well as classes."""
+    cells = {str(row.values.get(key) or 0).strip().removeprefix("-") for row in table.rows}
+    return len(cells) > _MOST_NUMBERED_CLASSES and all(map(str.isdecimal, cells))
+
+
 def _likeliest_first(table: Table, columns: Sequence[str]) -> list[str]:
     """Columns of a few different words are the likeliest classes. A few columns of numbers keep their order."""
     cells = {key: {str(row.values[key]) for row in table.rows if row.values.get(key)} for key in columns}
@@ -86,7 +93,10 @@ def _by_columns(files: Sequence[LabelFile], case: Case) -> Iterator[Way]:
     arguments = _without_strays([Name(str(row.values.get(keys.id)), row.file) for row in rows], case) | stated
     arguments["labels"] = sorted(file.location for file in files)
     for key in columns[:_MOST_CHOICES]:
-        yield Way(f"For '{key}' as the label", arguments | {"label_column": key})
+        labelled = arguments | {"label_column": key}
+        if _may_be_amounts(start, key):
+            yield Way(f"For '{key}' as an amount", labelled | {"types": [*arguments.get("types", ()), "label=number"]})
+        yield Way(f"For '{key}' as the label", labelled)
     if 1 < len(columns) <= _MOST_CHOICES and not any(_has_words(start, key) for key in columns):
         yield Way("For all columns as a vector", arguments | {"label_column": columns})
 

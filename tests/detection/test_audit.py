@@ -461,3 +461,9 @@ def test_a_table_with_rows_for_a_few_photos_that_are_gone_stops(stop):
     tree("in", *(f"{n}.jpg" for n in range(60)))
     lines("in/b1.csv", ["id,genus", *(f"{n},{n % 2}" for n in range(61))])
     assert stop("b1.csv")[0]["class_counts"] == {"train": {"0": 30, "1": 30}}
+
+
+def test_a_column_of_counts_is_offered_as_an_amount(stop):
+    tree("in", *(f"p{n}.jpg" for n in range(14)))
+    lines("in/tally.csv", ["dish,colonies", *(f"p{n}.jpg,{n + 2}" for n in range(14))])
+    assert [bool(one["class_counts"]) for one in stop("tally.csv")] == [False, True, False]
