@@ -87,10 +87,13 @@ def _no_strays_are_examples(case: Case) -> None:
         elsewhere = (sample for sample in case.samples if top_of(sample.file) not in tops)
         if folders := {top_of(sample.file) for sample in elsewhere if _has_no_target(sample, key)}:
             strays = {file for file in case.pictures if top_of(file) in folders}
+            ways = without(strays, [file for file in case.pictures if file not in strays])
+            if key not in (OBJECT_BOX, "label"):  # A small class may merely lack its captions.
+                ways = [way._replace(is_candidate=False) for way in ways]
             raise doubt(
                 f"No picture in {first_few(sorted(folders))} of {case.listing.name} has "
                 f"{'annotations' if key == OBJECT_BOX else 'a label'}, as the others do. Choose what to build.",
-                *without(strays, [file for file in case.pictures if file not in strays]),
+                *ways,
                 AS_READ,
                 *each_set_alone(case.pictures),
             )

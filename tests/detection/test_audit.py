@@ -467,3 +467,10 @@ def test_a_column_of_counts_is_offered_as_an_amount(stop):
     tree("in", *(f"p{n}.jpg" for n in range(14)))
     lines("in/tally.csv", ["dish,colonies", *(f"p{n}.jpg,{n + 2}" for n in range(14))])
     assert [bool(one["class_counts"]) for one in stop("tally.csv")] == [False, True, False]
+
+
+def test_a_small_class_with_no_captions_is_not_dropped_unasked(stop):
+    tree("in", *PETS, "fox/a.jpg")
+    for name in PETS:
+        write(f"in/{name[:-4]}.txt", f"a photo of one fine {name[:3]} with the number {name[9:-4]}")
+    assert [classes(one) for one in stop("No picture in fox")][:2] == [["cat", "dog"], ["cat", "dog", "fox"]]
