@@ -43,13 +43,25 @@ class Partners(NamedTuple):
     rivals: Sequence[PictureGroup] = ()  # Each might as well be side B.
     family: Sequence[PictureGroup] = ()  # All whose names match, with those that play no part, such as masks in colour.
 
-    def _spare(self) -> list[str]:
-        used = {file for group in (self.a, self.b, *self.further) for file in group.files}
+    def _used(self) -> set[File]:
+        return {file for group in (self.a, self.b, *self.further) for file in group.files}
+
+    def _idle(self) -> list[PictureGroup]:
+        """Returns the other masks and the previews. Photos that are merely numbered alike are another set's."""
+        used = self._used()
         unused = [group for group in self.family if group.files[0] not in used]
-        # Other photos that are merely numbered alike are no previews, and the audit must see that they are left out.
-        idle = [one for one in unused if one.look is not Look.PHOTO or are_one_scene(_decoded(self.a, one))]
-        spare = (Pattern(pattern_of(group)) for group in idle)
+        return [one for one in unused if one.look is not Look.PHOTO or are_one_scene(_decoded(self.a, one))]
+
+    def _spare(self) -> list[str]:
+        used = self._used()
+        spare = (Pattern(pattern_of(group)) for group in self._idle())
         return [f"/{one.text}" for one in spare if not any(one.match(file.path) for file in used)]
+
+    def explained_count(self) -> int:
+        """Beside the photos of another set, the masks that play no part are that set's."""
+        used = self._used()
+        with_idle = used.union(*(group.files for group in self._idle()))
+        return len(with_idle if all(group.files[0] in with_idle for group in self.family) else used)
 
     def _types(self, groups: Sequence[PictureGroup]) -> list[str]:
         """A key of `types` must name each file of its group."""
@@ -236,7 +248,7 @@ def find_partners(files: Sequence[File]) -> Partners | None:
     best, explained = None, 0
     for family in families(files):
         if found := parts_of(family, files):
-            count = len({file for group in (found.a, found.b, *found.further, *found.rivals) for file in group.files})
+            count = found.explained_count()
             if count > _LEAST_GAIN * explained:
                 best, explained = found, count
         if _LEAST_GAIN * explained >= len(files):

@@ -25,6 +25,8 @@ from my_datasets.reading.geometry import DRAWS, NO_DRAW, Moves, Scaling
 from my_datasets.reading.pictures import Pictures
 from my_datasets.reading.pipeline import Pipeline, Subset
 
+_Row = tuple[Any, ...]  # One example of a table, as a cache keeps it.
+
 
 class _Table(NamedTuple):
     """These are some examples as they were read. Each list has an entry for each."""
@@ -35,18 +37,17 @@ class _Table(NamedTuple):
     examples: list[Example]  # The other columns, if there are any.
     sizes_in_examples: list[dict[Address, Size]]  # Of all the pictures of each.
 
+    def rows(self) -> Iterator[_Row]:
+        others = [self.examples, self.sizes_in_examples] if self.examples else []
+        return zip(*self.plain.values(), *self.pictures.values(), *self.sizes.values(), *others, strict=True)
 
-def _gathered(rows: Sequence[tuple[_Table, int]]) -> _Table:
-    """Makes one table of rows from others."""
-    first = rows[0][0]
-    with_examples = rows if first.examples else ()
-    return _Table(
-        {key: [table.plain[key][row] for table, row in rows] for key in first.plain},
-        {key: [table.pictures[key][row] for table, row in rows] for key in first.pictures},
-        {key: [table.sizes[key][row] for table, row in rows] for key in first.sizes},
-        [table.examples[row] for table, row in with_examples],
-        [table.sizes_in_examples[row] for table, row in with_examples],
-    )
+    @classmethod
+    def of_rows(cls, rows: Sequence[_Row], plain_keys: Sequence[str], picture_keys: Sequence[str]) -> "_Table":
+        columns = map(list, zip(*rows, strict=True))
+        plain, pictures, sizes = (
+            {key: next(columns) for key in keys} for keys in (plain_keys, picture_keys, picture_keys)
+        )
+        return cls(plain, pictures, sizes, next(columns, []), next(columns, []))
 
 
 class _Leaf(NamedTuple):
@@ -99,7 +100,7 @@ class Planner:
         self._cropping = pipeline.cropping
         self._reader = ExampleReader(self._records, subset.columns)
         self._cache = pipeline.settings.cache
-        self._cached: dict[int, tuple[_Table, int]] = {}  # The table and the row of each position.
+        self._cached: dict[int, _Row] = {}
         self._warns_of_scaling = pipeline.cropping.takes_patches
 
         columns = subset.columns
@@ -245,8 +246,8 @@ class Planner:
             table = self._read(new)
             if self._cache == "decoded":
                 self._decode_into_the_cache(new, table)
-            self._cached.update((position, (table, row)) for row, position in enumerate(new))
-        return _gathered([self._cached[position] for position in positions])
+            self._cached.update(zip(new, table.rows(), strict=True))
+        return _Table.of_rows([self._cached[position] for position in positions], self._plain, self._single)
 
     def _warn_of_scaling(self, positions: Sequence[int], leaves: Sequence[_Leaf], moves: Moves) -> None:
         if self._warns_of_scaling and True in moves.are_resized:

@@ -474,3 +474,11 @@ def test_a_small_class_with_no_captions_is_not_dropped_unasked(stop):
     for name in PETS:
         write(f"in/{name[:-4]}.txt", f"a photo of one fine {name[:3]} with the number {name[9:-4]}")
     assert [classes(one) for one in stop("No picture in fox")][:2] == [["cat", "dog"], ["cat", "dog", "fox"]]
+
+
+def test_masks_of_objects_beside_those_of_classes_do_not_spoil_the_pairs():
+    for n in range(6):
+        save(f"in/JPEGImages/b{n}.jpg", disc_photo(n))
+        save(f"in/SegmentationClass/b{n}.png", disc_mask(n))
+        save(f"in/SegmentationObject/b{n}.png", disc_mask(n) * 2)
+    assert build("x", "in").splits == {"train": 6}
