@@ -43,7 +43,8 @@ def _names_tell_versions(a: PictureGroup, b: PictureGroup, may_be_views: bool) -
     """Within one folder, an edit or one of many views is an example. The report finds those that are near copies."""
     if Hint.THUMBNAIL in hints_in(b.mark) or names_a_scale(b.name):
         return True
-    return not may_be_views and all(len(group.name) > 2 for group in (a, b))
+    is_an_edit = a.mark in b.mark or b.mark in a.mark  # As IMG_E0001 is of IMG_0001.
+    return not (may_be_views or is_an_edit) and all(len(group.name) > 2 for group in (a, b))
 
 
 def _are_versions(a: PictureGroup, b: PictureGroup, may_be_views: bool, case: Case) -> bool:

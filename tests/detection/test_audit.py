@@ -281,10 +281,11 @@ def test_thumbnails_anywhere_are_no_examples(copy, stop):
     assert stop("the same pictures")[0]["class_counts"] == {"train": {"cat": 6, "dog": 6}}
 
 
-def test_edits_beside_their_originals_are_examples():
+@pytest.mark.parametrize("edit", ["IMG_{:04}-edited.jpg", "IMG_E{:04}.jpg"])
+def test_edits_beside_their_originals_are_examples(edit):
     for n in range(8):
         save(f"in/IMG_{n:04}.jpg", scene(n))
-        save(f"in/IMG_{n:04}-edited.jpg", scene(n) // 2)
+        save("in/" + edit.format(n), scene(n) // 2)
     assert build("x", "in").splits == {"train": 16}
 
 
