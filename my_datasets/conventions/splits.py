@@ -55,8 +55,9 @@ def split_called(word: str) -> Split | None:
 
 
 def split_at_the_start(name: str) -> Split | None:
-    """Returns the split whose word a name begins with, as `evaluate` and `tests` do."""
-    return next((split for word, split in _WORDS.items() if _plain(name).lower().startswith(word)), None)
+    """Returns the split whose word a name begins with, as `evaluate` does. `val` and `dev` begin too many others."""
+    plain = _plain(name).lower()
+    return next((split for word, split in _WORDS.items() if len(word) > 3 and plain.startswith(word)), None)
 
 
 def is_split_folder(name: str) -> bool:

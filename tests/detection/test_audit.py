@@ -483,3 +483,9 @@ def test_masks_of_objects_beside_those_of_classes_do_not_spoil_the_pairs():
         save(f"in/SegmentationClass/b{n}.png", disc_mask(n))
         save(f"in/SegmentationObject/b{n}.png", disc_mask(n) * 2)
     assert build("x", "in").splits == {"train": 6}
+
+
+@pytest.mark.parametrize("other", ["valley", "device"])
+def test_a_class_that_only_begins_like_a_split_stays_a_class(other):
+    tree("in", *(f"{('train', other)[n % 2]}/p{n}.jpg" for n in range(8)))
+    assert build("x", "in").class_counts == {"train": {"train": 4, other: 4}}
