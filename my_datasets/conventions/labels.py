@@ -95,7 +95,7 @@ def _share_parts(lists: Collection[tuple[str, ...]], counts: Counter[str], least
 
 
 def are_tags(cells: Collection[str]) -> bool:
-    """Transcriptions may look like lists too, but few of them do, and they have a word of their own for each cell."""
+    """Transcriptions may look like lists too, but among many only a few do."""
     separator = "," if any("," in cell for cell in cells) else None
     lists = {tuple(part.strip() for part in cell.split(separator)) for cell in cells}
     counts = Counter(part for one in lists for part in set(one))

@@ -54,8 +54,12 @@ def _cause(file: LabelFile) -> str:
     return f"It looks like {look}, which cannot be read. {_ADVICE}" if look else "Choose what to build."
 
 
+def _json_keys(file: LabelFile) -> list[str]:
+    return re.findall(r'"(\w+)"\s*:', file.head())
+
+
 def _has_keys_of_labels(file: LabelFile) -> bool:
-    keys = re.findall(r'"(\w+)"\s*:', file.head())
+    keys = _json_keys(file)
     is_named_so = any(names_a_label(key) or likely_label([key]) or speaks_of_labels(f"{key}.") for key in keys)
     return bool(is_named_so or position_keys(keys) or neighbours.resemblance(file))
 
@@ -64,7 +68,7 @@ def _is_a_photos_own_metadata(file: LabelFile, case: Case) -> bool:
     """Photo services and scrapers leave JSON beside each photo. It is a label only if its keys say so."""
     if file.kind != "json" or file.file.folder not in case.layout.paths:
         return False
-    keys = re.findall(r'"(\w+)"\s*:', file.head())
+    keys = _json_keys(file)
     has_a_caption = any(map(names_a_caption, keys)) and not case.has_a_target
     return not (has_a_caption or position_keys(keys) or any(map(names_a_label, keys)) or neighbours.resemblance(file))
 
@@ -169,16 +173,11 @@ def _has_a_line_for_each(file: LabelFile, text: _Text, case: Case) -> bool:
     if shape := re.match(r".?NUMPY.*?'shape': \((\d+),", file.head(), re.DOTALL):
         return count >= _LEAST_LINES and int(shape[1]) == count
     widths = {len(re.split(r"[\s,;:]+", line)) for line in text.lines[1:-1]}
-    lists_classes = is_class_list(file.name) and len(set(text.lines)) == len(text.lines)
-    if (
-        min(count, len(text.lines)) < _LEAST_LINES
-        or not all(map(_is_text, text.lines))
-        or len(widths) != 1
-        or lists_classes
-    ):
+    if min(count, len(text.lines)) < _LEAST_LINES or len(widths) != 1 or not all(map(_is_text, text.lines)):
         return False
-    if case.has_a_target and widths == {1} and len(set(text.lines)) == len(text.lines):
-        return False  # It is a vocabulary, which is as long by chance.
+    may_list_classes = is_class_list(file.name) or (case.has_a_target and widths == {1})
+    if may_list_classes and len(set(text.lines)) == len(text.lines):
+        return False
     if text.scale > 1:
         return abs(len(text.lines) * text.scale / count - 1) < 0.1
     # Several views of one thing may share its number, and so its line.
@@ -215,9 +214,12 @@ def _labels_the_folders(file: LabelFile, case: Case) -> bool:
     return False
 
 
-def _alike(file: LabelFile, files: Iterable[LabelFile]) -> list[LabelFile]:
-    """Returns the files that differ from this one only in their folder or in a split's word."""
-    return [one for one in files if SPLIT_WORD.sub("", one.name) == SPLIT_WORD.sub("", file.name)]
+def _alike(files: Iterable[LabelFile]) -> dict[LabelFile, list[LabelFile]]:
+    """Returns, for each file, those that differ from it only in their folder or in a split's word."""
+    by_name = defaultdict(list)
+    for file in files:
+        by_name[SPLIT_WORD.sub("", file.name)].append(file)
+    return {file: own for own in by_name.values() for file in own}
 
 
 def _how_it_is_about_the_photos(file: LabelFile, alike_count: int, case: Case) -> str:
@@ -242,7 +244,8 @@ def _how_it_is_about_the_photos(file: LabelFile, alike_count: int, case: Case) -
 
 def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
     likeliest = sorted(files, key=lambda file: (not hints_at_labels(file.name), -file.file.size))[:_FILES_LOOKED_AT]
-    hows = {file: _how_it_is_about_the_photos(file, len(_alike(file, files)), case) for file in likeliest}
+    alike_of = _alike(files)
+    hows = {file: _how_it_is_about_the_photos(file, len(alike_of[file]), case) for file in likeliest}
     about = {file: how for file, how in hows.items() if how}
     options = case.given.options
     has_chosen_splits = options.test_fraction or options.validation_fraction or options.split_column
@@ -255,7 +258,7 @@ def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
     if not about:
         return
     first = next(iter(about))
-    alike = list(dict.fromkeys([first, *_alike(first, files)]))
+    alike = list(dict.fromkeys([first, *alike_of[first]]))
     paths = first_few(sorted(file.location if file is first else file.path for file in about), 6)
     how = about[first] if len(about) == 1 else "are about the photos"
     cause = "Choose what to build." if first.kind == "txt" else _cause(first)

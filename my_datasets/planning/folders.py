@@ -43,9 +43,8 @@ def _sets_of_splits(siblings: Collection[str]) -> dict[str, dict[str, Split]]:
             sets[found.rest][name] = found.split
     named = {name: split for name in siblings if (split := split_at_the_start(name)) and not split_and_side(name)}
     named |= {name: split for one in sets.values() for name, split in one.items()}
-    if (
-        len(siblings) == len(set(named.values())) > 1 and Split.TRAIN in named.values()
-    ):  # As train/, validate/ and test1/.
+    is_each_another_split = len(siblings) == len(set(named.values())) > 1  # As train/, validate/ and test1/ are.
+    if is_each_another_split and Split.TRAIN in named.values():
         return {"": named}
     return sets
 

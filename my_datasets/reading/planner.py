@@ -44,9 +44,9 @@ class _Table(NamedTuple):
     @classmethod
     def of_rows(cls, rows: Sequence[_Row], plain_keys: Sequence[str], picture_keys: Sequence[str]) -> "_Table":
         columns = map(list, zip(*rows, strict=True))
-        plain, pictures, sizes = (
-            {key: next(columns) for key in keys} for keys in (plain_keys, picture_keys, picture_keys)
-        )
+        plain = {key: next(columns) for key in plain_keys}
+        pictures = {key: next(columns) for key in picture_keys}
+        sizes = {key: next(columns) for key in picture_keys}
         return cls(plain, pictures, sizes, next(columns, []), next(columns, []))
 
 
