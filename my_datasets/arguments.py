@@ -18,7 +18,7 @@ PIXEL_DTYPES = ("uint8", "uint16", "int32", "int64", "float32", "float64")
 _BOX_LAYOUTS = ("xyxy", "yxyx", "xywh", "center_xywh")
 BOX_FORMATS = (*_BOX_LAYOUTS, *(f"rel_{layout}" for layout in _BOX_LAYOUTS))
 IGNORE, PAGES, INSTANCES = "ignore", "pages", "instances"
-LIST_TYPES = ("train", "validation", "test")  # Of a file that lists the photos of that split.
+LIST_TYPES = ("train", "validation", "test")  # Of a file that lists the photos of that split, or their folder.
 FIELD_TYPES = ("class", "tags", "number", "text", "photo", "mask", "values", "plain", *BOX_FORMATS)
 DECLARABLE_TYPES = (*FIELD_TYPES, IGNORE, PAGES, INSTANCES, *LIST_TYPES)
 

@@ -13,6 +13,7 @@ _MOST_LONE_TAGS = 100  # With more different cells, a fair share of them must be
 _LEAST_MANY_CLASSES = 20
 _LEAST_WORDS_IN_SENTENCE = 4
 _WORDS_OF_PROSE = ("a", "an", "the", "of", "on", "in", "with", "is")
+_MOST_CLASSES_IN_PROSE = 50
 _LEAST_RUNS = 5
 _RUNS_LOOKED_AT = 20
 _NUMBER = re.compile(r"\W?[-+]?\d[\d.,]*\s?(%|\w{1,3})?")
@@ -80,9 +81,11 @@ def are_sentences(cells: Sequence[str]) -> bool:
     is_wordy = statistics.median(len(cell.split()) for cell in distinct) >= _LEAST_WORDS_IN_SENTENCE
     has_words = all(any(map(str.isalpha, cell)) for cell in distinct)
     is_closed = 2 * sum(cell.rstrip().endswith((".", "!", "?")) for cell in distinct) > len(distinct)
-    is_prose = any(word in _WORDS_OF_PROSE for cell in distinct for word in cell.lower().split())
+    prose_count = sum(any(word in _WORDS_OF_PROSE for word in cell.lower().split()) for cell in distinct)
+    is_much_prose = prose_count > max(len(distinct) / 2, len(cells) / 10, _MOST_CLASSES_IN_PROSE)
     is_nearly_unique = len(distinct) > 0.8 * len(cells)
-    return is_wordy and has_words and (is_closed or (is_nearly_unique and (is_prose or not are_tags(distinct))))
+    is_free_text = is_nearly_unique and (prose_count > 0 or not are_tags(distinct))
+    return is_wordy and has_words and (is_closed or is_much_prose or is_free_text)
 
 
 def _share_parts(lists: Collection[tuple[str, ...]], counts: Counter[str], least_shared: int) -> bool:

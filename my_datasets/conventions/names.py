@@ -50,11 +50,12 @@ _LABEL_FOLDER = re.compile(r"(ann|anno|annotation|label|xml|txt|json|mask)s?|yol
 
 _INPUT_WORDS = {"lr", "lq", "low", "lowres", "input", "inputs", "source", "before", "degraded"}
 _INPUT_WORDS |= {"blur", "blurry", "blurred", "noisy", "hazy", "rainy"}
-_OUTPUT_WORDS = {"hr", "hq", "high", "highres", "output", "outputs", "target", "targets", "after"}
-_OUTPUT_WORDS |= {"sharp", "clean", "clear"}
+_OUTPUT_ROLES = {"output", "outputs", "target", "targets"}  # The others may also be classes of photos.
+_OUTPUT_WORDS = _OUTPUT_ROLES | {"hr", "hq", "high", "highres", "after", "sharp", "clean", "clear"}
+_DATE_OR_TIME = r"(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|(?<!\d)1\d{9}(\d{3})?(?!\d)"
 # Four letters and four digits are the cameras' standard. Apps write a date, a time or a word for any picture.
 _OF_A_DEVICE = re.compile(
-    r"[A-Z_][A-Z\d_]{3}\d{4}(?!\d)|.*?((19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|(?<!\d)1\d{9}(\d{3})?(?!\d))"
+    rf"[A-Z_][A-Z\d_]{{3}}\d{{4}}(?!\d)|.*?({_DATE_OR_TIME})"
     r"|(?i:_?(img|dsc\w?|dji|gopr|pxl|vid|mvi|pano|pict?|images?|photo|picture|frame|scan|screen ?shot|snap(chat|shot)?"
     r"|capture|download|untitled|unnamed|file|page|copy|received)(?![a-z]))"
 )
@@ -143,6 +144,10 @@ def is_class_list(file_name: str) -> bool:
     return _CLASS_LIST.fullmatch(file_name) is not None
 
 
+def names_only_an_output(name: str) -> bool:
+    return names_a_target(name) or not _OUTPUT_ROLES.isdisjoint(words_of(name))
+
+
 def side_hinted(name: str) -> str:
     """Returns A for a name like that of a model's input, B for one like that of its output, or else nothing."""
     words = words_of(name)
@@ -190,6 +195,11 @@ def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
 def is_a_devices_name(stem: str) -> bool:
     """Says whether a file is named in the style of a camera or an app, and not by a person."""
     return _OF_A_DEVICE.match(stem) is not None
+
+
+def without_date(stem: str) -> str:
+    """Returns what stands in a name before its date or its time."""
+    return re.split(_DATE_OR_TIME, stem, maxsplit=1)[0]
 
 
 def is_no_label(file_name: str) -> bool:

@@ -1,27 +1,42 @@
 """Are the classes plausible?"""
 
-import itertools
-import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from my_datasets.conventions.names import are_batches, holds_photos, is_code, side_hinted
+from my_datasets.conventions.endings import spread
+from my_datasets.conventions.names import (
+    Hint,
+    are_batches,
+    hints_in,
+    holds_photos,
+    is_code,
+    names_only_an_output,
+    side_hinted,
+)
 from my_datasets.conventions.splits import Split, split_in
+from my_datasets.detection.audit_names import ways_to_labels
 from my_datasets.detection.case import AS_READ, WITHOUT_LABELS, Case, are_few
+from my_datasets.detection.fields import shared_ids
+from my_datasets.detection.groups import PICTURES_LOOKED_AT, PictureGroup, largest
 from my_datasets.detection.names import with_pattern
 from my_datasets.detection.narrowing import each_set_alone, without
+from my_datasets.detection.outer_folders import OuterFolder, as_splits
+from my_datasets.detection.pairs import thumbnails
 from my_datasets.detection.reading import doubt, ignoring
-from my_datasets.detection.spelling import pattern_of
+from my_datasets.detection.spelling import pattern_around, pattern_of
 from my_datasets.errors import Way, first_few
 from my_datasets.globs import escaped
-from my_datasets.sources.file import File
+from my_datasets.labels.sidecars import stem_of
+from my_datasets.photos.samples import are_one_scene
 
 _LEAST_EXAMPLES = 6  # Fewer show nothing of their classes.
 _MOST_CLASSES_AN_EXAMPLE = 0.8
 _MOST_OF_A_SET = 0.7
 _MOST_SETS = 4
+_LEAST_CLIPS = 3
+_LEAST_TEXTS = 50
+_MOST_PARTNERS = 50000
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d([01]\d(\d\d)?)?(?!\d)")
 _MARKED = re.compile(r"[_#@$~!]+[^\W\d_]")
@@ -41,45 +56,11 @@ def _no_lone_split(case: Case) -> None:
         )
 
 
-class _OuterFolder(NamedTuple):
-    path: str
-    counts: Counter[str]  # Of the pictures in each of its own folders.
-
-    @property
-    def size(self) -> int:
-        return self.counts.total()
-
-    @property
-    def has_folders(self) -> bool:
-        return len(self.counts.keys() - {""}) > 1
-
-    @property
-    def has_splits(self) -> bool:
-        return any(map(split_in, self.counts))
-
-    @property
-    def has_only_photo_folders(self) -> bool:
-        return all(holds_photos(posixpath.basename(folder)) for folder in self.counts)
-
-
-def _outer_folders(pictures: Sequence[File]) -> list[_OuterFolder]:
-    """Returns those below any that wrap everything, the largest first."""
-    counts = Counter(file.folder for file in pictures)
-    shared = posixpath.commonpath(counts.keys() - {""} or [""])
-    inner: dict[str, Counter[str]] = defaultdict(Counter)
-    for folder, count in counts.items():
-        top, _, below = folder.removeprefix(shared).strip("/").partition("/")
-        if top:
-            inner[posixpath.join(shared, top)][below] += count
-    return sorted(itertools.starmap(_OuterFolder, inner.items()), key=lambda one: (-one.size, one.path))
-
-
-def _ways_from_a_project(folders: Sequence[_OuterFolder], case: Case) -> list[Way]:
+def _ways_from_a_project(folders: Sequence[OuterFolder], case: Case) -> list[Way]:
     """In a project's folder, one folder holds the set, and the others its figures and results. Classes give no way."""
     main, total = folders[0], len(case.pictures)
-    name = posixpath.basename(main.path)
     holds_most = main.size >= _MOST_OF_A_SET * total
-    is_named_so = holds_most and bool(holds_photos(name) or split_in(name))
+    is_named_so = holds_most and bool(holds_photos(main.name) or split_in(main.name))
     has_code = any(is_code(one.name) and not one.path.startswith(f"{main.path}/") for one in case.files.own_files)
     has_strays = holds_most and are_few(total - main.size, total)
     if has_strays and (has_code or is_named_so or (main.has_splits and _are_unlike(folders))):
@@ -94,16 +75,25 @@ def _ways_from_a_project(folders: Sequence[_OuterFolder], case: Case) -> list[Wa
     return [*ways, *each_set_alone(case.pictures), WITHOUT_LABELS]  # These keep the label files around the set.
 
 
-def _are_unlike(folders: Sequence[_OuterFolder]) -> bool:
+def _ways_from_beside_the_splits(case: Case) -> list[Way]:
+    """A folder beside the splits may have a split's word deep within it, as a trainer's runs/classify/train/ has."""
+    beside = tuple(f"{one.path}/" for one in case.outer_folders if not one.named_split and one.name in case.labels)
+    strays = {file for file in case.pictures if file.path.startswith(beside)}
+    has_own_splits = any(split_in(file.folder) for file in strays)
+    return without(strays, set(case.pictures) - strays) if has_own_splits else []
+
+
+def _are_unlike(folders: Sequence[OuterFolder]) -> bool:
     return len({(one.has_splits, one.has_only_photo_folders) for one in folders}) > 1
 
 
 def _no_project(case: Case) -> None:
-    folders = _outer_folders(case.pictures)
-    names = [posixpath.basename(one.path) for one in folders]
-    if len(folders) < 2 or any(split_in(name) and name not in case.labels for name in names):
+    folders = case.outer_folders
+    names = [one.name for one in folders]
+    if len(folders) < 2:
         return
-    if ways := _ways_from_a_project(folders, case):
+    has_splits = any(split_in(name) and name not in case.labels for name in names)
+    if ways := _ways_from_beside_the_splits(case) if has_splits else _ways_from_a_project(folders, case):
         sizes = first_few(f"{one.path}/ has {one.size:,}" for one in folders)
         raise doubt(
             f"The folders of {case.listing.name} are too unlike to be its classes: {sizes} of its pictures. "
@@ -135,9 +125,29 @@ def _hold_different_subfolders(case: Case) -> None:
         with_pattern(case.listing, "/".join([*levels, "{label}", "**"]), "For the inner folders")._replace(
             is_candidate=is_by_date
         ),
+        *as_splits(case.outer_folders),
         *(each_set_alone(case.pictures) if counts[shared[0]] == 2 else ()),
         AS_READ._replace(meaning="For the outer folders"),
     )
+
+
+def _none_holds_the_others(case: Case) -> None:
+    """A folder whose subfolders are named as the classes beside it is a test set or a backup."""
+    names = {one.name.casefold() for one in case.outer_folders}
+
+    def holds_classes(folder: OuterFolder) -> bool:
+        inner = {path.partition("/")[0].casefold() for path in folder.counts} - {folder.name.casefold()}
+        return len(inner & names) > 1
+
+    if nested := [one for one in case.outer_folders if one.name in case.labels and holds_classes(one)]:
+        paths = [one.path for one in nested]
+        shown = first_few(f"{path}/" for path in paths)
+        raise doubt(
+            f"{shown} in {case.listing.name} would be a class, and has folders named as the others. Choose one.",
+            Way(f"Without {shown}", ignoring(*(f"/{escaped(path)}" for path in paths))),
+            Way(f"For {shown} as test", {"types": [f"{path}=test" for path in paths]}),
+            AS_READ,
+        )
 
 
 def _none_is_set_apart(case: Case) -> None:
@@ -164,6 +174,20 @@ def _are_times(case: Case) -> bool:
     return 2 * max(starts.values(), default=0) > len(case.labels) > 1
 
 
+def _are_clips(case: Case) -> bool:
+    """Says whether the classes are numbered after one word, and each picture in them looks like the next."""
+    forms = {re.sub(r"\d+", "#", str(label)) for label in case.labels}
+    if len(case.labels) < _LEAST_CLIPS or len(forms) > 1 or forms == {"#"}:
+        return False
+    runs = [sorted(group.sample, key=lambda file: file.path) for group in spread(case.classes, PICTURES_LOOKED_AT)]
+    return all(len(run) > 2 for run in runs) and are_one_scene(thumbnails([(run[0], run[1]) for run in runs]))
+
+
+def _all_say_photos(names: Sequence[str]) -> bool:
+    """Beside a folder that is merely called images, such a name as new_images says no more."""
+    return any(map(holds_photos, names)) and all(Hint.PHOTO in hints_in(name) for name in names)
+
+
 def _say_what_the_photos_show(case: Case) -> None:
     """A folder may only say when its photos were taken, which batch they came in, or which test they are for."""
     names = sorted(map(str, case.labels))
@@ -172,34 +196,68 @@ def _say_what_the_photos_show(case: Case) -> None:
         problem = f"The folders of {case.listing.name} are dates, such as {first_few(names, 2)}"
     elif len(in_train) >= _LEAST_EXAMPLES and not any(in_train):
         problem = f"Only held-out photos of {case.listing.name} lie in folders, such as {first_few(names, 2)}"
-    elif len(names) > 1 and are_batches(names):
+    elif _are_clips(case):
+        problem = f"The folders of {case.listing.name} each hold the frames of one scene, such as {first_few(names, 2)}"
+    elif len(names) > 1 and (are_batches(names) or _all_say_photos(names)):
         problem = f"The folders of {case.listing.name} only hold batches of photos, such as {first_few(names, 2)}"
     else:
         return
-    raise doubt(f"{problem}, so those may be no classes. Choose what to build.", WITHOUT_LABELS, AS_READ)
+    raise doubt(
+        f"{problem}, so those may be no classes. Choose what to build.", *ways_to_labels(case), WITHOUT_LABELS, AS_READ
+    )
+
+
+def _pairs_by_ids(a: PictureGroup, b: PictureGroup, root: str) -> Way | None:
+    """Names that differ in several parts may still share one, as 7_haze_0.8.png and 7.png do."""
+    stems = [stem_of(file.path) for file in a.sample]
+    partners = sorted({stem_of(file.path) for file in b.files})
+    fields = shared_ids(stems, partners) if len(partners) == len(b.files) <= _MOST_PARTNERS else None
+    if fields is None:
+        return None
+    partner_of = dict(zip(fields[1].values, sorted(b.files, key=lambda file: stem_of(file.path)), strict=False))
+    pairs = [
+        (file, partner_of[one]) for file, one in zip(a.sample, fields[0].values, strict=False) if one in partner_of
+    ]
+    one_for_each = list({partner: (file, partner) for file, partner in pairs}.values())
+    if not (names_only_an_output(b.folder) or are_one_scene(thumbnails(spread(one_for_each, PICTURES_LOOKED_AT)))):
+        return None
+    patterns = [pattern_around(field.captured_as("id"), group) for field, group in zip(fields, (a, b), strict=True)]
+    sides = {"a": f"{root}/{patterns[0]}", "b": f"{root}/{patterns[1]}", "root": root}
+    return Way(f"For pairs of {patterns[0]} and {patterns[1]}", sides)
 
 
 def _are_no_input_and_target(case: Case) -> None:
     """Pictures named as a model's input and as its target are sides, even where their names do not pair them."""
-    inputs = [group for group in case.classes if side_hinted(group.folder) == "A"]
-    targets = [group for group in case.classes if group.is_named_as_target]
-    if len(case.labels) == 2 and len(inputs) == len(targets) == 1 and inputs != targets:
+    inputs = largest(group for group in case.classes if side_hinted(group.folder) == "A")
+    targets = [group for group in case.classes if side_hinted(group.folder) == "B"]
+    if not inputs or len(targets) != 1:
+        return
+    are_all = len(case.labels) == 2
+    is_no_class = names_only_an_output(targets[0].folder)
+    pairs = _pairs_by_ids(inputs[0], targets[0], case.listing.root) if are_all or is_no_class else None
+    problem = f"{inputs[0].shown} and {targets[0].shown} in {case.listing.name} are named as an input and its target"
+    if pairs:
+        raise doubt(f"{problem}. Choose what to build.", pairs._replace(is_candidate=are_all), AS_READ)
+    if are_all and is_no_class and case.has_folders_as_classes:
         a, b = (f"{case.listing.root}/{pattern_of(group)}" for group in (*inputs, *targets))
         raise doubt(
-            f"{inputs[0].shown} and {targets[0].shown} in {case.listing.name} are named as an input and its target, "
-            "and no names match between them. For pairs, give partners the same name. Choose what to build.",
+            f"{problem}, and no names match between them. For pairs, give partners the same name. "
+            "Choose what to build.",
             Way("For two unpaired sides", {"a": a, "b": b, "kind": "unpaired"}),
         )
 
 
 def _are_fewer_than_the_examples(case: Case) -> None:
     count = len(case.samples)
-    if count >= _LEAST_EXAMPLES and len(case.labels) > _MOST_CLASSES_AN_EXAMPLE * count:
-        as_text = Way("For the labels as text", {"types": ["label=text"]}, is_candidate=True)
+    are_nearly_as_many = count >= _LEAST_EXAMPLES and len(case.labels) > _MOST_CLASSES_AN_EXAMPLE * count
+    may_be_texts = not case.has_folders_as_classes and len(case.labels) >= _LEAST_TEXTS
+    are_most_alone = may_be_texts and 2 * sum(len(group.files) == 1 for group in case.classes) > len(case.labels)
+    if are_nearly_as_many or are_most_alone:
+        as_text = Way("For the labels as text", {"types": ["label=text"]}, is_candidate=are_nearly_as_many)
         raise doubt(
             f"{case.listing.name} would have {len(case.labels):,} classes for {count:,} photos, so they are more "
             "likely names than classes. Choose what to build.",
-            *([WITHOUT_LABELS] if case.has_folders_as_classes else [as_text]),
+            *([*ways_to_labels(case), WITHOUT_LABELS] if case.has_folders_as_classes else [as_text]),
             AS_READ,
         )
 
@@ -214,7 +272,8 @@ def are_plausible(case: Case) -> None:
     if case.has_folders_as_classes:
         _no_project(case)
         _none_is_set_apart(case)
-        _are_no_input_and_target(case)
+        _none_holds_the_others(case)
         _say_what_the_photos_show(case)
+    _are_no_input_and_target(case)
     if not all(isinstance(label, int) for label in case.labels):
         _are_fewer_than_the_examples(case)

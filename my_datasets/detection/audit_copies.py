@@ -6,18 +6,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import Hint, hints_in, names_a_scale, side_hinted
-from my_datasets.detection.case import WITHOUT_LABELS, Case
-from my_datasets.detection.groups import PictureGroup, families, largest, namesakes
+from my_datasets.conventions.splits import Split
+from my_datasets.detection.case import AS_READ, WITHOUT_LABELS, Case
+from my_datasets.detection.groups import PictureGroup, by_folders, families, largest, namesakes
 from my_datasets.detection.narrowing import each_set_alone, without
-from my_datasets.detection.pairs import Partners
+from my_datasets.detection.pairs import Partners, thumbnails
 from my_datasets.detection.reading import as_choice, doubt, ignoring
 from my_datasets.detection.spelling import pattern_of
 from my_datasets.errors import Way, first_few
-from my_datasets.photos import decode
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.samples import are_one_scene
 from my_datasets.sources.file import File
@@ -25,18 +23,9 @@ from my_datasets.spec import Kind
 
 _NAMES_LOOKED_AT = 400
 _LEAST_PAIRS = 4
+_LEAST_FILES_OF_A_COPY = 20
 _LEAST_TELLING_NAMES = 10
 _NEARLY_ALL = 0.9
-_THUMBNAIL_SIDE = 64
-
-
-def _thumbnails(pairs: Sequence[tuple[File, File]]) -> list[tuple[np.ndarray, np.ndarray]]:
-    found = []
-    for pair in pairs:
-        with contextlib.suppress(BadPhoto):
-            first, second = (decode.small_pixels(bytes(file.read()), _THUMBNAIL_SIDE) for file in pair)
-            found.append((first, second))
-    return found
 
 
 def _names_tell_versions(a: PictureGroup, b: PictureGroup, may_be_views: bool) -> bool:
@@ -59,7 +48,7 @@ def _are_versions(a: PictureGroup, b: PictureGroup, may_be_views: bool, case: Ca
     are_apart = all(one.folder != other.folder for one, other in matched.pairs)
     if len(matched.pairs) < _LEAST_PAIRS or not (are_apart or _names_tell_versions(a, b, may_be_views)):
         return False
-    return are_one_scene(_thumbnails(matched.pairs))
+    return are_one_scene(thumbnails(matched.pairs))
 
 
 def _by_rank(family: Sequence[PictureGroup]) -> list[PictureGroup]:
@@ -139,28 +128,64 @@ def _has_copies_elsewhere(group: PictureGroup, by_size: dict[int, list[File]]) -
     return False
 
 
-def _no_class_is_a_copy(case: Case) -> None:
-    """A copy may have any name, and is known by its bytes."""
-    files = [sample.file for sample in case.samples]
+def _copies_among(groups: Sequence[PictureGroup], files: Sequence[File]) -> list[PictureGroup]:
+    """A copy may have any name, and is known by its bytes. Returns the smallest first."""
     by_size: dict[int, list[File]] = defaultdict(list)
-    for file in files:
+    for file in files if len(groups) > 1 else ():
         if len(by_size[file.size]) < _NAMES_LOOKED_AT:
             by_size[file.size].append(file)
-    copies = [group for group in largest(case.classes) if _has_copies_elsewhere(group, by_size)]
-    if copies:
-        ways = [way for one in copies[::-1][:2] for way in without(one.files, set(files) - set(one.files))]
+    return [group for group in largest(groups) if _has_copies_elsewhere(group, by_size)][::-1]
+
+
+def _without_each(copies: Sequence[PictureGroup], files: Sequence[File]) -> list[Way]:
+    ways = [way for one in copies[:2] for way in without(one.files, set(files) - set(one.files))]
+    return [way._replace(is_candidate=False) for way in ways]
+
+
+def _no_class_is_a_copy(case: Case) -> None:
+    files = [sample.file for sample in case.samples]
+    if copies := _copies_among(case.classes, files):
         raise doubt(
-            f"{copies[-1].shown} and other classes in {case.listing.name} hold the same pictures. Choose one.",
-            *(way._replace(is_candidate=False) for way in ways),
+            f"{copies[0].shown} and other classes in {case.listing.name} hold the same pictures. Choose one.",
+            *_without_each(copies, files),
             WITHOUT_LABELS,
+        )
+
+
+def _no_split_is_a_copy(case: Case) -> None:
+    of_split = defaultdict(list)
+    for sample in case.samples:
+        of_split[str(sample.split)].append(sample.file)
+    files = [sample.file for sample in case.samples]
+    groups = [PictureGroup(own, split) for split, own in of_split.items() if len(own) >= _LEAST_FILES_OF_A_COPY]
+    if copies := [group for group in _copies_among(groups, files) if group.folder != Split.TRAIN]:
+        raise doubt(
+            f"The split {copies[0].folder} of {case.listing.name} only repeats pictures of another. Choose one.",
+            *_without_each(copies, files),
+            AS_READ,
+        )
+
+
+def _no_export_is_a_copy(case: Case) -> None:
+    """Each of two exports of one set has its own annotations, so only the pictures show that they are one."""
+    files = [sample.file for sample in case.samples]
+    outermost = next(by_folders(files), [])
+    if copies := _copies_among([one for one in outermost if len(one.files) >= _LEAST_FILES_OF_A_COPY], files):
+        raise doubt(
+            f"{copies[0].shown} in {case.listing.name} only repeats pictures of another folder. Choose one.",
+            *_without_each(copies, files),
+            AS_READ,
         )
 
 
 def are_absent(case: Case) -> None:
     options = case.reading.options
-    is_stated = case.has_stated_classes or options.drop_duplicates or options.drop_similar
-    if is_stated or options.has_objects or case.part.kind is not Kind.PHOTOS:
+    if case.has_stated_classes or options.drop_duplicates or options.drop_similar or case.given.options.has_objects:
         return
-    _no_namesakes_are_copies(case)
+    if options.has_objects:
+        _no_export_is_a_copy(case)
+    elif case.part.kind is Kind.PHOTOS:
+        _no_namesakes_are_copies(case)
     if case.has_folders_as_classes and len(case.labels) > 1:
         _no_class_is_a_copy(case)
+    _no_split_is_a_copy(case)

@@ -21,7 +21,7 @@ from my_datasets.conventions.names import (
     position_keys,
     speaks_of_labels,
 )
-from my_datasets.conventions.splits import SPLIT_WORD, Split, split_in
+from my_datasets.conventions.splits import SPLIT_WORD, Split, split_called, split_in
 from my_datasets.detection import label_ways, tables
 from my_datasets.detection.case import Case, unread_files
 from my_datasets.detection.reading import doubt, ignoring
@@ -218,7 +218,8 @@ def _alike(files: Iterable[LabelFile]) -> dict[LabelFile, list[LabelFile]]:
     """Returns, for each file, those that differ from it only in their folder or in a split's word."""
     by_name = defaultdict(list)
     for file in files:
-        by_name[SPLIT_WORD.sub("", file.name)].append(file)
+        is_only_a_split = split_called(file.name.partition(".")[0]) is not None
+        by_name[f".{file.file.suffix}" if is_only_a_split else SPLIT_WORD.sub("", file.name)].append(file)
     return {file: own for own in by_name.values() for file in own}
 
 

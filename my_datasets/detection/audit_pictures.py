@@ -9,7 +9,15 @@ from my_datasets.conventions.splits import Split, split_in
 from my_datasets.detection.case import AS_READ, Case, are_few, left_out, top_of
 from my_datasets.detection.groups import PICTURES_LOOKED_AT, PictureGroup, by_folders, families, largest, namesakes
 from my_datasets.detection.narrowing import each_set_alone, places_of, without
-from my_datasets.detection.pairs import Partners, decoded, find_partners, have_one_shape, partners_within, show_masks
+from my_datasets.detection.pairs import (
+    Partners,
+    decoded,
+    find_partners,
+    have_one_shape,
+    is_wide,
+    partners_within,
+    show_masks,
+)
 from my_datasets.detection.reading import Reading, as_choice, doubt, ignoring
 from my_datasets.detection.spelling import pattern_of
 from my_datasets.errors import Way, first_few
@@ -17,7 +25,7 @@ from my_datasets.example.columns import MAIN_KEYS, OBJECT_BOX
 from my_datasets.globs import escaped
 from my_datasets.labels.label_file import Inventory
 from my_datasets.photos.formats import without_photo_suffix
-from my_datasets.photos.samples import Look
+from my_datasets.photos.samples import Look, has_a_seam
 from my_datasets.planning.arrange import kind_of
 from my_datasets.planning.folders import FolderLayout
 from my_datasets.planning.sample import Sample
@@ -47,11 +55,13 @@ def _ways_with_fewer_left_out(left: Sequence[File], case: Case) -> Iterator[Way]
     if not has_objects and case.given.kind is None:
         yield from (as_choice(one.as_pairs(case.listing.root)) for one in partners_within(case.pictures))
     yield from each_set_alone(case.pictures)
+    yield from (way._replace(is_candidate=False) for way in without(left, kept))
 
 
 def _few_are_left_out(case: Case) -> None:
     options = case.given.options
-    is_stated = options.has_objects or options.labels or options.split_column or options.keys_of_types(*LIST_TYPES)
+    has_stated_labels = options.labels and case.part.kind is Kind.PHOTOS  # They do not speak for pairs that were found.
+    is_stated = options.has_objects or has_stated_labels or options.split_column or options.keys_of_types(*LIST_TYPES)
     if is_stated or options.declared.keys() - set(MAIN_KEYS) or case.given.kind in (Kind.PAIRED, Kind.UNPAIRED):
         return
     left = left_out(case.part)
@@ -150,6 +160,23 @@ def _no_masks_are_photos(case: Case) -> None:
         )
 
 
+def _no_picture_holds_two(case: Case) -> None:
+    """Sets for pix2pix have an input and its target side by side."""
+    if (
+        case.has_a_target
+        or case.given.kind
+        or case.given.options.declared
+        or len(case.samples) < _LEAST_PAIRS_BEYOND_CHANCE
+    ):
+        return
+    files = spread([sample.file for sample in case.samples], PICTURES_LOOKED_AT)
+    if all(map(is_wide, files)) and all(has_a_seam(pixels) for pixels, _ in decoded([(file, file) for file in files])):
+        raise doubt(
+            f"Each picture of {case.listing.name} looks like two side by side, such as {files[0].path}. Choose one.",
+            Way("For pairs, with side A on the left", {"kind": "paired"}),
+        )
+
+
 def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
     """Videos among photos are left out, as live photos should be. They must not be a whole class, or most of all."""
     listing = files.listings[0]
@@ -165,12 +192,13 @@ def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
         has_classes = not (options.labels or options.annotations or options.classes or reading.kind is Kind.PAIRED)
         group_of = {folder: "".join(one.rest[:has_classes]) for folder, one in layout.with_classes().items()}
     of_photos = {group_of[file.folder] for file in listing.pictures} - {""}
-    lost = [file.path for file in videos if of_photos and group_of[file.folder] not in {"", *of_photos}]
+    lost = [file for file in videos if of_photos and group_of[file.folder] not in {"", *of_photos}]
 
     every = Way("To take a frame a second from every video", {"every": 1})
     if lost:
-        problem = f"has a class or a side of videos alone, beside others of photos: {first_few(lost, 3)}."
-        raise doubt(f"{listing.name} {problem}", every)
+        paths = first_few((file.path for file in lost), 3)
+        problem = f"has a class or a side of videos alone, beside others of photos: {paths}."
+        raise doubt(f"{listing.name} {problem}", every, *without(lost, listing.pictures, "Without those videos"))
     if len(videos) > len(listing.pictures):
         covers = {escaped(file.path.rpartition("/")[2]) for file in listing.pictures}
         alone = [Way("For the videos alone", {"every": 1, **ignoring(*sorted(covers))})] * (len(covers) <= _MOST_COVERS)
@@ -183,3 +211,4 @@ def are_accounted_for(case: Case) -> None:
     _few_are_left_out(case)
     _most_have_their_labels(case)
     _no_masks_are_photos(case)
+    _no_picture_holds_two(case)

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from my_datasets.conventions.names import are_batches
-from my_datasets.conventions.splits import SPLITS
+from my_datasets.conventions.names import are_batches, holds_photos
+from my_datasets.conventions.splits import SPLITS, Split
 from my_datasets.detection import splits, tables
-from my_datasets.detection.case import Case, found_tables
+from my_datasets.detection.case import AS_READ, Case, found_tables
+from my_datasets.detection.outer_folders import OuterFolder, as_splits
 from my_datasets.detection.reading import doubt, ignoring
 from my_datasets.errors import Way, first_few
 from my_datasets.globs import escaped
@@ -67,6 +68,36 @@ def _splits_agree(file: LabelFile, case: Case) -> None:
             f"{first_few(differing, 3)}. Choose one.",
             Way("For the column's splits", {"split_column": key}),
             Way("To go on without that column", ignoring(key)),
+        )
+
+
+def _are_twins(plain: OuterFolder, held_out: OuterFolder) -> bool:
+    return holds_photos(plain.name) or (plain.has_folders and plain.counts.keys() == held_out.counts.keys())
+
+
+def no_held_out_folder_is_trained_on(case: Case) -> None:
+    """A name such as faces_test or evaluate makes a split only beside one for train."""
+    options = case.given.options
+    folders = case.outer_folders
+    held_out = [one for one in folders if one.named_split in (Split.VALIDATION, Split.TEST)]
+    is_stated = case.has_stated_classes or options.test_fraction or options.validation_fraction
+    if (
+        is_stated
+        or len(folders) != 2
+        or len(held_out) != 1
+        or any(one.split is not Split.TRAIN for one in case.samples)
+    ):
+        return
+    if not any(sample.file.path.startswith(f"{held_out[0].path}/") for sample in case.samples):
+        return
+    plain = next(one for one in folders if one is not held_out[0])
+    are_twins = _are_twins(plain, held_out[0])
+    is_named_after_it = plain.name.casefold() in held_out[0].name.casefold()
+    if are_twins or is_named_after_it or plain.has_folders or not case.has_folders_as_classes:
+        raise doubt(
+            f"{held_out[0].path}/ of {case.listing.name} is named as a split, and would be trained on. Choose one.",
+            *(way._replace(is_candidate=are_twins) for way in as_splits(folders)),
+            AS_READ,
         )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from my_datasets.conventions.splits import Split, split_in
 from my_datasets.detection.groups import PictureGroup
+from my_datasets.detection.outer_folders import OuterFolder, outer_folders
 from my_datasets.detection.reading import Reading, ignoring
 from my_datasets.errors import Way
 from my_datasets.example.columns import FieldType, target_key
@@ -92,6 +93,10 @@ class Case:
     @functools.cached_property
     def places(self) -> dict[str, Place]:
         return self.layout.with_classes()
+
+    @functools.cached_property
+    def outer_folders(self) -> list[OuterFolder]:
+        return outer_folders(self.pictures)
 
     @functools.cached_property
     def labels(self) -> set[object]:

@@ -158,7 +158,7 @@ def _objects(offer: Offer, classes: dict[str, str], given: Reading) -> list[Anno
 def _ways_for(found: Partners, offer: Offer, given: Reading) -> list[Way]:
     has_its_sides = has_two_sources(offer.listings) or (found.a.name.upper(), found.b.name.upper()) == ("A", "B")
     root = None if has_its_sides and sides.stated_sides(offer.listings) else offer.listings[0].root
-    each = [found._replace(b=group) for group in (found.b, *found.rivals)]
+    each = found.readings()
     return list(filter(None, (one.as_photos() if given.kind is Kind.PHOTOS else one.as_pairs(root) for one in each)))
 
 
@@ -171,7 +171,7 @@ def _objects_or_pairs(
             Way(f"Objects in {one.shown}, as {one.format.name}.", {"annotations": offer.name}) for one in sets
         )
         return next(as_objects, None) or next(iter(of_pairs), None)
-    partners = first_few(group.shown for group in (found.b, *found.rivals)) if found else ""
+    partners = first_few(dict.fromkeys(one.b.shown for one in found.readings())) if found else ""
     if not of_pairs:
         holds = "several sets of annotations: " + " and ".join(f"{one.format.name} in {one.shown}" for one in sets)
     elif sets:

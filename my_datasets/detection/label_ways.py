@@ -87,9 +87,9 @@ def _by_columns(files: Sequence[LabelFile], case: Case) -> Iterator[Way]:
     ]
     stated = {"id_column": of_photos[0]} if len(of_photos) > 1 else {}
     keys = keys_of(start, files[0].location, replace(case.offer, options=case.offer.options.updated(stated)))
+    rows = [row for file in files for row in tables.whole_table(file, case.offer).rows]
     columns = _likeliest_first(start, [key for key in keys.others if key not in (keys.folder, *of_photos)])
 
-    rows = [row for file in files for row in tables.whole_table(file, case.offer).rows]
     arguments = _without_strays([Name(str(row.values.get(keys.id)), row.file) for row in rows], case) | stated
     arguments["labels"] = sorted(file.location for file in files)
     for key in columns[:_MOST_CHOICES]:

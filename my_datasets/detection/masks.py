@@ -26,6 +26,7 @@ _MASKS_LOOKED_AT = 32
 _MOST_CLASSES = 255
 _LEAST_LEVELS_OF_SOFT_EDGES = 16
 _BLACK_AND_WHITE = ("0", "255")
+_QUARTERS = {"63", "64", "127", "128", "191", "192"}
 
 
 class _Levels(NamedTuple):
@@ -45,13 +46,21 @@ class _Levels(NamedTuple):
         return whole
 
 
+def _may_be_halved_edges(levels: Collection[str]) -> bool:
+    """Shrinking a black and white mask to half its size leaves three greys on its edges."""
+    greys = [level for level in levels if level not in _BLACK_AND_WHITE]
+    return bool(greys) and set(greys) <= _QUARTERS and len(levels) > 3
+
+
 def _counted(pixels: np.ndarray, is_lossy: bool) -> Counter[str]:
     from my_datasets.photos import mask_classes  # It imports OpenCV, which few builds need.
 
     counts = mask_classes.counts_of(pixels.reshape(-1, 3), most=_MOST_CLASSES)
-    if not is_lossy and 0 < len(counts) < _LEAST_LEVELS_OF_SOFT_EDGES:
+    has_few = not is_lossy and 0 < len(counts) < _LEAST_LEVELS_OF_SOFT_EDGES
+    if has_few and not _may_be_halved_edges(counts):
         return counts
-    return mask_classes.counts_of(pixels[mask_classes.solid(pixels, np.ones(pixels.shape[:2], bool), is_lossy)])
+    solid = mask_classes.counts_of(pixels[mask_classes.solid(pixels, np.ones(pixels.shape[:2], bool), is_lossy)])
+    return counts if has_few and not solid.keys() <= set(_BLACK_AND_WHITE) else solid
 
 
 def _levels_in(sample: Sample, maker: ExampleMaker, keys: Collection[str]) -> _Levels:

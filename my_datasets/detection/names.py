@@ -18,7 +18,6 @@ from my_datasets.sources.listing import Listing
 _NAMES_LOOKED_AT = 1000
 _LEAST_PHOTOS_A_CLASS = 3
 _LEAST_SHARE = 0.9
-_MOST_VIEWS = 3
 _WORDS = re.compile(r"[^\W\d_]+([ _'-][^\W\d_]+)*")
 _STEMS = (
     *(f"{{label}}{mark}[0-9]*" for mark in (".", "_", "-", " (", " ", "")),
@@ -44,7 +43,6 @@ def _repeating_words(stem_pattern: str, stems: Sequence[str]) -> list[str]:
     is_few = len(matches) >= max(_LEAST_SHARE * len(stems), _LEAST_PHOTOS_A_CLASS * len(counts))
     # After an id that comes again, a word tells the views or the edits of one photo apart.
     are_views = "id" in pattern.captures and len({match["id"] for match in matches}) < _LEAST_SHARE * len(matches)
-    are_views &= len(counts) <= _MOST_VIEWS
     is_telling = len({word.casefold() for word in recurring}) > 1
     return sorted(counts) if is_few and is_telling and not are_views else []
 
@@ -63,7 +61,7 @@ def with_pattern(listing: Listing, pattern: str, meaning: str) -> Way:
     return Way(meaning, {"source" if is_whole else "labels": f"{listing.root}/{pattern}", **ignored})
 
 
-def _spelt(stem: str, files: Sequence[File]) -> str:
+def spelt(stem: str, files: Sequence[File]) -> str:
     extensions = {file.path.rpartition(".")[2] for file in files}
     folders = "**/" if any(file.folder for file in files) else ""
     return f"{folders}{stem}.{escaped(extensions.pop()) if len(extensions) == 1 else '*'}"
@@ -79,11 +77,11 @@ def in_file_names(listing: Listing) -> Way | None:
     for stem in _STEMS:
         words = _repeating_words(stem, stems)
         if words and all(map(is_split_folder, words)) and Split.TRAIN in map(split_called, words):
-            pattern = _spelt(stem.replace("label", "split"), listing.pictures)
+            pattern = spelt(stem.replace("label", "split"), listing.pictures)
             return None if tests else with_pattern(listing, pattern, "Splits in the names of the files.")
         if words:
             meaning = f"Classes in the names of the files: {first_few(words)}."
-            return with_pattern(listing, _spelt(stem, listing.pictures), meaning)
+            return with_pattern(listing, spelt(stem, listing.pictures), meaning)
     return None
 
 

@@ -27,6 +27,7 @@ from my_datasets.sources.file import File
 from my_datasets.sources.listing import Listing
 
 TYPES = {Look.IDS: FieldType.MASK, Look.PAINTED: FieldType.MASK, Look.MEASUREMENT: FieldType.VALUES}
+_THUMBNAIL_SIDE = 64
 _LEAST_FACTOR = 1.9
 _MOST_FOLDERS_SEARCHED = 4
 _MOST_MATCHED_UNSEEN = 2000  # With more pictures, a look at a few costs less than matching all their names.
@@ -50,7 +51,11 @@ class Partners(NamedTuple):
         """Returns the other masks and the previews. Photos that are merely numbered alike are another set's."""
         used = self._used()
         unused = [group for group in self.family if group.files[0] not in used]
-        return [one for one in unused if one.look is not Look.PHOTO or are_one_scene(_decoded(self.a, one))]
+        return [
+            one
+            for one in unused
+            if one.look is not Look.PHOTO or one.is_named_as_target or are_one_scene(_decoded(self.a, one))
+        ]
 
     def _spare(self) -> list[str]:
         used = self._used()
@@ -67,6 +72,13 @@ class Partners(NamedTuple):
         """A key of `types` must name each file of its group."""
         named = [one for one in groups if one.name and all(photo_name(file, one.name) for file in one.sample)]
         return [f"{group.name}={TYPES.get(group.look, FieldType.MASK)}" for group in named]
+
+    def readings(self) -> list["Partners"]:
+        """A second photo beside a mask may be a second input, or the first one with the mask drawn on it."""
+        masks = [group for group in self.further if group.look is not Look.MEASUREMENT]
+        if masks and self.b.look is Look.PHOTO and not _are_named_as_two(self.a, self.b):
+            return [*(Partners(one, masks[0], family=self.family) for one in (self.a, self.b)), self]
+        return [self._replace(b=group) for group in (self.b, *self.rivals)]
 
     def as_pairs(self, root: str | None) -> Way:
         """With no root, the folders or the sources give the sides already."""
@@ -95,6 +107,15 @@ def decoded(pairs: Sequence[tuple[File, File]]) -> PixelPairs:
     for first, second in pairs:
         with contextlib.suppress(BadPhoto):
             found.append((decode.to_array(first.read()), decode.to_array(second.read(), indexes=True)))
+    return found
+
+
+def thumbnails(pairs: Sequence[tuple[File, File]]) -> PixelPairs:
+    found = []
+    for pair in pairs:
+        with contextlib.suppress(BadPhoto):
+            first, second = (decode.small_pixels(bytes(file.read()), _THUMBNAIL_SIDE) for file in pair)
+            found.append((first, second))
     return found
 
 
@@ -169,9 +190,13 @@ def _is_named_as_input(group: PictureGroup) -> bool:
 
 
 def _inputs(groups: Sequence[PictureGroup]) -> list[PictureGroup]:
-    """Where no group looks like photos, the inputs are scans, or flat pictures that are named so."""
+    """Where no group looks like photos, the inputs are scans, or flat pictures that are named so.
+
+    Photos called `mask` may show people who wear one. Beside those called `images`, they are targets.
+    """
     others = [group for group in groups if not group.is_named_as_target]
-    photos = [one for one in groups if one.look is Look.PHOTO or (one in others and _is_named_as_input(one))]
+    possible = others if any(map(_is_named_as_input, others)) else groups
+    photos = [one for one in possible if one.look is Look.PHOTO or (one in others and _is_named_as_input(one))]
     is_marked = any(group.mark for group in groups)
     return photos or [one for one in others if one.look is Look.MEASUREMENT or (is_marked and one.glob == "*")]
 
@@ -188,13 +213,18 @@ def _as_one(
     return PictureGroup([file for file in files if file not in no_photos])
 
 
+def _are_named_as_two(a: PictureGroup, b: PictureGroup) -> bool:
+    """Says whether the names tell two inputs, as before and after do, or t1 and t2."""
+    are_counted = len({re.sub(r"\d+|left|right", "#", group.name.lower()) for group in (a, b)}) == 1
+    return are_counted or _in_order([a, b]) is not None
+
+
 def _two_inputs(inputs: Sequence[PictureGroup], targets: Sequence[PictureGroup]) -> Partners | None:
     """Two photos of one example show one scene, unless a mask says that they belong together."""
     sides = _in_order(inputs)
     if targets:
-        are_counted = len({re.sub(r"\d+|left|right", "#", group.name.lower()) for group in inputs}) == 1
         is_apart = len({group.folder for group in (*inputs, targets[0])}) != 2
-        if is_apart and (sides or are_counted or are_one_scene(_decoded(*inputs))):
+        if is_apart and (_are_named_as_two(*inputs) or are_one_scene(_decoded(*inputs))):
             return Partners(*(sides or (inputs[0], inputs[1])), further=targets[:1])
     # A size at the end of a name, as in cat-150x150.jpg, is a thumbnail's.
     if not sides and any(names_a_scale(one.name) and not re.search(r"\dx\d", one.mark) for one in inputs):
@@ -218,8 +248,10 @@ def _main_inputs(
 
 def parts_of(family: Sequence[PictureGroup], files: Sequence[File] = ()) -> Partners | None:
     """Returns the parts that groups of the same names play. `files` are all pictures of their source."""
-    inputs = _inputs(family)
+    second_size = sorted(len(group.files) for group in family)[-2]
+    inputs = _inputs([group for group in family if 2 * len(group.files) >= second_size]) or _inputs(family)
     targets = [one for one in family if one not in inputs and any(_is_target_of(one, a) for a in inputs[:2])]
+    targets = [group for group in targets if group.look is not Look.PHOTO] or targets  # The others are previews.
     most = max((len(group.files) for group in targets), default=0)
     targets = sorted((group for group in targets if 2 * len(group.files) >= most), key=_rank_as_target)
     if targets:
@@ -265,7 +297,7 @@ def partners_within(files: Sequence[File]) -> Iterator[Partners]:
         yield from itertools.islice(filter(None, map(parts_of, families(by_parent[parent]))), 2)
 
 
-def _is_wide(file: File) -> bool:
+def is_wide(file: File) -> bool:
     with contextlib.suppress(BadPhoto):
         header = decode.header(file.read())
         return header.width >= 1.95 * header.height
@@ -283,7 +315,7 @@ def likely_partners(listing: Listing) -> Partners | None:
         )
         if len(family) == 2 and (sides := _in_order(family) or next(by_pictures, None)):
             return Partners(*sides)
-        if _in_order(family) or not _is_wide(a.files[0]):
+        if _in_order(family) or not is_wide(a.files[0]):
             raise Undecided(
                 f"{listing.name} holds pictures of matching names as {a.shown} and {b.shown}, so they were not cut "
                 "in half. Say which are the sides.",

@@ -22,6 +22,7 @@ from my_datasets.labels import exported
 from my_datasets.labels.label_file import Inventory, LabelFile
 from my_datasets.labels.read import nearby_files
 from my_datasets.planning import backgrounds, merge, plan
+from my_datasets.planning.arrange import find_split_folders
 from my_datasets.planning.examples import ExampleMaker
 from my_datasets.planning.gather import Gathered, gather
 from my_datasets.planning.merge import give_unique_ids
@@ -148,6 +149,8 @@ class _Attempt:
         given = Reading(tuple(sources), context.kind, context.options)
         inventory = Inventory(open_sources(sources, survey, context))
         backgrounds.take_out_of(inventory.listings[0], given.options)
+        for listing in inventory.listings:
+            find_split_folders(listing, given.options)
         is_sole = given.options.detect and len(inventory.listings) == 1 and not inventory.listings[0].patterns
         of_an_export = exported.with_its_options(given.options, inventory.listings[0].others) if is_sole else None
         if of_an_export:

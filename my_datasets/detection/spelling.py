@@ -40,6 +40,11 @@ def pattern_of(group: PictureGroup, with_captures: bool = False) -> str:
     stem = group.glob
     if with_captures and group.affixes:
         stem = "{id}".join(map(as_glob, group.affixes))
+    return pattern_around(stem, group, with_captures)
+
+
+def pattern_around(stem: str, group: PictureGroup, with_captures: bool = False) -> str:
+    """Puts a group's folders before a pattern of its stems, and its extension after it."""
     extensions = {file.path.rpartition(".")[2] for file in group.files}
     extension = extensions.pop() if len(extensions) == 1 else "*"
     return "/".join([*_folders(group, with_captures), re.sub(r"\*+(?!\])", "*", stem) + f".{extension}"])

@@ -26,7 +26,7 @@ from my_datasets.sources.file import File
 from my_datasets.sources.listing import Log
 
 _BYTES_LOOKED_AT = 128 << 10
-_MOST_WORKBOOK_BYTES = 16 << 20
+_MOST_BYTES_READ_WHOLE = 16 << 20
 _MOST_CHOICES = 4
 _LEAST_SHARE = 0.1
 
@@ -50,9 +50,9 @@ class TableLook(NamedTuple):
 
 def start_of(file: LabelFile, offer: Offer) -> tuple[Table, float]:
     """Returns the first rows, and how many times larger the whole table is."""
-    is_binary = file.file.suffix in ("xlsx", "parquet")
-    data = file.data(_MOST_WORKBOOK_BYTES if is_binary else _BYTES_LOOKED_AT)
-    if len(data) < file.file.size and not is_binary:
+    is_read_whole = file.file.suffix in ("xlsx", "parquet", "json")
+    data = file.data(_MOST_BYTES_READ_WHOLE if is_read_whole else _BYTES_LOOKED_AT)
+    if len(data) < file.file.size and not is_read_whole:
         data = data[: data.rfind(b"\n") + 1]
         while data.count(b'"') % 2:  # The cut fell inside a cell.
             data = data[: data.rfind(b"\n", 0, data.rfind(b'"')) + 1]

@@ -123,8 +123,8 @@ def read_stated_lists(offer: Offer) -> Labels | None:
     for key, split in offer.options.keys_of_types(*LIST_TYPES).items():
         own = offer.inventory.own_files
         files = [file for file in own if file.path == key] or [file for file in own if file.name == key]
-        if not files:
-            raise UsageError(f"types makes '{key}' a list of a split, and the source has no such file. Check the path.")
+        if not files and not any(key in listing.split_folders for listing in offer.listings):
+            raise UsageError(f"types gives '{key}' a split, and the source has no such file or folder. Check the path.")
         lists |= dict.fromkeys(files, Split(split))
     if not lists:
         return None

@@ -21,6 +21,7 @@ _THUMBNAIL_SIDE = 24
 _SMALL_SIDE = 256
 _EDGE_SIDE = 96
 _LEAST_GAIN_AT_EDGES = 1.2
+_LEAST_STEP_AT_A_SEAM = 1.5
 
 
 def _decoded(samples: Sequence[Content]) -> list[np.ndarray]:
@@ -110,6 +111,12 @@ def outline_their_photos(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> bool
         if own.any() and others:
             gains.append(photo[own].mean() / (np.mean(others) or 1))
     return bool(len(gains) > 1 and np.median(gains) > _LEAST_GAIN_AT_EDGES and np.mean(np.array(gains) > 1) > 0.8)
+
+
+def has_a_seam(pixels: np.ndarray) -> bool:
+    """Says whether a picture changes far more at its very middle than at the columns around it."""
+    steps = np.abs(np.diff(np.nan_to_num(pixels[..., :3]).astype(np.float32), axis=1)).mean(axis=(0, 2))
+    return bool(steps[len(steps) // 2] > _LEAST_STEP_AT_A_SEAM * np.percentile(steps, 90))
 
 
 def bytes_column(evidence: Evidence, is_list: bool) -> PictureColumn:

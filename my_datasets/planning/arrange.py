@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from my_datasets.arguments import LIST_TYPES
 from my_datasets.conventions.endings import best_endings
 from my_datasets.conventions.splits import Split, is_split_folder, split_and_side, split_in, splits_in
 from my_datasets.errors import DataError, UsageError, first_few
+from my_datasets.files import with_parents
 from my_datasets.labels.captures import LABEL, SPLIT
 from my_datasets.labels.read import keys_in
 from my_datasets.labels.sidecars import stem_of
@@ -18,7 +20,18 @@ from my_datasets.spec import Kind
 
 
 def layout_of(listing: Listing) -> FolderLayout:
-    return FolderLayout(file.folder for file in listing.pictures)
+    return FolderLayout((file.folder for file in listing.pictures), listing.split_folders)
+
+
+def find_split_folders(listing: Listing, options: Options) -> None:
+    """A key that has the type of a split is either a folder or a list."""
+    stated = options.keys_of_types(*LIST_TYPES)
+    folders = (
+        {parent for folder in {file.folder for file in listing.pictures} for parent in with_parents(folder)}
+        if stated
+        else ()
+    )
+    listing.split_folders = {key: Split(split) for key, split in stated.items() if key in folders}
 
 
 def _have_the_same_names(listing: Listing, places: Mapping[str, Place]) -> bool:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from my_datasets.conventions.names import holds_photos
+from my_datasets.conventions.names import holds_photos, names_a_target
 from my_datasets.conventions.splits import (
     Split,
     is_split_folder,
@@ -59,23 +59,14 @@ def _respelt(siblings: Collection[str]) -> dict[str, Parts]:
     if not matching or 2 * sum(map(len, sets.values())) < len(siblings):
         return {}
     # With several sets, the rest of the name is a class or a side, as in train_images/ and train_masks/.
-    if len(sets) > 1 and "" not in sets:
-        return {name: (split, rest) for rest, one in sets.items() for name, split in one.items()}
+    if len(sets) > 1 and ("" not in sets or any(map(names_a_target, sets))):
+        return {
+            name: (split, rest) if rest else (split,)
+            for rest, one in sets.items()
+            for name, split in one.items()
+            if not is_split_folder(name)
+        }
     return {name: (split,) for one in matching for name, split in one.items() if not is_split_folder(name)}
-
-
-def _beside_a_held_out_twin(parent: Parts, children: Mapping[Parts, set[str]]) -> dict[str, Parts]:
-    """Of two folders that are alike, as images/ and images_test/ are, the one that names no split is train."""
-    names = sorted(children[parent], key=lambda name: split_name(name) is not None)
-    if len(names) != 2 or split_name(names[0]) or is_split_folder(names[1]):
-        return {}
-    plain, held_out = names
-    found = split_name(held_out)
-    if found is None or found.split is Split.TRAIN:
-        return {}
-    below = children.get((*parent, plain), set())
-    are_alike = found.rest == plain.lower() or (len(below) > 1 and below == children.get((*parent, held_out)))
-    return {plain: (Split.TRAIN,), held_out: (found.split,)} if are_alike else {}
 
 
 def _with_plain_splits(path: Parts, renamed: Mapping[Parts, Parts]) -> Parts:
@@ -109,17 +100,18 @@ def place_of(parts: Sequence[str], with_sides: bool, classes: Collection[Parts] 
 class FolderLayout:
     """It reads the folders of one source together, since a name's meaning depends on those beside it."""
 
-    def __init__(self, folders: Iterable[str]) -> None:
+    def __init__(self, folders: Iterable[str], stated: Mapping[str, Split] | None = None) -> None:
         # A Mac spells accents with two code points, and other systems with one.
         spelt = {folder: unicodedata.normalize("NFC", folder) for folder in dict.fromkeys(folders)}
         paths = {folder: tuple(filter(None, text.split("/"))) for folder, text in spelt.items()}
         children = _children(paths.values())
         self.renamed = {
-            (*parent, name): parts
-            for parent, names in children.items()
-            for name, parts in (_respelt(names) or _beside_a_held_out_twin(parent, children)).items()
+            (*parent, name): parts for parent, names in children.items() for name, parts in _respelt(names).items()
         }
-        self.paths = _unwrapped({folder: _with_plain_splits(path, self.renamed) for folder, path in paths.items()})
+        own = {tuple(unicodedata.normalize("NFC", one).split("/")): (split,) for one, split in (stated or {}).items()}
+        self.paths = _unwrapped(
+            {folder: _with_plain_splits(path, {**self.renamed, **own}) for folder, path in paths.items()}
+        )
 
     def with_sides(self) -> dict[str, Place]:
         return {folder: place_of(path, True) for folder, path in self.paths.items()}

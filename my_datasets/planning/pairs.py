@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from my_datasets.conventions.splits import split_in
 from my_datasets.example.columns import SIDE_B
@@ -24,15 +25,17 @@ def _captured(file: File, names: Sequence[str], listing: Listing) -> tuple[str, 
     return tuple((split_in(match[name]) if name == SPLIT else None) or match[name].casefold() for name in names)
 
 
-def _match_by_captures(a: Sequence[Sample], rows: Mapping[File, Row], listings: Sequence[Listing]) -> None:
+def _rows_by_captures(a: Sequence[Sample], rows: Mapping[File, Row], listings: Sequence[Listing]) -> list[Row]:
+    """Several pictures of side A may share one partner, as the hazy versions of a scene do."""
     names = shared_captures(listings)
     photos = defaultdict(list)
     for sample in a:
         photos[_captured(sample.file, names, listings[0])].append(sample.file)
+    matched = []
     for file, row in rows.items():
-        partners = photos.get(_captured(file, names, listings[-1]), [])
-        row.name = ""
-        row.picture = partners[0] if len(partners) == 1 else None
+        partners = photos.get(_captured(file, names, listings[-1]))
+        matched += [replace(row, name="", picture=one) for one in partners or ()] or [replace(row, name="")]
+    return matched
 
 
 def _match_by_stars(a: Sequence[Sample], rows: Mapping[File, Row], listings: Sequence[Listing]) -> bool:
@@ -70,7 +73,7 @@ def _matched(samples: Sequence[Sample], listings: Sequence[Listing], log: Log) -
     said = "matched by what the wildcards stand for"
     row_of = dict(zip(b, rows, strict=True))
     if shared := shared_captures(listings):
-        _match_by_captures(a, row_of, listings)
+        labels.rows = _rows_by_captures(a, row_of, listings)
         said = "matched by " + " and ".join(f"{{{name}}}" for name in shared)
     elif len(a) == len(b) == 1 and all(map(is_video, [a[0].file, *b])):
         rows[0].picture = a[0].file

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from my_datasets.conventions.splits import Split
 from my_datasets.errors import counted
 from my_datasets.example.columns import Column, FieldType
 from my_datasets.example.verdicts import Verdict
@@ -36,6 +37,7 @@ class Listing:
     packed_bytes: int = 0  # The size of the archive, array or records that held the pictures.
     is_scaled: bool = False  # The source has applied value_range itself.
     unasked_videos: Sequence[File] = ()  # Those of the others that are videos among photos.
+    split_folders: Mapping[str, Split] = field(default_factory=dict)  # Those to which `types` gives a split.
 
     patterns: Sequence[Pattern] = ()
     fits: Mapping[File, Fit] = field(default_factory=dict)

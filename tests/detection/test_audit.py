@@ -1,5 +1,6 @@
 """A build goes on only if its reading explains the folder, and every command of a stop works."""
 
+import itertools
 import json
 import re
 import shlex
@@ -8,29 +9,13 @@ import numpy as np
 import openpyxl
 import pytest
 from discs import disc_mask, disc_photo
-from helpers import build, class_names, numbered, save, scene, splits_of, tree, ways_in, write
+from helpers import build, class_names, difference, numbered, read_back, save, scene, splits_of, tree, ways_in, write
 from PIL import Image
 
 from my_datasets import DataError
 from my_datasets.conventions.labels import are_tags
 
 PETS = [f"{('cat', 'dog')[n % 2]}/photo{n}.jpg" for n in range(12)]
-
-
-@pytest.fixture
-def stop(cli):
-    """Builds `in`, which must stop with these words. Runs each way on, and holds it to what was promised."""
-
-    def follow(words):
-        error = cli("build", "x", "--from", "in", code=1).err
-        assert words in error.splitlines()[0]
-        reports = [cli(*way, "--json", "--data-dir", f"data{n}").json for n, way in enumerate(ways_in(error))]
-        promised = re.findall(r"\((\d+) (?:photo|pair)", error)
-        assert [sum(one["splits"].values()) for one in reports] == list(map(int, promised))
-        assert any("--no-detect" in way for way in ways_in(error))
-        return reports
-
-    return follow
 
 
 def classes(report):
@@ -441,7 +426,7 @@ def test_a_table_that_labels_only_half_of_the_photos_stops(stop):
 
 def test_a_file_with_a_line_for_each_photo_of_its_split_stops(stop):
     tree("in", *(f"train/{n}.jpg" for n in range(9)), *(f"test/{n}.jpg" for n in range(4)))
-    lines("in/train.txt", (f"{n}:{n % 2}" for n in range(9)))
+    lines("in/train.txt", (f"{n}~{n % 2} ok" for n in range(100, 109)))
     assert stop("train.txt has a line for each")
 
 
@@ -489,3 +474,145 @@ def test_masks_of_objects_beside_those_of_classes_do_not_spoil_the_pairs():
 def test_a_class_that_only_begins_like_a_split_stays_a_class(other):
     tree("in", *(f"{('train', other)[n % 2]}/p{n}.jpg" for n in range(8)))
     assert build("x", "in").class_counts == {"train": {"train": 4, other: 4}}
+
+
+def test_several_inputs_may_share_one_target():
+    for n in range(6):
+        save(f"in/clear/{n}.png", scene(n))
+        for level in (1, 2, 3):
+            save(f"in/hazy/{n}_{level}_0.{n + level}.png", scene(n) // 2 + 30 * level)
+    report = build("x", "in")
+    assert report.splits == {"train": 18}
+    for name, example in read_back(report, decoded=True).items():
+        assert difference(example["image_b"], scene(int(name.split("/")[1][0]))) < 6
+
+
+def test_an_input_and_a_target_among_other_folders_are_offered_as_pairs(stop):
+    tree("in", *(f"{folder}/{n}.jpg" for folder in ("input", "target", "old") for n in range(5)))
+    assert [one["splits"]["train"] for one in stop("an input and its target")] == [5, 15]
+
+
+def test_classes_of_weather_are_no_input_and_target():
+    tree("in", *(f"{folder}/{n}.jpg" for folder in ("rainy", "clear") for n in range(5)))
+    assert build("x", "in").class_counts == {"train": {"clear": 5, "rainy": 5}}
+
+
+def with_mask_drawn(n):
+    return np.where(np.atleast_3d(disc_mask(n)) > 0, disc_photo(n) // 2 + 100, disc_photo(n))
+
+
+def test_a_second_photo_beside_a_mask_may_be_its_preview(stop):
+    for n in range(6):
+        save(f"in/view{n}.jpg", disc_photo(n) // 2 + scene(n, *disc_photo(n).shape[1::-1]) // 2)
+        save(f"in/view{n}_outlines.jpg", with_mask_drawn(n) // 2 + scene(n, *disc_photo(n).shape[1::-1]) // 2)
+        save(f"in/view{n}_masks.png", disc_mask(n))
+    assert [one["splits"]["train"] for one in stop("several partners")] == [6, 6, 6, 18]
+
+
+def test_a_preview_that_is_named_as_the_masks_yields_to_them():
+    for n in range(6):
+        save(f"in/JPEGImages/b{n}.jpg", disc_photo(n))
+        save(f"in/SegmentationClass/b{n}.png", disc_mask(n))
+        save(f"in/SegmentationClassVisualization/b{n}.jpg", scene(n, *disc_photo(n).shape[1::-1]))
+    assert any(part.endswith("SegmentationClass/*.png") for part in build("x", "in").command)
+
+
+def test_masks_that_look_like_photos_are_targets_beside_images():
+    tree("in", *(f"{folder}/{n}.jpg" for folder in ("images", "masks") for n in range(5)))
+    assert build("x", "in").splits == {"train": 5}
+
+
+def test_each_split_may_have_its_masks_in_a_folder_beside_it():
+    for n in range(9):
+        split = ("train", "val", "test")[n % 3]
+        save(f"in/{split}/t{n}.jpg", disc_photo(n))
+        save(f"in/{split}_labels/t{n}.png", disc_mask(n))
+    assert build("x", "in").splits == {"train": 3, "validation": 3, "test": 3}
+
+
+def test_greys_on_the_edges_of_halved_masks_are_no_classes():
+    for n in range(4):
+        mask = Image.fromarray((disc_mask(n) > 0).astype(np.uint8) * 255).reduce(2)
+        save(f"in/images/{n}.jpg", disc_photo(n)[::2, ::2])
+        save(f"in/masks/{n}.png", mask)
+    examples = read_back(build("x", "in"), decoded=True).values()
+    assert {level for one in examples for level in np.unique(one["image_b"])} == {0, 1}
+
+
+@pytest.mark.parametrize("has_a_seam", [True, False])
+def test_wide_pictures_stop_only_if_each_holds_two(has_a_seam, stop):
+    for n in range(20):
+        save(f"in/{n}.jpg", np.hstack([scene(n, 48, 48), scene(n + 50, 48, 48)]) if has_a_seam else scene(n, 96, 48))
+    if has_a_seam:
+        assert len(stop("two side by side")) == 2
+    else:
+        assert build("x", "in").splits == {"train": 20}
+
+
+def test_folders_of_any_name_are_offered_as_splits(stop):
+    tree("in", *(f"{'训练集' if n < 9 else '测试集'}/{name}" for n, name in enumerate(PETS)))
+    as_splits = stop("the same subfolders")[1]
+    assert as_splits["splits"] == {"train": 9, "test": 3} and classes(as_splits) == ["cat", "dog"]
+
+
+def test_a_class_that_is_named_as_a_test_of_another_is_asked_about(stop):
+    tree("in", *(f"{('pregnancy', 'pregnancy test')[n % 2]}/p{n}.jpg" for n in range(8)))
+    as_splits, as_classes = stop("is named as a split")
+    assert as_splits["splits"] == {"train": 4, "test": 4} and classes(as_classes) == ["pregnancy", "pregnancy test"]
+
+
+@pytest.mark.parametrize(
+    ("names", "splits"), [(("images", "images_test"), {"train": 4, "test": 4}), (("beaker", "test tube"), {"train": 8})]
+)
+def test_a_folder_with_the_word_test_is_a_split_only_beside_its_twin(names, splits):
+    tree("in", *(f"{names[n % 2]}/p{n}.jpg" for n in range(8)))
+    assert build("x", "in").splits == splits
+
+
+def test_a_trainers_charts_are_no_class_of_train():
+    tree("in", *(f"{split}/{name}" for split in ("train", "val") for name in PETS), "runs/classify/train/a.jpg")
+    assert build("x", "in").class_counts["train"] == {"cat": 6, "dog": 6}
+
+
+def test_a_folder_that_holds_the_classes_again_is_no_class(stop):
+    tree("in", *PETS, *(f"uji/{name[:3]}/u{n}.jpg" for n, name in enumerate(PETS[:4])))
+    without, as_test, _ = stop("folders named as the others")
+    assert without["splits"] == {"train": 12} and as_test["splits"] == {"train": 12, "test": 4}
+
+
+def test_a_split_that_repeats_train_stops(stop):
+    for split in ("train", "val"):
+        tree(f"in/{split}", *(f"{n}.jpg" for n in range(20)))
+    assert [one["splits"] for one in stop("only repeats")] == [{"train": 20}, {"train": 20, "validation": 20}]
+
+
+def test_two_exports_of_one_set_are_not_joined(stop):
+    for export in ("v1", "v2"):
+        numbered(20, f"in/{export}/images/{{}}.jpg")
+        for n in range(20):
+            write(f"in/{export}/labels/{n}.txt", "0 0.5 0.5 0.2 0.2")
+    assert stop("only repeats")[0]["splits"] == {"train": 20}
+
+
+def test_numbered_folders_of_frames_are_asked_about(stop):
+    for clip, frame in itertools.product(range(3), range(4)):
+        save(f"in/seq{clip}/{frame}.jpg", np.roll(scene(clip), frame, axis=1))
+    assert [classes(one) for one in stop("frames of one scene")] == [[], ["seq0", "seq1", "seq2"]]
+
+
+def test_folders_that_only_say_images_are_asked_about(stop):
+    tree("in", *(f"{('images', 'new_Image')[n % 2]}/p{n}.jpg" for n in range(8)))
+    assert classes(stop("batches of photos")[0]) == []
+
+
+def test_labels_that_cannot_be_read_are_named_behind_another_stop(cli):
+    tree("in", *(f"train/p{n}.jpg" for n in range(6)), *(f"tries/q{n}.jpg" for n in range(9)))
+    regions = {f"p{n}.jpg": {"regions": [{"shape_attributes": {}}]} for n in range(6)}
+    write("in/train/via.json", json.dumps(regions))
+    assert "VGG Image Annotator" in cli("build", "x", "--from", "in", code=1).err
+
+
+def test_words_that_mostly_come_once_are_offered_as_text(stop):
+    numbered(100, "in/w{}.jpg")
+    lines("in/labels.txt", (f"w{n}.jpg\t{'the' if n < 40 else f'word{n}'}" for n in range(100)))
+    assert [len(classes(one)) for one in stop("61 classes for 100 photos")] == [0, 61, 0]

@@ -1,4 +1,4 @@
-"""Lists whose cells are separated by spaces, although a path or a label may hold spaces too."""
+"""Lists whose separator also stands within their cells, as a space does in a path or a comma in a caption."""
 
 import re
 from collections.abc import Sequence
@@ -91,3 +91,22 @@ def _has_columns(rows: Sequence[_Parts], header_words: int) -> bool:
     if cell_count == header_words:
         return True
     return any(all(_NUMBER.fullmatch(parts.after[index]) for parts in rows) for index in range(len(rows[0].after)))
+
+
+def _has_loose_text(texts: Sequence[str], delimiter: str) -> bool:
+    """Says whether the delimiter stands unquoted in some texts, which gives them more cells than the first line has."""
+    longer = [text for text in texts if text.count(delimiter) > texts[0].count(delimiter)]
+    rests = (text.partition(delimiter)[2] for text in longer)
+    return bool(longer) and all(re.search(r"[^\W\d]", rest) and not rest.startswith('"') for rest in rests)
+
+
+def names_and_texts(texts: Sequence[str], delimiter: str, names_photo: NamesPhoto) -> list[Line]:
+    """Reads lines such as `a.jpg: a dog, asleep`, which have no header. Any other kind of list gives no lines."""
+    numbered = {number: text.strip() for number, text in enumerate(texts, 1) if text.strip()}
+    filled = list(numbered.values())
+    for mark in (":", delimiter):
+        names = [text.partition(mark)[0].strip() for text in filled[:_LINES_LOOKED_AT] if mark in text]
+        is_a_list = 2 * sum(map(names_photo, names)) > len(filled[:_LINES_LOOKED_AT]) and names_photo(names[0])
+        if is_a_list and (mark == ":" or (delimiter == "," and _has_loose_text(filled, mark))):
+            return [Line(number, text.split(mark, 1)) for number, text in numbered.items()]
+    return []

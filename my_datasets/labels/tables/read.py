@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from my_datasets.errors import DataError, first_few
 from my_datasets.files import decode_text, require_shallow
-from my_datasets.labels.tables import headers, lists
+from my_datasets.labels.tables import documents, headers, lists
 from my_datasets.labels.tables.cells import Line, NamesPhoto, Table, column_name
 from my_datasets.sources.rows import Row
 
@@ -28,13 +28,17 @@ def read_table(data: bytes, name: str, key_column: str | None, names_photo: Name
 
         return Table(parquet.read_table(data, name), [])
     text, notes = _text_of(data, name)
+    if names_photo and name.lower().endswith(".json") and (rows := _document_rows(text, name, names_photo)):
+        return Table(rows, notes)
     if name.lower().endswith((".jsonl", ".ndjson", ".json")):
         return Table(list(_json_rows(text, name, key_column)), notes)
 
     texts = io.StringIO(text, newline="").readlines()
     delimiter = _delimiter(texts[:_LINES_LOOKED_AT], key_column)
     first_lines = _one_by_one(texts[:_LINES_LOOKED_AT], delimiter)
-    if names_photo and lists.is_spaced(texts, first_lines, names_photo):
+    if names_photo and (lines := lists.names_and_texts(texts, delimiter, names_photo)):
+        header = headers.find(lines[:_LINES_LOOKED_AT], name, key_column, names_photo, may_omit_the_file=False)
+    elif names_photo and lists.is_spaced(texts, first_lines, names_photo):
         lines = lists.split_at_spaces(texts, names_photo)
         header = headers.find(lines[:_LINES_LOOKED_AT], name, key_column, names_photo, may_omit_the_file=True)
         delimiter = " "
@@ -87,6 +91,16 @@ def _read_workbook(data: bytes, name: str, key_column: str | None, names_photo: 
 
 def _constant(word: str) -> float | None:
     return None if word == "NaN" else float(word)
+
+
+def _document_rows(text: str, name: str, names_photo: NamesPhoto) -> list[Row]:
+    """Returns no rows for JSON Lines, which some tools save under this suffix."""
+    require_shallow(text, name)
+    try:
+        content = json.loads(text, parse_constant=_constant)
+    except ValueError:
+        return []
+    return documents.rows_in(content, name, names_photo)
 
 
 def _json_rows(text: str, name: str, key_column: str | None) -> Iterator[Row]:

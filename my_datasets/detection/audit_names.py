@@ -1,0 +1,149 @@
+"""Do the pictures' own names hold labels, where nothing else gives a target?"""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+
+from my_datasets.conventions.endings import spread
+from my_datasets.conventions.names import is_a_devices_name, without_date
+from my_datasets.detection.case import WITHOUT_LABELS, Case
+from my_datasets.detection.fields import Field, fields_of
+from my_datasets.detection.groups import PICTURES_LOOKED_AT
+from my_datasets.detection.names import spelt, with_pattern
+from my_datasets.detection.reading import doubt
+from my_datasets.errors import Way, first_few
+from my_datasets.labels.sidecars import stem_of
+from my_datasets.photos import decode
+from my_datasets.photos.limits import BadPhoto
+from my_datasets.sources.file import File
+
+_NAMES_LOOKED_AT = 1000
+_LEAST_PHOTOS = 20
+_LEAST_PHOTOS_A_VALUE = 3
+_MOST_FIELDS_OFFERED = 3
+_MOST_VIEWS = 3
+_LONGEST_SHOT = 3
+_CODE = re.compile(r"(?!(19|20)\d\d$)\d{1,5}|[^\W\d_]{1,2}")  # A year is none.
+_MOST_NUMBERED_CLASSES = 10
+_LONGEST_TEXT = 15  # Hashes are longer.
+_HIGHEST_LINE = 256
+_LEAST_WIDTH_OF_A_LINE = 1.8  # In heights.
+
+
+def _are_lines_of_text(files: Sequence[File]) -> bool:
+    with contextlib.suppress(BadPhoto):
+        headers = [decode.header(file.read()) for file in spread(files, PICTURES_LOOKED_AT)]
+        lines = [one for one in headers if one.height <= min(_HIGHEST_LINE, one.width / _LEAST_WIDTH_OF_A_LINE)]
+        return 2 * len(lines) > len(headers)
+    return False
+
+
+def _recurs(field: Field) -> bool:
+    return _LEAST_PHOTOS_A_VALUE * len(field.distinct) <= len(field.values)
+
+
+def _counts(field: Field, total: int) -> bool:
+    """Says whether a field only numbers the files, perhaps with gaps."""
+    numbers = [int("".join(re.findall(r"\d", value)) or 0) for value in field.values]
+    return len(field.forms) == 1 and max(numbers) - min(numbers) < 10 * total
+
+
+def _is_a_code(field: Field) -> bool:
+    are_short = all(_CODE.fullmatch(value) for value in field.values)
+    are_words = all(map(str.isalpha, field.values)) and len(field.distinct) > _MOST_VIEWS
+    return _recurs(field) and (are_short or are_words)
+
+
+def _without_shots(fields: Sequence[Field]) -> list[Field]:
+    """A last number or letter tells the shots of one thing apart, unless another field has an id for each photo."""
+    has_ids = any(field.after and field.is_an_id for field in fields)
+    last = [one for one in fields if one.before and not one.after and max(map(len, one.values)) <= _LONGEST_SHOT]
+    return [field for field in fields if has_ids or field not in last]
+
+
+def _parts_of_dates(stems: Sequence[str]) -> set[str]:
+    """Returns the numbers that stand only in a date or after it."""
+    dated = {number for stem in stems for number in re.findall(r"\d+", stem.removeprefix(without_date(stem)))}
+    return dated - {number for stem in stems for number in re.findall(r"\d+", without_date(stem))}
+
+
+def _spare_numbers(fields: Sequence[Field]) -> list[Field]:
+    """Where one field has an id for each photo, a number before it is there for another reason."""
+    last_id = max(
+        (number for number, one in enumerate(fields) if one.is_an_id and (one.before or one.after)), default=0
+    )
+    return [
+        one
+        for one in fields[:last_id]
+        if all(re.fullmatch(r"\d{1,3}", value) for value in one.values) and not one.is_an_id
+    ]
+
+
+def _is_an_amount(field: Field) -> bool:
+    """An amount has a sign, a fraction or a unit, where a count has none."""
+    amounts = [re.fullmatch(r"(-?\d{1,4}(\.\d+)?)([^\W\d_]{0,3})", value) for value in field.values]
+    units = {found[3] for found in amounts if found}
+    return all(amounts) and len(units) == 1 and not all(map(str.isdecimal, field.values))
+
+
+def _is_a_text(field: Field, files: Sequence[File]) -> bool:
+    is_short = all(len(value) <= _LONGEST_TEXT for value in field.values)
+    is_varied = len(field.forms) > _MOST_VIEWS or field.forms == {"#"}
+    return is_short and is_varied and not (_recurs(field) or _counts(field, len(files))) and _are_lines_of_text(files)
+
+
+def _ways_for(field: Field, is_spare: bool, files: Sequence[File], case: Case) -> Iterator[Way]:
+    def way(what: str, *types: str) -> Way:
+        meaning = f"For {what} in the names, such as {first_few(sorted(field.distinct), 3)}"
+        found = with_pattern(case.listing, spelt(field.captured_as("label"), case.listing.pictures), meaning)
+        return found._replace(arguments={**found.arguments, "types": list(types)})
+
+    if _is_an_amount(field) or (is_spare and not _recurs(field)):
+        unit = re.sub(r"^[-\d.]+", "", field.values[0])
+        field = field._replace(after=unit + field.after)
+        yield way("amounts", "label=number")
+    elif _is_a_text(field, files):
+        yield way("texts", "label=text")
+    elif _recurs(field):
+        if field.forms == {"#"} and len(field.distinct) > _MOST_NUMBERED_CLASSES:
+            yield way("amounts", "label=number")
+        yield way("classes")
+
+
+def _as_a_point(first: Field, second: Field, case: Case) -> Way:
+    between = second.before.removeprefix(f"{first.before}*")
+    stem = f"{first.before}{{first}}{between}{{second}}{second.after}"
+    found = with_pattern(case.listing, spelt(stem, case.listing.pictures), "For both numbers as a vector")
+    return found._replace(arguments={**found.arguments, "types": ["label=number"], "label_column": ["first", "second"]})
+
+
+def ways_to_labels(case: Case) -> list[Way]:
+    """Returns a way for each field that may be the label, if any is likely to be."""
+    files = [sample.file for sample in case.samples]
+    stems = [stem_of(file.path) for file in spread(files, _NAMES_LOOKED_AT)]
+    is_from_devices = 2 * sum(is_a_devices_name(without_date(stem) or stem) for stem in stems) > len(stems)
+    if len(stems) < _LEAST_PHOTOS or is_from_devices or len(set(stems)) < _LEAST_PHOTOS:
+        return []
+    parts_of_dates = _parts_of_dates(stems)
+    fields = [field for field in _without_shots(fields_of(stems)) if not field.distinct <= parts_of_dates]
+    numbers = _spare_numbers(fields)
+    if not (numbers or any(_is_a_code(one) or _is_an_amount(one) or _is_a_text(one, files) for one in fields)):
+        return []
+    offered = (list(_ways_for(field, field in numbers, files, case)) for field in fields)
+    ways = [way for own in list(filter(None, offered))[:_MOST_FIELDS_OFFERED] for way in own]
+    return [*ways, _as_a_point(numbers[0], numbers[1], case)] if len(numbers) == 2 else ways
+
+
+def hold_no_labels(case: Case) -> None:
+    options = case.given.options
+    has_columns = any(labels.keys() for labels in case.part.labels.all)
+    if case.has_a_target or has_columns or case.has_stated_classes or options.ignores("label") or options.group_by:
+        return
+    if ways := ways_to_labels(case):
+        examples = first_few((sample.name for sample in spread(case.samples, 2)), 2)
+        raise doubt(
+            f"The photos of {case.listing.name} would have no labels, and their names may hold some, as in {examples}. "
+            "Choose what to build.",
+            *ways,
+            WITHOUT_LABELS,
+        )

@@ -1,0 +1,50 @@
+"""A JSON document as a table: a list of records, or an object whose keys are the photos' names."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from my_datasets.labels.tables.cells import FILE_COLUMN, NamesPhoto, column_name
+from my_datasets.sources.rows import Row
+
+_Record = dict[str, object]
+
+
+def _records(content: object, names_photo: NamesPhoto) -> list[_Record]:
+    if isinstance(content, list):
+        return [one for one in content if isinstance(one, dict)]
+    if not isinstance(content, dict):
+        return []
+    if any(map(names_photo, content)):
+        return [
+            {FILE_COLUMN: name, **(value if isinstance(value, dict) else {"value": value})}
+            for name, value in content.items()
+        ]
+    return max((_records(part, names_photo) for part in content.values()), key=len, default=[])
+
+
+def _leaves(value: object, key: str) -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _leaves(inner, f"{key}/{name}" if key else column_name(name))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _leaves(inner, key)
+    elif value is not None:
+        yield key, value
+
+
+def _flat(records: Sequence[_Record]) -> list[_Record]:
+    """Nested keys are joined by slashes. A column holds lists only if some record has several values in it."""
+    gathered = []
+    for record in records:
+        values = defaultdict(list)
+        for key, value in _leaves(record, ""):
+            values[key].append(value)
+        gathered.append(values)
+    lists = {key for values in gathered for key, own in values.items() if len(own) > 1}
+    return [{key: own if key in lists else own[0] for key, own in values.items()} for values in gathered]
+
+
+def rows_in(content: object, name: str, names_photo: NamesPhoto) -> list[Row]:
+    """A row's line is its place among the records."""
+    return [Row(name, number, cells) for number, cells in enumerate(_flat(_records(content, names_photo)), 1)]
