@@ -36,7 +36,8 @@ _MOST_OF_A_SET = 0.7
 _MOST_SETS = 4
 _LEAST_CLIPS = 3
 _LEAST_TEXTS = 50
-_MOST_PARTNERS = 50000
+_NAMES_LOOKED_AT = 200
+_LEAST_HELD_OUT = 20
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d([01]\d(\d\d)?)?(?!\d)")
 _MARKED = re.compile(r"[_#@$~!]+[^\W\d_]")
@@ -125,8 +126,8 @@ def _hold_different_subfolders(case: Case) -> None:
         with_pattern(case.listing, "/".join([*levels, "{label}", "**"]), "For the inner folders")._replace(
             is_candidate=is_by_date
         ),
-        *as_splits(case.outer_folders),
         *(each_set_alone(case.pictures) if counts[shared[0]] == 2 else ()),
+        *as_splits(case.outer_folders),
         AS_READ._replace(meaning="For the outer folders"),
     )
 
@@ -148,6 +149,23 @@ def _none_holds_the_others(case: Case) -> None:
             Way(f"For {shown} as test", {"types": [f"{path}=test" for path in paths]}),
             AS_READ,
         )
+
+
+def _are_those_of_train(case: Case) -> None:
+    """A held-out split of other classes tests nothing, unless the task is to meet new ones, as with faces."""
+    in_train = {str(one.values.get("label")).casefold() for one in case.samples if one.split is Split.TRAIN}
+    for split in (Split.VALIDATION, Split.TEST):
+        own = [sample for sample in case.samples if sample.split is split and sample.values.get("label")]
+        new = {str(one.values["label"]) for one in own if str(one.values["label"]).casefold() not in in_train}
+        is_most = 2 * sum(str(sample.values["label"]) in new for sample in own) > len(own)
+        if len(own) >= _LEAST_HELD_OUT and len(in_train) > 1 and is_most:
+            files = {sample.file for sample in own}
+            raise doubt(
+                f"The split {split} of {case.listing.name} has classes that train lacks: {first_few(sorted(new))}. "
+                "Choose what to build, or merge them with --rename.",
+                *without(files, set(case.pictures) - files, f"Without the split {split}"),
+                AS_READ,
+            )
 
 
 def _none_is_set_apart(case: Case) -> None:
@@ -209,21 +227,21 @@ def _say_what_the_photos_show(case: Case) -> None:
 
 def _pairs_by_ids(a: PictureGroup, b: PictureGroup, root: str) -> Way | None:
     """Names that differ in several parts may still share one, as 7_haze_0.8.png and 7.png do."""
-    stems = [stem_of(file.path) for file in a.sample]
-    partners = sorted({stem_of(file.path) for file in b.files})
-    fields = shared_ids(stems, partners) if len(partners) == len(b.files) <= _MOST_PARTNERS else None
+    split = split_in(b.files[0].folder)  # Each split may count from the start.
+    inputs = spread([file for file in a.files if split_in(file.folder) is split], _NAMES_LOOKED_AT)
+    targets = [file for file in b.files if split_in(file.folder) is split]
+    fields = shared_ids([stem_of(file.path) for file in inputs], [stem_of(file.path) for file in targets])
     if fields is None:
         return None
-    partner_of = dict(zip(fields[1].values, sorted(b.files, key=lambda file: stem_of(file.path)), strict=False))
-    pairs = [
-        (file, partner_of[one]) for file, one in zip(a.sample, fields[0].values, strict=False) if one in partner_of
-    ]
-    one_for_each = list({partner: (file, partner) for file, partner in pairs}.values())
-    if not (names_only_an_output(b.folder) or are_one_scene(thumbnails(spread(one_for_each, PICTURES_LOOKED_AT)))):
+    input_of = dict(zip(fields[0].values, inputs, strict=False))
+    pairs = [(input_of[one], file) for one, file in zip(fields[1].values, targets, strict=False) if one in input_of]
+    if not (names_only_an_output(b.folder) or are_one_scene(thumbnails(spread(pairs, PICTURES_LOOKED_AT)))):
         return None
-    patterns = [pattern_around(field.captured_as("id"), group) for field, group in zip(fields, (a, b), strict=True)]
-    sides = {"a": f"{root}/{patterns[0]}", "b": f"{root}/{patterns[1]}", "root": root}
-    return Way(f"For pairs of {patterns[0]} and {patterns[1]}", sides)
+    first, second = (
+        pattern_around(field.captured_as("id"), group, with_captures=split is not None)
+        for field, group in zip(fields, (a, b), strict=True)
+    )
+    return Way(f"For pairs of {first} and {second}", {"a": f"{root}/{first}", "b": f"{root}/{second}", "root": root})
 
 
 def _are_no_input_and_target(case: Case) -> None:
@@ -274,6 +292,7 @@ def are_plausible(case: Case) -> None:
         _none_is_set_apart(case)
         _none_holds_the_others(case)
         _say_what_the_photos_show(case)
+        _are_those_of_train(case)
     _are_no_input_and_target(case)
     if not all(isinstance(label, int) for label in case.labels):
         _are_fewer_than_the_examples(case)

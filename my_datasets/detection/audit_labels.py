@@ -103,7 +103,7 @@ def _no_set_is_unread(unread: Sequence[LabelFile], case: Case) -> list[LabelFile
                 f"{posixpath.join(case.listing.name, folder, name)} has a file for each photo, such as "
                 f"{example.path}, and would not be used. {_cause(example)}",
                 *label_ways.as_texts(files, case),
-                Way(f"Without {posixpath.join(folder, name)}", ignoring(glob)),
+                Way(f"Without {posixpath.join(folder, name)}", ignoring(glob), drops_labels=True),
             )
     return single
 
@@ -267,7 +267,7 @@ def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
         f"{paths} {how}, and would not be used. {cause}",
         *label_ways.as_lists([file for file in lists if not any(_read(file, case).named.values())]),
         *label_ways.as_tables(alike, case),
-        label_ways.without_files(*dict.fromkeys([*about, *alike])),
+        label_ways.without_files(*dict.fromkeys([*about, *alike]))._replace(drops_labels=True),
     )
 
 

@@ -23,6 +23,7 @@ _LEAST_PHOTOS_A_VALUE = 3
 _MOST_FIELDS_OFFERED = 3
 _MOST_VIEWS = 3
 _LONGEST_SHOT = 3
+_MOST_GAP = 10  # Between the numbers of files, on average.
 _CODE = re.compile(r"(?!(19|20)\d\d$)\d{1,5}|[^\W\d_]{1,2}")  # A year is none.
 _MOST_NUMBERED_CLASSES = 10
 _LONGEST_TEXT = 15  # Hashes are longer.
@@ -42,10 +43,9 @@ def _recurs(field: Field) -> bool:
     return _LEAST_PHOTOS_A_VALUE * len(field.distinct) <= len(field.values)
 
 
-def _counts(field: Field, total: int) -> bool:
-    """Says whether a field only numbers the files, perhaps with gaps."""
+def _span(field: Field) -> int:
     numbers = [int("".join(re.findall(r"\d", value)) or 0) for value in field.values]
-    return len(field.forms) == 1 and max(numbers) - min(numbers) < 10 * total
+    return max(numbers) - min(numbers)
 
 
 def _is_a_code(field: Field) -> bool:
@@ -69,14 +69,10 @@ def _parts_of_dates(stems: Sequence[str]) -> set[str]:
 
 def _spare_numbers(fields: Sequence[Field]) -> list[Field]:
     """Where one field has an id for each photo, a number before it is there for another reason."""
-    last_id = max(
-        (number for number, one in enumerate(fields) if one.is_an_id and (one.before or one.after)), default=0
-    )
-    return [
-        one
-        for one in fields[:last_id]
-        if all(re.fullmatch(r"\d{1,3}", value) for value in one.values) and not one.is_an_id
-    ]
+    ids = [number for number, field in enumerate(fields) if field.is_an_id and (field.before or field.after)]
+    earlier = fields[: max(ids, default=0)]
+    numbers = [field for field in earlier if all(re.fullmatch(r"\d{1,3}", value) for value in field.values)]
+    return [field for field in numbers if not (field.is_an_id and _span(field) < 2 * len(field.values))]
 
 
 def _is_an_amount(field: Field) -> bool:
@@ -89,7 +85,8 @@ def _is_an_amount(field: Field) -> bool:
 def _is_a_text(field: Field, files: Sequence[File]) -> bool:
     is_short = all(len(value) <= _LONGEST_TEXT for value in field.values)
     is_varied = len(field.forms) > _MOST_VIEWS or field.forms == {"#"}
-    return is_short and is_varied and not (_recurs(field) or _counts(field, len(files))) and _are_lines_of_text(files)
+    only_counts = is_short and len(field.forms) == 1 and _span(field) < _MOST_GAP * len(files)
+    return is_short and is_varied and not (_recurs(field) or only_counts) and _are_lines_of_text(files)
 
 
 def _ways_for(field: Field, is_spare: bool, files: Sequence[File], case: Case) -> Iterator[Way]:
@@ -125,8 +122,9 @@ def ways_to_labels(case: Case) -> list[Way]:
     if len(stems) < _LEAST_PHOTOS or is_from_devices or len(set(stems)) < _LEAST_PHOTOS:
         return []
     parts_of_dates = _parts_of_dates(stems)
-    fields = [field for field in _without_shots(fields_of(stems)) if not field.distinct <= parts_of_dates]
-    numbers = _spare_numbers(fields)
+    all_fields = _without_shots(fields_of(stems))
+    fields = [field for field in all_fields if not field.distinct <= parts_of_dates]
+    numbers = [field for field in _spare_numbers(all_fields) if field in fields]
     if not (numbers or any(_is_a_code(one) or _is_an_amount(one) or _is_a_text(one, files) for one in fields)):
         return []
     offered = (list(_ways_for(field, field in numbers, files, case)) for field in fields)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from my_datasets.conventions.names import are_batches, holds_photos
 from my_datasets.conventions.splits import SPLITS, Split
 from my_datasets.detection import splits, tables
-from my_datasets.detection.case import AS_READ, Case, found_tables
+from my_datasets.detection.case import AS_READ, Case, are_few, found_tables
 from my_datasets.detection.outer_folders import OuterFolder, as_splits
 from my_datasets.detection.reading import doubt, ignoring
 from my_datasets.errors import Way, first_few
@@ -93,6 +93,8 @@ def no_held_out_folder_is_trained_on(case: Case) -> None:
     plain = next(one for one in folders if one is not held_out[0])
     are_twins = _are_twins(plain, held_out[0])
     is_named_after_it = plain.name.casefold() in held_out[0].name.casefold()
+    if are_few(held_out[0].size, len(case.pictures)) and not is_named_after_it:
+        return
     if are_twins or is_named_after_it or plain.has_folders or not case.has_folders_as_classes:
         raise doubt(
             f"{held_out[0].path}/ of {case.listing.name} is named as a split, and would be trained on. Choose one.",

@@ -46,11 +46,6 @@ def _problem_of(stop: Undecided) -> str:
     return str(stop).splitlines()[0].partition(" Choose ")[0]
 
 
-def _only_leaves_out(way: Way) -> bool:
-    types = list(way.arguments.get("types") or ())  # type: ignore[call-overload]
-    return way is AS_THEY_ARE or (way.arguments.keys() == {"types"} and all(one.endswith("=ignore") for one in types))
-
-
 def _combined(first: Way, second: Way) -> Way:
     types = [one for way in (first, second) for one in list(way.arguments.get("types") or ())]  # type: ignore[call-overload]
     meaning = f"{first.meaning}, and {_in_a_sentence(second)}"
@@ -63,7 +58,8 @@ class _Trials:
         self._planner = planner
         self._given = given
         self.errors: list[Exception] = []
-        self.faults: list[str] = []  # Of the candidates that cannot be built, and of what a way must leave out.
+        self.faults: list[str] = []  # Of the candidates that cannot be built.
+        self.unusable: list[str] = []  # The labels that a way on would meet, and could only leave out.
         self.has_open_candidate = False
 
     def of(self, way: Way, stops: int = 1) -> Iterator[_Tried]:
@@ -77,8 +73,8 @@ class _Trials:
         except Undecided as stop:
             # One that only needs a further choice, as of the colours of its masks, has not failed the audit.
             self.has_open_candidate |= way.is_candidate and not any(one is AS_THEY_ARE for one in stop.ways)
-            if stops == 1 and len(stop.ways) == 2 and all(map(_only_leaves_out, [way, *stop.ways])):
-                self.faults.append(f"{way.meaning}: {_problem_of(stop)}")
+            if stops == 1 and any(one.drops_labels for one in stop.ways[:1]):  # There is no way to use them.
+                self.unusable.append(f"{way.meaning}: {_problem_of(stop)}")
             for further in stop.ways if stops < _MOST_STOPS_IN_A_ROW else ():
                 if further is not AS_THEY_ARE:
                     yield from self.of(_combined(way, further), stops + 1)
@@ -148,4 +144,4 @@ def decide(
     if not tried and trials.errors:
         raise DataError(f"{stop}\nNo way on was found: {trials.errors[0]}") from None
     ways = (one.way._replace(meaning=f"{one.way.meaning} ({one.builds})") for one in tried)
-    raise Undecided("\n".join([str(stop), *trials.faults[:2]]), *ways)
+    raise Undecided("\n".join([str(stop), *trials.faults[:1], *trials.unusable[:1]]), *ways)

@@ -135,6 +135,12 @@ def show_masks(pairs: PixelPairs) -> bool:
     return (is_dark and has_ids) or outline_their_photos(pairs)
 
 
+def are_lossy_masks(a: PictureGroup, b: PictureGroup) -> bool:
+    """Flat pictures in a lossy format look like drawings, unless they outline what their photos show."""
+    pairs = _decoded(a, b) if b.look is Look.DRAWING else []
+    return bool(pairs) and not any(looks_drawn(mask) for _, mask in pairs) and outline_their_photos(pairs)
+
+
 def _is_target_of(b: PictureGroup, a: PictureGroup) -> bool:
     """Flat pictures that are merely numbered as the photos are may be a class of silhouettes."""
     if b.is_named_as_target:
@@ -142,8 +148,8 @@ def _is_target_of(b: PictureGroup, a: PictureGroup) -> bool:
     pairs = _decoded(a, b)
     if not have_one_shape(pairs):
         return False
-    if b.look is Look.DRAWING:  # Or they are masks in a lossy format.
-        return not any(looks_drawn(mask) for _, mask in pairs) and outline_their_photos(pairs)
+    if b.look is Look.DRAWING:
+        return are_lossy_masks(a, b)
     lie_together = a.folder == b.folder and not b.glob.endswith("*")
     return b.look is Look.MEASUREMENT or not b.is_merely_numbered or lie_together or show_masks(pairs)
 
@@ -249,8 +255,10 @@ def _main_inputs(
 def parts_of(family: Sequence[PictureGroup], files: Sequence[File] = ()) -> Partners | None:
     """Returns the parts that groups of the same names play. `files` are all pictures of their source."""
     second_size = sorted(len(group.files) for group in family)[-2]
-    inputs = _inputs([group for group in family if 2 * len(group.files) >= second_size]) or _inputs(family)
-    targets = [one for one in family if one not in inputs and any(_is_target_of(one, a) for a in inputs[:2])]
+    complete = [group for group in family if 2 * len(group.files) >= second_size]
+    playing = complete if _inputs(complete) else family  # A few previews beside scans are no input.
+    inputs = _inputs(playing)
+    targets = [one for one in playing if one not in inputs and any(_is_target_of(one, a) for a in inputs[:2])]
     targets = [group for group in targets if group.look is not Look.PHOTO] or targets  # The others are previews.
     most = max((len(group.files) for group in targets), default=0)
     targets = sorted((group for group in targets if 2 * len(group.files) >= most), key=_rank_as_target)

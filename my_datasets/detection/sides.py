@@ -9,7 +9,7 @@ from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import is_mask_key, side_hinted
 from my_datasets.conventions.splits import split_in
 from my_datasets.detection.groups import PictureGroup, namesakes
-from my_datasets.detection.pairs import TYPES, Partners, parts_of
+from my_datasets.detection.pairs import TYPES, Partners, are_lossy_masks, parts_of
 from my_datasets.errors import Undecided, Way
 from my_datasets.example.columns import FieldType
 from my_datasets.globs import is_pattern
@@ -79,6 +79,8 @@ def types_of_sides(
     """Flat colours are classes where a name or a key says so, and are otherwise kept exactly as they are."""
     if any(listing.labels or listing.is_scaled for listing in listings) or options.lossless is True:
         return []
+    if sides and not options.type_of("b") and are_lossy_masks(sides[0], sides[1]):
+        return [Way("Side B holds masks.", {"b_type": str(FieldType.MASK)})]
     sides = sides or stated_sides(listings)
     looks = [group.look for group in sides] or _looks_of_halves(listings[0])
     has_classes = bool(options.mask_classes) or any(is_mask_key(file.name) for file in keys)

@@ -44,13 +44,25 @@ class AnnotationSet(NamedTuple):
         folder = posixpath.commonpath([posixpath.dirname(file.path) for file in self.files])
         return self.files[0].path if len(self.files) == 1 else posixpath.join(folder, f"*.{self.files[0].file.suffix}")
 
+    def _glob(self, folder: str, offer: Offer) -> str:
+        """Where another set has files of the same suffix, their depth may tell them apart."""
+        suffix = posixpath.splitext(self.files[0].name)[1]
+
+        def depth_of(file: LabelFile) -> int:
+            return file.location.removeprefix(f"{folder}/").count("/")
+
+        depths = set(map(depth_of, self.files))
+        alike = (file for file in offer.files if file.name.endswith(suffix) and file.location.startswith(f"{folder}/"))
+        is_told_by_depth = len(depths) == 1 and set(map(depth_of, alike)) != depths
+        return f"{folder}/{'*/' * min(depths) if is_told_by_depth else '**/'}*{suffix}"
+
     def as_way(self, offer: Offer) -> Way:
         """Names the set by its one file, by a folder that holds it alone, or else by a glob."""
         own = set(self.files)
         folder = self.files[0].root + "/" + posixpath.commonpath([posixpath.dirname(file.path) for file in own])
         folder = folder.rstrip("/")
         is_alone = not any(file not in own and file.location.startswith(f"{folder}/") for file in offer.files)
-        path = folder if is_alone else f"{folder}/**/*{posixpath.splitext(self.files[0].name)[1]}"
+        path = folder if is_alone else self._glob(folder, offer)
         path = self.files[0].location if len(own) == 1 else path
         return Way(f"For the objects in {self.shown}, as {self.format.name}", {"annotations": path})
 

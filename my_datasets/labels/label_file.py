@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import is_role_folder, speaks_of_labels
-from my_datasets.conventions.splits import Split, split_in, split_name
+from my_datasets.conventions.splits import Split, is_split_folder, split_in, split_name
 from my_datasets.errors import DataError, human_size
 from my_datasets.files import REQUESTS_AT_ONCE, Json, decode_text
 from my_datasets.labels.name_index import NameIndex
@@ -181,7 +181,8 @@ class Offer:
         grouped = defaultdict(list)
         role_of = functools.cache(_role_of)
         for file in self.of_kind(*_KINDS_OF_TEXT):
-            is_sidecar = file.kind not in ("csv", "yaml") and self.index.knows(file.own_name)
+            is_shared = file.kind in ("csv", "yaml") or is_split_folder(file.name.partition(".")[0])  # As test.txt is.
+            is_sidecar = not is_shared and self.index.knows(file.own_name)
             grouped[file.file.suffix, role_of(file.file.folder), is_sidecar].append(file)
         groups = []
         for (_, _, is_sidecar), files in sorted(grouped.items()):

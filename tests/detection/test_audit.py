@@ -551,7 +551,7 @@ def test_wide_pictures_stop_only_if_each_holds_two(has_a_seam, stop):
 
 def test_folders_of_any_name_are_offered_as_splits(stop):
     tree("in", *(f"{'训练集' if n < 9 else '测试集'}/{name}" for n, name in enumerate(PETS)))
-    as_splits = stop("the same subfolders")[1]
+    as_splits = stop("the same subfolders")[-2]
     assert as_splits["splits"] == {"train": 9, "test": 3} and classes(as_splits) == ["cat", "dog"]
 
 
@@ -616,3 +616,44 @@ def test_words_that_mostly_come_once_are_offered_as_text(stop):
     numbered(100, "in/w{}.jpg")
     lines("in/labels.txt", (f"w{n}.jpg\t{'the' if n < 40 else f'word{n}'}" for n in range(100)))
     assert [len(classes(one)) for one in stop("61 classes for 100 photos")] == [0, 61, 0]
+
+
+def test_a_held_out_split_of_other_classes_stops(stop):
+    tree("in", *(f"train/{name}" for name in PETS), *(f"val/{('chat', 'chien')[n % 2]}/v{n}.jpg" for n in range(20)))
+    assert [one["splits"] for one in stop("train lacks")] == [{"train": 12}, {"train": 12, "validation": 20}]
+
+
+def test_inputs_and_targets_that_count_from_the_start_in_each_split_are_pairs():
+    tree(
+        "in",
+        *(f"{split}/{side}/{n}.jpg" for split in ("train", "val") for side in ("input", "target") for n in range(4)),
+    )
+    assert build("x", "in").splits == {"train": 4, "validation": 4}
+
+
+def test_masks_in_jpeg_files_of_any_name_are_masks():
+    for n in range(8):
+        save(f"in/{n}.jpg", disc_photo(n))
+        save(f"in/{n}b.jpg", (disc_mask(n) > 0).astype(np.uint8) * 255)
+    examples = read_back(build("x", "in"), decoded=True).values()
+    assert {level for one in examples for level in np.unique(one["image_b"])} == {0, 1}
+
+
+def test_two_sets_of_json_annotations_each_have_a_command(stop):
+    for split, numbers in (("train", range(3)), ("test", range(3, 5))):
+        images = [{"id": n, "file_name": f"p{n}.jpg", "width": 64, "height": 48} for n in numbers]
+        boxes = [{"id": n, "image_id": n, "category_id": 1, "bbox": [1, 1, 9, 9]} for n in numbers]
+        coco = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "rod"}]}
+        write(f"in/{split}.json", json.dumps(coco))
+        for n in numbers:
+            save(f"in/{split}/p{n}.jpg", scene(n))
+            shape = {"label": "bar", "points": [[1, 1], [9, 9]], "shape_type": "rectangle"}
+            write(f"in/{split}/p{n}.json", json.dumps({"shapes": [shape], "imagePath": f"p{n}.jpg"}))
+    assert [classes(one) for one in stop("several sets")] == [["rod"], ["bar"], []]
+
+
+def test_a_picture_called_test_does_not_take_the_list_of_that_split():
+    tree("in", "test.jpg", *(f"{('train', 'test')[n > 7]}/p{n}.jpg" for n in range(12)))
+    for split, numbers in (("train", range(8)), ("test", range(8, 12))):
+        lines(f"in/{split}.txt", (f"{split}/p{n}.jpg {('cat', 'dog')[n % 2]}" for n in numbers))
+    assert build("x", "in").class_counts["test"] == {"cat": 2, "dog": 2}
