@@ -228,7 +228,7 @@ def _say_what_the_photos_show(case: Case) -> None:
 def _pairs_by_ids(a: PictureGroup, b: PictureGroup, root: str) -> Way | None:
     """Names that differ in several parts may still share one, as 7_haze_0.8.png and 7.png do."""
     split = split_in(b.files[0].folder)  # Each split may count from the start.
-    inputs = spread([file for file in a.files if split_in(file.folder) is split], _NAMES_LOOKED_AT)
+    inputs = spread([file for file in a.files if split in (None, split_in(file.folder))], _NAMES_LOOKED_AT)
     targets = [file for file in b.files if split_in(file.folder) is split]
     fields = shared_ids([stem_of(file.path) for file in inputs], [stem_of(file.path) for file in targets])
     if fields is None:
@@ -247,17 +247,19 @@ def _pairs_by_ids(a: PictureGroup, b: PictureGroup, root: str) -> Way | None:
 def _are_no_input_and_target(case: Case) -> None:
     """Pictures named as a model's input and as its target are sides, even where their names do not pair them."""
     inputs = largest(group for group in case.classes if side_hinted(group.folder) == "A")
-    targets = [group for group in case.classes if side_hinted(group.folder) == "B"]
-    if not inputs or len(targets) != 1:
+    targets = largest(group for group in case.classes if side_hinted(group.folder) == "B")
+    are_all = len(case.labels) == 2 and bool(inputs)
+    if targets and Hint.TARGET in hints_in(targets[0].folder):  # Labels are always those of other pictures.
+        inputs = inputs or largest(group for group in case.classes if group not in targets)
+    if not (inputs and targets):
         return
-    are_all = len(case.labels) == 2
     is_no_class = names_only_an_output(targets[0].folder)
     pairs = _pairs_by_ids(inputs[0], targets[0], case.listing.root) if are_all or is_no_class else None
     problem = f"{inputs[0].shown} and {targets[0].shown} in {case.listing.name} are named as an input and its target"
     if pairs:
         raise doubt(f"{problem}. Choose what to build.", pairs._replace(is_candidate=are_all), AS_READ)
     if are_all and is_no_class and case.has_folders_as_classes:
-        a, b = (f"{case.listing.root}/{pattern_of(group)}" for group in (*inputs, *targets))
+        a, b = (f"{case.listing.root}/{pattern_of(group)}" for group in (inputs[0], targets[0]))
         raise doubt(
             f"{problem}, and no names match between them. For pairs, give partners the same name. "
             "Choose what to build.",

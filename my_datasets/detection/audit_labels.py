@@ -45,6 +45,7 @@ _LEAST_LINES = 6  # With fewer photos, any file may have a line for each by chan
 _KINDS_OF_LABELS = ("txt", "xml", "json", "csv")
 _TRACKS = re.compile(r"<track |<mode>interpolation|\A\d+,-?\d+(,-?[\d.]+){5,8}\s")  # CVAT's, and MOT's.
 _CELL = re.compile(r"[^\t,;|\"'<>={}\[\]]+")
+_BY_CHANCE = re.compile(r"(?![1-9]\d{5,}$)[\d.]+|.{,2}")
 _HASH = re.compile(r"(?i)\b[0-9a-f]{32,128}\b")
 _ADVICE = "Export objects as COCO, Pascal VOC, YOLO or LabelMe, masks as PNG files, and other labels as a table."
 
@@ -134,9 +135,9 @@ def _read(file: LabelFile, case: Case) -> _Text:
     for line in lines:
         cells = [cell.strip() for cell in _CELL.findall(line) if cell.strip()]
         cells = [word for cell in cells for word in ([cell] if knows(cell) else re.split(r"[\s:]+", cell))]
-        # A bare number or a few letters may name a photo by chance, unless they are a line of a list.
+        # A short number or a few letters may name a photo by chance, unless they are a line of a list.
         is_alone = is_text and len(cells) == 1
-        names = [one for one in cells if (is_alone or not re.fullmatch(r"[\d.]+|.{,2}", one)) and knows(one)]
+        names = [one for one in cells if (is_alone or not _BY_CHANCE.fullmatch(one)) and knows(one)]
         rest = [
             cell for number, cell in enumerate(cells) if cell not in names and not (number == 0 and cell.isdecimal())
         ]

@@ -657,3 +657,17 @@ def test_a_picture_called_test_does_not_take_the_list_of_that_split():
     for split, numbers in (("train", range(8)), ("test", range(8, 12))):
         lines(f"in/{split}.txt", (f"{split}/p{n}.jpg {('cat', 'dog')[n % 2]}" for n in numbers))
     assert build("x", "in").class_counts["test"] == {"cat": 2, "dog": 2}
+
+
+def test_long_numbers_in_a_table_name_photos(stop):
+    tree("in", *(f"{48213007 + 911 * n}.jpg" for n in range(8)))
+    lines(
+        "in/seen.csv",
+        ["id,taxon,place", *(f"{48213007 + 911 * n},{('Aves', 'Mammalia')[n % 2]},{n}" for n in range(11))],
+    )
+    assert stop("names most of the photos")[0]["class_counts"] == {"train": {"Aves": 4, "Mammalia": 4}}
+
+
+def test_a_folder_called_label_is_no_class(stop):
+    tree("in", *(f"{folder}/{n}.jpg" for folder in ("cells", "label") for n in range(5)))
+    assert [one["splits"]["train"] for one in stop("an input and its target")] == [5, 10]
