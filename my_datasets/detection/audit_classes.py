@@ -37,7 +37,7 @@ _MOST_SETS = 4
 _LEAST_CLIPS = 3
 _LEAST_TEXTS = 50
 _NAMES_LOOKED_AT = 200
-_LEAST_HELD_OUT = 20
+_MANY = 20
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d([01]\d(\d\d)?)?(?!\d)")
 _MARKED = re.compile(r"[_#@$~!]+[^\W\d_]")
@@ -69,7 +69,10 @@ def _ways_from_a_project(folders: Sequence[OuterFolder], case: Case) -> list[Way
         return without(set(case.pictures) - kept, kept)
 
     sets = [one for one in folders if one.has_folders]
-    if not (is_named_so or (has_strays and sets == [main]) or (has_code and sets) or _are_unlike(folders)):
+    are_alike = all(one.counts.keys() == main.counts.keys() for one in folders)
+    if not (
+        is_named_so or (has_strays and sets == [main]) or (has_code and sets and not are_alike) or _are_unlike(folders)
+    ):
         return []
     paths = [one.path for one in (sets or folders)[:_MOST_SETS]]
     ways = [Way(f"For {path}/ alone", {"source": f"{case.listing.root}/{path}"}) for path in paths]
@@ -158,7 +161,7 @@ def _are_those_of_train(case: Case) -> None:
         own = [sample for sample in case.samples if sample.split is split and sample.values.get("label")]
         new = {str(one.values["label"]) for one in own if str(one.values["label"]).casefold() not in in_train}
         is_most = 2 * sum(str(sample.values["label"]) in new for sample in own) > len(own)
-        if len(own) >= _LEAST_HELD_OUT and len(in_train) > 1 and is_most:
+        if len(own) >= _MANY and len(in_train) > 1 and is_most:
             files = {sample.file for sample in own}
             raise doubt(
                 f"The split {split} of {case.listing.name} has classes that train lacks: {first_few(sorted(new))}. "
@@ -195,7 +198,7 @@ def _are_times(case: Case) -> bool:
 def _are_clips(case: Case) -> bool:
     """Says whether the classes are numbered after one word, and each picture in them looks like the next."""
     forms = {re.sub(r"\d+", "#", str(label)) for label in case.labels}
-    if len(case.labels) < _LEAST_CLIPS or len(forms) > 1 or forms == {"#"}:
+    if len(case.labels) < _LEAST_CLIPS or len(forms) > 1 or len(min(forms)) < len("seq#"):
         return False
     runs = [sorted(group.sample, key=lambda file: file.path) for group in spread(case.classes, PICTURES_LOOKED_AT)]
     return all(len(run) > 2 for run in runs) and are_one_scene(thumbnails([(run[0], run[1]) for run in runs]))
@@ -249,7 +252,8 @@ def _are_no_input_and_target(case: Case) -> None:
     inputs = largest(group for group in case.classes if side_hinted(group.folder) == "A")
     targets = largest(group for group in case.classes if side_hinted(group.folder) == "B")
     are_all = len(case.labels) == 2 and bool(inputs)
-    if targets and Hint.TARGET in hints_in(targets[0].folder):  # Labels are always those of other pictures.
+    # A few photos called `label` may show the labels of bottles.
+    if targets and Hint.TARGET in hints_in(targets[0].folder) and len(targets[0].files) >= _MANY:
         inputs = inputs or largest(group for group in case.classes if group not in targets)
     if not (inputs and targets):
         return

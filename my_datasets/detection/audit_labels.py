@@ -23,7 +23,7 @@ from my_datasets.conventions.names import (
 )
 from my_datasets.conventions.splits import SPLIT_WORD, Split, split_called, split_in
 from my_datasets.detection import label_ways, tables
-from my_datasets.detection.case import Case, unread_files
+from my_datasets.detection.case import AS_READ, Case, found_tables, unread_files
 from my_datasets.detection.reading import doubt, ignoring
 from my_datasets.errors import DataError, UsageError, Way, first_few
 from my_datasets.example.columns import FieldType, target_key
@@ -131,6 +131,7 @@ def _read(file: LabelFile, case: Case) -> _Text:
     lines, scale = _first_lines(file, case)
     knows = case.files.index.knows
     is_text = all(map(_is_text, lines))
+    may_start_with_ids = file.kind == "csv" and speaks_of_labels(file.name) and not case.has_a_target
     named: dict[str, str] = {}
     for line in lines:
         cells = [cell.strip() for cell in _CELL.findall(line) if cell.strip()]
@@ -138,6 +139,8 @@ def _read(file: LabelFile, case: Case) -> _Text:
         # A short number or a few letters may name a photo by chance, unless they are a line of a list.
         is_alone = is_text and len(cells) == 1
         names = [one for one in cells if (is_alone or not _BY_CHANCE.fullmatch(one)) and knows(one)]
+        if may_start_with_ids and not names:
+            names = list(filter(knows, cells[:1]))
         rest = [
             cell for number, cell in enumerate(cells) if cell not in names and not (number == 0 and cell.isdecimal())
         ]
@@ -272,6 +275,19 @@ def _no_file_is_unread(files: Sequence[LabelFile], case: Case) -> None:
     )
 
 
+def _no_table_gives_only_splits(case: Case) -> None:
+    options = case.given.options
+    if case.has_a_target or case.has_labels_from_files or options.declared or options.ignores("label"):
+        return
+    found = found_tables(case.files, case.given, case.reading)
+    if found and (ways := list(label_ways.as_tables(found, case))):
+        raise doubt(
+            f"{found[0].location} names the photos, and no column of it would be their label. Choose what to build.",
+            *ways,
+            AS_READ,
+        )
+
+
 def _no_labels_are_mere_text(case: Case) -> None:
     key = target_key(case.part.columns)
     if key is None or case.part.columns[key].type is not FieldType.TEXT or key in case.given.options.declared:
@@ -326,4 +342,5 @@ def are_accounted_for(case: Case) -> None:
         if not (has_masks and is_mask_key(file.name))
     ]
     _no_file_is_unread(_no_set_is_unread(unread, case), case)
+    _no_table_gives_only_splits(case)
     _no_labels_are_mere_text(case)

@@ -124,9 +124,12 @@ class Case:
         return bool(given.classes or given.labels or given.label_column or given.rename or "label" in given.declared)
 
     @property
+    def has_labels_from_files(self) -> bool:
+        return any("label" in labels.keys() for labels in self.part.labels.all)  # noqa: SIM118
+
+    @property
     def has_folders_as_classes(self) -> bool:
-        has_other_labels = any("label" in labels.keys() for labels in self.part.labels.all)  # noqa: SIM118
-        return bool(self.labels) and not (has_other_labels or self.reading.options.label_column)
+        return bool(self.labels) and not (self.has_labels_from_files or self.reading.options.label_column)
 
     @property
     def has_a_target(self) -> bool:

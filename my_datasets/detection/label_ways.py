@@ -19,6 +19,7 @@ from my_datasets.labels.label_file import LabelFile
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.table import keys_of
 from my_datasets.labels.tables.cells import Table
+from my_datasets.labels.tables.label_column import counts_rows
 from my_datasets.photos.formats import has_picture_suffix
 
 _MOST_CHOICES = 6
@@ -88,7 +89,9 @@ def _by_columns(files: Sequence[LabelFile], case: Case) -> Iterator[Way]:
     stated = {"id_column": of_photos[0]} if len(of_photos) > 1 else {}
     keys = keys_of(start, files[0].location, replace(case.offer, options=case.offer.options.updated(stated)))
     rows = [row for file in files for row in tables.whole_table(file, case.offer).rows]
-    columns = _likeliest_first(start, [key for key in keys.others if key not in (keys.folder, *of_photos)])
+    taken = (keys.folder, splits.column_of_splits(files[0], case.offer), *of_photos)
+    free = [key for key in keys.others if key not in taken and not (start.has_header and counts_rows(start, key))]
+    columns = _likeliest_first(start, free)
 
     arguments = _without_strays([Name(str(row.values.get(keys.id)), row.file) for row in rows], case) | stated
     arguments["labels"] = sorted(file.location for file in files)

@@ -669,5 +669,24 @@ def test_long_numbers_in_a_table_name_photos(stop):
 
 
 def test_a_folder_called_label_is_no_class(stop):
-    tree("in", *(f"{folder}/{n}.jpg" for folder in ("cells", "label") for n in range(5)))
-    assert [one["splits"]["train"] for one in stop("an input and its target")] == [5, 10]
+    tree("in", *(f"{folder}/{n}.jpg" for folder in ("cells", "label") for n in range(20)))
+    assert [one["splits"]["train"] for one in stop("an input and its target")] == [20, 40]
+
+
+def test_a_table_that_gives_the_splits_is_asked_for_the_label_too(stop):
+    tree("in", *(f"p{n}.jpg" for n in range(8)))
+    rows = (f"p{n}.jpg,{n % 2},{('train', 'test')[n > 5]},{n}.5" for n in range(8))
+    lines("in/df.csv", ["file,digit,split,size", *rows])
+    assert stop("no column of it")[0]["class_counts"] == {"train": {"0": 3, "1": 3}, "test": {"0": 1, "1": 1}}
+
+
+def test_a_table_of_numbered_photos_stops_although_many_are_gone(stop):
+    numbered(12)
+    lines("in/train.csv", ["no,sea,trees", *(f"{n},{n % 2},{int(n % 3 == 0)}" for n in range(20))])
+    assert stop("train.csv lists photos")
+
+
+def test_classes_that_each_hold_their_splits_build_beside_code():
+    tree("in", *(f"{name[:3]}/{('train', 'test')[n > 7]}/{n}.jpg" for n, name in enumerate(PETS)))
+    write("in/fit.py", "")
+    assert build("x", "in").class_counts["test"] == {"cat": 2, "dog": 2}

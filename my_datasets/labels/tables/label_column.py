@@ -20,7 +20,7 @@ def _cells(table: Table, key: str) -> list[str]:
     return [str(row.values.get(key)).strip() for row in table.rows]
 
 
-def _counts_rows(table: Table, key: str) -> bool:
+def counts_rows(table: Table, key: str) -> bool:
     """R heads its row numbers X, which is also a coordinate."""
     return id_column.is_index(key) and len(set(_cells(table, key))) == len(table.rows)
 
@@ -42,7 +42,7 @@ def guess(table: Table, free: Sequence[str], folders: Collection[str]) -> LabelC
     if plainest := plainest_label(free):
         return LabelColumns([plainest])
     if table.has_header:
-        free = [key for key in free if not _counts_rows(table, key)] or free
+        free = [key for key in free if not counts_rows(table, key)] or free
     free = [key for key in free if not split_column.holds_splits(key, table.rows)]
     free = [key for key in free if not any(map(has_photo_suffix, _cells(table, key)[:9]))]
     if likely := likely_label(free):
