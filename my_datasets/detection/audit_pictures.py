@@ -9,6 +9,7 @@ from my_datasets.conventions.splits import Split, split_in
 from my_datasets.detection.case import AS_READ, Case, are_few, left_out, top_of
 from my_datasets.detection.groups import PICTURES_LOOKED_AT, PictureGroup, by_folders, families, largest, namesakes
 from my_datasets.detection.narrowing import each_set_alone, places_of, without
+from my_datasets.detection.outer_folders import as_splits
 from my_datasets.detection.pairs import (
     Partners,
     decoded,
@@ -44,6 +45,16 @@ def _without_group(group: PictureGroup) -> Way:
     return Way(f"Without {group.shown}", ignoring(f"/{pattern_of(group)}"))
 
 
+def _ways_to_take_in(left: Sequence[File], case: Case) -> Iterator[Way]:
+    """A folder beside train/ may be a split under another name, or hold the targets of its pictures."""
+    in_train = PictureGroup([sample.file for sample in case.samples if sample.split is Split.TRAIN])
+    beside = PictureGroup(list(left), top_of(left[0]))
+    if in_train.files and len(in_train.files) == len(left) and namesakes(in_train, beside):
+        yield as_choice(Partners(in_train, beside).as_pairs(case.listing.root))
+    elif len({frozenset(folder.counts) for folder in case.outer_folders}) == 1:
+        yield from as_splits(case.outer_folders)
+
+
 def _ways_with_fewer_left_out(left: Sequence[File], case: Case) -> Iterator[Way]:
     kept = [sample.file for sample in case.samples]
     has_objects = bool(case.reading.options.annotations)
@@ -56,6 +67,8 @@ def _ways_with_fewer_left_out(left: Sequence[File], case: Case) -> Iterator[Way]
         yield from (as_choice(one.as_pairs(case.listing.root)) for one in partners_within(case.pictures))
     yield from each_set_alone(case.pictures)
     yield from (way._replace(is_candidate=False) for way in without(left, kept))
+    if case.part.kind is Kind.PHOTOS:
+        yield from _ways_to_take_in(left, case)
 
 
 def _few_are_left_out(case: Case) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from my_datasets.conventions.names import holds_photos
-from my_datasets.conventions.splits import Split, split_at_the_start, split_in
+from my_datasets.conventions.splits import Split, is_split_folder, split_at_the_start, split_in
 from my_datasets.errors import Way
 from my_datasets.sources.file import File
 
@@ -63,6 +63,6 @@ def as_splits(folders: Sequence[OuterFolder]) -> list[Way]:
         return []
     if not named and folders[0].size < _LEAST_SHARE_OF_TRAIN * sum(folder.size for folder in folders):
         return []
-    splits = {folder.path: folder.named_split or free.pop(0) for folder in folders}
+    splits = {one.path: one.named_split or free.pop(0) for one in folders if not is_split_folder(one.name)}
     meaning = "For " + " and ".join(f"{path}/ as {split}" for path, split in splits.items())
     return [Way(meaning, {"types": [f"{path}={split}" for path, split in splits.items()]})]

@@ -690,3 +690,13 @@ def test_classes_that_each_hold_their_splits_build_beside_code():
     tree("in", *(f"{name[:3]}/{('train', 'test')[n > 7]}/{n}.jpg" for n, name in enumerate(PETS)))
     write("in/fit.py", "")
     assert build("x", "in").class_counts["test"] == {"cat": 2, "dog": 2}
+
+
+def test_a_folder_like_train_is_offered_as_its_test(stop):
+    tree("in", *(f"{'train' if n < 8 else 'check'}/{name}" for n, name in enumerate(PETS)))
+    assert {"train": 8, "test": 4} in [one["splits"] for one in stop("Only 8 of the 12")]
+
+
+def test_a_folder_with_the_names_of_train_is_offered_as_its_targets(stop):
+    tree("in", *(f"{folder}/{n}.jpg" for folder in ("training_set", "cleaned") for n in range(6)), "test/9.jpg")
+    assert "paired" in [one["kind"] for one in stop("Only 7 of the 13")]
