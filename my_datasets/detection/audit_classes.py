@@ -10,34 +10,26 @@ from my_datasets.conventions.names import (
     are_batches,
     hints_in,
     holds_photos,
-    is_code,
-    names_only_an_output,
-    side_hinted,
 )
-from my_datasets.conventions.splits import Split, split_in
+from my_datasets.conventions.splits import Split
+from my_datasets.detection import audit_project, audit_sides
 from my_datasets.detection.audit_names import ways_to_labels
-from my_datasets.detection.case import AS_READ, WITHOUT_LABELS, Case, are_few
-from my_datasets.detection.fields import shared_ids
-from my_datasets.detection.groups import PICTURES_LOOKED_AT, PictureGroup, largest
+from my_datasets.detection.case import AS_READ, WITHOUT_LABELS, Case
+from my_datasets.detection.groups import PICTURES_LOOKED_AT
 from my_datasets.detection.names import with_pattern
 from my_datasets.detection.narrowing import each_set_alone, without
 from my_datasets.detection.outer_folders import OuterFolder, as_splits
 from my_datasets.detection.pairs import thumbnails
 from my_datasets.detection.reading import doubt, ignoring
-from my_datasets.detection.spelling import pattern_around, pattern_of
 from my_datasets.errors import Way, first_few
 from my_datasets.globs import escaped
-from my_datasets.labels.sidecars import stem_of
 from my_datasets.photos.samples import are_one_scene
 
 _LEAST_EXAMPLES = 6  # Fewer show nothing of their classes.
 _MOST_CLASSES_AN_EXAMPLE = 0.8
-_MOST_OF_A_SET = 0.7
-_MOST_SETS = 4
 _LEAST_CLIPS = 3
 _LEAST_TEXTS = 50
-_NAMES_LOOKED_AT = 200
-_MANY = 20
+_LEAST_HELD_OUT = 20
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d([01]\d(\d\d)?)?(?!\d)")
 _MARKED = re.compile(r"[_#@$~!]+[^\W\d_]")
@@ -54,55 +46,6 @@ def _no_lone_split(case: Case) -> None:
             "Choose one.",
             Way("For a split of photos with no labels", {"classes": [name for name in names if name != lone]}),
             Way("For a class", {"classes": names}),
-        )
-
-
-def _ways_from_a_project(folders: Sequence[OuterFolder], case: Case) -> list[Way]:
-    """In a project's folder, one folder holds the set, and the others its figures and results. Classes give no way."""
-    main, total = folders[0], len(case.pictures)
-    holds_most = main.size >= _MOST_OF_A_SET * total
-    is_named_so = holds_most and bool(holds_photos(main.name) or split_in(main.name))
-    has_code = any(is_code(one.name) and not one.path.startswith(f"{main.path}/") for one in case.files.own_files)
-    has_strays = holds_most and are_few(total - main.size, total)
-    if has_strays and (has_code or is_named_so or (main.has_splits and _are_unlike(folders))):
-        kept = {file for file in case.pictures if f"{file.folder}/".startswith(f"{main.path}/")}
-        return without(set(case.pictures) - kept, kept)
-
-    sets = [one for one in folders if one.has_folders]
-    are_alike = all(one.counts.keys() == main.counts.keys() for one in folders)
-    if not (
-        is_named_so or (has_strays and sets == [main]) or (has_code and sets and not are_alike) or _are_unlike(folders)
-    ):
-        return []
-    paths = [one.path for one in (sets or folders)[:_MOST_SETS]]
-    ways = [Way(f"For {path}/ alone", {"source": f"{case.listing.root}/{path}"}) for path in paths]
-    return [*ways, *each_set_alone(case.pictures), WITHOUT_LABELS]  # These keep the label files around the set.
-
-
-def _ways_from_beside_the_splits(case: Case) -> list[Way]:
-    """A folder beside the splits may have a split's word deep within it, as a trainer's runs/classify/train/ has."""
-    beside = tuple(f"{one.path}/" for one in case.outer_folders if not one.named_split and one.name in case.labels)
-    strays = {file for file in case.pictures if file.path.startswith(beside)}
-    has_own_splits = any(split_in(file.folder) for file in strays)
-    return without(strays, set(case.pictures) - strays) if has_own_splits else []
-
-
-def _are_unlike(folders: Sequence[OuterFolder]) -> bool:
-    return len({(one.has_splits, one.has_only_photo_folders) for one in folders}) > 1
-
-
-def _no_project(case: Case) -> None:
-    folders = case.outer_folders
-    names = [one.name for one in folders]
-    if len(folders) < 2:
-        return
-    has_splits = any(split_in(name) and name not in case.labels for name in names)
-    if ways := _ways_from_beside_the_splits(case) if has_splits else _ways_from_a_project(folders, case):
-        sizes = first_few(f"{one.path}/ has {one.size:,}" for one in folders)
-        raise doubt(
-            f"The folders of {case.listing.name} are too unlike to be its classes: {sizes} of its pictures. "
-            "Choose one.",
-            *ways,
         )
 
 
@@ -161,7 +104,7 @@ def _are_those_of_train(case: Case) -> None:
         own = [sample for sample in case.samples if sample.split is split and sample.values.get("label")]
         new = {str(one.values["label"]) for one in own if str(one.values["label"]).casefold() not in in_train}
         is_most = 2 * sum(str(sample.values["label"]) in new for sample in own) > len(own)
-        if len(own) >= _MANY and len(in_train) > 1 and is_most:
+        if len(own) >= _LEAST_HELD_OUT and len(in_train) > 1 and is_most:
             files = {sample.file for sample in own}
             raise doubt(
                 f"The split {split} of {case.listing.name} has classes that train lacks: {first_few(sorted(new))}. "
@@ -228,49 +171,6 @@ def _say_what_the_photos_show(case: Case) -> None:
     )
 
 
-def _pairs_by_ids(a: PictureGroup, b: PictureGroup, root: str) -> Way | None:
-    """Names that differ in several parts may still share one, as 7_haze_0.8.png and 7.png do."""
-    split = split_in(b.files[0].folder)  # Each split may count from the start.
-    inputs = spread([file for file in a.files if split in (None, split_in(file.folder))], _NAMES_LOOKED_AT)
-    targets = [file for file in b.files if split_in(file.folder) is split]
-    fields = shared_ids([stem_of(file.path) for file in inputs], [stem_of(file.path) for file in targets])
-    if fields is None:
-        return None
-    input_of = dict(zip(fields[0].values, inputs, strict=False))
-    pairs = [(input_of[one], file) for one, file in zip(fields[1].values, targets, strict=False) if one in input_of]
-    if not (names_only_an_output(b.folder) or are_one_scene(thumbnails(spread(pairs, PICTURES_LOOKED_AT)))):
-        return None
-    first, second = (
-        pattern_around(field.captured_as("id"), group, with_captures=split is not None)
-        for field, group in zip(fields, (a, b), strict=True)
-    )
-    return Way(f"For pairs of {first} and {second}", {"a": f"{root}/{first}", "b": f"{root}/{second}", "root": root})
-
-
-def _are_no_input_and_target(case: Case) -> None:
-    """Pictures named as a model's input and as its target are sides, even where their names do not pair them."""
-    inputs = largest(group for group in case.classes if side_hinted(group.folder) == "A")
-    targets = largest(group for group in case.classes if side_hinted(group.folder) == "B")
-    are_all = len(case.labels) == 2 and bool(inputs)
-    # A few photos called `label` may show the labels of bottles.
-    if targets and Hint.TARGET in hints_in(targets[0].folder) and len(targets[0].files) >= _MANY:
-        inputs = inputs or largest(group for group in case.classes if group not in targets)
-    if not (inputs and targets):
-        return
-    is_no_class = names_only_an_output(targets[0].folder)
-    pairs = _pairs_by_ids(inputs[0], targets[0], case.listing.root) if are_all or is_no_class else None
-    problem = f"{inputs[0].shown} and {targets[0].shown} in {case.listing.name} are named as an input and its target"
-    if pairs:
-        raise doubt(f"{problem}. Choose what to build.", pairs._replace(is_candidate=are_all), AS_READ)
-    if are_all and is_no_class and case.has_folders_as_classes:
-        a, b = (f"{case.listing.root}/{pattern_of(group)}" for group in (inputs[0], targets[0]))
-        raise doubt(
-            f"{problem}, and no names match between them. For pairs, give partners the same name. "
-            "Choose what to build.",
-            Way("For two unpaired sides", {"a": a, "b": b, "kind": "unpaired"}),
-        )
-
-
 def _are_fewer_than_the_examples(case: Case) -> None:
     count = len(case.samples)
     are_nearly_as_many = count >= _LEAST_EXAMPLES and len(case.labels) > _MOST_CLASSES_AN_EXAMPLE * count
@@ -294,11 +194,11 @@ def are_plausible(case: Case) -> None:
     if case.has_folders_as_classes and len(case.labels) > 1:
         _hold_different_subfolders(case)
     if case.has_folders_as_classes:
-        _no_project(case)
+        audit_project.is_absent(case)
         _none_is_set_apart(case)
         _none_holds_the_others(case)
         _say_what_the_photos_show(case)
         _are_those_of_train(case)
-    _are_no_input_and_target(case)
+    audit_sides.are_no_classes(case)
     if not all(isinstance(label, int) for label in case.labels):
         _are_fewer_than_the_examples(case)

@@ -623,12 +623,11 @@ def test_a_held_out_split_of_other_classes_stops(stop):
     assert [one["splits"] for one in stop("train lacks")] == [{"train": 12}, {"train": 12, "validation": 20}]
 
 
-def test_inputs_and_targets_that_count_from_the_start_in_each_split_are_pairs():
-    tree(
-        "in",
-        *(f"{split}/{side}/{n}.jpg" for split in ("train", "val") for side in ("input", "target") for n in range(4)),
-    )
-    assert build("x", "in").splits == {"train": 4, "validation": 4}
+def test_inputs_and_targets_that_are_only_numbered_alike_are_asked_about(stop):
+    folders = itertools.product(("train", "val"), ("source", "target"))
+    tree("in", *(f"{split}/{side}/{n}.jpg" for split, side in folders for n in range(4)))
+    pairs, domains, _ = stop("an input and its target")
+    assert pairs["splits"] == {"train": 4, "validation": 4} and domains["kind"] == "unpaired"
 
 
 def test_masks_in_jpeg_files_of_any_name_are_masks():
@@ -670,7 +669,7 @@ def test_long_numbers_in_a_table_name_photos(stop):
 
 def test_a_folder_called_label_is_no_class(stop):
     tree("in", *(f"{folder}/{n}.jpg" for folder in ("cells", "label") for n in range(20)))
-    assert [one["splits"]["train"] for one in stop("an input and its target")] == [20, 40]
+    assert [one["kind"] for one in stop("an input and its target")] == ["paired", "unpaired", "photos"]
 
 
 def test_a_table_that_gives_the_splits_is_asked_for_the_label_too(stop):
