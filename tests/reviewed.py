@@ -115,6 +115,10 @@ class Browser:
         self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
         (element.find_element("css selector", part) if part else element).click()
 
+    def click_tile(self, name, within, part):
+        """The grid is drawn anew when proposals arrive, so the tile is looked for until the click lands."""
+        self.until(lambda: self.click(self.tile(name, within), part) is None)
+
     def press(self, *keys):
         """Single letters are typed, and words name keys."""
         from selenium.webdriver import ActionChains, Keys

@@ -68,14 +68,14 @@ def test_from_a_heap_to_classes_in_the_browser(heap, browser, cli, model, embedd
         browser.says("#counts", "24 photos with no label")
         for number, kind in enumerate(KINDS):
             for name in (f"{number}.jpg", f"{number + 3}.jpg"):
-                browser.click(browser.tile(name, GRID), ".frames")
+                browser.click_tile(name, GRID, ".frames")
             browser.says("#selection", "2 photos selected")
             browser.press("n", "ENTER", *kind, "ARROW_DOWN", "ENTER")
             browser.says("#shown", f"{22 - 2 * number} photos")
             browser.until(lambda number=number: len(shown()) == 22 - 2 * number)
         assert list(map(kind_of, shown())) == sorted(map(kind_of, shown())) and len(listed()) == 6
 
-        browser.click(browser.tile("6.jpg", GRID), ".frames")
+        browser.click_tile("6.jpg", GRID, ".frames")
         browser.execute_script("scrollTo(0, document.body.scrollHeight)")
         browser.one("[data-action=acceptSeen]").click()
         browser.says("#shown", "1 photo shown")
@@ -87,7 +87,7 @@ def test_from_a_heap_to_classes_in_the_browser(heap, browser, cli, model, embedd
         browser.says("#shown", "0 photos")
 
         browser.choose("finding", "")
-        browser.click(browser.tile("1.jpg", GRID), ".name")
+        browser.click_tile("1.jpg", GRID, ".name")
         browser.says("#large .name", "1.jpg")
         browser.press("m")
         assert browser.until(lambda: set(map(kind_of, shown()[:8])) == {"discs"})
