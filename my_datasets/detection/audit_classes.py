@@ -29,7 +29,7 @@ _LEAST_EXAMPLES = 6  # Fewer show nothing of their classes.
 _MOST_CLASSES_AN_EXAMPLE = 0.8
 _LEAST_CLIPS = 3
 _LEAST_TEXTS = 50
-_LEAST_HELD_OUT = 20
+_MANY = 20
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d([01]\d(\d\d)?)?(?!\d)")
 _MARKED = re.compile(r"[_#@$~!]+[^\W\d_]")
@@ -104,7 +104,7 @@ def _are_those_of_train(case: Case) -> None:
         own = [sample for sample in case.samples if sample.split is split and sample.values.get("label")]
         new = {str(one.values["label"]) for one in own if str(one.values["label"]).casefold() not in in_train}
         is_most = 2 * sum(str(sample.values["label"]) in new for sample in own) > len(own)
-        if len(own) >= _LEAST_HELD_OUT and len(in_train) > 1 and is_most:
+        if len(own) >= _MANY and len(in_train) > 1 and is_most:
             files = {sample.file for sample in own}
             raise doubt(
                 f"The split {split} of {case.listing.name} has classes that train lacks: {first_few(sorted(new))}. "
@@ -162,7 +162,7 @@ def _say_what_the_photos_show(case: Case) -> None:
         problem = f"Only held-out photos of {case.listing.name} lie in folders, such as {first_few(names, 2)}"
     elif _are_clips(case):
         problem = f"The folders of {case.listing.name} each hold the frames of one scene, such as {first_few(names, 2)}"
-    elif len(names) > 1 and (are_batches(names) or _all_say_photos(names)):
+    elif len(names) > 1 and (are_batches(names) or (len(case.samples) >= _MANY and _all_say_photos(names))):
         problem = f"The folders of {case.listing.name} only hold batches of photos, such as {first_few(names, 2)}"
     else:
         return

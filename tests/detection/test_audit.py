@@ -601,7 +601,7 @@ def test_numbered_folders_of_frames_are_asked_about(stop):
 
 
 def test_folders_that_only_say_images_are_asked_about(stop):
-    tree("in", *(f"{('images', 'new_Image')[n % 2]}/p{n}.jpg" for n in range(8)))
+    tree("in", *(f"{('images', 'new_Image')[n % 2]}/p{n}.jpg" for n in range(20)))
     assert classes(stop("batches of photos")[0]) == []
 
 
