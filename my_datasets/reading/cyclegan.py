@@ -6,14 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-import numpy as np
-
-from my_datasets.arguments import height_and_width, require, require_count
-from my_datasets.errors import DataError, UsageError, first_few, suggest
-from my_datasets.example.columns import FILENAME, Storage, picture_columns
+from my_datasets.arguments import Range, height_and_width, require, require_count
+from my_datasets.errors import UsageError
+from my_datasets.example.columns import FILENAME, picture_columns
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
-from my_datasets.reading import choice, opened
+from my_datasets.reading import opened
+from my_datasets.reading.domains import SideRows, rows_of_sides
 from my_datasets.reading.factors import warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of
 from my_datasets.reading.frameworks import as_batches
@@ -35,6 +34,7 @@ _SCALINGS = {
 class _Side(NamedTuple):
     subset: int | None  # None where the split lacks this side.
     key: str
+    channels: int
 
 
 def cyclegan_batches(
@@ -72,42 +72,28 @@ def cyclegan_batches(
     `domains` names the two classes of a labelled set to read as A and B. A set of two classes needs none.
     """
     require("preprocess", preprocess, tuple(_SCALINGS))
-    require("direction", direction, ("AtoB", "BtoA"))
-    require("input_nc", input_nc, (1, 3))
-    require("output_nc", output_nc, (1, 3))
-    limit = None if max_dataset_size == math.inf else cast(int | None, max_dataset_size)
-    if limit is not None:
-        require_count("max_dataset_size", limit)
-    settings = Settings(batch_size, framework, seed, cache, pure_tf, Share.of(input_context, worker_index, num_workers))
-    ends = ends_of(value_range)
+    geometry = _Geometry(preprocess, load_size, crop_size, flips=not no_flip)
+    form = _Form.of(direction, input_nc, output_nc, nearest, value_range)
+    order = _Order.of(serial_batches, max_dataset_size)
+    share = Share.of(input_context, worker_index, num_workers)
+    settings = Settings(batch_size, framework, seed, cache, pure_tf, share)
 
     dataset = Opened.named(name, data_dir, framework)
     if with_names and FILENAME not in dataset.columns:
         raise UsageError(f"{name} has no feature '{FILENAME}'. Leave out with_names, or add that feature.")
-    chosen = _rows_of_sides(dataset, split, domains)
-    splits = {side: own_split for side, (own_split, _) in chosen.items()}
-    a, b = _sides(list(splits))
-    channels = {a: input_nc, b: output_nc} if direction == "AtoB" else {b: input_nc, a: output_nc}
-    rows = [own[:limit] for _, own in chosen.values()]
-    names = [name for one, own in zip(splits.values(), rows, strict=True) for name in dataset.splits_in(one, own)]
-    training = opened.is_training(names)
-    cropping = _cropping(preprocess, load_size, crop_size, training)
-    cropping = dataclasses.replace(cropping, is_random=training, flips=training and not no_flip)
-    sampling = _sampling(list(map(len, rows)), settings, training, serial_batches, f"'{split}' of {name}")
+    by_letter = rows_of_sides(dataset, split, domains)
+    chosen = [SideRows(own_split, rows[: order.limit]) for own_split, rows in by_letter.values()]
+    is_training = opened.is_training([stored for one in chosen for stored in dataset.splits_in(*one)])
+    cropping = geometry.cropping(is_training)
+    sampling = order.sampling([len(one.rows) for one in chosen], settings, is_training, f"'{split}' of {name}")
 
+    sides = form.sides(list(by_letter))
     subsets = []
-    for number, own_split in enumerate(splits.values()):
-        stored = dataset.splits_in(own_split, rows[number])
-        pictures = {
-            side.key: PictureForm.of(picture_columns(dataset.columns)[side.key], channels[side], nearest, ends, stored)
-            for side in (a, b)
-            if side.subset == number
-        }
-        warn_of_a_lost_factor(dataset, rows[number], list(pictures))
+    for number, (own_split, rows) in enumerate(chosen):
+        pictures = form.pictures([side for side in sides if side.subset == number], dataset, chosen[number])
         keys = [*pictures, FILENAME] if with_names else list(pictures)
         columns = {key: dataset.columns[key] for key in keys}
-        subsets.append(Subset(own_split, sampling.own_rows(number, rows[number]), columns, pictures))
-    finish = functools.partial(_step, list(channels), with_names)
+        subsets.append(Subset(own_split, sampling.own_rows(number, rows), columns, pictures))
     options = {
         "preprocess": preprocess,
         "crop_size": height_and_width(crop_size),
@@ -117,28 +103,95 @@ def cyclegan_batches(
         "input_nc": input_nc,
         "output_nc": output_nc,
         "nearest": nearest,
-        "value_range": ends,
+        "value_range": form.ends,
         "drop_remainder": sampling.drop_remainder,
     }
+    finish = functools.partial(_step, sides, with_names)
     return as_batches(Pipeline(dataset, subsets, cropping, settings, sampling, finish, options))
 
 
-def _sides(letters: Sequence[str]) -> list[_Side]:
-    """`letters` are those of the subsets. Pairs have one subset, with no letter."""
-    if letters == [""]:
-        return [_Side(0, "image_a"), _Side(0, "image_b")]
-    return [_Side(letters.index(letter) if letter in letters else None, "image") for letter in "AB"]
+class _Form(NamedTuple):
+    """What each step holds."""
+
+    is_reversed: bool
+    channels: tuple[int, int]  # Of the input and of the output.
+    nearest: bool | None
+    ends: Range | None
+
+    @classmethod
+    def of(
+        cls, direction: str, input_nc: int, output_nc: int, nearest: bool | None, value_range: tuple[float, float] | str
+    ) -> "_Form":
+        require("direction", direction, ("AtoB", "BtoA"))
+        require("input_nc", input_nc, (1, 3))
+        require("output_nc", output_nc, (1, 3))
+        return cls(direction == "BtoA", (input_nc, output_nc), nearest, ends_of(value_range))
+
+    def sides(self, letters: Sequence[str]) -> list[_Side]:
+        """Returns the input and the output. `letters` are those of the subsets; pairs have one, with no letter."""
+        places: list[tuple[int | None, str]] = [(0, "image_a"), (0, "image_b")]
+        if letters != [""]:
+            places = [(letters.index(letter) if letter in letters else None, "image") for letter in "AB"]
+        in_order = places[::-1] if self.is_reversed else places
+        return [_Side(*place, channels) for place, channels in zip(in_order, self.channels, strict=True)]
+
+    def pictures(self, sides: Sequence[_Side], dataset: Opened, chosen: SideRows) -> dict[str, PictureForm]:
+        stored = dataset.splits_in(chosen.split, chosen.rows)
+        columns = picture_columns(dataset.columns)
+        forms = {
+            side.key: PictureForm.of(columns[side.key], side.channels, self.nearest, self.ends, stored)
+            for side in sorted(sides, key=lambda side: side.key)
+        }
+        warn_of_a_lost_factor(dataset, chosen.rows, list(forms))
+        return forms
 
 
-def _sampling(counts: Sequence[int], settings: Settings, training: bool, in_order: bool, what: str) -> Sampling:
-    parts = settings.share.parts(counts, what)
-    shuffle = training and not in_order
-    sampling = Sampling(counts, parts, settings.batch_size, settings.share, shuffle, False, keeps_in_step=training)
-    # Where nothing is left over, saying so makes the batch size static.
-    is_even = sampling.steps == sampling.batch_count * settings.batch_size
-    if training:
-        is_even = max(counts) % (settings.batch_size * settings.share.count) == 0
-    return dataclasses.replace(sampling, drop_remainder=is_even)
+class _Order(NamedTuple):
+    is_serial: bool
+    limit: int | None  # On the examples of each side.
+
+    @classmethod
+    def of(cls, serial_batches: bool, max_dataset_size: float | None) -> "_Order":
+        limit = None if max_dataset_size == math.inf else cast(int | None, max_dataset_size)
+        if limit is not None:
+            require_count("max_dataset_size", limit)
+        return cls(serial_batches, limit)
+
+    def sampling(self, counts: Sequence[int], settings: Settings, is_training: bool, what: str) -> Sampling:
+        size, share = settings.batch_size, settings.share
+        shuffle = is_training and not self.is_serial
+        sampling = Sampling(counts, share.parts(counts, what), size, share, shuffle, False, keeps_in_step=is_training)
+        # Where nothing is left over, saying so makes the batch size static.
+        is_even = sampling.steps == sampling.batch_count * size
+        if is_training:
+            is_even = max(counts) % (size * share.count) == 0
+        return dataclasses.replace(sampling, drop_remainder=is_even)
+
+
+class _Geometry(NamedTuple):
+    preprocess: str
+    load_size: int | Sequence[int] | None
+    crop_size: int | Sequence[int]
+    flips: bool
+
+    def _load(self, crop: Size, is_training: bool) -> Size:
+        if self.load_size:
+            return _size_of("load_size", self.load_size)
+        if not is_training:
+            return crop
+        is_one_side = not isinstance(self.crop_size, tuple | list)
+        return Size(_LOAD_SIDE, _LOAD_SIDE) if is_one_side else crop.times(_LOAD_SIDE / 256)
+
+    def cropping(self, is_training: bool) -> Cropping:
+        crop = _size_of("crop_size", self.crop_size)
+        load = self._load(crop, is_training)
+        is_too_low = load.height < crop.height and self.preprocess == "resize_and_crop"
+        if is_too_low or (load.width < crop.width and self.preprocess.endswith("and_crop")):
+            shown = self.load_size or _LOAD_SIDE
+            raise UsageError(f"crop_size {self.crop_size} does not fit in load_size {shown}. Raise load_size.")
+        window = crop if "crop" in self.preprocess else None
+        flips = is_training and self.flips
+        return Cropping(_SCALINGS[self.preprocess], load, window, least=crop.height, is_random=is_training, flips=flips)
 
 
 def _step(sides: Sequence[_Side], with_names: bool, batches: Sequence[Batch]) -> tuple[object, ...]:
@@ -151,88 +204,3 @@ def _step(sides: Sequence[_Side], with_names: bool, batches: Sequence[Batch]) ->
 def _size_of(name: str, size: int | Sequence[int]) -> Size:
     height, width = height_and_width(size, name)
     return Size(width, height)
-
-
-def _cropping(
-    preprocess: str, load_size: int | Sequence[int] | None, crop_size: int | Sequence[int], training: bool
-) -> Cropping:
-    crop = _size_of("crop_size", crop_size)
-    if load_size:
-        load = _size_of("load_size", load_size)
-    elif not training:
-        load = crop
-    elif isinstance(crop_size, tuple | list):
-        load = crop.times(_LOAD_SIDE / 256)
-    else:
-        load = Size(_LOAD_SIDE, _LOAD_SIDE)
-    is_too_low = load.height < crop.height and preprocess == "resize_and_crop"
-    if is_too_low or (load.width < crop.width and preprocess.endswith("and_crop")):
-        raise UsageError(f"crop_size {crop_size} does not fit in load_size {load_size or _LOAD_SIDE}. Raise load_size.")
-    return Cropping(_SCALINGS[preprocess], load, crop if "crop" in preprocess else None, least=crop.height)
-
-
-def _rows_of_sides(dataset: Opened, split: str, domains: Sequence[str] | None) -> dict[str, tuple[str, np.ndarray]]:
-    """Returns the stored split and the rows of each side that has any. Pairs have one entry, with no letter."""
-    base_splits = list(dict.fromkeys(one[:-1] for one in dataset.splits if one.endswith(("A", "B"))))
-    is_paired = "image_a" in dataset.columns
-    is_unpaired = "image" in dataset.columns and "train" not in dataset.splits and bool(base_splits)
-    if domains is not None and (is_paired or is_unpaired):
-        raise UsageError(f"{dataset.name} has its own sides A and B. Leave out domains.")
-    if is_paired:
-        return {"": (split, dataset.rows(split))}
-    if is_unpaired:
-        return {side: (own, dataset.rows(own)) for side, own in _side_splits(dataset, split, base_splits).items()}
-
-    rows = dataset.rows(split)
-    is_training = opened.is_training(dataset.splits_in(split, rows))
-    found = {}
-    for side, domain in zip("AB", _two_classes(dataset, domains), strict=True):
-        own = choice.matching_rows(dataset.records, rows, f"label={domain}", dataset.name)
-        if len(own):
-            found[side] = split, own
-        elif is_training or (side == "B" and not found):
-            raise DataError(f"'{split}' of {dataset.name} has no photo of the class {domain}. Choose another split.")
-    return found
-
-
-def _two_classes(dataset: Opened, domains: Sequence[str] | None) -> Sequence[str]:
-    label = dataset.columns.get("label")
-    names = label.names if label and "image" in dataset.columns and label.storage is Storage.LABEL else ()
-    if len(names) < 2:
-        raise UsageError(f"{dataset.name} has no sides A and B. Use my_datasets.batches, or build it with --a and --b.")
-    if domains is None and len(names) > 2:
-        raise UsageError(
-            f"{dataset.name} has no sides A and B, and {len(names):,} classes: {first_few(names, 30)}. "
-            f"Choose two, as in domains={tuple(names[:2])!r}."
-        )
-    if domains is None:
-        return names
-    if not isinstance(domains, tuple | list) or len(domains) != 2 or domains[0] == domains[1]:
-        raise UsageError(f"domains must be two different classes, such as {tuple(names[:2])!r}, not {domains!r}.")
-    for domain in map(str, domains):
-        if domain not in names:
-            raise UsageError(f"domains names '{domain}', which is no class of {dataset.name}. {suggest(domain, names)}")
-    return domains
-
-
-def _side_splits(dataset: Opened, split: str, base_splits: Sequence[str]) -> dict[str, str]:
-    """Returns the stored split for each side that has it."""
-    if not isinstance(split, str):
-        raise UsageError(f"Each domain is a split of its own, so give {split} as text, such as 'train[:50%]'.")
-    terms = [term.strip().partition("[") for term in (base_splits if split == "all" else split.split("+"))]
-    for base_split, _, _ in terms:
-        if base_split in dataset.splits:
-            raise UsageError(
-                f"Give the split without its domain: 'train' reads trainA and trainB, and '{split}' is one of them."
-            )
-        if base_split not in base_splits:
-            raise opened.no_such_split(dataset.name, split, dataset.splits)
-    by_side = {
-        side: "+".join(
-            base_split + side + bracket + rest
-            for base_split, bracket, rest in terms
-            if base_split + side in dataset.splits
-        )
-        for side in "AB"
-    }
-    return {side: own for side, own in by_side.items() if own}
