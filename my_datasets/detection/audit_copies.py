@@ -152,30 +152,23 @@ def _no_class_is_a_copy(case: Case) -> None:
         )
 
 
-def _no_split_is_a_copy(case: Case) -> None:
-    of_split = defaultdict(list)
+def _no_part_is_a_copy(parts: Sequence[PictureGroup], case: Case) -> None:
+    """A part is a split, or one of two exports of a set, which each have their own annotations."""
+    files = [sample.file for sample in case.samples]
+    large = [part for part in parts if len(part.files) >= _LEAST_FILES_OF_A_COPY]
+    if copies := [part for part in _copies_among(large, files) if part.folder != Split.TRAIN]:
+        raise doubt(
+            f"The pictures of {copies[0].folder} in {case.listing.name} only repeat others. Choose what to build.",
+            *_without_each(copies, files),
+            AS_READ,
+        )
+
+
+def _splits(case: Case) -> list[PictureGroup]:
+    files = defaultdict(list)
     for sample in case.samples:
-        of_split[str(sample.split)].append(sample.file)
-    files = [sample.file for sample in case.samples]
-    groups = [PictureGroup(own, split) for split, own in of_split.items() if len(own) >= _LEAST_FILES_OF_A_COPY]
-    if copies := [group for group in _copies_among(groups, files) if group.folder != Split.TRAIN]:
-        raise doubt(
-            f"The split {copies[0].folder} of {case.listing.name} only repeats pictures of another. Choose one.",
-            *_without_each(copies, files),
-            AS_READ,
-        )
-
-
-def _no_export_is_a_copy(case: Case) -> None:
-    """Each of two exports of one set has its own annotations, so only the pictures show that they are one."""
-    files = [sample.file for sample in case.samples]
-    outermost = next(by_folders(files), [])
-    if copies := _copies_among([one for one in outermost if len(one.files) >= _LEAST_FILES_OF_A_COPY], files):
-        raise doubt(
-            f"{copies[0].shown} in {case.listing.name} only repeats pictures of another folder. Choose one.",
-            *_without_each(copies, files),
-            AS_READ,
-        )
+        files[str(sample.split)].append(sample.file)
+    return [PictureGroup(own, split) for split, own in files.items()]
 
 
 def are_absent(case: Case) -> None:
@@ -183,9 +176,9 @@ def are_absent(case: Case) -> None:
     if case.has_stated_classes or options.drop_duplicates or options.drop_similar or case.given.options.has_objects:
         return
     if options.has_objects:
-        _no_export_is_a_copy(case)
+        _no_part_is_a_copy(next(by_folders([sample.file for sample in case.samples]), []), case)
     elif case.part.kind is Kind.PHOTOS:
         _no_namesakes_are_copies(case)
     if case.has_folders_as_classes and len(case.labels) > 1:
         _no_class_is_a_copy(case)
-    _no_split_is_a_copy(case)
+    _no_part_is_a_copy(_splits(case), case)

@@ -583,7 +583,7 @@ def test_a_folder_that_holds_the_classes_again_is_no_class(stop):
 def test_a_split_that_repeats_train_stops(stop):
     for split in ("train", "val"):
         tree(f"in/{split}", *(f"{n}.jpg" for n in range(20)))
-    assert [one["splits"] for one in stop("only repeats")] == [{"train": 20}, {"train": 20, "validation": 20}]
+    assert [one["splits"] for one in stop("only repeat others")] == [{"train": 20}, {"train": 20, "validation": 20}]
 
 
 def test_two_exports_of_one_set_are_not_joined(stop):
@@ -591,7 +591,7 @@ def test_two_exports_of_one_set_are_not_joined(stop):
         numbered(20, f"in/{export}/images/{{}}.jpg")
         for n in range(20):
             write(f"in/{export}/labels/{n}.txt", "0 0.5 0.5 0.2 0.2")
-    assert stop("only repeats")[0]["splits"] == {"train": 20}
+    assert stop("only repeat others")[0]["splits"] == {"train": 20}
 
 
 def test_numbered_folders_of_frames_are_asked_about(stop):

@@ -5,10 +5,13 @@ import json
 import pytest
 from helpers import build, labels_of, tree, values_of, write
 
+from my_datasets import DataError
+
 NAMES = [f"p{n}.jpg" for n in range(4)]
 PETS = dict(zip(NAMES, ["cat", "dog"] * 2, strict=True))
 DOCUMENTS = {
     "value": PETS,
+    "column_2": list(PETS.items()),
     "pet": {name: {"pet": pet, "seen": True} for name, pet in PETS.items()},
     "kind": {"info": {"year": 2020}, "items": [{"file": name, "kind": pet} for name, pet in PETS.items()]},
     "done/choices": [{"data": {"url": f"/up/{name}"}, "done": [{"choices": [pet]}]} for name, pet in PETS.items()],
@@ -41,3 +44,18 @@ def test_captions_that_often_repeat_are_no_classes():
     tree("in", *(f"p{n}.jpg" for n in range(120)))
     write("in/captions.txt", "".join(f"p{n}.jpg|a view of the hill {n % 60}\n" for n in range(120)))
     assert not build("x", "in").class_counts
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.json", '{"p0.jpg": "cat", "p0.jpg": "dog"}', "'p0.jpg' has two different values"),
+        ("a.json", '{\n"p0.jpg": "cat",,\n}', "line 2"),
+        ("a.csv", "p0.jpg,1,cat\np1.jpg,2,dog,oops\np2.jpg,3,dog\n", "line 2, has more cells"),
+    ],
+)
+def test_a_mistake_is_named(name, text, words):
+    tree("in", *NAMES)
+    write(name, text)
+    with pytest.raises(DataError, match=words):
+        build("x", "in", labels=name)

@@ -9,9 +9,21 @@ from my_datasets.sources.rows import Row
 _Record = dict[str, object]
 
 
+def without_repeats(pairs: Sequence[tuple[str, object]]) -> _Record:
+    """Of two values under one key, the json module would silently keep the last."""
+    record = dict(pairs)
+    if repeated := [key for key, value in pairs if value != record[key]]:
+        raise ValueError(f"the key {repeated[0]!r} has two different values")
+    return record
+
+
+def _as_record(item: _Record | list[object]) -> _Record:
+    return item if isinstance(item, dict) else {f"column_{number}": cell for number, cell in enumerate(item, 1)}
+
+
 def _records(content: object, names_photo: NamesPhoto) -> list[_Record]:
     if isinstance(content, list):
-        return [one for one in content if isinstance(one, dict)]
+        return [_as_record(one) for one in content if isinstance(one, dict | list)]
     if not isinstance(content, dict):
         return []
     if any(map(names_photo, content)):

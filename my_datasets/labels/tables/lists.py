@@ -1,6 +1,7 @@
 """Lists whose separator also stands within their cells, as a space does in a path or a comma in a caption."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -93,20 +94,30 @@ def _has_columns(rows: Sequence[_Parts], header_words: int) -> bool:
     return any(all(_NUMBER.fullmatch(parts.after[index]) for parts in rows) for index in range(len(rows[0].after)))
 
 
-def _has_loose_text(texts: Sequence[str], delimiter: str) -> bool:
-    """Says whether the delimiter stands unquoted in some texts, which gives them more cells than the first line has."""
-    longer = [text for text in texts if text.count(delimiter) > texts[0].count(delimiter)]
-    rests = (text.partition(delimiter)[2] for text in longer)
-    return bool(longer) and all(re.search(r"[^\W\d]", rest) and not rest.startswith('"') for rest in rests)
+def _has_loose_commas(texts: Sequence[str]) -> bool:
+    """Says whether commas stand unquoted in texts. Where most lines have the same several columns, one is a mistake."""
+    longer = [text for text in texts if text.count(",") > texts[0].count(",")]
+    rests = [text.partition(",")[2] for text in longer]
+    are_texts = all(re.search(r"[^\W\d]", rest) and not rest.startswith('"') for rest in rests)
+    usual, count = Counter(text.count(",") for text in texts).most_common(1)[0]
+    return bool(longer) and are_texts and (usual == 1 or 2 * count <= len(texts))
 
 
 def names_and_texts(texts: Sequence[str], delimiter: str, names_photo: NamesPhoto) -> list[Line]:
     """Reads lines such as `a.jpg: a dog, asleep`, which have no header. Any other kind of list gives no lines."""
     numbered = {number: text.strip() for number, text in enumerate(texts, 1) if text.strip()}
     filled = list(numbered.values())
-    for mark in (":", delimiter):
-        names = [text.partition(mark)[0].strip() for text in filled[:_LINES_LOOKED_AT] if mark in text]
-        is_a_list = 2 * sum(map(names_photo, names)) > len(filled[:_LINES_LOOKED_AT]) and names_photo(names[0])
-        if is_a_list and (mark == ":" or (delimiter == "," and _has_loose_text(filled, mark))):
-            return [Line(number, text.split(mark, 1)) for number, text in numbered.items()]
-    return []
+
+    def follows_the_names(mark: str) -> bool:
+        are_named = [
+            mark in text and names_photo(text.partition(mark)[0].strip()) for text in filled[:_LINES_LOOKED_AT]
+        ]
+        return 2 * sum(are_named) > len(are_named) and are_named[0]
+
+    if follows_the_names(":"):
+        mark = ":"
+    elif delimiter == "," and follows_the_names(",") and _has_loose_commas(filled):
+        mark = ","
+    else:
+        return []
+    return [Line(number, text.split(mark, 1)) for number, text in numbered.items()]

@@ -97,9 +97,11 @@ def _document_rows(text: str, name: str, names_photo: NamesPhoto) -> list[Row]:
     """Returns no rows for JSON Lines, which some tools save under this suffix."""
     require_shallow(text, name)
     try:
-        content = json.loads(text, parse_constant=_constant)
-    except ValueError:
-        return []
+        content = json.loads(text, parse_constant=_constant, object_pairs_hook=documents.without_repeats)
+    except ValueError as error:
+        if isinstance(error, json.JSONDecodeError) and error.msg == "Extra data":
+            return []
+        raise DataError(f"{name} cannot be read as JSON: {error}. Mend it, or export it again.") from error
     return documents.rows_in(content, name, names_photo)
 
 
