@@ -24,18 +24,15 @@ from my_datasets.reading.user_transform import Untouched, flattened, transformed
 from my_datasets.stored.access import RecordReader
 
 
-def _stacked(pictures: object) -> object:
+def _stacked(parts: list[Any]) -> object:
     """A sequence of pictures is one array if they have one size."""
-    if not isinstance(pictures, list):
-        return pictures
-    parts = list(map(_stacked, pictures))
-    is_uniform = all(isinstance(part, np.ndarray) for part in parts) and len(set(map(np.shape, parts))) == 1  # type: ignore[arg-type]
+    is_uniform = all(isinstance(part, np.ndarray) for part in parts) and len(set(map(np.shape, parts))) == 1
     return np.array(parts) if is_uniform else parts
 
 
 def _decoded(value: object, column: PictureColumn) -> object:
     if isinstance(value, list):
-        return [_decoded(one, column) for one in value]
+        return _stacked([_decoded(one, column) for one in value])
     return pixels.in_units(pixels.decode(cast(bytes, value), stored_channels(column)), column)
 
 
@@ -77,7 +74,7 @@ class DataSource:
         for key, value in example.items():
             column = columns[key]
             if isinstance(column, PictureColumn) and column.storage is Storage.IMAGE:
-                example[key] = _stacked(_decoded(value, column))
+                example[key] = _decoded(value, column)
             elif column.storage is Storage.BITMAP:
                 example[key] = _stacked([Region(data).pixels()[..., np.newaxis] for data in value])
             elif column.storage is not Storage.TFDS:
