@@ -18,6 +18,7 @@ from my_datasets.example.outlines import Outline
 from my_datasets.example.transform import Size
 from my_datasets.photos import values
 from my_datasets.reading.forms import Normalization
+from my_datasets.reading.user_transform import flattened
 from my_datasets.showing.given_outlines import from_torchvision, keys_of_objects, outlines_of
 from my_datasets.showing.labels import label_captions, name_captions, predicted_captions
 from my_datasets.showing.tensors import as_array, pictures_in, shape_of
@@ -99,14 +100,6 @@ def _batch_size(shape: tuple[int, ...]) -> int | None:
     return shape[0] if len(shape) > 3 else None
 
 
-def _flattened(element: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
-    for name, value in element.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{name}/")
-        else:
-            yield prefix + name, value
-
-
 def _may_hold_pictures(key: str, value: object, column: Column | None) -> bool:
     if column is not None:
         return column.is_picture
@@ -126,7 +119,7 @@ class _Parts(NamedTuple):
 
 def _parts_of_dict(element: Mapping[str, object], hints: Hints) -> _Parts:
     columns = hints.columns
-    flat = dict(_flattened(element))
+    flat = dict(flattened(element, columns={}))
     inputs = next((shape for shape in map(shape_of, flat.values()) if len(shape) > 3 and not columns), ())
     sides = {}
     of_objects = keys_of_objects(flat, columns).values()
