@@ -1,6 +1,6 @@
 """One epoch of a dataset as batches, for any framework."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +19,9 @@ from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.options import if_no_positions
 from my_datasets.reading import choice, opened, pixels
+from my_datasets.reading.arrays import Batches
 from my_datasets.reading.factors import factors_of, warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm
-from my_datasets.reading.frameworks import as_batches
 from my_datasets.reading.geometry import Cropping, Scaling
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.output import OutputForm
@@ -141,6 +141,15 @@ def batches(
         gives_lists=output.is_for_torchvision,
     )
     return as_batches(pipeline)
+
+
+def as_batches(pipeline: Pipeline) -> Iterable[object]:
+    """Returns the framework's kind of dataset. TensorFlow is imported only if it is asked for."""
+    if pipeline.settings.framework == "tf":
+        from my_datasets.reading.tf import dataset
+
+        return dataset.as_dataset(pipeline)
+    return Batches(pipeline)
 
 
 class _Order(NamedTuple):

@@ -12,10 +12,10 @@ from my_datasets.example.columns import FILENAME, picture_columns
 from my_datasets.example.transform import Size
 from my_datasets.files import PathLike
 from my_datasets.reading import opened
+from my_datasets.reading.batches import as_batches
 from my_datasets.reading.domains import SideRows, rows_of_sides
 from my_datasets.reading.factors import warn_of_a_lost_factor
 from my_datasets.reading.forms import PictureForm, ends_of
-from my_datasets.reading.frameworks import as_batches
 from my_datasets.reading.geometry import Cropping, Scaling
 from my_datasets.reading.opened import Opened
 from my_datasets.reading.pipeline import Batch, Pipeline, Settings, Subset
