@@ -82,19 +82,14 @@ def _exactly(encoded: tf.Tensor, feature: Any) -> tf.Tensor:
     return tf.ensure_shape(decode(encoded, feature.shape[-1], dtype=feature.dtype.name), feature.shape)
 
 
-def image_features(features: Any) -> dict[str, object]:
-    return {key: feature for key, feature in sorted(features.items()) if isinstance(feature, tfds.features.Image)}
-
-
 def exact_decoders(name: str, *, data_dir: PathLike | None = None) -> Json:
     """Returns decoders for `tfds.load(name, decoders=...)` that give Pillow's pixels, bit for bit.
 
     `data_dir` is needed only for a paired dataset that is neither registered nor in TFDS's default folder.
     """
     try:
-        keys = list(
-            image_features(tfds.builder(name, data_dir=str(as_path(data_dir)) if data_dir else None).info.features)
-        )
+        builder = tfds.builder(name, data_dir=str(as_path(data_dir)) if data_dir else None)
+        keys = sorted(key for key, feature in builder.info.features.items() if isinstance(feature, tfds.features.Image))
     except tfds.core.DatasetNotFoundError:
         keys = ["image"]  # It may lie in the folder that `tfds.load` is given, which will say so if it does not.
     return {key: _exactly() for key in keys}

@@ -59,8 +59,7 @@ def _is_plain_picture(key: str, subset: Subset) -> bool:
 
 
 def _decoded(data: tf.Tensor, form: PictureForm) -> tf.Tensor:
-    is_deep = form.loaded_dtype == "uint16"
-    return decoders.decode(data, form.channels or 0, dtype="uint16" if is_deep else "uint8")
+    return decoders.decode(data, form.channels or 0, dtype=form.loaded_dtype)
 
 
 def _size_of(data: tf.Tensor, form: PictureForm) -> tf.Tensor:
