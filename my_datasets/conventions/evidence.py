@@ -19,7 +19,6 @@ class Evidence(NamedTuple):
     hints: Collection[Hint] = ()  # In its name.
     is_declared: bool = False  # A feature says how it is stored.
 
-    is_picture: bool = False
     is_marked_as_ids: bool = False  # By use_colormap, or by the int32 in which our readers give masks.
     is_jpeg: bool = False
     is_grey: bool = False
@@ -28,8 +27,6 @@ class Evidence(NamedTuple):
     looks_like_ids: bool = False
     looks_like_a_photo: bool = False
     looks_like_a_label_map: bool = False
-
-    has_positions: bool = False  # It has numbers under a name such as bbox or xmin.
 
 
 def _sampled_rows(pixels: np.ndarray) -> np.ndarray:
@@ -78,10 +75,9 @@ def _is_grey(pixels: np.ndarray) -> bool:
 def of_pictures(name: str, samples: Sequence[np.ndarray], is_jpeg: bool = False) -> Evidence:
     """`samples` are a few of them, each height x width x channels."""
     if not samples:
-        return Evidence(is_picture=True)
+        return Evidence()
     return Evidence(
         hints_in(name),
-        is_picture=True,
         is_jpeg=is_jpeg,
         is_grey=all(map(_is_grey, samples)),
         is_deep=any(pixels.dtype != np.uint8 for pixels in samples),
@@ -98,7 +94,6 @@ def of_feature(name: str, column: PictureColumn, seen: Evidence | None = None) -
     return Evidence(
         hints_in(name),
         is_declared=True,
-        is_picture=True,
         is_marked_as_ids=column.type is FieldType.MASK,
         is_jpeg=column.encoding == "jpeg" or (seen.is_jpeg and seen.looks_like_a_photo),
         is_grey=column.shape[2] == 1,

@@ -51,8 +51,7 @@ def with_types(columns: Columns, seen: Mapping[str, Evidence]) -> Declared:
         elif key in numeric:
             in_pixels = evidence.is_named_as_positions(key, column, named)
             is_a_map = len(column.shape) > 1 and bool(hints_in(key) & {Hint.MASK, Hint.MEASUREMENT})
-            guess = guess_type(Evidence(has_positions=in_pixels or is_a_map))
-            if guess.type is FieldType.POSITIONS:
+            if in_pixels or is_a_map:
                 typed[key] = replace(column.as_kind(PositionsColumn), in_pixels=in_pixels)
     return Declared(typed, notes)
 

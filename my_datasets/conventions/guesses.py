@@ -1,4 +1,4 @@
-"""In the table of guesses, the first row that fits a column's evidence gives its type. No row goes by a name alone."""
+"""In the table of guesses, the first row that fits a picture's evidence gives its type. No row goes by a name alone."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -40,8 +40,6 @@ def _is_named_as_target(seen: Evidence) -> bool:
 
 
 GUESSES = (
-    Guess(FieldType.POSITIONS, "its name and its numbers", lambda seen: seen.has_positions),
-    Guess(FieldType.PLAIN, "", lambda seen: not seen.is_picture),
     Guess(FieldType.MASK, "", lambda seen: seen.is_marked_as_ids),
     Guess(FieldType.PHOTO, "", lambda seen: seen.is_jpeg),
     Guess(FieldType.MASK, "its name and its one channel", lambda seen: _may_be_ids(seen) and _is_named_as_mask(seen)),
