@@ -38,6 +38,8 @@ from my_datasets.example.transform import Size
 from my_datasets.labels.label_file import LabelFile
 from my_datasets.sources.rows import Labels, Matching, Row, SplitHints, Unmentioned, Used
 
+VISIBLE = 2  # The visibility of a keypoint that can be seen.
+
 
 @dataclass
 class Annotations:

@@ -11,7 +11,7 @@ from my_datasets.example.columns import OBJECT_BOX
 from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.shapes import NO_POINT
 from my_datasets.labels import label_map
-from my_datasets.labels.annotations import Annotations, as_floats, class_name, raw_objects_in
+from my_datasets.labels.annotations import VISIBLE, Annotations, as_floats, class_name, raw_objects_in
 from my_datasets.labels.label_file import Offer
 from my_datasets.sources.listing import Listing
 from my_datasets.sources.rows import Row
@@ -24,7 +24,6 @@ _FLAGS = {"is_crowd": f"{_PREFIX}is_crowd", "is_difficult": f"{_PREFIX}difficult
 _POINTS = [f"{_PREFIX}keypoint/{part}" for part in ("x", "y", "visibility")]
 _POINT_NAMES = f"{_PREFIX}keypoint/text"
 _READ = {*_EDGES, _NUMBER, _TEXT, *_FLAGS.values(), *_POINTS, _POINT_NAMES, f"{_PREFIX}keypoint/num"}
-_VISIBLE = 2
 
 
 def holds_objects(listing: Listing) -> bool:
@@ -42,7 +41,7 @@ def _listed(record: Row, key: str) -> list[Any]:
 def _keypoints(record: Row, number: int, count: int) -> list[float]:
     xs, ys, visibilities = (_listed(record, key) for key in _POINTS)
     each = len(xs) // count
-    points = list(zip(xs, ys, visibilities or [_VISIBLE] * len(xs), strict=False))[number * each : (number + 1) * each]
+    points = list(zip(xs, ys, visibilities or [VISIBLE] * len(xs), strict=False))[number * each : (number + 1) * each]
     return [part for point in points for part in (point if math.isfinite(sum(point)) else NO_POINT)]
 
 

@@ -19,14 +19,7 @@ from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.runs import Runs
 from my_datasets.example.transform import Size
 from my_datasets.files import Json, decode_text
-from my_datasets.labels.annotations import (
-    Annotations,
-    as_floats,
-    box_around,
-    class_name,
-    row_of,
-    stated_size,
-)
+from my_datasets.labels.annotations import VISIBLE, Annotations, as_floats, box_around, class_name, row_of, stated_size
 from my_datasets.labels.label_file import LabelFile, Offer, read_each
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.side_files import order_by_lists
@@ -38,7 +31,6 @@ from my_datasets.sources.rows import Row
 
 _KEYS = re.compile(r'"(shapes|imagePath|imageData)"\s*:')
 _CIRCLE_POINTS = 32
-_VISIBLE = 2
 _LINE_WIDTH, _POINT_RADIUS = 4, 3  # Pixels.
 _IGNORE = "__ignore__"
 
@@ -192,7 +184,7 @@ class _Reader:
         for one, name, (x, y) in self.points:
             placed = list(one.keypoints) or [0.0] * (3 * len(names))
             start = 3 * names.index(name)
-            placed[start : start + 3] = x, y, _VISIBLE
+            placed[start : start + 3] = x, y, VISIBLE
             one.keypoints = placed
         return names
 

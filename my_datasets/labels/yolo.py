@@ -13,7 +13,7 @@ from my_datasets.errors import DataError, first_few
 from my_datasets.example.polygons import LEAST_POINTS, extent_of
 from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.labels import neighbours, side_files, yolo_setup
-from my_datasets.labels.annotations import Annotations, as_floats, row_of
+from my_datasets.labels.annotations import VISIBLE, Annotations, as_floats, row_of
 from my_datasets.labels.label_file import LabelFile, Offer, read_each
 from my_datasets.labels.yolo_setup import MOST_CLASSES, Setup
 from my_datasets.sources.listing import Log
@@ -21,7 +21,6 @@ from my_datasets.sources.rows import Row, Unmentioned
 
 _LINE = re.compile(r"(#.*\s+)*\d+(\.0*)?([ \t,]+([-+]?[\d.]+(e[-+]?\d+)?|nan)){4}", re.IGNORECASE)
 _DOCUMENT = re.compile(r"(readme|licen[cs]e|requirements|notes)\b", re.IGNORECASE)
-_VISIBLE = 2
 _FILES_LOOKED_AT = 20
 _LEAST_NUMBERS_OF_POSES = 30
 
@@ -51,7 +50,7 @@ def _object(numbers: Sequence[float], setup: Setup) -> RawObject | str:
         points = numbers[4:]
         if shape[1] == 2:
             pairs = zip(points[0::2], points[1::2], strict=True)
-            points = [part for x, y in pairs for part in (x, y, _VISIBLE if min(x, y) >= 0 and x + y > 0 else 0)]
+            points = [part for x, y in pairs for part in (x, y, VISIBLE if min(x, y) >= 0 and x + y > 0 else 0)]
         return RawObject(numbers[:4], keypoints=points)
     if not shape and len(numbers) >= 2 * LEAST_POINTS and len(numbers) % 2 == 0:
         left, top, right, bottom = extent_of([numbers])
