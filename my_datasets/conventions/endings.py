@@ -43,16 +43,13 @@ def common_endings(stems: Sequence[str]) -> list[str]:
     return ["", *sorted(common, key=len)[:4]]
 
 
-def likely_endings(a: Sequence[str], b: Sequence[str]) -> list[tuple[str, str]]:
-    """Returns pairs of an ending for the stems of each side, the shortest first."""
-    return sorted(itertools.product(common_endings(a), common_endings(b)), key=lambda both: len("".join(both)))
-
-
 def best_endings(a: Sequence[str], b: Sequence[str]) -> tuple[str, str]:
-    """Returns the two endings without which most of the stems are the same."""
+    """Returns the two endings without which most of the stems are the same. The shortest win a tie."""
 
     def matches(endings: tuple[str, str]) -> int:
         own = {stem.removesuffix(endings[0]).casefold() for stem in a}
         return len(own.intersection(stem.removesuffix(endings[1]).casefold() for stem in b))
 
-    return max(likely_endings(a, b), key=matches)
+    pairs = itertools.product(common_endings(a), common_endings(b))
+    shortest_first = sorted(pairs, key=lambda both: len("".join(both)))
+    return max(shortest_first, key=matches)
