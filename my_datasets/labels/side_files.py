@@ -5,7 +5,6 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from my_datasets.arguments import LIST_TYPES
 from my_datasets.conventions.names import is_class_list, is_submission
@@ -15,8 +14,6 @@ from my_datasets.labels.annotations import Annotations, class_name
 from my_datasets.labels.label_file import LabelFile, Offer
 from my_datasets.labels.name_index import NameIndex
 from my_datasets.sources.rows import Labels, Matching, Row, Unmentioned
-
-T = TypeVar("T")
 
 _NO_CLASSES = ("__ignore__", "_background_", "__background__", "background")
 
@@ -30,7 +27,7 @@ def merged(lists: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(name for names in lists for name in names))
 
 
-def by_folder(said: Mapping[LabelFile, T]) -> Callable[[str], LabelFile | None]:
+def by_folder(said: Mapping[LabelFile, Sequence[str]]) -> Callable[[str], LabelFile | None]:
     """Returns a function that finds the side file for a folder: its own or its parents', or else the nearest one."""
 
     @functools.cache
