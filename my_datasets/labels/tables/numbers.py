@@ -60,8 +60,8 @@ def convention_of(columns: Iterable[Iterable[object]], usual_mark: str) -> Conve
         marks = marks_of(filter(None, texts))
         if len(marks) == 1:
             shown |= marks
-    if shown:
-        return Convention(shown.pop(), True) if len(shown) == 1 else Convention(usual_mark)
+    if len(shown) == 1:
+        return Convention(shown.pop(), is_shown=True)
     return Convention(usual_mark)
 
 
