@@ -103,9 +103,9 @@ def names(file: LabelFile) -> list[str]:
     """Returns the cells that are no plain numbers, unless a column of numbers is named as the photos' own."""
     cells = [cell.strip('" ') for cell in re.split(r"[,;\t|\r\n]", file.text())]
     has_ids = any(names_an_id(name.strip('" ')) for header in _headers(file) for name in header)
-    return (
-        cells if has_ids and not any(map(has_picture_suffix, cells[:100])) else list(filter(has_picture_suffix, cells))
-    )
+    if has_ids and not any(map(has_picture_suffix, cells[:100])):
+        return cells
+    return list(filter(has_picture_suffix, cells))
 
 
 def _box_columns(table: Table, options: Options) -> _BoxColumns | None:

@@ -94,7 +94,7 @@ def _class_masks(masks: Mapping[File, str], offer: Offer) -> dict[File, File]:
     return found
 
 
-def _class_names(offer: Offer) -> list[tuple[str, tuple[int, ...]]]:
+def _class_names(offer: Offer) -> list[mask_key.NamedLevels]:
     """Returns each class with its levels, from the option `mask_classes` or from a key among the files."""
     if offer.options.mask_classes:
         return mask_key.stated_in(offer.options.mask_classes)
@@ -134,9 +134,10 @@ def read(key: str, offer: Offer) -> tuple[Annotations, set[File]]:
         return objects, Size(*codes.shape[::-1])
 
     def read_row(file: LabelFile) -> Row:
-        row = row_of(file, RawObjects([], "xyxy", file.path, "level"), f"{listing.root}/{masks[file.file]}")
+        raw = RawObjects([], "xyxy", file.path, "level")
+        row = row_of(file, raw, f"{listing.root}/{masks[file.file]}")
         try:
-            raw_objects_in(row).objects, raw_objects_in(row).size = objects_in(file.file)
+            raw.objects, raw.size = objects_in(file.file)
         except BadPhoto as error:
             row.problem = f"{file.path}: {error}"
         return row

@@ -114,7 +114,7 @@ def _colour_below(header: _ColourHeader, cells: Sequence[str]) -> tuple[int, ...
     return tuple(colour)
 
 
-def stated_in(mask_classes: Sequence[str] | str) -> list[tuple[str, tuple[int, ...]]]:
+def stated_in(mask_classes: Sequence[str] | str) -> list[NamedLevels]:
     """Returns the classes that a value of the option `mask_classes` lists, or that the key file at its path does."""
     if isinstance(mask_classes, str):
         return list(read(as_path(mask_classes).read_bytes(), mask_classes))

@@ -26,18 +26,14 @@ def names(file: LabelFile) -> list[str]:
     return re.findall(r"<filename>(.*?)</filename>", file.head())
 
 
-def _declared_encoding(file: LabelFile) -> str:
-    declared = _DECLARATION.match(file.head())
-    return declared[1] if declared else ""
-
-
 def _parse(file: LabelFile) -> Element:
     from defusedxml import DefusedXmlException, ElementTree
 
+    data = file.data()
+    declared = _DECLARATION.match(file.head())
+    text, _ = decode_text(data, file.location, declared[1] if declared else "")
     try:
-        root: Element = ElementTree.fromstring(
-            decode_text(file.data(), file.location, _declared_encoding(file))[0].lstrip()
-        )
+        root: Element = ElementTree.fromstring(text.lstrip())
     except DefusedXmlException as error:
         raise DataError(f"{file.location} declares entities, which are never expanded. Remove its DOCTYPE.") from error
     except ParseError as error:

@@ -57,9 +57,8 @@ def split_at_spaces(texts: Sequence[str], names_photo: NamesPhoto) -> list[Line]
 
     def fit(words_before: int) -> tuple[int, int]:
         lines = (_parts(text, words_before, names_photo) for text in texts[:_LINES_LOOKED_AT])
-        return sum(has_photo_suffix(line.path) and names_photo(line.path) for line in lines), _photos_named(
-            texts, words_before, names_photo
-        )
+        with_suffix = sum(has_photo_suffix(line.path) and names_photo(line.path) for line in lines)
+        return with_suffix, _photos_named(texts, words_before, names_photo)
 
     words_before = max((0, 1), key=fit)
     numbered = {}
