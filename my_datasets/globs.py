@@ -74,8 +74,8 @@ class Pattern:
     def match(self, path: str) -> re.Match[str] | None:
         return self._expression.fullmatch(unicodedata.normalize("NFC", path))
 
-    def nearest(self, paths: Iterable[str], most: int = 3) -> list[str]:
-        """Returns the paths of which the most names fit, counted from either end."""
+    def nearest(self, paths: Iterable[str]) -> list[str]:
+        """Returns the three paths of which the most names fit, counted from either end."""
         names = [Pattern(name.lower()) for name in self.text.split("/")]
 
         def nearness(path: str) -> tuple[int, int]:
@@ -83,7 +83,7 @@ class Pattern:
             both_ways = [*zip(names, own, strict=False), *zip(names[::-1], own[::-1], strict=False)]
             return sum(bool(pattern.match(name)) for pattern, name in both_ways), -abs(len(own) - len(names))
 
-        return heapq.nlargest(most, sorted(itertools.islice(paths, _PATHS_LOOKED_AT)), key=nearness)
+        return heapq.nlargest(3, sorted(itertools.islice(paths, _PATHS_LOOKED_AT)), key=nearness)
 
 
 class Glob(NamedTuple):

@@ -19,6 +19,9 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+_TASKS_AHEAD = 2
+_QUIET_SECONDS = 1
+
 
 def usable_cores() -> int:
     """Returns the cores that this process may use, under CPU affinity and a container's quota."""
@@ -53,11 +56,10 @@ def ordered_map(
     weigh: Callable[[T], int],
     workers: int | None = None,
     most: int = 80,
-    ahead: int = 2,
     executor: Callable[[int], Executor] = ThreadPoolExecutor,
 ) -> Iterator[R]:
     """This is `ordered_chunks` for a function of one item."""
-    return ordered_chunks(functools.partial(each, function), items, weigh, workers, most, ahead, executor)
+    return ordered_chunks(functools.partial(each, function), items, weigh, workers, most, executor)
 
 
 def ordered_chunks(
@@ -66,10 +68,9 @@ def ordered_chunks(
     weigh: Callable[[T], int],
     workers: int | None = None,
     most: int = 80,
-    ahead: int = 2,
     executor: Callable[[int], Executor] = ThreadPoolExecutor,
 ) -> Iterator[R]:
-    """Runs only `ahead` tasks for each worker before its consumer.
+    """Runs only a few tasks for each worker before its consumer.
 
     A task has `most` items, or fewer if `weigh` gives them 2 MB.
     """
@@ -82,15 +83,12 @@ def ordered_chunks(
                 pending.append(pool.submit(function, chunk))
             except RuntimeError as error:  # There was no room for another thread's stack.
                 raise MemoryError(str(error)) from error
-            if len(pending) > ahead * workers:
+            if len(pending) > _TASKS_AHEAD * workers:
                 yield from pending.popleft().result()
         while pending:
             yield from pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-_QUIET_SECONDS = 1
 
 
 def with_progress(items: Iterable[T], label: str, total: int | None, unit: str = "photos") -> Iterator[T]:
