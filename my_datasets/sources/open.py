@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -139,12 +139,14 @@ def _open_tree(name: str, found: Sequence[File], context: Context) -> Listing:
             "To read them, give them as the source, as a glob.",
         )
         return Listing(name, pictures, others)
+    from my_datasets.sources import webdataset
+
     candidates = {}
     for file in sorted(others, key=lambda file: file.path.split("/")):
         path = location(file)
         if path and not is_clutter(file.path) and (file.suffix not in TEXT_SUFFIXES if is_remote else path.is_file()):
             candidates[path] = file
-    for open_containers in (_open_records, _open_shards, _open_parquet):
+    for open_containers in (_open_records, webdataset.list_tars, _open_parquet):
         if listing := open_containers(candidates, name, context):
             opened = {candidates[path] for path in listing.containers}
             listing.others += [file for file in others if file not in opened]
@@ -167,34 +169,6 @@ def _open_records(candidates: Containers, name: str, context: Context) -> Listin
         listing = tfrecords.list_records({path: candidates[path].folder for path in paths}, name, stamp, context)
     listing.containers = paths
     return listing
-
-
-def _open_shards(candidates: Containers, name: str, context: Context) -> Listing | None:
-    from my_datasets.sources import archive, webdataset
-
-    shards = {path: file for path, file in candidates.items() if webdataset.is_named_as_tar(path.name)}
-    if not shards:
-        return None
-    members = {file.path: archive.list_tar(path, str(path), file.stamp, context) for path, file in shards.items()}
-    if any(webdataset.is_named_as_shard(path) or webdataset.is_a_shard(path, own) for path, own in members.items()):
-        listing = webdataset.list_shards(members, name, context)
-    else:
-        listing = Listing(name, *triage(_unpacked(members)))
-    listing.containers = list(shards)
-    return listing
-
-
-def _unpacked(archives: Mapping[str, Sequence[File]]) -> Iterator[File]:
-    """Each of several ordinary archives is a folder of its name, unless all that it holds lies in one already."""
-    from my_datasets.sources.webdataset import without_tar_suffix
-
-    for path, members in archives.items():
-        folder = without_tar_suffix(path)
-        has_it = all(member.path.startswith(posixpath.basename(folder) + "/") for member in members)
-        for member in members:
-            parent = posixpath.dirname(folder) if has_it or len(archives) == 1 else folder
-            member.path = posixpath.join(parent, member.path)
-            yield member
 
 
 def _open_parquet(candidates: Containers, name: str, context: Context) -> Listing | None:

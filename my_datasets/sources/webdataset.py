@@ -4,18 +4,18 @@ import json
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from my_datasets.conventions.splits import split_in
 from my_datasets.example.columns import FieldType
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import Json, decode_text, require_shallow
+from my_datasets.files import Json, Location, decode_text, require_shallow
 from my_datasets.photos.formats import has_photo_suffix
 from my_datasets.photos.limits import BadPhoto
-from my_datasets.sources import container
+from my_datasets.sources import archive, container
 from my_datasets.sources.container import Contained
-from my_datasets.sources.file import File, is_clutter
+from my_datasets.sources.file import File, is_clutter, triage
 from my_datasets.sources.listing import Context, Listing
 from my_datasets.sources.rows import Cell, Labels, Row
 
@@ -26,18 +26,6 @@ _CLASS_ENDINGS = ("cls", "class", "index")
 _TEXT_ENDINGS = ("txt", "text", "caption", "transcript")
 _READ_ENDINGS = (*_CLASS_ENDINGS, *_TEXT_ENDINGS, "json")
 _TYPES = {"label": FieldType.CLASS, **dict.fromkeys(_TEXT_ENDINGS, FieldType.TEXT)}
-
-
-def is_named_as_shard(path: str) -> bool:
-    return _SHARD_NAME.search(path) is not None
-
-
-def without_tar_suffix(path: str) -> str:
-    return _TAR_NAME.sub("", path)
-
-
-def is_named_as_tar(path: str) -> bool:
-    return _TAR_NAME.search(path) is not None
 
 
 def _key_and_ending(path: str) -> tuple[str, str]:
@@ -130,4 +118,29 @@ def list_shards(shards: Mapping[str, Sequence[File]], name: str, context: Contex
     listing = container.as_listing(name, examples, keys, Labels(types=dict(_TYPES)), context)
     listing.others += [member for members in shards.values() for member in members if member.outcome]
     context.log.count("Kinds of member that are not stored", sorted(unread))
+    return listing
+
+
+def _unpacked(archives: Mapping[str, Sequence[File]]) -> Iterator[File]:
+    """Each of several ordinary archives is a folder of its name, unless all that it holds lies in one already."""
+    for path, members in archives.items():
+        folder = _TAR_NAME.sub("", path)
+        has_it = all(member.path.startswith(posixpath.basename(folder) + "/") for member in members)
+        for member in members:
+            parent = posixpath.dirname(folder) if has_it or len(archives) == 1 else folder
+            member.path = posixpath.join(parent, member.path)
+            yield member
+
+
+def list_tars(candidates: Mapping[Location, File], name: str, context: Context) -> Listing | None:
+    """Lists the tar files among the candidates, as shards or else as ordinary archives."""
+    tars = {path: file for path, file in candidates.items() if _TAR_NAME.search(path.name)}
+    if not tars:
+        return None
+    members = {file.path: archive.list_tar(path, str(path), file.stamp, context) for path, file in tars.items()}
+    if any(_SHARD_NAME.search(path) or is_a_shard(path, own) for path, own in members.items()):
+        listing = list_shards(members, name, context)
+    else:
+        listing = Listing(name, *triage(_unpacked(members)))
+    listing.containers = list(tars)
     return listing
