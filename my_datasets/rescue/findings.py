@@ -36,11 +36,6 @@ _WRAPPERS = {
 }
 
 
-def sampled(records: Records, key: str) -> list[RecordFeatures]:
-    usual = (one for one in records.census.sample if key in one and one[key].type == records.schema[key].type)
-    return [one for one in usual if not one[key].is_empty][: schema.JUDGED]
-
-
 def find(records: Records) -> list[Finding]:
     found = [Finding("damage", None, f"Passed over {damage}.") for damage in records.damage]
     for key, field in records.schema.items():
@@ -83,10 +78,8 @@ def _is_described(records: Records, field: RecordField, size_key: str | None) ->
 
 def _photos_first(records: Records) -> list[str]:
     def unlikeness(key: str) -> tuple[bool, ...]:
-        rows = (records.read_row(records.files[0], 0, one) for one in sampled(records, key)[:2])
-        pictures = [
-            row.values[key] for row in rows if isinstance(row.values[key], bytes) or np.ndim(row.values[key]) == 3
-        ]
+        found = (records.value_in(example, key) for example in records.sampled(key)[:2])
+        pictures = [one for one in found if isinstance(one, bytes) or np.ndim(one) == 3]
         return unlikeness_to_a_photo(key, evidence_of(key, pictures))
 
     keys = records.picture_keys
@@ -98,7 +91,7 @@ def _about_encoded(records: Records, field: RecordField) -> Iterator[tuple[str, 
     if not _is_described(records, field, keys.height):
         return
     has_own_depth = _is_described(records, field, keys.depth)
-    for example in sampled(records, field.key):
+    for example in records.sampled(field.key):
         stored = keys.read(example)
         if stored is None:
             continue
@@ -116,7 +109,7 @@ def read_layouts(records: Records, field: RecordField, raw: RawPixels) -> tuple[
     """Returns the layouts of the sampled pictures, and the errors for those that have none."""
     layouts = []
     errors = []
-    for example in sampled(records, field.key):
+    for example in records.sampled(field.key):
         try:
             layouts.append(raw.layout(raw.values(field.unwrap(example[field.key])[0]), example))
         except DataError as error:
@@ -152,13 +145,13 @@ def _about_raw(records: Records, field: RecordField, raw: RawPixels) -> Iterator
             f"holds one row of {first.width} pixels in each record; the rows are put together again.",
         )
     if raw.has_frames:
-        count = raw.frames(sampled(records, field.key)[0])
+        count = raw.frames(records.sampled(field.key)[0])
         yield "frames", f"holds {count} frames of {first} {raw.dtype}, as '{raw.size_keys.frames_key}' says."
     if raw.swapped:
         yield "wrong size", "has its height and width stored the wrong way round; the pixels win."
     if first.channels_first and first.channels > 1:
         yield "channels first", "is stored channels-first (CxHxW); it is read as height x width x channels."
-    stored = raw.size_keys.read(sampled(records, field.key)[0])
+    stored = raw.size_keys.read(records.sampled(field.key)[0])
     if stored and not raw.one_row and stored.channels not in (0, first.channels) and len(records.picture_keys) == 1:
         yield "wrong size", f"has {first.channels} channels, which contradicts the stored depth {stored.channels}."
 
@@ -176,8 +169,8 @@ def _stored_bytes(field: RecordField, examples: Sequence[RecordFeatures], pictur
 def _times_larger(records: Records, field: RecordField) -> float | None:
     """Compares the stored bytes with the JPEGs that a build would store, on the first pictures."""
     assert field.raw
-    examples = records.census.sample if field.raw.one_row else sampled(records, field.key)[:6]
-    pictures = [records.read_row(records.files[0], 0, example).values[field.key] for example in examples]
+    examples = records.census.sample if field.raw.one_row else records.sampled(field.key)[:6]
+    pictures = [records.value_in(example, field.key) for example in examples]
     pictures = [np.asarray(one[0] if isinstance(one, list) else one) for one in pictures if one is not None]
     try:
         if field.raw.has_frames:

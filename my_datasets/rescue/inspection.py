@@ -32,7 +32,7 @@ def inspect(path: PathLike, options: Options) -> Json:
 
 def _describe(records: Records, field: RecordField) -> Mapping[str, object]:
     tally = records.census.tallies[field.key]
-    examples = findings.sampled(records, field.key)[:3]
+    examples = records.sampled(field.key)[:3]
     return {
         "type": field.type,
         "kind": field.meaning,
@@ -46,7 +46,7 @@ def _describe(records: Records, field: RecordField) -> Mapping[str, object]:
 
 
 def _preview(records: Records, field: RecordField, example: RecordFeatures) -> str:
-    value = records.read_row(records.files[0], 0, example).values[field.key]
+    value = records.value_in(example, field.key)
     if value is None:
         return "?"
     if isinstance(value, list):

@@ -123,23 +123,31 @@ class Records:
         keys = [key for key, field in self.schema.items() if field.is_image or field.content in found]
         return sorted(keys, key=lambda key: (names_a_target(key) or Hint.THUMBNAIL in hints_in(key), key != "image"))
 
+    def sampled(self, key: str) -> list[RecordFeatures]:
+        """Returns the first records in which a feature has a value of its usual type."""
+        usual = (one for one in self.census.sample if key in one and one[key].type == self.schema[key].type)
+        return [one for one in usual if not one[key].is_empty][: schema.JUDGED]
+
+    def value_in(self, sampled: RecordFeatures, key: str) -> Any:
+        return self._read_row(self.files[0], 0, sampled).values[key]
+
     def rows(self) -> Iterator[ParsedRecord]:
         parsed = ((path, record.number, protos.parse(record.payload)) for path, record in self._payloads())
         key = next((key for key, field in self.schema.items() if field.raw and field.raw.one_row), None)
         if key is None:
-            yield from itertools.starmap(self.read_row, parsed)
+            yield from itertools.starmap(self._read_row, parsed)
             return
         steady = _steady_keys(self.census.sample, key)
         for _, run in itertools.groupby(
             parsed, lambda one: (one[0], [list(one[2][name].values) for name in steady if name in one[2]])
         ):
-            parts = list(itertools.starmap(self.read_row, run))
+            parts = list(itertools.starmap(self._read_row, run))
             for part in parts:
                 part.require_sound()
             for start, picture in _split_pictures(np.concatenate([part.values[key] for part in parts])):
                 yield parts[start]._replace(values={**parts[start].values, key: picture})
 
-    def read_row(self, path: Location, number: int, features: protos.RecordFeatures) -> ParsedRecord:
+    def _read_row(self, path: Location, number: int, features: protos.RecordFeatures) -> ParsedRecord:
         row = ParsedRecord(path, number, dict.fromkeys(self.schema), {}, {})
         for key, feature in features.items():
             field = self.schema.get(key) or RecordField(key, feature.type, schema.BYTES, len(feature.values) != 1)

@@ -105,7 +105,7 @@ def _decoding(records: Records, field: RecordField) -> list[str]:
         return []
     if field.is_list or (field.raw and field.raw.has_frames):
         raise _NeedsReader("records hold several pictures each")
-    examples = findings.sampled(records, field.key)
+    examples = records.sampled(field.key)
     lines = []
     for wrapper in field.wrappers:
         if wrapper == schema.BYTE_LIST:

@@ -97,9 +97,8 @@ class RecordKeys:
         return is_list or counts[key] not in (1, counts[self.main[0]])
 
     def _first_records(self, key: str) -> list[list[Content]]:
-        sampled = findings.sampled(self._records, key)[:3]
-        parsed = (self._records.read_row(self._records.files[0], 0, one) for one in sampled)
-        return [_frames(record.values[key]) for record in parsed] or [[]]
+        sampled = self._records.sampled(key)[:3]
+        return [_frames(self._records.value_in(example, key)) for example in sampled] or [[]]
 
     def _side_b_column(self) -> Column:
         return bytes_column(self._seen[self.main[1]], is_list=False)
