@@ -34,12 +34,13 @@ class RawPixels:
     has_frames: bool = False  # Each value holds as many pictures as the record says.
     guesses: dict[int, ShapeGuess] = dataclasses.field(default_factory=dict)  # By number of values.
 
+    def has_whole_values(self, raw: Raw) -> bool:
+        return isinstance(raw, np.ndarray) or len(raw) % np.dtype(self.dtype).itemsize == 0
+
     def values(self, raw: Raw) -> np.ndarray:
-        if isinstance(raw, np.ndarray):
-            return raw
-        if len(raw) % np.dtype(self.dtype).itemsize:
+        if not self.has_whole_values(raw):
             raise DataError(f"its {len(raw):,} bytes cannot be {self.dtype} values. Pass the right --dtype (dtype=).")
-        return np.frombuffer(raw, self.dtype)
+        return raw if isinstance(raw, np.ndarray) else np.frombuffer(raw, self.dtype)
 
     def frames(self, example: RecordFeatures) -> int:
         return max(self.size_keys.frame_count(example), 1) if self.has_frames else 1
@@ -154,12 +155,7 @@ def _tensor_is_picture(tensor: np.ndarray) -> bool:
 
 
 def _fitting(reading: RawPixels, samples: Sequence[SampledValues]) -> list[tuple[np.ndarray, Layout]]:
-    itemsize = np.dtype(reading.dtype).itemsize
-    whole = [
-        (reading.values(raw), example)
-        for raw, example in samples
-        if len(raw) % itemsize == 0 or not isinstance(raw, bytes)
-    ]
+    whole = [(reading.values(raw), example) for raw, example in samples if reading.has_whole_values(raw)]
     return [(values, layout) for values, example in whole if (layout := reading.known_layout(values, example))]
 
 
@@ -192,7 +188,7 @@ def with_guessed_shape(samples: Sequence[SampledValues], options: Options) -> Ra
     reading = RawPixels(_dtypes(samples, options)[0], "guessed", SizeKeys(), options.shape)
     by_length = defaultdict(list)
     for raw, _ in samples:
-        if isinstance(raw, np.ndarray) or len(raw) % np.dtype(reading.dtype).itemsize == 0:
+        if reading.has_whole_values(raw):
             values = reading.values(raw).ravel()
             by_length[values.size].append(values)
     guesses = {length: shapes.guess(group) for length, group in by_length.items()}
