@@ -127,15 +127,18 @@ def _first_fit(
     return None
 
 
-def with_known_shape(
-    samples: Sequence[SampledValues], size_keys: SizeKeys, options: Options, frames: bool = True
-) -> RawPixels | None:
+def with_known_shape(samples: Sequence[SampledValues], size_keys: SizeKeys, options: Options) -> RawPixels | None:
     """Returns the reading under which the values fill a size that is stored or given, if there is one."""
     raw, example = samples[0]
-    if frames and _holds_frames(raw, size_keys, example):
+    if _holds_frames(raw, size_keys, example):
         firsts = [(one[: len(one) // max(size_keys.frame_count(record), 1)], record) for one, record in samples]
-        if reading := with_known_shape(firsts, size_keys, options, frames=False):
+        if reading := _as_one_picture(firsts, size_keys, options):
             return dataclasses.replace(reading, size_keys=size_keys, has_frames=True)
+    return _as_one_picture(samples, size_keys, options)
+
+
+def _as_one_picture(samples: Sequence[SampledValues], size_keys: SizeKeys, options: Options) -> RawPixels | None:
+    raw, example = samples[0]
     dtypes = _dtypes(samples, options)
     if isinstance(raw, np.ndarray) and raw.ndim > 1:
         return RawPixels(dtypes[0], "tensor", SizeKeys(), options.shape) if _tensor_is_picture(raw) else None

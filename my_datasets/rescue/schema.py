@@ -87,12 +87,11 @@ def _from_base64(value: bytes) -> bytes | None:
 _UNWRAP = {BASE64: _from_base64, TENSOR: parse_tensor}
 
 
-def as_text(value: bytes) -> str | None:
+def _is_text(value: bytes) -> bool:
     try:
-        text = value.decode()
+        return not re.search(r"[\0-\x08\x0e-\x1f]", value.decode())
     except UnicodeDecodeError:
-        return None
-    return None if re.search(r"[\0-\x08\x0e-\x1f]", text) else text
+        return False
 
 
 def infer(census: Census, options: Options) -> dict[str, RecordField]:
@@ -178,7 +177,7 @@ def _look_inside(field: RecordField, examples: list[RecordFeatures], options: Op
     wrapped, is_sure = _within_a_wrapper(field, strings, examples, options)
     if wrapped and is_sure:
         return wrapped
-    is_text = bool(strings) and None not in map(as_text, strings)
+    is_text = bool(strings) and all(map(_is_text, strings))
     if raw := _as_raw_pixels(field, samples, is_text, options):
         return raw
     if TENSOR in field.wrappers and not strings:

@@ -133,26 +133,24 @@ def _reshaping(records: Records, field: RecordField) -> list[str]:
     tally = records.census.tallies[field.key]
     assert raw
     layouts, errors = findings.read_layouts(records, field, raw)
+    is_tensor = schema.TENSOR in field.wrappers
+    decode_raw = f"value = tf.io.decode_raw(value, tf.{raw.dtype})"
     if errors:
-        return [f"value = tf.io.decode_raw(value, tf.{raw.dtype})  # Flat: the shape is not clear."] * (
-            field.type == "bytes" and schema.TENSOR not in field.wrappers
-        )
+        return [f"{decode_raw}  # Flat: the shape is not clear."] if field.type == "bytes" and not is_tensor else []
     if raw.one_row:
         raise _NeedsReader("each picture is spread over many records")
     lines = []
     first = layouts[0]
     keys = raw.size_keys
-    if (field.type == "bytes" or field.wrappers) and schema.TENSOR not in field.wrappers:
-        lines.append(f"value = tf.io.decode_raw(value, tf.{raw.dtype})")
+    if (field.type == "bytes" or field.wrappers) and not is_tensor:
+        lines.append(decode_raw)
+    has_one_length = tally.fewest_values == tally.most_values and tally.shortest >= tally.longest
     sides = [records.schema[key] for key in (keys.height, keys.width) if key]
     if len(sides) == 2 and all(side.type == "int64" and not side.is_list for side in sides):
         height, width = (f"example[{_quote(side.key)}]" for side in (sides[::-1] if raw.swapped else sides))
         shape = f"[-1, {height}, {width}]" if first.channels_first else f"[{height}, {width}, -1]"
         lines.append(f"value = tf.reshape(value, {shape})")
-    elif len(set(layouts)) == 1 and (tally.fewest_values, tally.longest) == (
-        tally.most_values,
-        min(tally.shortest, tally.longest),
-    ):
+    elif len(set(layouts)) == 1 and has_one_length:
         order = (first.channels, *first[:2]) if first.channels_first else first[:3]
         lines.append(f"value = tf.reshape(value, {list(order)})")
     elif raw.origin != "tensor":
