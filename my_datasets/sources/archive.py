@@ -19,7 +19,7 @@ from typing import Any
 from my_datasets.errors import DataError, human_size
 from my_datasets.example.remarks import Event
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import Location, size_of
+from my_datasets.files import Location, read_range, size_of
 from my_datasets.parallel import with_progress
 from my_datasets.sources.file import File, Slices, named, unreadable
 from my_datasets.sources.listing import Context
@@ -80,7 +80,7 @@ class ZipMembers:
     def _stated_count(self) -> int:
         """Reads the record at the end of the file. Reading millions of members would take a gigabyte."""
         size = size_of(self._path)
-        tail = Slices(self._path)(max(size - _MOST_TAIL_BYTES, 0), _MOST_TAIL_BYTES)
+        tail = read_range(self._path, max(size - _MOST_TAIL_BYTES, 0), _MOST_TAIL_BYTES)
         end = tail.rfind(b"PK\x05\x06")
         if end >= _ZIP64_BYTES and tail.startswith(b"PK\x06\x06", end - _ZIP64_BYTES):
             return int.from_bytes(tail[end - _ZIP64_BYTES + 32 :][:8], "little")
@@ -156,7 +156,7 @@ def _link_target(info: tarfile.TarInfo) -> str | None:
 
 def _decompressed(path: Location, name: str, context: Context) -> Location:
     """One pass over a compressed tar gives a plain one, whose members all cores can read in any order."""
-    head = Slices(path)(0, 8)
+    head = read_range(path, 0, 8)
     opener = next((opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)), None)
     if opener is None:
         return path
