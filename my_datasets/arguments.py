@@ -234,12 +234,15 @@ def levels_as_text(levels: Sequence[int]) -> str:
 
 def parse_mask_classes(value: object) -> tuple[str, ...] | str:
     """Returns the classes as `name=value` texts, or else the path of their table."""
-    if value is None or names_a_table(value):
-        return () if value is None else str(as_path(cast(PathLike, value)))
+    if value is None:
+        return ()
+    if names_a_table(value):
+        return str(as_path(cast(PathLike, value)))
     if isinstance(value, Mapping):
         value = {name: _plain(levels) for name, levels in value.items()}
+    listed = _assignments(value)
     classes = []
-    for one in [""] if (listed := _assignments(value)) is None else listed:
+    for one in [""] if listed is None else listed:
         name, _, text = one.rpartition("=")
         levels = parse_levels(text)
         if not name.strip() or levels is None:
@@ -253,7 +256,6 @@ def parse_mask_classes(value: object) -> tuple[str, ...] | str:
 
 def names_a_table(mask_classes: object) -> bool:
     if isinstance(mask_classes, str):
-        return mask_classes.lower().endswith((".csv", ".txt", ".xlsx")) or (
-            "=" not in mask_classes and bool(mask_classes)
-        )
+        has_its_suffix = mask_classes.lower().endswith((".csv", ".txt", ".xlsx"))
+        return has_its_suffix or (bool(mask_classes) and "=" not in mask_classes)
     return isinstance(mask_classes, os.PathLike)
