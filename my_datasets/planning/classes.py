@@ -24,7 +24,7 @@ from my_datasets.example.columns import (
 from my_datasets.example.raw_objects import RawObjects
 from my_datasets.history.last import History
 from my_datasets.options import Options
-from my_datasets.planning.sample import Sample
+from my_datasets.planning.sample import Sample, source_key, source_key_note
 from my_datasets.sources.listing import Log
 from my_datasets.sources.rows import by_name
 from my_datasets.spec import Kind
@@ -127,16 +127,14 @@ def _with_sides_as_labels(samples: Sequence[Sample], columns: Columns, log: Log)
     own = columns.get("label")
     changed = {**columns, "label": ClassColumn(names=SIDES)}
     if own and own.names != SIDES:
-        log.note("The source's own 'label' is stored as 'source_label'.")
+        log.note(source_key_note("label"))
         is_text = any(isinstance(sample.values.get("label"), str) for sample in samples)
         plain = PlainColumn(storage=Storage.TEXT if is_text else Storage.INT)
-        changed["source_label"] = plain if own.type is FieldType.CLASS else own
+        changed[source_key("label")] = plain if own.type is FieldType.CLASS else own
     shared = {side: {"label": side} for side in SIDES}
     for sample in samples:
-        kept = {"source_label" if key == "label" else key: value for key, value in sample.values.items()}
-        sample.values = kept | shared[sample.side] if kept else shared[sample.side]
-        if own and own.is_picture:
-            sample.pictures = {"source_label" if key == "label" else key: one for key, one in sample.pictures.items()}
+        sample.rename("label", source_key("label"))
+        sample.values = {**sample.values, **shared[sample.side]} if sample.values else shared[sample.side]
     return changed
 
 

@@ -43,7 +43,7 @@ from my_datasets.planning.columns import (
     parsed_as,
     retyped,
 )
-from my_datasets.planning.sample import NOTHING, Sample
+from my_datasets.planning.sample import NOTHING, Sample, source_key, source_key_note, with_key_renamed
 from my_datasets.sources.listing import Listing, Log
 from my_datasets.sources.rows import Cell, Labels, Row
 from my_datasets.spec import Kind
@@ -127,8 +127,8 @@ class _Inference:
         inferred = {key: self._infer(key) for key in self._labels_of if key != SIDE_B or key not in self._picture_keys}
         inferred = self._with_label(inferred)
         for key in set(inferred).intersection(taken):
-            self._rename(inferred, key, f"source_{key}")
-            self._log.note(f"The source's own '{key}' is stored as 'source_{key}'.")
+            self._rename(inferred, key, source_key(key))
+            self._log.note(source_key_note(key))
         self.has_own_label = "label" in inferred
         own_values: list[dict[str, object]] = [{} for _ in self._samples] if inferred else []
         for key, (_, values) in inferred.items():
@@ -191,7 +191,7 @@ class _Inference:
     def _rename(self, inferred: dict[str, Inferred], old: str, new: str) -> None:
         inferred[new] = inferred.pop(old)
         for sample in self._samples if inferred[new].column.is_picture else ():
-            sample.pictures = {new if key == old else key: value for key, value in sample.pictures.items()}
+            sample.pictures = with_key_renamed(sample.pictures, old, new)
 
     def _with_label(self, inferred: dict[str, Inferred]) -> dict[str, Inferred]:
         """Settles what the column `label` holds. Without one, the class folders are the labels."""
@@ -217,9 +217,9 @@ class _Inference:
     def _set_aside_what_is_no_label(self, inferred: dict[str, Inferred], label_type: FieldType | None) -> None:
         label = inferred.get("label")
         if label and label.column.type is FieldType.PLAIN and not label_type:
-            self._rename(inferred, "label", "source_label")
+            self._rename(inferred, "label", source_key("label"))
             advice = "If it is the target, add --type label=tags or --type label=number."
-            self._log.note(f"The source's own 'label' is stored as 'source_label'. {advice}")
+            self._log.note(f"{source_key_note('label')} {advice}")
         elif label and label.column.type is FieldType.CLASS and not label.values:
             del inferred["label"]
             self._log.note("The column 'label' is empty, so any class folders are the labels.")

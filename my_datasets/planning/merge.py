@@ -25,7 +25,7 @@ from my_datasets.options import Options, paths_in
 from my_datasets.planning.classes import names_of_classes
 from my_datasets.planning.common_columns import common_columns, has_no_labels
 from my_datasets.planning.gather import Gathered
-from my_datasets.planning.sample import Sample
+from my_datasets.planning.sample import Sample, source_key
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.survey import Purpose, Survey
 from my_datasets.spec import Source, short_names, source_name
@@ -106,16 +106,13 @@ def _require_named_objects(parts: Sequence[Gathered], options: Options) -> None:
 
 
 def _add_source_column(parts: Sequence[Gathered], columns: dict[str, Column]) -> None:
-    renamed = {SOURCE: f"source_{SOURCE}"}
     if SOURCE in columns:
-        columns[renamed[SOURCE]] = columns.pop(SOURCE)
+        columns[source_key(SOURCE)] = columns.pop(SOURCE)
     columns[SOURCE] = PlainColumn(storage=Storage.TEXT)
     for part in parts:
         for sample in part.samples:
-            own = {renamed.get(key, key): value for key, value in sample.values.items()}
-            sample.values = own | {SOURCE: part.prefix[:-1]}
-            if SOURCE in sample.pictures:
-                sample.pictures = {renamed.get(key, key): value for key, value in sample.pictures.items()}
+            sample.rename(SOURCE, source_key(SOURCE))
+            sample.values = {**sample.values, SOURCE: part.prefix[:-1]}
 
 
 def _require_apart(locations: Sequence[str]) -> None:

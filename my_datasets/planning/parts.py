@@ -13,7 +13,7 @@ from my_datasets.example.verdicts import Outcome
 from my_datasets.photos.formats import has_video_suffix
 from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning.join import rows_by_picture
-from my_datasets.planning.sample import Mapper, Sample
+from my_datasets.planning.sample import Mapper, Sample, source_key, source_key_note
 from my_datasets.sources.file import File
 from my_datasets.sources.frames import Videos
 from my_datasets.sources.listing import Context, Listing
@@ -260,10 +260,10 @@ class FileParts:
 
     def _add_columns(self, frames: Sequence[Sample], samples: Sequence[Sample], columns: dict[str, Column]) -> None:
         for key in _COLUMNS.keys() & columns.keys():
-            columns[f"source_{key}"] = columns.pop(key)
-            self._log.note(f"The source's own '{key}' is stored as 'source_{key}'.")
+            columns[source_key(key)] = columns.pop(key)
+            self._log.note(source_key_note(key))
             for sample in samples:
-                sample.values = {f"source_{key}" if own == key else own: value for own, value in sample.values.items()}
+                sample.rename(key, source_key(key))
         columns |= _COLUMNS
         for sample, part in zip(frames, _parts_in(frames), strict=True):
             sample.values = {**sample.values, VIDEO: part.whole.path, TIME: part.time}

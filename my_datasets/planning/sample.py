@@ -67,6 +67,10 @@ class Sample:
             return self.values.get(key)
         return [getattr(one, key.removeprefix(f"{OBJECTS}/")) for one in raw.objects]
 
+    def rename(self, old: str, new: str) -> None:
+        self.values = with_key_renamed(self.values, old, new)
+        self.pictures = with_key_renamed(self.pictures, old, new)
+
     def left_out(self, reason: Remark | str, outcome: Outcome = Outcome.IGNORED) -> list[Verdict]:
         """Returns a line of the manifest for each of its files."""
         return [
@@ -74,6 +78,21 @@ class Sample:
             for file in self.files()
             if file.path
         ]
+
+
+def with_key_renamed(mapping: Mapping[str, object], old: str, new: str) -> Mapping[str, object]:
+    if old not in mapping:
+        return mapping
+    return {new if key == old else key: value for key, value in mapping.items()}
+
+
+def source_key(key: str) -> str:
+    """Returns the key under which a source's column is stored, where one of ours takes its name."""
+    return f"source_{key}"
+
+
+def source_key_note(key: str) -> str:
+    return f"The source's own '{key}' is stored as '{source_key(key)}'."
 
 
 def label_of(sample: Sample, columns: Columns) -> Hashable:
