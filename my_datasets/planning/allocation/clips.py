@@ -16,8 +16,13 @@ from my_datasets.sources.listing import Log
 _MOST_FACTOR_OFF = 2  # From the share that was asked for.
 
 
-def video_of(frame: Sample) -> tuple[str, str]:
-    return frame.file.source, posixpath.dirname(frame.name)
+class Shares(NamedTuple):
+    """This is what the videos are split by."""
+
+    classes: Sequence[Hashable]  # Of each row.
+    fractions: Mapping[Split, float]
+    stratify: bool
+    kept: KeptSplits
 
 
 def videos_in(samples: Sequence[Sample]) -> list[list[int]]:
@@ -25,16 +30,12 @@ def videos_in(samples: Sequence[Sample]) -> list[list[int]]:
     rows = defaultdict(list)
     for row, sample in enumerate(samples):
         if sample.is_frame:
-            rows[video_of(sample)].append(row)
+            rows[sample.file.source, posixpath.dirname(sample.name)].append(row)
     return list(rows.values())
 
 
 def _whole_videos(
-    sizes: Mapping[bytes, int],
-    classes: Mapping[bytes, Hashable],
-    photos: Counter[Split | None],
-    fractions: Mapping[Split, float],
-    stratify: bool,
+    sizes: Mapping[bytes, int], classes: Mapping[bytes, Hashable], photos: Counter[Split | None], shares: Shares
 ) -> dict[bytes, Split] | None:
     """Returns the videos to hold out, if they come near the shares. Classes take turns, and keep one in train."""
     total = photos.total() + sum(sizes.values())
@@ -42,11 +43,11 @@ def _whole_videos(
     for video in sorted(sizes):
         by_class[classes[video]].append(video)
     chosen: dict[bytes, Split] = {}
-    for split, fraction in fractions.items():
+    for split, fraction in shares.fractions.items():
         free = [[video for video in own if video not in chosen] for own in by_class.values()]
         left = Counter(classes[video] for own in free for video in own)
         in_turns = list(filter(None, itertools.chain(*itertools.zip_longest(*free))))
-        lacking = set(by_class) if stratify else set()
+        lacking = set(by_class) if shares.stratify else set()
         held, wanted = photos[split], fraction * total
         for video in in_turns:
             comes_nearer = held + sizes[video] / 2 <= wanted
@@ -64,8 +65,7 @@ def _new_videos(
     sizes: Mapping[bytes, int],
     classes: Mapping[bytes, Hashable],
     placed: Counter[tuple[Hashable, Split | None]],
-    fractions: Mapping[Split, float],
-    stratify: bool,
+    shares: Shares,
 ) -> dict[bytes, Split]:
     """Holds out each new video that brings a split nearer to its share. `placed` counts the rest by class and split."""
     chosen = {}
@@ -73,13 +73,12 @@ def _new_videos(
         own = classes[video]
         counts: Counter[Split | None] = Counter()
         for (one, split), count in placed.items():
-            counts[split] += count * (one == own or not stratify)
+            counts[split] += count * (one == own or not shares.stratify)
         total = counts.total() + sum(
-            size for one, size in sizes.items() if one >= video and (classes[one] == own or not stratify)
+            size for one, size in sizes.items() if one >= video and (classes[one] == own or not shares.stratify)
         )
-        nearer = [
-            split for split, fraction in fractions.items() if counts[split] + sizes[video] / 2 <= fraction * total
-        ]
+        half = sizes[video] / 2
+        nearer = [split for split, fraction in shares.fractions.items() if counts[split] + half <= fraction * total]
         chosen[video] = nearer[0] if nearer and placed[own, Split.TRAIN] else Split.TRAIN
         placed[own, chosen[video]] += sizes[video]
     return chosen
@@ -111,52 +110,37 @@ def _free_videos(
     return copies
 
 
-class _Aim(NamedTuple):
-    classes: Sequence[Hashable]  # Of each row.
-    fractions: Mapping[Split, float]
-    stratify: bool
-    kept: KeptSplits
-
-
 def _whole_splits(
-    samples: Sequence[Sample], videos: Sequence[list[int]], free: Mapping[bytes, list[list[int]]], aim: _Aim
+    samples: Sequence[Sample], videos: Sequence[list[int]], free: Mapping[bytes, list[list[int]]], shares: Shares
 ) -> dict[bytes, Split] | None:
     """Returns the free videos of one side that are held out, or None where each must be split by time."""
-    fixed = aim.kept.fixed
+    fixed = shares.kept.fixed
     old = [rows for rows in videos if samples[rows[-1]] in fixed]
     if any(samples[rows[0]].split is not samples[rows[-1]].split for rows in old):
         return None
     side = samples[videos[0][0]].side
     settled = (row for row, one in enumerate(samples) if one.side == side and (not one.is_frame or one in fixed))
-    placed = Counter((aim.classes[row], samples[row].split) for row in settled)
+    placed = Counter((shares.classes[row], samples[row].split) for row in settled)
     sizes = {video: sum(map(len, own)) for video, own in free.items()}
-    class_of = {video: aim.classes[own[0][0]] for video, own in free.items()}
-    if old and not aim.kept.open_to_old:
-        return _new_videos(sizes, class_of, placed, aim.fractions, aim.stratify)
+    class_of = {video: shares.classes[own[0][0]] for video, own in free.items()}
+    if old and not shares.kept.open_to_old:
+        return _new_videos(sizes, class_of, placed, shares)
     photos = Counter(split for _, split in placed.elements())
-    return _whole_videos(sizes, class_of, photos, aim.fractions, aim.stratify) if sizes else {}
+    return _whole_videos(sizes, class_of, photos, shares) if sizes else {}
 
 
-def split_videos(
-    samples: Sequence[Sample],
-    contents: Contents,
-    classes: Sequence[Hashable],
-    fractions: Mapping[Split, float],
-    stratify: bool,
-    kept: KeptSplits,
-    log: Log,
-) -> None:
+def split_videos(samples: Sequence[Sample], contents: Contents, shares: Shares, log: Log) -> None:
     """Moves frames out of train. The photos among the samples have their splits already."""
     by_side = defaultdict(list)
     for rows in videos_in(samples):
         by_side[samples[rows[0]].side].append(rows)
         for row in rows:
-            samples[row].split = kept.fixed.get(samples[row], samples[row].split)
+            samples[row].split = shares.kept.fixed.get(samples[row], samples[row].split)
     for side, videos in sorted(by_side.items()):
-        free = _free_videos(samples, videos, contents, kept)
-        chosen = _whole_splits(samples, videos, free, _Aim(classes, fractions, stratify, kept))
+        free = _free_videos(samples, videos, contents, shares.kept)
+        chosen = _whole_splits(samples, videos, free, shares)
         if chosen is None:
-            _by_stretches([[samples[row] for row in rows] for own in free.values() for rows in own], fractions)
+            _by_stretches([[samples[row] for row in rows] for own in free.values() for rows in own], shares.fractions)
             where = f" in side {side}" if side else ""
             log.note(
                 f"There are too few videos{where} for the shares, so each was split by "

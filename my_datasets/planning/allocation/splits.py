@@ -194,7 +194,8 @@ def split_off(
     if has_videos and (fractions := fractions_of(options)):
         has_classes = options.stratify or ("label" in columns and columns["label"].type is FieldType.CLASS)
         classes = strata_of(samples, columns, min(fractions.values())) if has_classes else [None] * len(samples)
-        clips.split_videos(samples, contents, classes, kept.open_to_old or fractions, options.stratify, kept, log)
+        shares = clips.Shares(classes, kept.open_to_old or fractions, options.stratify, kept)
+        clips.split_videos(samples, contents, shares, log)
     if options.group_by and from_train and not any(sample.split is Split.TRAIN for sample in samples):
         raise DataError(f"group_by {options.group_by} leaves nothing in train. Group more finely, or add --stratify.")
     log.note(*_share_notes(from_train, samples, options))
