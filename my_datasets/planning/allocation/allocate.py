@@ -32,8 +32,8 @@ def allocate(
     samples: Sequence[Sample], contents: Contents, columns: Columns, options: Options, history: History | None, log: Log
 ) -> None:
     keeps_folds = history and options.folds and history.keeps_folds(options)
-    is_kept = history and (keeps_folds or history.staying_splits(options))
-    earlier = earlier_entries(samples, contents, history) if history and is_kept else {}
-    split_off(samples, contents, columns, options, kept_splits(earlier, history, options), log)
+    staying = history.staying_splits(options) if history else set()
+    earlier = earlier_entries(samples, contents, history) if history and (keeps_folds or staying) else {}
+    split_off(samples, contents, columns, options, kept_splits(earlier, staying, options), log)
     if options.folds:
         give_folds(samples, contents, columns, options, earlier if keeps_folds else {}, log)

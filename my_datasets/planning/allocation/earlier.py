@@ -1,6 +1,6 @@
 """Where the examples were in the last build."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from my_datasets.conventions.splits import Split
@@ -47,8 +47,7 @@ class KeptSplits(NamedTuple):
         return split if split in self.open_to_old or self.old.isdisjoint(samples) else Split.TRAIN
 
 
-def kept_splits(earlier: Mapping[Sample, Entry], history: History | None, options: Options) -> KeptSplits:
-    staying = history.staying_splits(options) if history else set()
+def kept_splits(earlier: Mapping[Sample, Entry], staying: Collection[Split], options: Options) -> KeptSplits:
     changed = {split: fraction for split, fraction in fractions_of(options).items() if split not in staying}
     before = {sample: entry.part for sample, entry in earlier.items() if staying and sample.split is Split.TRAIN}
     held = {sample: split for sample, split in before.items() if split and split in staying}

@@ -37,9 +37,11 @@ def _folds_of(groups: Sequence[Group], strata: Sequence[Hashable], count: int, f
         return settled[number] is None, sizes[rarest[number]], str(rarest[number]), -len(groups[number].rows)
 
     for number in sorted(range(len(groups)), key=precedence):
-        loads = [(held[rarest[number]][fold], totals[fold]) for fold in range(count)]
         fold = settled[number]
-        fold = folds[number] = loads.index(min(loads)) if fold is None else fold
+        if fold is None:
+            loads = [(held[rarest[number]][one], totals[one]) for one in range(count)]
+            fold = loads.index(min(loads))
+        folds[number] = fold
         for row in groups[number].rows:
             held[strata[row]][fold] += 1
             totals[fold] += 1
@@ -67,12 +69,12 @@ def give_folds(
         raise DataError(f"train has {len(groups)} {what}, too few for {count} folds. Lower folds.")
     classes = strata_of(train, columns, 1 / count) if options.stratify else [None] * len(train)
     strata = [(sample.side, one) for sample, one in zip(train, classes, strict=True)]
-    fold_of: dict[int, int] = {}
+    fold_of: dict[Sample, int] = {}
     fixed = {row: int(earlier[one].fold) for row, one in enumerate(train) if one in earlier and earlier[one].fold}
     for group, fold in zip(groups, _folds_of(groups, strata, count, fixed), strict=True):
-        fold_of |= {rows[row]: fixed.get(row, fold) for row in group.rows}
+        fold_of |= {train[row]: fixed.get(row, fold) for row in group.rows}
     sizes = Counter(fold_of.values())
     note = f"The column '{FOLD}' divides train into folds of {first_few((f'{sizes[n]:,}' for n in range(count)), 10)}."
     log.note(note)
-    for row, sample in enumerate(samples):
-        sample.values = {**sample.values, FOLD: fold_of.get(row, _NO_FOLD)}
+    for sample in samples:
+        sample.values = {**sample.values, FOLD: fold_of.get(sample, _NO_FOLD)}

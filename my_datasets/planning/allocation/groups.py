@@ -30,17 +30,25 @@ def positions_of(hashes: np.ndarray) -> np.ndarray:
     return _as_numbers(hashes, 0)
 
 
+def _in_picking_order(hashes: np.ndarray) -> np.ndarray:
+    """Returns the rows in the order in which one is picked to give its position to all of its group.
+
+    Other bytes of the hash decide that, so that the position is as evenly spread for a large group as for one photo.
+    """
+    return np.argsort(_as_numbers(hashes, 8), kind="stable")
+
+
 def positions_of_twins(contents: Contents) -> np.ndarray:
     """Returns each photo's position. Files that differ only in their metadata share that of one of them."""
     _, numbers = contents.identical(with_side_b=False)
-    order = np.argsort(_as_numbers(contents.hashes, 8), kind="stable")
+    order = _in_picking_order(contents.hashes)
     _, firsts = np.unique(numbers[order], return_index=True)
     positions: np.ndarray = positions_of(contents.hashes)[order[firsts]][numbers]
     return positions
 
 
 def _hashes_by_value(samples: Sequence[Sample], contents: Contents, group_by: str, columns: Columns) -> np.ndarray:
-    """Returns the hash of each sample's folder or cell. An sample with an empty cell keeps that of its photo."""
+    """Returns the hash of each sample's folder or cell. A sample with an empty cell keeps that of its photo."""
     by_folder = group_by == "folder" and group_by not in columns
     key = None if by_folder else find_column("group_by", group_by, columns)
     hashes = contents.hashes[:, :32].copy()
@@ -90,11 +98,9 @@ def groups_of(
         by_clip = np.unique(with_clips, return_inverse=True)[1]
         numbers = _linked(np.unique(numbers, return_inverse=True)[1], by_clip) if group_by else by_clip
 
-    # A group takes the position of one member. Other bytes of the hash pick that member, so that the position is as
-    # evenly spread for a large group as for a single photo.
     positions = positions_of(hashes).tolist()
     members = defaultdict(list)
-    for index in np.argsort(_as_numbers(hashes, 8), kind="stable").tolist():
+    for index in _in_picking_order(hashes).tolist():
         members[numbers[index]].append(index)
 
     groups = []

@@ -121,9 +121,9 @@ def _fixed_groups(samples: Sequence[Sample], groups: Sequence[Group], kept: Kept
     fixed = {}
     divided = []
     for number, group in enumerate(groups) if kept.fixed else ():
-        splits = {kept.fixed.get(samples[row]) for row in group.rows} - {None}
+        splits = {kept.fixed[samples[row]] for row in group.rows if samples[row] in kept.fixed}
         if splits:
-            fixed[number] = next(split for split in SPLITS if split in splits)
+            fixed[number] = min(splits, key=SPLITS.index)
         if len(splits) > 1:
             divided.append(samples[group.rows[0]].name)
     log.count("Groups that now span splits, since each photo keeps the split that it had", divided)
@@ -136,7 +136,7 @@ def _in_groups(
     free = []
     settled = []
     for group in groups_of(samples, contents, options.group_by, columns, clips.videos_in(samples)):
-        earliest = next(split for split in SPLITS if any(samples[row].split is split for row in group.rows))
+        earliest = min((samples[row].split for row in group.rows), key=SPLITS.index)
         if earliest == Split.TRAIN:
             free.append(group)
         else:
