@@ -14,7 +14,7 @@ _FORMAT_VERSION = 1
 
 def _held_options(options: Options) -> dict[str, object]:
     """Those that say whether the splits and the ids of masks still hold. None is a path."""
-    held = options.chosen(Shapes.SPLITS, Shapes.PICTURES)
+    held = _given(options)
     return held | ({"mask_classes": options.mask_classes} if isinstance(options.mask_classes, tuple) else {})
 
 

@@ -35,8 +35,9 @@ def of_features(difference: Difference) -> Iterator[Change]:
         if keys := sorted(key for key, both in difference.features.items() if both[lacking] is None):
             yield Change(f"Features {what}: {first_few(keys)}.")
     for key, (old, new) in sorted(difference.features.items()):
-        for name in (name for name in old or () if new and old and old[name] != new[name]):
-            yield Change(f"The {name} of '{key}' was {old and old[name]}, and is now {new and new[name]}.")
+        if old and new:
+            for name in (name for name in old if old[name] != new[name]):
+                yield Change(f"The {name} of '{key}' was {old[name]}, and is now {new[name]}.")
     for _, change in sorted(difference.classes.items()):
         for what, numbers in (("added", change.added), ("removed", change.removed)):
             if numbers:

@@ -26,11 +26,8 @@ def layout_of(listing: Listing) -> FolderLayout:
 def find_split_folders(listing: Listing, options: Options) -> None:
     """A key that has the type of a split is either a folder or a list."""
     stated = options.keys_of_types(*LIST_TYPES)
-    folders = (
-        {parent for folder in {file.folder for file in listing.pictures} for parent in with_parents(folder)}
-        if stated
-        else ()
-    )
+    own_folders = {file.folder for file in listing.pictures} if stated else ()
+    folders = {parent for folder in own_folders for parent in with_parents(folder)}
     listing.split_folders = {key: Split(split) for key, split in stated.items() if key in folders}
 
 

@@ -1,6 +1,5 @@
 """One set of columns for several sources. Classes are merged by name, and targets must fit."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -138,7 +137,7 @@ def _of_both(one: Column, other: Column) -> Column | None:
 def _common_classes(key: str, having: Sequence[Gathered]) -> ClassColumn:
     """Where a source orders its classes, those of the first come first. Otherwise all are sorted together."""
     columns = [cast(ClassColumn, part.columns[key]) for part in having]
-    categories = functools.reduce(tuple.__add__, (column.categories for column in columns))
+    categories = tuple(category for column in columns for category in column.categories)
     kinds_of_labels = {type(label) for part in having for label in labels_in(part.samples, key) if label is not None}
     if len(kinds_of_labels) < 2 and not any(column.names for column in columns):
         return columns[0]

@@ -43,10 +43,8 @@ def _header(file: File) -> decode.Header:
         return decode.header(file.read())
 
 
-def _drawn_size(sample: Sample, exact_keys: Collection[str], main_key: str) -> Size | None:
+def _drawn_size(sample: Sample, mask: File | None) -> Size | None:
     """Returns the size of the picture on which a mask or objects were drawn, if that has no rotation tag itself."""
-    files = [(main_key, sample.file), *sample.further_files()]
-    mask = next((file for key, file in files if key in exact_keys), None)
     if mask and not has_an_empty_mask(sample) and (header := _header(mask)).orientation == NO_TURN:
         return header.size
     return _stated_size(sample)
@@ -55,11 +53,12 @@ def _drawn_size(sample: Sample, exact_keys: Collection[str], main_key: str) -> S
 def _evidence(sample: Sample, exact_keys: Collection[str], main_key: str) -> _Sign:
     files = [(main_key, sample.file), *sample.further_files()]
     photo = next((file for key, file in files if key not in exact_keys), None)
+    mask = next((file for key, file in files if key in exact_keys), None)
     if photo is None or sample.is_frame:
         return _Sign.NONE
     try:
         header = _header(photo)
-        size = _drawn_size(sample, exact_keys, main_key) if header.orientation != NO_TURN else None
+        size = _drawn_size(sample, mask) if header.orientation != NO_TURN else None
     except BadPhoto:
         return _Sign.NONE  # It is reported when it is checked.
     if size is None:

@@ -111,13 +111,15 @@ def further_column(
 def with_all_pictures(samples: list[Sample], columns: Columns, log: Log) -> list[Sample]:
     """Skips the samples that lack a picture, since an `Image` feature cannot be left empty."""
     needed = [key for key, column in columns.items() if column.is_top_level_image]
+    if not needed:
+        return samples
     kept = []
-    for sample in samples if needed else ():
+    for sample in samples:
         if missing := [key for key in needed if key not in sample.pictures]:
             log.verdicts += sample.left_out(f"has no picture for '{missing[0]}'", Outcome.SKIPPED)
         else:
             kept.append(sample)
-    return kept if needed else samples
+    return kept
 
 
 def painted_columns(samples: Sequence[Sample], maker: ExampleMaker) -> dict[str, Column]:
