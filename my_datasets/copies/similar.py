@@ -9,8 +9,8 @@ import hashlib
 import itertools
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -121,22 +121,20 @@ def _close_pairs(tree: Any, views: Sequence[np.ndarray], rows: np.ndarray) -> np
     return np.asarray(closest_first[np.sort(np.unique(closest_first, return_index=True)[1])])
 
 
-class _Candidates(NamedTuple):
-    pairs: np.ndarray  # Two rows of indexes: each column is a pair that may be copies. The likeliest come first.
-    are_mirrored: bool
-
-
-def _candidates(signatures: np.ndarray, rows: np.ndarray) -> Iterator[_Candidates]:
+def _candidates(signatures: np.ndarray, rows: np.ndarray) -> dict[bool, np.ndarray]:
+    """Returns the pairs that may be copies, by whether they are mirrored, as two rows of indexes, likeliest first."""
     from scipy import spatial
 
     count = len(rows)
     tree = spatial.KDTree(_describe(signatures, rows).reshape(count, -1))
     order = tree.indices  # Neighbours are looked for one after another, which stays within the processor's cache.
     views = [_describe(signatures, rows[order], view) for view in _VIEWS]
+    pairs = {}
     for are_mirrored in (False, True):
         signs = np.power(-1 if are_mirrored else 1, np.arange(_WAVES)).astype(np.float32)
         found = _close_pairs(tree, [(view * signs).reshape(count, -1) for view in views], order)
-        yield _Candidates(rows[np.stack(np.divmod(found, count))], are_mirrored)
+        pairs[are_mirrored] = rows[np.stack(np.divmod(found, count))]
+    return pairs
 
 
 def _graph(pairs: Sequence[np.ndarray], count: int) -> Any:
@@ -162,26 +160,24 @@ class NearCopies:
         contrasts = np.concatenate([part.std(axis=(1, 2)) for part in _in_parts(signatures, np.arange(self._count))])
         usable = np.flatnonzero(contrasts >= _LEAST_CONTRAST)
         usable = usable[np.argsort(self._digests[usable], kind="stable")]
-        candidates = list(_candidates(signatures, usable)) if len(usable) > 1 else []
+        candidates = _candidates(signatures, usable) if len(usable) > 1 else {}
         if examples is not None:
-            candidates = [
-                _Candidates(pairs[:, examples[pairs[0]] != examples[pairs[1]]], mirrored)
-                for pairs, mirrored in candidates
-            ]
+            for are_mirrored, pairs in candidates.items():
+                candidates[are_mirrored] = pairs[:, examples[pairs[0]] != examples[pairs[1]]]
 
         self._chains = self._chained(candidates)
         self._near = {}  # The candidates within each chain, by whether they are mirrored.
-        for pairs, are_mirrored in candidates:
+        for are_mirrored, pairs in candidates.items():
             self._near[are_mirrored] = _graph([pairs[:, self._chains[pairs[0]] == self._chains[pairs[1]]]], self._count)
 
-    def _chained(self, candidates: Sequence[_Candidates]) -> np.ndarray:
+    def _chained(self, candidates: Mapping[bool, np.ndarray]) -> np.ndarray:
         """A pair that other copies have joined already need not be compared, so this goes in rounds."""
         from scipy.sparse import csgraph
 
         chains = np.arange(self._count)
         links = []
         size = max(self._count // _PICTURES_A_PAIR, _LEAST_ROUND)
-        for pairs, are_mirrored in candidates:
+        for are_mirrored, pairs in candidates.items():
             while (pairs := pairs[:, chains[pairs[0]] != chains[pairs[1]]]).size:
                 tried, pairs = pairs[:, :size], pairs[:, size:]
                 links.append(tried[:, self._judge.are_copies(tried, are_mirrored)])
