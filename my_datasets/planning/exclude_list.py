@@ -17,7 +17,7 @@ from typing import NamedTuple
 from my_datasets.errors import DataError
 from my_datasets.files import with_parents, without_home
 from my_datasets.labels.name_index import Match, Name, NameIndex, loosely
-from my_datasets.planning.glob_index import GlobIndex, is_glob, unescaped
+from my_datasets.planning.glob_index import GlobIndex, is_glob, matches_glob, unescaped
 from my_datasets.spec import Roots
 
 _COMMENT = re.compile(r"(^|\s)#.*")
@@ -247,7 +247,7 @@ class FileIndex:
                 names = with_parents(path)
                 if "/" not in loosely(text):
                     names.append(posixpath.basename(path))
-                if source in ("", file.source) and any(map(glob.matches, names)):
+                if source in ("", file.source) and any(matches_glob(glob, name) for name in names):
                     named[text].setdefault(file, Reach.GLOB)
         return named
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Generic, TypeVar
 
 from my_datasets.globs import WILDCARD, as_expression
@@ -21,17 +21,14 @@ def is_glob(pattern: str) -> bool:
     return re.search(r"[*?\[]", _ESCAPED.sub("", pattern)) is not None
 
 
-class ListGlob:
-    def __init__(self, pattern: str) -> None:
-        self._pattern = pattern
+def matches_glob(pattern: str, path: str) -> bool:
+    return as_expression(pattern, star_crosses_folders=True).fullmatch(path) is not None
 
-    def matches(self, path: str) -> bool:
-        return as_expression(self._pattern, star_crosses_folders=True).fullmatch(path) is not None
 
-    def ngrams(self) -> set[str]:
-        """Returns pieces of text that every match contains. A glob of wildcards alone has only the empty one."""
-        literals = WILDCARD.split(self._pattern)[::2]
-        return {ngram for literal in literals for ngram in _ngrams(literal, min(len(literal), _NGRAM_LENGTH))}
+def _required_ngrams(pattern: str) -> set[str]:
+    """Returns pieces of text that every match contains. A glob of wildcards alone has only the empty one."""
+    literals = WILDCARD.split(pattern)[::2]
+    return {ngram for literal in literals for ngram in _ngrams(literal, min(len(literal), _NGRAM_LENGTH))}
 
 
 def _ngrams(text: str, length: int) -> set[str]:
@@ -41,16 +38,15 @@ def _ngrams(text: str, length: int) -> set[str]:
 class GlobIndex(Generic[T]):
     """Each glob is filed under its rarest n-gram, so that the time for a path does not grow with their number."""
 
-    def __init__(self, patterns: Iterable[tuple[str, T]]) -> None:
-        globs = [(ListGlob(pattern), value) for pattern, value in patterns]
-        counts = Counter(ngram for glob, _ in globs for ngram in glob.ngrams())
-        self._by_ngram: dict[str, list[tuple[ListGlob, T]]] = defaultdict(list)
+    def __init__(self, globs: Collection[tuple[str, T]]) -> None:
+        counts = Counter(ngram for glob, _ in globs for ngram in _required_ngrams(glob))
+        self._by_ngram: dict[str, list[tuple[str, T]]] = defaultdict(list)
         for glob, value in globs:
-            rarest = min(glob.ngrams(), key=lambda ngram: (not ngram, counts[ngram], -len(ngram)))
+            rarest = min(_required_ngrams(glob), key=lambda ngram: (not ngram, counts[ngram], -len(ngram)))
             self._by_ngram[rarest].append((glob, value))
         self._lengths = set(map(len, self._by_ngram))
 
-    def candidates(self, path: str) -> Iterator[tuple[ListGlob, T]]:
+    def candidates(self, path: str) -> Iterator[tuple[str, T]]:
         for length in self._lengths:
             for ngram in _ngrams(path, length) & self._by_ngram.keys():
                 yield from self._by_ngram[ngram]
