@@ -6,14 +6,14 @@ import posixpath
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, cast
 
 import tensorflow_datasets as tfds
 
 from my_datasets.builders import features, folders, tfds_compat
 from my_datasets.builders.checked import CheckedBuilder, can_open
 from my_datasets.builders.listed import ListedExamples
-from my_datasets.builders.tfds_compat import DownloadConfig, DownloadManager
+from my_datasets.builders.tfds_compat import DownloadConfig, DownloadManager, TfdsFeature
 from my_datasets.building import build, choice
 from my_datasets.building.build import Build
 from my_datasets.building.engine import Engine
@@ -52,12 +52,6 @@ _CAT_PHOTOS_MODULE = "my_datasets.cat_photos.cat_photos_dataset_builder"
 _OUR_MODULES = (_CAT_PHOTOS_MODULE, "my_datasets.builders.kinds")  # Their classes stand for data of any version.
 
 
-class _Planned(NamedTuple):
-    plan: Plan
-    engine: Engine
-    listed: ListedExamples | None = None  # Once `_info` has been read with the plan's columns.
-
-
 class SourceBuilder(CheckedBuilder, skip_registration=True):
     """This builder builds from `SOURCE`, from `SOURCE_A` and `SOURCE_B`, or else from TFDS's manual folder."""
 
@@ -73,7 +67,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
     DESCRIPTION = HOMEPAGE = CITATION = LICENSE = ""
 
     # The hooks take no plan as an argument, so it is kept here while a build runs: or why there is none.
-    _planned: _Planned | DataError | None = None
+    _planned: ListedExamples | DataError | None = None
 
     def __init__(self, *args: Any, version: Any = None, **kwargs: Any) -> None:
         self._usual_version: str | None = None  # What the bare name means, unless the class says so.
@@ -121,7 +115,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
 
     def _source_columns(self) -> Mapping[str, Column]:
         """The classes and extra columns are known only once the source has been planned."""
-        if isinstance(self._planned, _Planned):
+        if isinstance(self._planned, ListedExamples):
             return self._planned.plan.schema.columns
         if stored := self._stored():
             return stored.planned_columns
@@ -153,21 +147,17 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         splits = self._plan().plan.splits
         if split not in splits:
             raise DataError(f"The source of {self.name} has no split '{split}'. It has: {first_few(splits, 8)}.")
-        yield from self._listed().examples(split)
+        yield from self._plan().examples(split)
 
-    def _listed(self) -> ListedExamples:
-        plan, engine, listed = self._plan()
-        if listed is None:
-            listed = ListedExamples(plan, engine, self.info.features if self._overrides("_info") else None)
-            self._planned = _Planned(plan, engine, listed)
-        return listed
+    def _own_features(self) -> TfdsFeature | None:
+        return self.info.features if self._overrides("_info") else None
 
-    def _plan(self) -> _Planned:
-        if not isinstance(self._planned, _Planned):
+    def _plan(self) -> ListedExamples:
+        if not isinstance(self._planned, ListedExamples):
             raise self._planned or DataError(f"{self.name} has no photos. Set SOURCE, or give them as the manual_dir.")
         return self._planned
 
-    def _plan_alone(self, manager: DownloadManager) -> _Planned:
+    def _plan_alone(self, manager: DownloadManager) -> ListedExamples:
         """It writes nothing to the data folder, and so needs no lock."""
         request = self._request(manager, Run(), Output())
         spec = choice.choose(request, self._stored())
@@ -177,7 +167,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         scratch = Path(self._scratch.name)
         engine = Engine(request.run, Draft(scratch, scratch, scratch, scratch))
         surveyed = survey.taken(survey.survey(spec.sources, spec.options.chosen(), request.data_dir))
-        return _Planned(build.plan_of(spec, surveyed, request, engine), engine)
+        return ListedExamples(build.plan_of(spec, surveyed, request, engine), engine, self._own_features)
 
     def _require_buildable(self, request: Request) -> None:
         # A mistyped version must not be built by a load, and then be the highest.
@@ -209,7 +199,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
     def _write_and_publish(self, under_way: Build, manager: DownloadManager, config: DownloadConfig) -> BuildReport:
         try:
             self._planned = (
-                _Planned(under_way.plan(), under_way.engine)
+                ListedExamples(under_way.plan(), under_way.engine, self._own_features)
                 if under_way.spec.sources
                 else DataError(f"{self.name} has no photos. Set SOURCE, or give them as the manual_dir.")
             )
@@ -231,7 +221,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
         if not self._overrides("_info", "_split_generators", "_generate_examples"):
             return under_way.publish(under_way.write(plan), self._description(plan.schema.columns, manager), plan)
 
-        source = self._listed().source
+        source = self._plan().source
         written, columns, notes = self._write_generated(under_way, manager, config, source)
         described = self._description(columns, manager)
         if source.ledger.is_empty and self._overrides("_split_generators"):  # Its own methods found every picture.

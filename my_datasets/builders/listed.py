@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from my_datasets.builders import features as tfds_features
 from my_datasets.builders.generators import SourceSide
@@ -25,7 +25,6 @@ def _check_sample(maker: ExampleMaker, schema: Schema, sample: Sample) -> Exampl
 
 def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schema]:
     """Returns a maker with the pictures and the label numbers that a builder's own `_info` asks for."""
-    maker = plan.maker
     schema = plan.schema
     declared = tfds_features.declared_columns(features, schema.options, schema.columns, {}).columns
     pictures = {
@@ -34,12 +33,11 @@ def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schem
         if key in declared and declared[key].storage is Storage.IMAGE
     }
     schema = schema.with_columns(pictures)
-    maker = dataclasses.replace(maker, columns=schema.columns)
     numbers = {
         key: tfds_features.class_numbers(given, schema.columns[key].names, declared[key]) if key in declared else given
-        for key, given in maker.numbers.items()
+        for key, given in plan.maker.numbers.items()
     }
-    maker = dataclasses.replace(maker, numbers=numbers)
+    maker = dataclasses.replace(plan.maker, columns=schema.columns, numbers=numbers)
 
     # The subclass may draw what it adds on the picture that it is given or on the file, so the two must lie alike.
     adds_geometry = any(column.has_geometry for key, column in declared.items() if key not in schema.columns)
@@ -48,17 +46,26 @@ def _as_declared(plan: Plan, features: TfdsFeature) -> tuple[ExampleMaker, Schem
     return maker, schema
 
 
+@dataclasses.dataclass(frozen=True)
 class ListedExamples:
-    def __init__(self, plan: Plan, engine: Engine, features: TfdsFeature | None) -> None:
-        """`features` are those of the builder's own `_info`, if it has one."""
-        self._plan, self._engine = plan, engine
-        self._maker, schema = (plan.maker, plan.schema) if features is None else _as_declared(plan, features)
-        self.source = SourceSide(schema, Ledger(schema.columns))
+    plan: Plan
+    engine: Engine
+    own_features: Callable[[], TfdsFeature | None]  # Asked late, since a builder's `_info` needs the plan's columns.
+
+    @functools.cached_property
+    def _maker_and_schema(self) -> tuple[ExampleMaker, Schema]:
+        features = self.own_features()
+        return (self.plan.maker, self.plan.schema) if features is None else _as_declared(self.plan, features)
+
+    @functools.cached_property
+    def source(self) -> SourceSide:
+        _, schema = self._maker_and_schema
+        return SourceSide(schema, Ledger(schema.columns))
 
     def examples(self, split: str) -> Iterator[tuple[str, Json]]:
-        samples = self._plan.splits[split]
-        check_sample = functools.partial(_check_sample, self._maker, self.source.schema)
-        for sample, checked in zip(samples, self._engine.map(check_sample, samples, split), strict=True):
+        samples = self.plan.splits[split]
+        check_sample = functools.partial(_check_sample, *self._maker_and_schema)
+        for sample, checked in zip(samples, self.engine.map(check_sample, samples, split), strict=True):
             values = self.source.ledger.hand_out(sample, checked)
             if values is not None:
                 yield sample.key, values
