@@ -192,7 +192,7 @@ class SourceBuilder(CheckedBuilder, skip_registration=True):
                 return _on_dummy_data(request, as_path(manager.manual_dir))
         return request
 
-    def _dry_run(self, request: Request, manager: DownloadManager) -> None:
+    def _dry_run(self, request: Request) -> None:
         spec = choice.choose(request, self._stored())
         survey.taken(survey.survey(spec.sources if spec else (), {}, request.data_dir))
 

@@ -193,7 +193,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         )
         request = self._request(manager, run, output)
         if config.max_examples_per_split == 0:  # TFDS's dry run: find the photos and write nothing.
-            self._dry_run(request, manager)
+            self._dry_run(request)
         elif not (by_load and not force and choice.sample_stays(request, self._stored())):
             self._build_or_reuse(request, manager, config)
             if (mode := getattr(kwargs.get("permissions"), "mode", None)) and not is_remote(self.data_dir):
@@ -220,7 +220,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             raise UsageError(f"Only the code of {type(self).__name__} knows its examples, so it has no dry run.")
         return build.dry_run(request) if run.dry_run else self._build(request, manager, config)
 
-    def _dry_run(self, request: Request, manager: DownloadManager) -> None:
+    def _dry_run(self, request: Request) -> None:
         self._require_buildable(request)
 
     def _keeps_stock_data(self) -> bool:
