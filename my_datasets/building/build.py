@@ -26,7 +26,7 @@ from my_datasets.building import (
     summary,
 )
 from my_datasets.building.engine import Engine
-from my_datasets.building.past import Past, changes_since, last_reading
+from my_datasets.building.past import Past, last_reading
 from my_datasets.building.report import BuildReport
 from my_datasets.building.request import Draft, Request
 from my_datasets.building.summary import Account
@@ -211,14 +211,13 @@ class Build:
         record = draft.record
 
         is_lenient = self.previous is not None and self.previous.record.options != record.options
-        difference = self.past.judged(
+        found = self.past.judged(
             snapshot,
+            record.sources,
+            kind,
             still_there=lambda: summary.left_out_on_purpose(draft, is_lenient),
             identities=lambda: summary.identities_by_hash(draft, snapshot),
         )
-        found = []
-        if self.previous and difference:
-            found = changes_since(self.previous, difference, record.sources, kind, record.output, self.past.is_in_place)
         held = choice.note_on_held_options(self.request, self.spec)
         report = BuildReport.of(Stored(self.request.target, record), draft, written.reused, found, [held])
         publish.publish(self.engine.draft, self.request.target, record)

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from my_datasets.building import commands, guards
 from my_datasets.building.request import Request
@@ -40,7 +40,7 @@ def _readable(snapshot: Snapshot) -> Snapshot:
         except (DataError, OSError, ValueError, KeyError):
             return []
 
-    return Snapshot(read_lines, snapshot.classes, snapshot.options, snapshot.given, snapshot.features, snapshot.id)
+    return replace(snapshot, read_lines=read_lines)
 
 
 @dataclass(frozen=True)
@@ -100,22 +100,38 @@ class Past:
     def judged(
         self,
         new: Snapshot,
+        sources: list[str],
+        kind: str,
         still_there: Callable[[], Collection[str]],
         identities: Callable[[], Mapping[str, str]] = dict,
-    ) -> Difference | None:
-        """Returns how the new build differs from the last, unless the lock or the guard stops it."""
+    ) -> list[Change]:
+        """Returns what the summary says of how the new build differs from the last, unless the lock or the guard stops it."""
         is_capped = self.request.output.max_examples_per_split is not None
         if self.locked and self.spec.lock and not (self.request.run.relocks or is_capped):
             guards.require_as_locked(self.spec.name, self.spec.lock, self.locked, new)
         if not (self.previous and self.last):
-            return None
+            return []
         knew_only_hashes = any(line.rpartition("\t")[2].startswith("r") for line in self.last.lines[:1])
         difference = compare(self.last, new, identities() if knew_only_hashes else None)
         if self.is_in_place and self._has_same_source and not (self.request.run.force or self.locked):
             with commands.for_each_way(self.spec, self.request):
                 there = still_there() if 2 * len(difference.removed) > len(self.last.lines) else ()
                 guards.require_harmless(self.previous, self.last, new, difference, there)
-        return difference
+        return self._changes(self.previous, difference, sources, kind)
+
+    def _changes(self, old: Stored, difference: Difference, sources: list[str], kind: str) -> list[Change]:
+        found = [
+            *_of_the_build(old, sources, kind, vars(self.request.output)),
+            *wording.of_options(difference),
+            *wording.of_features(difference),
+            *wording.of_examples(difference),
+        ]
+        if not self.is_in_place:
+            summary = "The differences follow." if found else "Nothing differs."
+            return [Change(f"Version {old.version} stays, and this one is compared with it. {summary}"), *found]
+        if converted := old.file_formats[1:]:
+            found.append(Change(f"The copies in {' and '.join(converted)} went with the old data. Convert it again."))
+        return found
 
 
 def _has_only_gained_photos(previous: Stored, surveyed: Survey) -> bool:
@@ -154,21 +170,3 @@ def _of_the_build(old: Stored, sources: list[str], kind: str, output: Json) -> I
     for name, value in output.items():
         if before.output.get(name) != value:
             yield Change(f"{name} was {before.output.get(name) or 'not set'}, and is now {value or 'not set'}.")
-
-
-def changes_since(
-    old: Stored, difference: Difference, sources: list[str], kind: str, output: Json, is_replaced: bool
-) -> list[Change]:
-    """Returns what the summary says of a rebuild."""
-    found = [
-        *_of_the_build(old, sources, kind, output),
-        *wording.of_options(difference),
-        *wording.of_features(difference),
-        *wording.of_examples(difference),
-    ]
-    if not is_replaced:
-        summary = "The differences follow." if found else "Nothing differs."
-        return [Change(f"Version {old.version} stays, and this one is compared with it. {summary}"), *found]
-    if converted := old.file_formats[1:]:
-        found.append(Change(f"The copies in {' and '.join(converted)} went with the old data. Convert it again."))
-    return found

@@ -6,7 +6,7 @@ from collections import Counter
 from my_datasets.building import commands, summary
 from my_datasets.building.describing import Describer
 from my_datasets.building.engine import Engine
-from my_datasets.building.past import Past, changes_since
+from my_datasets.building.past import Past
 from my_datasets.building.report import BuildReport
 from my_datasets.building.reuse import identities_of
 from my_datasets.conventions.endings import spread
@@ -58,11 +58,8 @@ def _changes(plan: Plan, past: Past, engine: Engine) -> list[Change]:
     if not (past.previous or past.locked):
         return []
     left_out = {verdict.path for verdict in plan.log.verdicts if verdict.outcome is Outcome.IGNORED}
-    difference = past.judged(_snapshot(plan, past, engine), still_there=lambda: left_out)
-    if not (past.previous and difference):
-        return []
     sources = list(map(source_name, past.spec.sources))
-    return changes_since(past.previous, difference, sources, plan.kind, vars(past.request.output), past.is_in_place)
+    return past.judged(_snapshot(plan, past, engine), sources, plan.kind, still_there=lambda: left_out)
 
 
 def report_of(plan: Plan, past: Past, engine: Engine) -> BuildReport:
