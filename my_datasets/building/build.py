@@ -84,7 +84,10 @@ class Inputs(NamedTuple):
         return all(recorded[name] == value for name, value in self._asdict().items() if name not in unknown)
 
 
-class _Work(NamedTuple):
+@dataclass(frozen=True)
+class _Work:
+    """This is what is settled before a build has a place to write."""
+
     request: Request
     spec: Spec
     survey: Survey
@@ -113,7 +116,7 @@ def dry_run(request: Request) -> BuildReport:
         work = _decide(request, previous)
         if isinstance(work, BuildReport):
             return work
-        build = Build(*work, previous, Engine(run, Draft(scratch, scratch, scratch, scratch)))
+        build = Build(**vars(work), previous=previous, engine=Engine(run, Draft(scratch, scratch, scratch, scratch)))
         plan = build.plan()
         if not plan.splits:
             raise DataError(
@@ -155,12 +158,7 @@ def plan_of(spec: Spec, surveyed: Survey, request: Request, engine: Engine, past
 
 
 @dataclass(frozen=True)
-class Build:
-    request: Request
-    spec: Spec
-    survey: Survey
-    inputs: Inputs
-    portable_fingerprint: list[str]
+class Build(_Work):
     previous: Stored | None  # The dataset that it replaces, or else the version that it follows.
     engine: Engine
 
@@ -313,7 +311,7 @@ def opened(request: Request) -> Iterator[Build | BuildReport]:
                 engine = Engine(request.run, draft)
                 if engine.on_beam:
                     beam_options.checked(request.run)  # Refuses bad ones before any work is done.
-                yield Build(*decided, previous, engine)
+                yield Build(**vars(decided), previous=previous, engine=engine)
     except MemoryError as error:
         raise StorageError(
             f"The build of {request.definition.name} ran out of memory. No photo is to blame, and any previous dataset "
@@ -361,9 +359,7 @@ def _without_its_source(request: Request, previous: Stored) -> BuildReport:
 
 def _report_if_up_to_date(work: _Work, previous: Stored) -> BuildReport | None:
     request, spec = work.request, work.spec
-    if request.run.dry_run or request.definition.reads_unseen:
-        return None
-    if not _is_up_to_date(previous, work.inputs, work.survey, request):
+    if request.run.dry_run or request.definition.reads_unseen or not _is_up_to_date(work, previous):
         return None
     notes = [choice.note_on_held_options(request, spec)]
     if previous.record.format_version < FORMAT_VERSION:
@@ -433,11 +429,11 @@ def _decide(request: Request, previous: Stored | None) -> BuildReport | _Work:
     return work
 
 
-def _is_up_to_date(previous: Stored, inputs: Inputs, surveyed: Survey, request: Request) -> bool:
-    record = previous.record
-    inputs = inputs._replace(definition=migration.definition_digest(request.definition, record))
+def _is_up_to_date(work: _Work, previous: Stored) -> bool:
+    request, record = work.request, previous.record
+    inputs = work.inputs._replace(definition=migration.definition_digest(request.definition, record))
     if not migration.fingerprints_nearby_files(record):
-        parts = [part for part in surveyed if part.purpose is not Purpose.NEARBY]
+        parts = [part for part in work.survey if part.purpose is not Purpose.NEARBY]
         inputs = inputs._replace(fingerprint=[digest.exact for digest in freshness.fingerprints(parts)])
     if not inputs.are_those_of(record) or previous.damage():
         return False
