@@ -233,19 +233,26 @@ def missing_class_notes(counts: Mapping[str, Mapping[str, int]], spec: Spec) -> 
     return notes
 
 
+def _split_and_pictures(line: str) -> tuple[str, tuple[str, str]]:
+    """Reads less of a line than `Entry.parse` does, since every example comes here."""
+    _, split, _, _, picture, partners, _ = line.split("\t")
+    return split, (picture, partners)
+
+
 def leak_notes(lines: Sequence[str]) -> list[str]:
     """Counts the pictures that a source or a merge has put both into train and into a held-out split."""
     is_held = functools.cache(is_held_out)
-    cells = (line.split("\t") for line in lines)
-    held = {(picture, partners) for _, split, _, _, picture, partners, _ in cells if is_held(split) and picture}
-    in_train = {
-        key for line in lines if not is_held((own := line.split("\t"))[1]) and (key := (own[4], own[5])) in held
+    held = {pictures for split, pictures in map(_split_and_pictures, lines) if is_held(split) and pictures[0]}
+    in_both = {
+        pictures for split, pictures in map(_split_and_pictures, lines) if not is_held(split) and pictures in held
     }
+    if not in_both:
+        return []
     twins = [
-        one.name for one in map(Entry.parse, lines if in_train else ()) if is_held(one.split) and one[4:6] in in_train
+        one.name for one in map(Entry.parse, lines) if is_held(one.split) and (one.picture, one.partners) in in_both
     ]
     advice = "--drop-duplicates would keep them only in train."
-    return [counted("Held-out pictures that are in train too", twins, advice)] if twins else []
+    return [counted("Held-out pictures that are in train too", twins, advice)]
 
 
 def left_out_on_purpose(draft: Stored, by_any_option: bool) -> set[str]:
