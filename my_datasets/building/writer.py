@@ -149,8 +149,7 @@ class Writer:
             name = formats.shard_name(self._name, parts.split, file_format, number, len(bounds), draft.tag)
             tasks.append(ShardTask(stretches, draft.shards / name, file_format))
 
-        is_whole = len(rows) == len(parts.labels)
-        labels = Counter(parts.labels if is_whole else (parts.labels[row] for row in rows))
+        labels = Counter(parts.labels[row] for row in rows)
         checksums = np.frombuffer(parts.checksums, np.uint32)[rows].tobytes()
         return WrittenSplit([end - start for start, end in bounds], sizes[rows], checksums, labels), tasks
 
