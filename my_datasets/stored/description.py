@@ -20,10 +20,6 @@ DEFAULT_CONFIG_FILE = ".config/metadata.json"  # In a dataset's folder, where it
 NO_HOMEPAGE = "about:blank"  # Without one, TFDS makes up a page in its own catalog.
 
 
-def shard_template(tag: str) -> str:
-    return f"{{DATASET}}-{{SPLIT}}{f'.{tag}' if tag else ''}.{{FILEFORMAT}}-{{SHARD_X_OF_Y}}"
-
-
 class Description(NamedTuple):
     """This is what is known of a dataset apart from its splits."""
 
@@ -91,9 +87,10 @@ def describe(spec: Spec, columns: Columns) -> Description:
 
 
 def split_json(name: str, shard_lengths: Sequence[int], payload_bytes: int, tag: str) -> Json:
+    split = "{SPLIT}." + tag if tag else "{SPLIT}"
     return {
         "name": name,
-        "filepathTemplate": shard_template(tag),
+        "filepathTemplate": "{DATASET}-" + split + ".{FILEFORMAT}-{SHARD_X_OF_Y}",
         "numBytes": str(payload_bytes),
         "shardLengths": list(map(str, shard_lengths)),
     }
