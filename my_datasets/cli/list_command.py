@@ -34,7 +34,7 @@ def list_datasets(data_dir: str | None, as_json: bool) -> None:
             raise DataError(one["note"])
 
 
-def _cells(name: str, dataset: "Json") -> tuple[str, ...]:
+def _cells(name: str, dataset: Json) -> tuple[str, ...]:
     splits = ", ".join(f"{split} {count:,}" for split, count in dataset["splits"].items())
     size = human_size(dataset["bytes"]) if dataset["bytes"] else "-"
     note = f" ({dataset['note']})" if dataset["note"] else ""

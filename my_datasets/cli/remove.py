@@ -1,13 +1,9 @@
-from typing import TYPE_CHECKING
-
 import click
 
 from my_datasets.cli import options as shared
 from my_datasets.cli.help import Command
 from my_datasets.errors import DataError, UsageError, suggest
-
-if TYPE_CHECKING:
-    from my_datasets.files import Location
+from my_datasets.files import Location
 
 
 @click.command(cls=Command, examples=["my-datasets remove cat2dog --delete-data", "my-datasets remove cat2dog:1.0.0"])
@@ -55,7 +51,7 @@ def remove(name: str, delete_data: bool, data_dir: str | None, as_json: bool) ->
     shared.print_result(as_json, result, "\n".join(lines))
 
 
-def _delete(folder: "Location", versions: list["Location"]) -> list[str]:
+def _delete(folder: Location, versions: list[Location]) -> list[str]:
     from my_datasets.building import publish
     from my_datasets.review import cache
 
