@@ -18,7 +18,7 @@ from my_datasets.stored.formats import file_hash
 def fetch(
     url: str, name: str, checksums_file: Location, folder: Location, manager: DownloadManager | None = None
 ) -> Path:
-    """Returns the first download of a URL records its size and SHA-256. Downloads are kept on this machine."""
+    """The first download of a URL records its size and SHA-256. Downloads are kept on this machine."""
     known = checksums.load(checksums_file)
     local = Path(str(folder if isinstance(folder, Path) else as_path(tfds_compat.data_dirs()[0]) / "downloads"))
     if manager is None or not isinstance(folder, Path):
