@@ -105,7 +105,7 @@ class Past:
         still_there: Callable[[], Collection[str]],
         identities: Callable[[], Mapping[str, str]] = dict,
     ) -> list[Change]:
-        """Returns what the summary says of how the new build differs from the last, unless the lock or the guard stops it."""
+        """Returns what the summary says of a rebuild, unless the lock or the guard stops it."""
         is_capped = self.request.output.max_examples_per_split is not None
         if self.locked and self.spec.lock and not (self.request.run.relocks or is_capped):
             guards.require_as_locked(self.spec.name, self.spec.lock, self.locked, new)
