@@ -16,6 +16,7 @@ from my_datasets.example.verdicts import Outcome
 from my_datasets.labels import mask_key
 from my_datasets.labels.annotations import Annotations, raw_objects_in, row_of
 from my_datasets.labels.label_file import LabelFile, Offer, label_files, read_each
+from my_datasets.labels.name_index import loosely
 from my_datasets.labels.sidecars import photo_name, stem_of
 from my_datasets.photos import decode
 from my_datasets.photos.formats import is_lossy
@@ -80,10 +81,10 @@ def _class_masks(masks: Mapping[File, str], offer: Offer) -> dict[File, File]:
     by_stem = defaultdict(list)
     for file in offer.pictures:
         if file not in masks:
-            by_stem[stem_of(file.path)].append(file)
+            by_stem[loosely(stem_of(file.path))].append(file)
     by_folder: dict[str, dict[File, File]] = defaultdict(dict)
     for mask, name in masks.items():
-        namesakes = {*by_stem[stem_of(name)], *by_stem[stem_of(mask.path)]}
+        namesakes = {other for path in (name, mask.path) for other in by_stem[loosely(stem_of(path))]}
         namesakes = {one for one in namesakes if split_in(one.folder) == split_in(mask.folder)} or namesakes
         for other in namesakes if len(namesakes) > 1 else ():
             by_folder[other.folder][mask] = other

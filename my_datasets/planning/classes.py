@@ -126,14 +126,15 @@ def _with_sides_as_labels(samples: Sequence[Sample], columns: Columns, log: Log)
     """The label of an unpaired dataset is the side, so the source's own is kept under another name."""
     own = columns.get("label")
     changed = {**columns, "label": ClassColumn(names=SIDES)}
+    stored_as = source_key("label", columns)
     if own and own.names != SIDES:
-        log.note(source_key_note("label"))
+        log.note(source_key_note("label", stored_as))
         is_text = any(isinstance(sample.values.get("label"), str) for sample in samples)
         plain = PlainColumn(storage=Storage.TEXT if is_text else Storage.INT)
-        changed[source_key("label")] = plain if own.type is FieldType.CLASS else own
+        changed[stored_as] = plain if own.type is FieldType.CLASS else own
     shared = {side: {"label": side} for side in SIDES}
     for sample in samples:
-        sample.rename("label", source_key("label"))
+        sample.rename("label", stored_as)
         sample.values = {**sample.values, **shared[sample.side]} if sample.values else shared[sample.side]
     return changed
 

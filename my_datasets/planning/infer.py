@@ -126,9 +126,10 @@ class _Inference:
         self._settle_decimal_marks()
         inferred = {key: self._infer(key) for key in self._labels_of if key != SIDE_B or key not in self._picture_keys}
         inferred = self._with_label(inferred)
-        for key in set(inferred).intersection(taken):
-            self._rename(inferred, key, source_key(key))
-            self._log.note(source_key_note(key))
+        for key in sorted(set(inferred).intersection(taken)):
+            stored_as = source_key(key, inferred)
+            self._rename(inferred, key, stored_as)
+            self._log.note(source_key_note(key, stored_as))
         self.has_own_label = "label" in inferred
         own_values: list[dict[str, object]] = [{} for _ in self._samples] if inferred else []
         for key, (_, values) in inferred.items():
@@ -217,9 +218,10 @@ class _Inference:
     def _set_aside_what_is_no_label(self, inferred: dict[str, Inferred], label_type: FieldType | None) -> None:
         label = inferred.get("label")
         if label and label.column.type is FieldType.PLAIN and not label_type:
-            self._rename(inferred, "label", source_key("label"))
+            stored_as = source_key("label", inferred)
+            self._rename(inferred, "label", stored_as)
             advice = "If it is the target, add --type label=tags or --type label=number."
-            self._log.note(f"{source_key_note('label')} {advice}")
+            self._log.note(f"{source_key_note('label', stored_as)} {advice}")
         elif label and label.column.type is FieldType.CLASS and not label.values:
             del inferred["label"]
             self._log.note("The column 'label' is empty, so any class folders are the labels.")

@@ -106,12 +106,13 @@ def _require_named_objects(parts: Sequence[Gathered], options: Options) -> None:
 
 
 def _add_source_column(parts: Sequence[Gathered], columns: dict[str, Column]) -> None:
+    stored_as = source_key(SOURCE, columns)
     if SOURCE in columns:
-        columns[source_key(SOURCE)] = columns.pop(SOURCE)
+        columns[stored_as] = columns.pop(SOURCE)
     columns[SOURCE] = PlainColumn(storage=Storage.TEXT)
     for part in parts:
         for sample in part.samples:
-            sample.rename(SOURCE, source_key(SOURCE))
+            sample.rename(SOURCE, stored_as)
             sample.values = {**sample.values, SOURCE: part.prefix[:-1]}
 
 

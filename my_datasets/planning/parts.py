@@ -259,11 +259,12 @@ class FileParts:
             self._log.found.append(f"{stacks:,} TIFF file(s) of several pages, which make {page_count:,} examples.")
 
     def _add_columns(self, frames: Sequence[Sample], samples: Sequence[Sample], columns: dict[str, Column]) -> None:
-        for key in _COLUMNS.keys() & columns.keys():
-            columns[source_key(key)] = columns.pop(key)
-            self._log.note(source_key_note(key))
+        for key in sorted(_COLUMNS.keys() & columns.keys()):
+            stored_as = source_key(key, columns)
+            columns[stored_as] = columns.pop(key)
+            self._log.note(source_key_note(key, stored_as))
             for sample in samples:
-                sample.rename(key, source_key(key))
+                sample.rename(key, stored_as)
         columns |= _COLUMNS
         for sample, part in zip(frames, _parts_in(frames), strict=True):
             sample.values = {**sample.values, VIDEO: part.whole.path, TIME: part.time}

@@ -1,6 +1,6 @@
 """A `Sample` is a future example. Each step of planning takes the samples, and changes or drops some."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar, cast
 
@@ -86,13 +86,14 @@ def with_key_renamed(mapping: Mapping[str, object], old: str, new: str) -> Mappi
     return {new if key == old else key: value for key, value in mapping.items()}
 
 
-def source_key(key: str) -> str:
-    """Returns the key under which a source's column is stored, where one of ours takes its name."""
-    return f"source_{key}"
+def source_key(key: str, columns: Container[str]) -> str:
+    """Returns a free key for a source's column, where one of ours takes its name."""
+    free = f"source_{key}"
+    return source_key(free, columns) if free in columns else free
 
 
-def source_key_note(key: str) -> str:
-    return f"The source's own '{key}' is stored as '{source_key(key)}'."
+def source_key_note(key: str, stored_as: str) -> str:
+    return f"The source's own '{key}' is stored as '{stored_as}'."
 
 
 def label_of(sample: Sample, columns: Columns) -> Hashable:

@@ -160,14 +160,15 @@ def test_masks_that_number_the_objects(colours):
     assert merged.class_counts == {"train": {"object": 4, "cat": 3}}
 
 
-def test_class_masks_give_the_instances_their_classes():
+@pytest.mark.parametrize("class_mask", ["a.png", "A.png"])
+def test_class_masks_give_the_instances_their_classes(class_mask):
     numbers = numbered_mask()
     numbers[0] = 255
-    save("in/JPEGImages/1.jpg", scene(0, WIDTH, HEIGHT))
-    save("in/SegmentationObject/1.png", numbers)
-    save("in/SegmentationClass/1.png", np.choose(numbers % 255, [0, 12, 8]).astype(np.uint8))
+    save("in/JPEGImages/a.jpg", scene(0, WIDTH, HEIGHT))
+    save("in/SegmentationObject/a.png", numbers)
+    save(f"in/SegmentationClass/{class_mask}", np.choose(numbers % 255, [0, 12, 8]).astype(np.uint8))
     report = build("x", "in", types={"SegmentationObject": "instances"}, mask_classes="background=0,cat=8,dog=12")
-    assert {name: [label for label, _ in own] for name, own in objects_of(report).items()} == {"1": ["dog", "cat"]}
+    assert {name: [label for label, _ in own] for name, own in objects_of(report).items()} == {"a": ["dog", "cat"]}
 
 
 @pytest.mark.parametrize("is_on_stored", [True, False])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from annotated import objects_of, with_rectangle, write_coco, write_voc
-from helpers import build, by_path, read_back, save, scene, tree, ways_in, write
+from helpers import build, by_path, read_back, save, scene, tree, values_of, ways_in, write
 
 import my_datasets
 from my_datasets import DataError, UsageError, class_names
@@ -151,3 +151,12 @@ def test_an_arrow_moves_a_photo_to_the_other_side():
     report = build("x", a="cats", b="dogs", exclude=write("list.txt", "a:1.jpg => B\n"))
     assert report.splits == {"trainA": 1, "trainB": 2}
     assert my_datasets.source("x", "trainB").targets.tolist() == [1, 1]
+
+
+def test_a_column_that_must_yield_its_name_overwrites_no_other():
+    for source in ("one", "two"):
+        tree(source, "a.jpg")
+        write(f"{source}/metadata.csv", "file_name,source,source_source\na.jpg,web,crawl\n")
+    report = build("x", ["one", "two"])
+    stored = [values_of(report, key)[0] for key in ("source", "source_source", "source_source_source")]
+    assert stored == [b"one", b"crawl", b"web"]

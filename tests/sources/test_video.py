@@ -209,3 +209,11 @@ def test_a_class_of_videos_beside_classes_of_photos_stops_the_build(cli):
     frames, photos = re.findall(r"my-datasets (build .*)", cli("build", "x", "--from", "in", code=1).err)
     assert cli(*shlex.split(frames), "--json").json["class_counts"] == {"train": {"cat": 3, "dog": 2, "fox": 1}}
     assert cli(*shlex.split(photos), "--force", "--json").json["class_counts"] == {"train": {"cat": 1, "fox": 1}}
+
+
+def test_a_column_of_pictures_may_be_called_time():
+    clip("in/a.mp4", 2)
+    clip("in/clock.mp4", 2, 1)
+    write("table.csv", "file,time\na.mp4,clock.mp4\n")
+    report = build("x", "in", labels="table.csv", types={"time": "photo"}, every=1)
+    assert values_of(report, "time") == [0, 1] and len(values_of(report, "source_time")) == 2
