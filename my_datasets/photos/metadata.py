@@ -7,13 +7,12 @@ from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin
 
 from my_datasets.example.resample import turned_array
 from my_datasets.example.transform import NO_TURN
-from my_datasets.photos import adobe_rgb, decode, encode, exif, formats, jpeg, png, tiff
+from my_datasets.photos import adobe_rgb, decode, encode, exif, formats, jpeg, png, tiff, webp
 from my_datasets.photos.limits import blaming_the_photo
 
 _KEYS_OF_METADATA = ("exif", "xmp", "comment", "metadata")
 # A description, the camera, a time, people, XMP, IPTC, Photoshop's block, EXIF, GPS and GeoTIFF's tie points.
 _TIFF_METADATA = {270, 271, 272, 306, 315, 316, 33432, 700, 33723, 34377, 34665, 34853, 33922}
-_WEBP_METADATA, _WEBP_FLAGS_OF_METADATA = (b"EXIF", b"XMP "), 0b1100
 
 
 def _segment(marker: bytes, content: bytes) -> bytes:
@@ -26,20 +25,6 @@ def _bare_jpeg(data: bytes, orientation: int) -> bytes:
     if jpeg.read_header(data).profile is adobe_rgb.PROFILE:
         needed += _segment(b"\xff\xe2", b"ICC_PROFILE\0\1\1" + adobe_rgb.PROFILE)
     return bare[:2] + needed + bare[2:] if needed else bare
-
-
-def _bare_webp(data: bytes) -> bytes:
-    chunks = [b"WEBP"]
-    position = 12
-    while position + 8 <= len(data):
-        kind, length = struct.unpack_from("<4sI", data, position)
-        chunk = bytearray(data[position : position + 8 + length + length % 2])
-        position += len(chunk)
-        if kind == b"VP8X" and len(chunk) > 8:
-            chunk[8] &= ~_WEBP_FLAGS_OF_METADATA
-        if kind not in _WEBP_METADATA:
-            chunks.append(bytes(chunk))
-    return b"RIFF" + struct.pack("<I", sum(map(len, chunks))) + b"".join(chunks)
 
 
 def _has_metadata(picture: Image.Image) -> bool:
@@ -72,7 +57,7 @@ def stripped(data: bytes) -> bytes:
     if known.name == "JPEG":
         return _bare_jpeg(data, header.orientation)
     if known.name in ("PNG", "WebP") and header.orientation == NO_TURN:
-        return png.without_metadata(data) if known.name == "PNG" else _bare_webp(data)
+        return png.without_metadata(data) if known.name == "PNG" else webp.without_metadata(data)
     with blaming_the_photo():
         try:
             picture = formats.open_picture(data)
