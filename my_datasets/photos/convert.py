@@ -11,9 +11,7 @@ from my_datasets.example.fields import Picture
 from my_datasets.example.remarks import Event, Remark
 from my_datasets.example.transform import NO_TURN, Transform, swaps_axes
 from my_datasets.options import Options
-from my_datasets.photos import colour, encode, geometry
-
-LOSSY_FORMATS = ("JPEG", "WebP", "HEIC", "AVIF")
+from my_datasets.photos import colour, encode, formats, geometry
 
 
 class Prepared(NamedTuple):
@@ -56,7 +54,7 @@ class Target(NamedTuple):
     def is_png(self, source_format: str) -> bool:
         if self.has_alpha:
             return True
-        return self.column.encoding == "png" if self.column.encoding else source_format not in LOSSY_FORMATS
+        return self.column.encoding == "png" if self.column.encoding else source_format not in formats.LOSSY
 
 
 class SourceImage(NamedTuple):

@@ -9,7 +9,7 @@ from PIL import Image
 
 from my_datasets.photos.limits import BadPhoto, check_size
 
-_LOSSY = ("JPEG", "WebP", "HEIC", "AVIF")
+LOSSY = ("JPEG", "WebP", "HEIC", "AVIF")
 NOISE = 12  # How many levels a lossy format moves a flat area.
 SNIFF_BYTES = 64
 
@@ -109,4 +109,4 @@ def without_photo_suffix(path: str) -> str:
 def is_lossy(content: object) -> bool:
     if not isinstance(content, bytes) or not sniff(content):
         return False
-    return identify(content).name in _LOSSY and b"VP8L" not in content[:64]
+    return identify(content).name in LOSSY and b"VP8L" not in content[:64]

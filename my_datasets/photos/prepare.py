@@ -152,7 +152,7 @@ def _open_other(content: Content, header: decode.Header, target: Target) -> Prep
         if name != "TIFF" and getattr(image, "is_animated", False):
             remarks.append(Event.FIRST_FRAME.remark())
 
-    is_blurred = target.column.encoding == "jpeg" and name not in convert.LOSSY_FORMATS and not header.is_deep
+    is_blurred = target.column.encoding == "jpeg" and name not in formats.LOSSY and not header.is_deep
     if is_blurred and len(image.getcolors(32) or ()) > 1:
         remarks.append(Event.LIKE_A_MASK.remark())
     if isinstance(content, bytes) and not target.column.lossless:
