@@ -13,7 +13,7 @@ MOST_FRACTION = 1.5  # Larger positions are pixels. Fractions may reach a little
 STOCK_FORMAT = "rel_yxyx"  # That of TFDS's BBoxFeature, unless it is given another.
 
 
-def _units(box_format: str, size: Size) -> Size:
+def units_of(box_format: str, size: Size) -> Size:
     return Size(1, 1) if box_format.startswith("rel_") else size
 
 
@@ -31,12 +31,12 @@ def to_corners(numbers: Sequence[float], box_format: str, size: Size) -> Corners
             top = top - height / 2
         right = left + width
         bottom = top + height
-    units = _units(box_format, size)
+    units = units_of(box_format, size)
     return top / units.height, left / units.width, bottom / units.height, right / units.width
 
 
 def from_corners(corners: Corners, box_format: str, size: Size) -> tuple[float, float, float, float]:
-    units = _units(box_format, size)
+    units = units_of(box_format, size)
     top = corners[0] * units.height
     bottom = corners[2] * units.height
     left = corners[1] * units.width
@@ -53,13 +53,13 @@ def from_corners(corners: Corners, box_format: str, size: Size) -> tuple[float, 
 
 def point_in(y: float, x: float, box_format: str, size: Size) -> tuple[float, float]:
     """Returns a point in the axis order and the units of these boxes."""
-    units = _units(box_format, size)
+    units = units_of(box_format, size)
     scaled = y * units.height, x * units.width
     return scaled if box_format.endswith("yxyx") else scaled[::-1]
 
 
 def point_from(first: float, second: float, box_format: str, size: Size) -> tuple[float, float]:
     """Undoes `point_in`, and returns y and x in fractions."""
-    units = _units(box_format, size)
+    units = units_of(box_format, size)
     y, x = (first, second) if box_format.endswith("yxyx") else (second, first)
     return y / units.height, x / units.width

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from my_datasets.example import polygons
-from my_datasets.example.box_formats import Corners, to_corners
+from my_datasets.example.box_formats import Corners, to_corners, units_of
 from my_datasets.example.columns import KeypointsColumn, PolygonsColumn, RegionColumn
 from my_datasets.example.example import Example
 from my_datasets.example.fields import Picture
@@ -34,10 +34,6 @@ def _slack(size: Size) -> float:
     return max(_ROUNDING_PIXELS / min(size), _ROUNDING_FRACTION)
 
 
-def _units(raw: RawObjects, size: Size) -> Size:
-    return Size(1, 1) if raw.box_format.startswith("rel_") else size
-
-
 def _has_points_outside(keypoints: Sequence[float], units: Size, slack: float) -> bool:
     points = zip(keypoints[0::3], keypoints[1::3], keypoints[2::3], strict=True)
     fractions = [part for x, y, visibility in points if visibility > 0 for part in (x / units.width, y / units.height)]
@@ -59,7 +55,7 @@ def repaired(raw: RawObjects, size: Size) -> Repaired:
             if min(top, left) < -slack or max(bottom, right) > 1 + slack:
                 faults.append(Event.BOXES_CLIPPED)
             top, left, bottom, right = (min(max(0.0, edge), 1.0) for edge in (top, left, bottom, right))
-        if one.keypoints and _has_points_outside(one.keypoints, _units(raw, size), slack):
+        if one.keypoints and _has_points_outside(one.keypoints, units_of(raw.box_format, size), slack):
             faults.append(Event.POINTS_OUTSIDE)
         if bottom - top > ROUNDING and right - left > ROUNDING:
             boxes.append((top, left, bottom, right))
@@ -123,7 +119,7 @@ def _rings(one: RawObject, units: Size) -> list[polygons.Ring]:
 def _shapes(key: str, raw: RawObjects, frame: _Frame, schema: Schema) -> dict[str, Sequence[DrawnShape]]:
     shapes: dict[str, Sequence[DrawnShape]] = {}
     size = frame.size
-    units = _units(raw, size)
+    units = units_of(raw.box_format, size)
     for other, column in schema.columns.items():
         if column.object_box == key and isinstance(column, KeypointsColumn):
             shapes[other] = [_keypoints(one, units, _slack(size), column) for one in raw.objects]
