@@ -77,7 +77,7 @@ def to_stored(picture: Picture, orientation: int, options: Options, column: Pict
                 "a lossy format has blurred this mask's ids; give its levels with --mask-classes, or use PNG"
             )
 
-    pixels = picture.holding(pixels).follow(fit).moved(pixels)
+    pixels = moved_array(pixels, fit, picture.nearest, picture.padding)
     pixels = np.broadcast_to(pixels, (*pixels.shape[:2], channels))
     what = "ids" if column.type is FieldType.MASK else "values"
     stored_as = Event.STORED_AS.remark(what, f"{column.dtype} PNG")
