@@ -24,7 +24,6 @@ from my_datasets.planning.exclude_list import (
 )
 from my_datasets.review import cells, list_file
 from my_datasets.review.findings import Findings
-from my_datasets.review.inputs import InputFiles
 from my_datasets.review.list_file import LineChange
 
 if TYPE_CHECKING:
@@ -62,18 +61,18 @@ def _fate_line(file: SourceFile, fate: Decision, index: FileIndex) -> str:
 class Decisions:
     """It knows what one text of a list says, and the changes that make it say something else."""
 
-    def __init__(self, findings: Findings, inputs: InputFiles, index: FileIndex, text: str) -> None:
+    def __init__(self, findings: Findings, file: Location | None, text: str) -> None:
         self._findings = findings
-        self._inputs = inputs
-        self._index = index
+        self._inputs = findings.inputs
+        self._index = self._inputs.index(file)
         self.text = text
-        self.listed = ExcludeList(text, index)
+        self.listed = ExcludeList(text, self._index)
         self._quoting = dict.fromkeys(self.listed.quoted_classes, True)
 
         files_of = defaultdict(list)
-        for file in self.listed.rulings:
-            for example in inputs.examples_of.get(file, ()):
-                files_of[example].append(file)
+        for ruled in self.listed.rulings:
+            for example in self._inputs.examples_of.get(ruled, ()):
+                files_of[example].append(ruled)
         self.choices = {example: self._choice_in(files) for example, files in files_of.items()}
 
     def _choice_in(self, files: Collection[SourceFile]) -> Choice:
@@ -279,7 +278,7 @@ def _lines_saying(file: SourceFile, listed: ExcludeList, index: FileIndex) -> li
     return lines
 
 
-def starting_text(findings: Findings, inputs: InputFiles, file: Location | None) -> str:
+def starting_text(findings: Findings, file: Location | None) -> str:
     """Returns what the list at `file` holds, with the decisions of the dataset's own list, which it replaces."""
     option = findings.stored.record.options.get("exclude")
     in_use = as_path(option) if option else None
@@ -289,6 +288,7 @@ def starting_text(findings: Findings, inputs: InputFiles, file: Location | None)
     if text is None and in_use is None:
         return list_file.HEADER + "\n"
 
+    inputs = findings.inputs
     index = inputs.index(file)
     if file and text is not None:
         _require_a_list(file, text, index)
@@ -301,7 +301,7 @@ def starting_text(findings: Findings, inputs: InputFiles, file: Location | None)
     else:
         used = ExcludeList(used_text, inputs.index(in_use))
         earlier = {one: _lines_saying(one, used, index) for one in used.rulings}
-    now = Decisions(findings, inputs, index, text or used_text or list_file.HEADER)
+    now = Decisions(findings, file, text or used_text or list_file.HEADER)
     lacking = [one for one in earlier if one not in now.listed.rulings and not now.has_set_aside(one)]
     added = [LineChange(None, with_comment(line, "decided before")) for one in lacking for line in earlier[one]]
     return list_file.changed(now.text, added)

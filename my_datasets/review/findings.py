@@ -12,6 +12,7 @@ from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, PathLike
 from my_datasets.review import cells
 from my_datasets.review.cache import ReportCache
+from my_datasets.review.inputs import InputFiles
 from my_datasets.review.layout import PictureLayout
 from my_datasets.review.object_classes import ClassOfObjects, object_classes
 from my_datasets.review.quality import Fault
@@ -83,6 +84,10 @@ class Findings:
         self.proposals = self.content.proposals
         self.outliers = self.content.outliers
         self.tables = dataclasses.replace(self.tables, copies=self.content.copies())
+
+    @functools.cached_property
+    def inputs(self) -> InputFiles:
+        return InputFiles(self.stored, self.layout, self.tables.names)
 
     @functools.cached_property
     def single_labels(self) -> list[str]:

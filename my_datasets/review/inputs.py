@@ -2,15 +2,16 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from my_datasets.example.remarks import Event
 from my_datasets.files import Json, Location
 from my_datasets.planning.exclude_list import FileIndex, SourceFile, drop_line
-from my_datasets.review.findings import Findings
+from my_datasets.review.layout import PictureLayout
 from my_datasets.sources.selection import roots_of
 from my_datasets.spec import short_names
 from my_datasets.stored import order
+from my_datasets.stored.dataset import Stored
 
 
 def _file_in(row: Json) -> SourceFile:
@@ -18,10 +19,11 @@ def _file_in(row: Json) -> SourceFile:
 
 
 class InputFiles:
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
-        self._stored = findings.stored
-        record = self._stored.record
+    def __init__(self, stored: Stored, layout: PictureLayout, names: Sequence[str]) -> None:
+        self._stored = stored
+        self._layout = layout
+        self._names = names
+        record = stored.record
         self._roots = roots_of(record.given_sources, record.options.get("root"))
         self._prefixes = [f"{name}/" for name in short_names(record.sources)] if record.is_merged else []
         self._has_sides = any(side for side, _ in self._roots)
@@ -29,15 +31,14 @@ class InputFiles:
 
     def file_of(self, example: int) -> SourceFile:
         """Returns the file of an example's first picture."""
-        name = self._findings.tables.names[example]
+        name = self._names[example]
         if not self._has_sides:
             return SourceFile("", name)
-        layout = self._findings.layout
         is_paired = self._stored.record.kind == "paired"
         if is_paired:
             return SourceFile("a", name)
-        picture = layout.pictures_of(example)[0]
-        return self._moved.get(example) or SourceFile(str(layout.sides[picture]).lower(), name)
+        picture = self._layout.pictures_of(example)[0]
+        return self._moved.get(example) or SourceFile(str(self._layout.sides[picture]).lower(), name)
 
     @functools.cached_property
     def _moved(self) -> dict[int, SourceFile]:
@@ -49,9 +50,8 @@ class InputFiles:
             if row.get("split") and not row["split"].endswith(row["source"].upper())
         }
         namesakes = defaultdict(list)
-        layout = self._findings.layout
-        for example, name in enumerate(self._findings.tables.names if moved else ()):
-            namesakes[name, layout.split_of(layout.pictures_of(example)[0])].append(example)
+        for example, name in enumerate(self._names if moved else ()):
+            namesakes[name, self._layout.split_of(self._layout.pictures_of(example)[0])].append(example)
         found: dict[int, SourceFile] = {}
         for (name, split), file in moved.items():
             # Beside the side's own photo of that name, a moved one has the second key, which gives it its place.
@@ -76,7 +76,7 @@ class InputFiles:
     def examples_of(self) -> dict[SourceFile, list[int]]:
         """Returns the examples by each of their files."""
         found = defaultdict(list)
-        for example in range(self._findings.layout.example_count):
+        for example in range(self._layout.example_count):
             found[self.file_of(example)].append(example)
         for file, first in self._listed.items():
             if file != first and first in found:
@@ -86,7 +86,7 @@ class InputFiles:
     @functools.cached_property
     def examples_by_drop_line(self) -> dict[str, list[int]]:
         found = defaultdict(list)
-        for example in range(self._findings.layout.example_count):
+        for example in range(self._layout.example_count):
             found[drop_line(self.file_of(example))].append(example)
         return dict(found)
 

@@ -12,16 +12,14 @@ from my_datasets.files import Location
 from my_datasets.review import list_file
 from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import Findings
-from my_datasets.review.inputs import InputFiles
 from my_datasets.review.list_file import LineChange
 
 
 class LiveList:
     """It is safe on threads, and beside another server on the same file."""
 
-    def __init__(self, findings: Findings, inputs: InputFiles, file: Location, text: str) -> None:
+    def __init__(self, findings: Findings, file: Location, text: str) -> None:
         self._findings = findings
-        self._inputs = inputs
         self.file = file
         self._last_text = text
         self._decisions: Decisions | None = None
@@ -40,7 +38,7 @@ class LiveList:
         with self._lock:
             text = self._text()
             if self._decisions is None or self._decisions.text != text:
-                self._decisions = Decisions(self._findings, self._inputs, self._inputs.index(self.file), text)
+                self._decisions = Decisions(self._findings, self.file, text)
             return self._decisions
 
     def change(self, changes_of: Callable[[Decisions], Sequence[LineChange]]) -> int | None:

@@ -16,7 +16,6 @@ from my_datasets.planning.exclude_list import Decision, Meaning, SourceFile
 from my_datasets.review import charts, thumbnails, tiles
 from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import FLAGS, Duplicates, Findings
-from my_datasets.review.inputs import InputFiles
 from my_datasets.stored.manifest import display_path
 from my_datasets.stored.sharing import discreet_reason, is_a_picture, names_other_files
 
@@ -116,14 +115,14 @@ def _names_no_picture(meaning: Meaning) -> bool:
     return bool(meaning.files) and all(names_other_files(file.path) for file in meaning.files)
 
 
-def _for_the_script(findings: Findings, inputs: InputFiles, decisions: Decisions, shown: Iterable[int]) -> Json:
+def _for_the_script(findings: Findings, decisions: Decisions, shown: Iterable[int]) -> Json:
     """Returns the list, and for each file on the page its state and the changes that each decision makes."""
     proposed = set(decisions.proposed)
     files: dict[SourceFile, Json] = {}
     for example in sorted(shown):
         choice = decisions.choice(example)
         entry = files.setdefault(
-            inputs.file_of(example),
+            findings.inputs.file_of(example),
             {
                 "examples": [],
                 "state": choice.fate or ("proposed" if example in proposed else ""),
@@ -145,7 +144,7 @@ def _for_the_script(findings: Findings, inputs: InputFiles, decisions: Decisions
     return dict(with_texts(data, without_home))
 
 
-def render(findings: Findings, inputs: InputFiles, decisions: Decisions, commands: dict[str, str], loss: str) -> str:
+def render(findings: Findings, decisions: Decisions, commands: dict[str, str], loss: str) -> str:
     """`commands` are those that `serve` the dataset and that `rebuild` it. `loss` is a warning to show."""
     stored = findings.stored
     members = _by_split_and_label(findings)
@@ -164,7 +163,7 @@ def render(findings: Findings, inputs: InputFiles, decisions: Decisions, command
     shown = judged | {example for sheet in (*sheets, *everyone, *flagged.values()) for example in sheet.shown}
     if findings.content:
         shown |= {other for example in doubted.shown for other in findings.content.neighbours_of(example)}
-    embedded = thumbnails.embed(findings, inputs, shown, judged)
+    embedded = thumbnails.embed(findings, shown, judged)
 
     # The page has no script element, and its policy lets this one handler run.
     script = "\n".join((tiles.WEB_FOLDER / name).read_text("utf-8") for name in _SCRIPTS)
@@ -191,7 +190,7 @@ def render(findings: Findings, inputs: InputFiles, decisions: Decisions, command
         tables={outcome: _table(stored.manifest(outcome)) for outcome in (Outcome.SKIPPED, Outcome.CONVERTED)},
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        script_data=_for_the_script(findings, inputs, decisions, shown),
+        script_data=_for_the_script(findings, decisions, shown),
     )
     # A record may name its picture by a path in the home folder.
     return "".join(part if part.startswith("data:") else without_home(part) for part in _A_PICTURE.split(html))

@@ -53,9 +53,9 @@ class Review:
             findings.look_at_content(self._model)
         return findings
 
-    @functools.cached_property
+    @property
     def _inputs(self) -> InputFiles:
-        return InputFiles(self._findings)
+        return self._findings.inputs
 
     @functools.cached_property
     def _loss(self) -> str:
@@ -65,11 +65,11 @@ class Review:
     def _starting_text(self) -> str:
         if self._loss:
             say(self._loss)
-        return decisions.starting_text(self._findings, self._inputs, self.list_file)
+        return decisions.starting_text(self._findings, self.list_file)
 
     @functools.cached_property
     def _decisions(self) -> Decisions:
-        return Decisions(self._findings, self._inputs, self._inputs.index(self.list_file), self._starting_text)
+        return Decisions(self._findings, self.list_file, self._starting_text)
 
     def rebuild_command(self, exclude: str | None = None, is_shared: bool = False) -> str:
         """One that is shared names no other files, and leaves it to the build to repeat its options."""
@@ -118,7 +118,7 @@ class Review:
         assert self.page_file
         decided = self._decisions
         commands = {"serve": self._serve_command(), "rebuild": self.rebuild_command(page.SAVED_FILE, is_shared=True)}
-        html = page.render(self._findings, self._inputs, decided, commands, self._loss)
+        html = page.render(self._findings, decided, commands, self._loss)
         self.page_file.parent.mkdir(parents=True, exist_ok=True)
         with files.writing(self.page_file) as draft:
             draft.write_bytes(html.encode(errors="replace"))
@@ -141,5 +141,5 @@ class Review:
                 self.write_page()
             if self._starting_text != list_file.read(self.list_file):
                 list_file.write(self.list_file, self._starting_text)
-            live = LiveList(self._findings, self._inputs, self.list_file, self._starting_text)
-            yield server.start(listener, self._findings, self._inputs, live, self.rebuild_command(), self._loss)
+            live = LiveList(self._findings, self.list_file, self._starting_text)
+            yield server.start(listener, self._findings, live, self.rebuild_command(), self._loss)

@@ -22,7 +22,6 @@ from my_datasets.planning.exclude_list import Decision
 from my_datasets.review import cells, filters, previews, tables, tiles
 from my_datasets.review.decisions import Choice, Decisions
 from my_datasets.review.findings import Findings
-from my_datasets.review.inputs import InputFiles
 from my_datasets.review.list_file import LineChange
 from my_datasets.review.live_list import LiveList
 from my_datasets.stored import serializing
@@ -44,10 +43,9 @@ _HEADERS = {
 
 
 class _Views:
-    def __init__(self, findings: Findings, inputs: InputFiles, live: LiveList, rebuild_command: str, loss: str) -> None:
+    def __init__(self, findings: Findings, live: LiveList, rebuild_command: str, loss: str) -> None:
         self._loss = loss
         self._findings = findings
-        self._inputs = inputs
         self._live = live
         self._rebuild_command = rebuild_command
         self._records = RecordReader(findings.stored)
@@ -62,7 +60,7 @@ class _Views:
         return serializing.deserialize(self._records[example], self._findings.stored.columns)
 
     def _tiles(self, examples: Sequence[int]) -> str:
-        made = [tiles.tile_of(self._findings, self._inputs, one, self._values(one)) for one in examples[:_MOST_TILES]]
+        made = [tiles.tile_of(self._findings, one, self._values(one)) for one in examples[:_MOST_TILES]]
         return tiles.template("served_tiles.html").render(tiles=made)
 
     def page(self) -> str:
@@ -72,7 +70,7 @@ class _Views:
         offered = offered | (filters.CONTENT_FINDINGS if findings.content else {})
         return tiles.template("served.html").render(
             record=findings.stored.record,
-            frames=len(tiles.tile_of(findings, self._inputs, 0, self._values(0)).grid_frames),
+            frames=len(tiles.tile_of(findings, 0, self._values(0)).grid_frames),
             classes=sorted(words.get(tables.CLASS, ())),
             columns=[key for key in words if key != tables.CLASS],
             findings=offered | filters.FINDINGS,
@@ -229,12 +227,12 @@ def listen(port: int) -> socket.socket:
 
 
 def start(
-    listener: socket.socket, findings: Findings, inputs: InputFiles, live: LiveList, rebuild_command: str, loss: str
+    listener: socket.socket, findings: Findings, live: LiveList, rebuild_command: str, loss: str
 ) -> tuple[BaseWSGIServer, str]:
     """Returns a server that is ready to run, and its address."""
     port = listener.getsockname()[1]
     host = f"{_HOST}:{port}"
     secret = secrets.token_hex(16)
-    application = _application(_Views(findings, inputs, live, rebuild_command, loss), host, secret)
+    application = _application(_Views(findings, live, rebuild_command, loss), host, secret)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)  # It would print every request.
     return make_server(_HOST, port, application, threaded=True, fd=listener.fileno()), f"http://{host}/{secret}/"

@@ -9,7 +9,6 @@ from my_datasets.files import Json
 from my_datasets.parallel import ordered_map
 from my_datasets.review import cells, previews
 from my_datasets.review.findings import Findings
-from my_datasets.review.inputs import InputFiles
 from my_datasets.review.tiles import ExampleTile, tile_of
 
 _PAGE_BYTES = 12_000_000  # Of all pictures, before base64 adds a third.
@@ -34,7 +33,7 @@ def _side_for(share: float) -> int:
     return max(side for side in _SIDES if side <= most or side == _SIDES[0])
 
 
-def embed(findings: Findings, inputs: InputFiles, shown: Collection[int], judged: Collection[int]) -> Embedded:
+def embed(findings: Findings, shown: Collection[int], judged: Collection[int]) -> Embedded:
     layout = findings.layout
     share = _PAGE_BYTES / len(layout.keys) / (len(shown) + (_JUDGED_SHARE - 1) * len(judged))
     sides = {example: _side_for(share * _JUDGED_SHARE if example in judged else share) for example in shown}
@@ -54,7 +53,7 @@ def embed(findings: Findings, inputs: InputFiles, shown: Collection[int], judged
             if names[picture] not in kept:
                 field_type = findings.stored.columns[key].type
                 made[names[picture]] = previews.reduced(values[key], field_type, side, side * side // _PIXELS_A_BYTE)
-        return tile_of(findings, inputs, example, values), made
+        return tile_of(findings, example, values), made
 
     def weigh(numbered: tuple[int, Json]) -> int:
         return sum(len(numbered[1][key]) for key in layout.keys)

@@ -16,7 +16,6 @@ from my_datasets.files import Json
 from my_datasets.photos import values as picture_values
 from my_datasets.review import cells
 from my_datasets.review.findings import Findings
-from my_datasets.review.inputs import InputFiles
 
 WEB_FOLDER = Path(__file__).with_name("web")
 
@@ -91,9 +90,10 @@ def _mask_ids(findings: Findings, pictures: range) -> list[tuple[int, str]]:
     return found
 
 
-def tile_of(findings: Findings, inputs: InputFiles, example: int, values: Json) -> ExampleTile:
+def tile_of(findings: Findings, example: int, values: Json) -> ExampleTile:
     columns = findings.stored.columns
     pictures = findings.layout.pictures_of(example)
+    file = findings.inputs.file_of(example)
     words = {key: cells.in_words(values[key], columns[key]) for key in cells.readable_keys(columns)}
     captioned = dict.fromkeys([cells.label_key(findings.stored), target_key(columns)])
     captions = [] if findings.stored.record.kind == "unpaired" else [words.get(key or "") for key in captioned]
@@ -107,7 +107,7 @@ def tile_of(findings: Findings, inputs: InputFiles, example: int, values: Json) 
         columns={key: text for key, text in words.items() if text},
         mask_ids=_mask_ids(findings, pictures),
         remarks=findings.remarks(example),
-        hidden_copies=[copy.path for copy in inputs.hidden_copies(inputs.file_of(example))],
+        hidden_copies=[copy.path for copy in findings.inputs.hidden_copies(file)],
         group=int(findings.tables.copies["group"][copied[0]]) if copied else None,
         is_best_copy=bool(copied) and findings.original_of(copied[0]) == copied[0],
         proposed_class=findings.proposals[example].proposed if example in findings.proposals else "",
