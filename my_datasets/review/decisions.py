@@ -135,8 +135,7 @@ class Decisions:
     @functools.cached_property
     def _is_open(self) -> np.ndarray:
         """Says for each example whether the list is silent on it, even in its comments."""
-        is_open = np.ones(self._findings.layout.example_count, bool)
-        is_open[list(self.choices)] = False
+        is_open = ~self._findings.layout.among(self.choices)
         for line in self._set_aside:
             is_open[self._inputs.examples_by_drop_line.get(line, [])] = False
         return is_open
@@ -147,8 +146,7 @@ class Decisions:
     @functools.cached_property
     def proposed(self) -> list[int]:
         """Returns the examples that the report would drop, and that nobody has decided on."""
-        is_dropped = np.zeros(self._findings.layout.example_count, bool)
-        is_dropped[self.examples(Decision.DROP)] = True
+        is_dropped = self._findings.layout.among(self.examples(Decision.DROP))
         return list(np.flatnonzero(self._findings.proposed(is_dropped) & self._is_open).tolist())
 
     @property

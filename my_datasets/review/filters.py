@@ -1,6 +1,6 @@
 """The examples that the served page's filters leave."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -21,19 +21,13 @@ CONTENT_FINDINGS = {"wrong_labels": "likely wrong class", "outliers": "least lik
 NO_LABEL = {"unlabelled": "no label"}
 
 
-def among(findings: Findings, examples: Iterable[int]) -> np.ndarray:
-    is_among = np.zeros(findings.layout.example_count, bool)
-    is_among[list(examples)] = True
-    return is_among
-
-
 def _with_words(findings: Findings, key: str, wanted: str) -> np.ndarray:
     """A value that is there matches alone. Any other text is searched for."""
     words = findings.tables.words.get(key, {})
     part = wanted.casefold()
     numbers = [words[wanted]] if wanted in words else [words[word] for word in words if part in word.casefold()]
     cells = findings.tables.cells
-    return among(findings, cells["example"][np.isin(cells["word"], numbers)].tolist())
+    return findings.layout.among(cells["example"][np.isin(cells["word"], numbers)].tolist())
 
 
 def _named(findings: Findings, search: str) -> np.ndarray:
@@ -55,25 +49,25 @@ def _in_order(findings: Findings, finding: str) -> np.ndarray:
     if finding not in FINDINGS:
         return by_name
     groups = [group for group in findings.duplicates if finding not in CROSSINGS or getattr(group, finding)]
-    examples = (findings.layout.example_of(picture) for group in groups for picture in group.members)
-    return np.array(list(dict.fromkeys(examples)), int)
+    pictures = (picture for group in groups for picture in group.members)
+    return np.array(findings.layout.examples_of(pictures), int)
 
 
 def _for_sorting(findings: Findings, decisions: Decisions) -> np.ndarray:
     """Returns the examples with no label: the proposals class by class and surest first, and then the others."""
     order = findings.content.sorter.side_by_side if findings.content else findings.tables.by_name
     proposals = decisions.sorted_labels
-    others = order[among(findings, set(decisions.unlabelled) - proposals.keys())[order]]
+    others = order[findings.layout.among(set(decisions.unlabelled) - proposals.keys())[order]]
     by_class = sorted(proposals, key=lambda example: proposals[example].proposed)
     return np.concatenate([np.array(by_class, int), others])
 
 
 def _with_decision(findings: Findings, decisions: Decisions, wanted: str) -> np.ndarray:
     if wanted == "proposed":
-        return among(findings, decisions.proposed)
+        return findings.layout.among(decisions.proposed)
     if wanted == "none":
-        return ~among(findings, decisions.choices)
-    return among(findings, decisions.examples(Decision(wanted)) if wanted in list(Decision) else ())
+        return ~findings.layout.among(decisions.choices)
+    return findings.layout.among(decisions.examples(Decision(wanted)) if wanted in list(Decision) else ())
 
 
 def matching(findings: Findings, query: Mapping[str, str], decisions: Callable[[], Decisions]) -> list[int]:
@@ -97,6 +91,6 @@ def matching(findings: Findings, query: Mapping[str, str], decisions: Callable[[
     ordered = _for_sorting(findings, decisions()) if finding in NO_LABEL else _in_order(findings, finding)
     like = query.get("like", "")
     if findings.content and like.isdecimal() and int(like) < layout.example_count:
-        matches &= among(findings, ordered)
+        matches &= layout.among(ordered)
         ordered = findings.content.sorter.like(int(like))
     return list(ordered[matches[ordered]].tolist())

@@ -3,6 +3,8 @@
 Pictures are numbered through the examples, in stored order.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from my_datasets.errors import DataError
@@ -39,9 +41,8 @@ class PictureLayout:
             sides = [_PAIRED_SIDES.get(key, "") if record.kind == "paired" else "" for key in self.keys]
             self.sides = np.array(sides)[self.key_numbers]
             base_splits = self.split_names
-        self.base_split_numbers = np.array([base_splits.index(base_split) for base_split in base_splits])[
-            self.split_numbers
-        ]
+        first_with_base = [base_splits.index(base_split) for base_split in base_splits]
+        self.base_split_numbers = np.array(first_with_base)[self.split_numbers]
         self.is_in_train = np.array([base_split == "train" for base_split in base_splits])[self.split_numbers]
 
         # Masks and measurements are dark, flat and alike by nature.
@@ -56,6 +57,9 @@ class PictureLayout:
     def example_of(self, picture: int) -> int:
         return picture // len(self.keys)
 
+    def examples_of(self, pictures: Iterable[int]) -> list[int]:
+        return list(dict.fromkeys(map(self.example_of, pictures)))
+
     def key_of(self, picture: int) -> str:
         return self.keys[picture % len(self.keys)]
 
@@ -66,6 +70,12 @@ class PictureLayout:
         split = self.split_of(picture)
         side = str(self.sides[picture])
         return split if split.endswith(side) else f"{split} {side}"
+
+    def among(self, examples: Iterable[int]) -> np.ndarray:
+        """Says for each example whether it is one of these."""
+        is_among = np.zeros(self.example_count, bool)
+        is_among[list(examples)] = True
+        return is_among
 
     def any_of_each_example(self, applies: np.ndarray) -> np.ndarray:
         return np.asarray(applies.reshape(self.example_count, -1).any(axis=1))

@@ -67,10 +67,6 @@ def _every_example(findings: Findings, members: dict[tuple[int, str], list[int]]
     return [Sheet(_title(findings, *key), len(own), sorted(own, key=name_of)) for key, own in members.items()]
 
 
-def _examples_of(findings: Findings, pictures: Iterable[int]) -> list[int]:
-    return list(dict.fromkeys(map(findings.layout.example_of, pictures)))
-
-
 def _groups(findings: Findings) -> list[tuple[Duplicates, Sheet]]:
     shown = []
     room = _MOST_IN_GROUPS
@@ -78,7 +74,7 @@ def _groups(findings: Findings) -> list[tuple[Duplicates, Sheet]]:
         # The photo to keep, and then one from each place, so that a crossing is what one sees.
         members = findings.group_of(group.members[0])
         firsts = {findings.layout.place_of(picture): picture for picture in reversed(members)}
-        examples = _examples_of(findings, [members[0], *firsts.values(), *members])
+        examples = findings.layout.examples_of([members[0], *firsts.values(), *members])
         sheet = Sheet("", len(examples), examples[:_MOST_IN_GROUP])
         room -= len(sheet.shown)
         if room < 0:
@@ -88,7 +84,7 @@ def _groups(findings: Findings) -> list[tuple[Duplicates, Sheet]]:
 
 
 def _flagged(findings: Findings, flag: str) -> Sheet:
-    examples = _examples_of(findings, findings.flagged(flag))
+    examples = findings.layout.examples_of(findings.flagged(flag))
     return Sheet(FLAGS[flag].words, len(examples), examples[:_MOST_FLAGGED])
 
 

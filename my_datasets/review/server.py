@@ -95,7 +95,7 @@ class _Views:
     def copies(self, picture: int) -> str:
         layout = self._findings.layout
         self._examples([layout.example_of(picture)])
-        return self._tiles(list(dict.fromkeys(map(layout.example_of, self._findings.group_of(picture)))))
+        return self._tiles(layout.examples_of(self._findings.group_of(picture)))
 
     def picture(self, picture: int) -> flask.Response:
         layout = self._findings.layout
