@@ -42,17 +42,17 @@ class Unmeasured(NamedTuple):
     type: FieldType
     digest: bytes
 
+    @classmethod
+    def of(cls, data: bytes, field_type: FieldType) -> "Unmeasured":
+        digest = hashlib.sha256(data)
+        digest.update(field_type.encode())
+        return cls(data, field_type, digest.digest()[:16])
+
 
 class Measurement(NamedTuple):
     measures: tuple[object, ...]  # In the order of `MEASURES`.
     signature: np.ndarray
     id_pixels: dict[int, int]  # Of a mask.
-
-
-def digest_of(data: bytes, field_type: FieldType) -> bytes:
-    digest = hashlib.sha256(data)
-    digest.update(field_type.encode())
-    return digest.digest()[:16]
 
 
 def _size_and_tags(data: bytes) -> tuple[int, int, bytes]:

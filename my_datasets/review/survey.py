@@ -4,7 +4,7 @@ import itertools
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ import numpy as np
 from my_datasets.copies import signatures, similar
 from my_datasets.errors import DataError
 from my_datasets.example.captions import mask_id_name
-from my_datasets.example.columns import FieldType
 from my_datasets.example.outlines import box_key, outlines_in
 from my_datasets.example.transform import Size
 from my_datasets.files import Json
@@ -24,14 +23,10 @@ from my_datasets.review.tables import Comparisons, Tables
 from my_datasets.stored.dataset import Stored
 
 
-class _Read(NamedTuple):
+class _Task(NamedTuple):
     example: int
     split: str
     values: Json
-
-
-class _Task(NamedTuple):
-    read: _Read
     known: list[Measurement | None]  # For each of its pictures.
     new: list[Unmeasured]
 
@@ -46,7 +41,9 @@ class _Known:
             measured, comparisons = earlier
             self._measures = measured.measures
             self._signatures = comparisons.signatures
-            self._id_pixels = tables.id_pixels_by_picture(measured.mask_ids)
+            self._id_pixels: dict[int, dict[int, int]] = defaultdict(dict)
+            for picture, number, pixels in measured.mask_ids.tolist():
+                self._id_pixels[picture][number] = pixels
             self._rows = {digest: row for row, digest in enumerate(measured.measures["digest"].tolist())}
             self.verdicts = comparisons.verdicts
 
@@ -132,41 +129,33 @@ class _Tabulator:
         return measured, Comparisons(self.signatures, verdicts)
 
 
-def _read(stored: Stored, expected: int) -> Iterator[_Read]:
+def _tasks(stored: Stored, layout: PictureLayout, known: _Known) -> Iterator[_Task]:
+    types = {key: stored.columns[key].type for key in layout.keys}
+    expected = layout.example_count
     count = 0
     for split, values in stored.examples():
         if count < expected:
-            yield _Read(count, split, values)
+            pictures = [Unmeasured.of(values[key], field_type) for key, field_type in types.items()]
+            measured = [known.get(picture.digest) for picture in pictures]
+            new = [picture for picture, measurement in zip(pictures, measured, strict=True) if measurement is None]
+            yield _Task(count, split, values, measured, new)
         count += 1
     if count != expected:
         raise DataError(f"{stored.path} holds {count:,} examples, not {expected:,}. Run `my-datasets verify`.")
-
-
-def _task(read: _Read, types: Mapping[str, FieldType], known: _Known) -> _Task:
-    measured = []
-    new = []
-    for key, field_type in types.items():
-        digest = measures.digest_of(read.values[key], field_type)
-        measured.append(known.get(digest))
-        if measured[-1] is None:
-            new.append(Unmeasured(read.values[key], field_type, digest))
-    return _Task(read, measured, new)
 
 
 def tabulate(
     stored: Stored, layout: PictureLayout, earlier: tuple[Tables, Comparisons] | None
 ) -> tuple[Tables, Comparisons]:
     known = _Known(earlier)
-    types = {key: stored.columns[key].type for key in layout.keys}
-    tasks, to_measure = itertools.tee(_task(read, types, known) for read in _read(stored, layout.example_count))
+    tasks, to_measure = itertools.tee(_tasks(stored, layout, known))
     results = measures.measure_all((task.new for task in to_measure), len(layout.examples) - known.count)
 
     tabulator = _Tabulator(stored, layout)
     for task, result in with_progress(zip(tasks, results, strict=True), "measure", layout.example_count):
-        example, split, values = task.read
         if isinstance(result, str):
-            name = cells.name_in(values, example)
-            raise DataError(f"{name} in {split} does not decode ({result}). Run `my-datasets verify`.")
+            name = cells.name_in(task.values, task.example)
+            raise DataError(f"{name} in {task.split} does not decode ({result}). Run `my-datasets verify`.")
         new = iter(result)
-        tabulator.add(example, values, [measurement or next(new) for measurement in task.known])
+        tabulator.add(task.example, task.values, [measurement or next(new) for measurement in task.known])
     return tabulator.finish(known.verdicts)

@@ -1,6 +1,5 @@
 """All that the report knows of a dataset lies in arrays that load at once."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,10 +37,3 @@ class Comparisons:
 
     signatures: np.ndarray  # For each picture.
     verdicts: np.ndarray
-
-
-def id_pixels_by_picture(mask_ids: np.ndarray) -> dict[int, dict[int, int]]:
-    found: dict[int, dict[int, int]] = defaultdict(dict)
-    for picture, number, pixels in mask_ids.tolist():
-        found[picture][number] = pixels
-    return dict(found)
