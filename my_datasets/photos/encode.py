@@ -27,7 +27,7 @@ class Original(NamedTuple):
 
 
 def to_png(picture: Image.Image) -> bytes:
-    return _save(picture, "PNG")
+    return saved(picture, "PNG")
 
 
 def array_to_png(pixels: np.ndarray) -> bytes:
@@ -65,12 +65,12 @@ def as_picture(pixels: np.ndarray) -> Image.Image:
 
 def to_jpeg(picture: Image.Image, quality: int | None = None, original: Original | None = None) -> bytes:
     if quality or original is None:
-        return _save(picture, "JPEG", quality=quality or BEST_QUALITY, subsampling=0)
+        return saved(picture, "JPEG", quality=quality or BEST_QUALITY, subsampling=0)
     for settings in _best_first(original):
         try:
-            data = _save(picture, "JPEG", optimize=True, **settings)
+            data = saved(picture, "JPEG", optimize=True, **settings)
         except OSError:  # Pure noise can outgrow even the larger buffer.
-            data = _save(picture, "JPEG", **settings)
+            data = saved(picture, "JPEG", **settings)
         if len(data) <= original.budget + _HEADER_BYTES:
             break
     return data
@@ -98,7 +98,7 @@ def _tables(quality: int) -> list[list[int]]:
     return list(example.quantization.values())
 
 
-def _save(picture: Image.Image, kind: str, **settings: Any) -> bytes:
+def saved(picture: Image.Image, kind: str, **settings: Any) -> bytes:
     picture.info.clear()  # Pillow would carry over the profile, the comment and the transparent colour.
     # Pillow's JPEG encoder releases the GIL only when it writes to a real file.
     with open(os.memfd_create("picture"), "w+b") if hasattr(os, "memfd_create") else io.BytesIO() as file:

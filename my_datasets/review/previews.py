@@ -1,7 +1,5 @@
 """Stored pictures as a browser shows them."""
 
-import io
-
 import numpy as np
 from PIL import Image
 
@@ -29,9 +27,8 @@ def shown(data: bytes, field_type: FieldType, least_side: int) -> np.ndarray:
     pixels = _thinned(data, least_side)
     if field_type is FieldType.MASK:
         return values.paint_ids(pixels[..., 0])
-    low = float(pixels.min())
-    high = max(float(pixels.max()), low + 1)
-    return np.asarray(encode.as_picture(values.to_levels(pixels, (low, high))).convert("RGB"))
+    levels = values.to_levels(pixels, values.full_range(pixels))
+    return np.asarray(encode.as_picture(levels).convert("RGB"))
 
 
 def _mask_overlay(data: bytes, side: int) -> bytes:
@@ -41,9 +38,7 @@ def _mask_overlay(data: bytes, side: int) -> bytes:
     picture = Image.fromarray(in_a_palette.astype(np.uint8))
     picture.putpalette(values.paint_ids(np.arange(256)[np.newaxis]).tobytes())
     picture.thumbnail((side, side), Image.Resampling.NEAREST, reducing_gap=None)
-    buffer = io.BytesIO()
-    picture.save(buffer, "PNG", transparency=0)
-    return buffer.getvalue()
+    return encode.saved(picture, "PNG", transparency=0)
 
 
 def reduced(data: bytes, field_type: FieldType, side: int, most_bytes: int) -> bytes:
@@ -57,11 +52,10 @@ def reduced(data: bytes, field_type: FieldType, side: int, most_bytes: int) -> b
     picture = Image.fromarray(shown(data, field_type, max(side * min(size) // max(size), 1)))
     picture.thumbnail((side, side), Image.Resampling.BICUBIC)
     for quality in _QUALITIES:
-        buffer = io.BytesIO()
-        picture.save(buffer, "JPEG", quality=quality, optimize=True)
-        if buffer.tell() <= most_bytes:
+        preview = encode.saved(picture, "JPEG", quality=quality, optimize=True)
+        if len(preview) <= most_bytes:
             break
-    return buffer.getvalue()
+    return preview
 
 
 def whole(data: bytes, field_type: FieldType) -> bytes:
@@ -71,6 +65,5 @@ def whole(data: bytes, field_type: FieldType) -> bytes:
         return _mask_overlay(data, side)
     if field_type is not FieldType.VALUES and data.startswith((jpeg.START, _PNG_START)):
         return data
-    buffer = io.BytesIO()
-    Image.fromarray(shown(data, field_type, side)).save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
+    picture = Image.fromarray(shown(data, field_type, side))
+    return encode.saved(picture, "PNG", compress_level=1)
