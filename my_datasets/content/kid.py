@@ -99,9 +99,9 @@ def _own_part(own: Side, others: np.ndarray) -> tuple[float, float]:
     pairs = sizes * (count - sizes)
     across = np.bincount(scenes, _row_sums(embeddings, others)) / len(others)
     half = within.sum() / pairs.sum() - across.sum() / count
-    without_each = (within.sum() - 2 * within) / (pairs.sum() - 2 * pairs) - 2 * (across.sum() - across) / (
-        count - sizes
-    )
+    within_without_each = (within.sum() - 2 * within) / (pairs.sum() - 2 * pairs)
+    across_without_each = (across.sum() - across) / (count - sizes)
+    without_each = within_without_each - 2 * across_without_each
     return float(half), float((len(sizes) - 1) * without_each.var())
 
 

@@ -70,9 +70,8 @@ def _save_pictures(example: Exported, folder: PictureFolder, base_split: str, si
     is_pair = len(example.pictures) > 1
     for key, (_, data) in example.pictures.items():
         own = posixpath.join(base_split, key[-1].upper() if is_pair else side)
-        columns[key + PICTURE_ENDING if is_pair else FILE_COLUMN] = folder.save(own, example.name, data).partition("/")[
-            2
-        ]
+        path = folder.save(own, example.name, data)
+        columns[key + PICTURE_ENDING if is_pair else FILE_COLUMN] = path.partition("/")[2]
     for key, paths in folder.save_partners(example, side, base_split).items():
         columns[key + "s" if isinstance(paths, list) else key] = paths
     return columns

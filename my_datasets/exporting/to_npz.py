@@ -31,19 +31,17 @@ def from_dataset(stored: Stored) -> Json:
                 value = np.broadcast_to(picture, (*picture.shape[:2], columns[key].shape[2] or picture.shape[2]))
                 if isinstance(column := columns[key], ValuesColumn) and column.value_range:
                     value = from_levels(value, column)
-            values[key].append(
-                np.array(value)
-                if isinstance(value, list) and columns[key].storage is not Storage.BYTES and not columns[key].is_picture
-                else value
-            )
-    arrays = {key: stack(column) for key, column in values.items()}
-    return arrays | (
-        {"label_names": np.array(columns["label"].names, str)} if "label" in columns and columns["label"].names else {}
-    )
+            elif isinstance(value, list) and columns[key].storage is not Storage.BYTES and not columns[key].is_picture:
+                value = np.array(value)
+            values[key].append(value)
+    arrays: Json = {key: stack(column) for key, column in values.items()}
+    if "label" in columns and columns["label"].names:
+        arrays["label_names"] = np.array(columns["label"].names, str)
+    return arrays
 
 
 def _arrays(key: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
-    """Yields what has no one shape is stored as `key/000000`, `key/000001` and so on, without the missing values."""
+    """What has no one shape is stored as `key/000000`, `key/000001` and so on, without the missing values."""
     if isinstance(value, bytes):
         yield key, np.frombuffer(value, np.uint8)
     elif not isinstance(value, list) or all(isinstance(item, str) for item in value):

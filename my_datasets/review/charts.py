@@ -1,6 +1,5 @@
 """The numbers behind the report's histograms."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,27 +29,22 @@ def histograms(measures: np.ndarray, sides: np.ndarray) -> list[Histogram]:
     brightness = measures["brightness"]
     widest = max(aspect.max(), 1 / aspect.min(), 2) * 1.001
     size_edges = np.geomspace(shorter.min() / 1.1, shorter.max() * 1.1, _BINS + 1)
+    aspect_edges = np.geomspace(1 / widest, widest, _BINS + 1)
+    brightness_edges = np.linspace(0, 256, _BINS + 1)
     return [
-        _histogram("Size: the shorter side, in pixels", shorter, sides, size_edges, "{:.0f}".format),
-        _histogram(
-            "Aspect: width over height", aspect, sides, np.geomspace(1 / widest, widest, _BINS + 1), "{:.2f}".format
-        ),
-        _histogram(
-            "Brightness: the mean level, 0 to 255", brightness, sides, np.linspace(0, 256, _BINS + 1), "{:.0f}".format
-        ),
+        _histogram("Size: the shorter side, in pixels", shorter, sides, size_edges, decimals=0),
+        _histogram("Aspect: width over height", aspect, sides, aspect_edges, decimals=2),
+        _histogram("Brightness: the mean level, 0 to 255", brightness, sides, brightness_edges, decimals=0),
     ]
 
 
-def _histogram(
-    title: str, values: np.ndarray, sides: np.ndarray, edges: np.ndarray, spell: Callable[[float], str]
-) -> Histogram:
+def _histogram(title: str, values: np.ndarray, sides: np.ndarray, edges: np.ndarray, decimals: int) -> Histogram:
     """Bars are shares of their own side, so that domains of different sizes can be compared."""
     counts = {side: np.histogram(values[sides == side], edges)[0] for side in sorted(set(sides.tolist()))}
     top = max(bars.max() / bars.sum() for bars in counts.values())
-    series = [
-        Series(
-            side, spell(np.median(values[sides == side])), (bars / bars.sum() / top).round(3).tolist(), bars.tolist()
-        )
-        for side, bars in counts.items()
-    ]
-    return Histogram(title, [spell(edge) for edge in edges], series, round(100 * top))
+    series = []
+    for side, bars in counts.items():
+        median = np.median(values[sides == side])
+        heights = (bars / bars.sum() / top).round(3)
+        series.append(Series(side, f"{median:.{decimals}f}", heights.tolist(), bars.tolist()))
+    return Histogram(title, [f"{edge:.{decimals}f}" for edge in edges], series, round(100 * top))

@@ -101,9 +101,10 @@ def _table(rows: Iterable[Json]) -> list[tuple[str, str]]:
 
 def require_replaceable(file: Location | None) -> None:
     """Only an earlier report is ever written over, and no link is followed."""
-    if file is None or not (file.exists() or (isinstance(file, Path) and file.is_symlink())):
+    is_link = isinstance(file, Path) and file.is_symlink()
+    if file is None or not (file.exists() or is_link):
         return
-    if (isinstance(file, Path) and file.is_symlink()) or not file.is_file() or _MARK not in read_range(file, 0, 2048):
+    if is_link or not file.is_file() or _MARK not in read_range(file, 0, 2048):
         raise UsageError(f"{file} exists and is no report of ours, so it is left alone. Give another --out FILE.html.")
 
 

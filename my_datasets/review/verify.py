@@ -67,9 +67,8 @@ def _check_descriptions(stored: Stored) -> Iterator[Problem]:
             sum(bool(json.loads(line)) for line in text.splitlines()) == sum(record.outcomes.values())
         ),
     }
-    if any(
-        parent.name == "" for column in columns.values() for parent in column.parents
-    ):  # A sequence at the top level.
+    is_a_sequence = any(parent.name == "" for column in columns.values() for parent in column.parents)
+    if is_a_sequence:
         del checks["features.json"]
     if "label.labels.txt" in stored.description_names():
         checks["label.labels.txt"] = lambda text: tuple(filter(None, text.split("\n"))) == columns["label"].names
