@@ -23,7 +23,7 @@ def identity_of(content: Content) -> str:
     with contextlib.suppress(BadPhoto):
         if content.startswith(jpeg.START):
             bare = jpeg.without_metadata(content)
-        elif content.startswith(b"\x89PNG"):
+        elif content.startswith(png.START):
             bare = png.without_metadata(content)
         elif content.startswith(b"WEBP", 8):
             bare = webp.chunks_of_the_look(content)

@@ -3,6 +3,7 @@
 import struct
 import zlib
 
+START = b"\x89PNG"
 _SAMPLES = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # By colour type.
 _CRITICAL = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
 _OF_THE_LOOK = (b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"iCCP", b"cICP", b"sBIT", b"pHYs", b"acTL", b"fcTL", b"fdAT")

@@ -4,7 +4,7 @@ import json
 import os
 
 from my_datasets.files import Remote
-from my_datasets.photos import jpeg
+from my_datasets.photos import jpeg, png
 from my_datasets.rescue import findings, schema
 from my_datasets.rescue.reader import Records
 from my_datasets.rescue.schema import RecordField
@@ -120,7 +120,7 @@ def _decoding(records: Records, field: RecordField) -> list[str]:
             lines.append(f"value = tf.io.parse_tensor(value, tf.{dtype})")
     if field.content == schema.ENCODED:
         heads = [bytes(field.unwrap(example[field.key])[0])[:4] for example in examples]
-        if not all(head.startswith((jpeg.START, b"\x89PNG", b"GIF", b"BM")) for head in heads):
+        if not all(head.startswith((jpeg.START, png.START, b"GIF", b"BM")) for head in heads):
             raise _NeedsReader("TensorFlow does not decode every one of these pictures")
         lines.append("value = tf.io.decode_image(value, channels=3, expand_animations=False)")
     elif field.raw:

@@ -4,9 +4,8 @@ import numpy as np
 from PIL import Image
 
 from my_datasets.example.columns import FieldType
-from my_datasets.photos import decode, encode, jpeg, values
+from my_datasets.photos import decode, encode, jpeg, png, values
 
-_PNG_START = b"\x89PNG"
 _QUALITIES = (85, 70, 55)
 
 
@@ -63,7 +62,7 @@ def whole(data: bytes, field_type: FieldType) -> bytes:
     side = max(decode.header(data).size)
     if field_type is FieldType.MASK:
         return _mask_overlay(data, side)
-    if field_type is not FieldType.VALUES and data.startswith((jpeg.START, _PNG_START)):
+    if field_type is not FieldType.VALUES and data.startswith((jpeg.START, png.START)):
         return data
     picture = Image.fromarray(shown(data, field_type, side))
     return encode.saved(picture, "PNG", compress_level=1)

@@ -15,7 +15,6 @@ from my_datasets.registry import lookup
 from my_datasets.review import decisions, list_file, page
 from my_datasets.review.decisions import Decisions
 from my_datasets.review.findings import FLAGS, Findings
-from my_datasets.review.inputs import InputFiles
 from my_datasets.review.tiles import with_plural
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.record import OWN_KIND
@@ -52,10 +51,6 @@ class Review:
         if self._content:
             findings.look_at_content(self._model)
         return findings
-
-    @property
-    def _inputs(self) -> InputFiles:
-        return self._findings.inputs
 
     @functools.cached_property
     def _loss(self) -> str:

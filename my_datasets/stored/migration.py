@@ -103,7 +103,7 @@ def holds_metadata(record: BuildRecord, pictures: Iterable[object]) -> bool:
     """Says whether a dataset from before stripping became the default has anything to strip."""
     if record.format_version >= 4 or record.options.get("strip_exif"):
         return False
-    encoded = (one for one in pictures if isinstance(one, bytes) and one.startswith((jpeg.START, b"\x89PNG")))
+    encoded = (one for one in pictures if isinstance(one, bytes) and one.startswith((jpeg.START, png.START)))
     return any((jpeg if data[0] == 0xFF else png).without_metadata(data) is not data for data in encoded)
 
 

@@ -20,7 +20,8 @@ class Page:
             self._client, self._address = server.app.test_client(), address
             server.server_close()
         self.examples = {
-            ":".join(review._inputs.file_of(one)).lstrip(":"): one for one in range(sum(report.splits.values()))
+            ":".join(review._findings.inputs.file_of(one)).lstrip(":"): one
+            for one in range(sum(report.splits.values()))
         }
 
     def decide(self, names, decision, label="", **more):
