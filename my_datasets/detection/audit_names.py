@@ -61,6 +61,11 @@ def _without_shots(fields: Sequence[Field]) -> list[Field]:
     return [field for field in fields if has_ids or field not in last]
 
 
+def _are_from_devices(stems: Sequence[str]) -> bool:
+    """A person may have put something before a date."""
+    return 2 * sum(is_a_devices_name(without_date(stem) or stem) for stem in stems) > len(stems)
+
+
 def _parts_of_dates(stems: Sequence[str]) -> set[str]:
     """Returns the numbers that stand only in a date or after it."""
     dated = {number for stem in stems for number in re.findall(r"\d+", stem.removeprefix(without_date(stem)))}
@@ -118,8 +123,7 @@ def ways_to_labels(case: Case) -> list[Way]:
     """Returns a way for each field that may be the label, if any is likely to be."""
     files = [sample.file for sample in case.samples]
     stems = [stem_of(file.path) for file in spread(files, _NAMES_LOOKED_AT)]
-    is_from_devices = 2 * sum(is_a_devices_name(without_date(stem) or stem) for stem in stems) > len(stems)
-    if len(stems) < _LEAST_PHOTOS or is_from_devices or len(set(stems)) < _LEAST_PHOTOS:
+    if len(set(stems)) < _LEAST_PHOTOS or _are_from_devices(stems):
         return []
     parts_of_dates = _parts_of_dates(stems)
     all_fields = _without_shots(fields_of(stems))

@@ -71,36 +71,35 @@ def _splits_agree(file: LabelFile, case: Case) -> None:
         )
 
 
-def _are_twins(plain: OuterFolder, held_out: OuterFolder) -> bool:
-    return holds_photos(plain.name) or (plain.has_folders and plain.counts.keys() == held_out.counts.keys())
+def _trained_on_beside_another(case: Case) -> tuple[OuterFolder, OuterFolder] | None:
+    """Returns the plain one of two outer folders, and the one that is named as a held-out split but is in train."""
+    held_out = [one for one in case.outer_folders if one.named_split in (Split.VALIDATION, Split.TEST)]
+    plain = [one for one in case.outer_folders if one not in held_out]
+    if len(held_out) != 1 or len(plain) != 1 or any(one.split is not Split.TRAIN for one in case.samples):
+        return None
+    is_used = any(sample.file.path.startswith(f"{held_out[0].path}/") for sample in case.samples)
+    return (plain[0], held_out[0]) if is_used else None
 
 
 def no_held_out_folder_is_trained_on(case: Case) -> None:
     """A name such as faces_test or evaluate makes a split only beside one for train."""
     options = case.given.options
-    folders = case.outer_folders
-    held_out = [one for one in folders if one.named_split in (Split.VALIDATION, Split.TEST)]
     is_stated = case.has_stated_classes or options.test_fraction or options.validation_fraction
-    if (
-        is_stated
-        or len(folders) != 2
-        or len(held_out) != 1
-        or any(one.split is not Split.TRAIN for one in case.samples)
-    ):
+    both = None if is_stated else _trained_on_beside_another(case)
+    if both is None:
         return
-    if not any(sample.file.path.startswith(f"{held_out[0].path}/") for sample in case.samples):
+    plain, held_out = both
+    is_named_after_it = plain.name.casefold() in held_out.name.casefold()
+    are_classes = case.has_folders_as_classes and not plain.has_folders
+    if not is_named_after_it and (are_classes or are_few(held_out.size, len(case.pictures))):
         return
-    plain = next(one for one in folders if one is not held_out[0])
-    are_twins = _are_twins(plain, held_out[0])
-    is_named_after_it = plain.name.casefold() in held_out[0].name.casefold()
-    if are_few(held_out[0].size, len(case.pictures)) and not is_named_after_it:
-        return
-    if are_twins or is_named_after_it or plain.has_folders or not case.has_folders_as_classes:
-        raise doubt(
-            f"{held_out[0].path}/ of {case.listing.name} is named as a split, and would be trained on. Choose one.",
-            *(way._replace(is_candidate=are_twins) for way in as_splits(folders)),
-            AS_READ,
-        )
+    have_the_same_folders = plain.has_folders and plain.counts.keys() == held_out.counts.keys()
+    are_twins = have_the_same_folders or (is_named_after_it and holds_photos(plain.name))
+    raise doubt(
+        f"{held_out.path}/ of {case.listing.name} is named as a split, and would be trained on. Choose one.",
+        *(way._replace(is_candidate=are_twins) for way in as_splits(case.outer_folders)),
+        AS_READ,
+    )
 
 
 def agree(case: Case) -> None:

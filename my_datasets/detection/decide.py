@@ -62,6 +62,16 @@ class _Trials:
         self.unusable: list[str] = []  # The labels that a way on would meet, and could only leave out.
         self.has_open_candidate = False
 
+    def _past(self, stop: Undecided, way: Way, stops: int) -> Iterator[_Tried]:
+        """Plans the ways on from a stop that this way has met."""
+        # One that only needs a further choice, as of the colours of its masks, has not failed the audit.
+        self.has_open_candidate |= way.is_candidate and not any(one is AS_THEY_ARE for one in stop.ways)
+        if stops == 1 and any(one.drops_labels for one in stop.ways[:1]):  # There is no way to use them.
+            self.unusable.append(f"{way.meaning}: {_problem_of(stop)}")
+        for further in stop.ways if stops < _MOST_STOPS_IN_A_ROW else ():
+            if further is not AS_THEY_ARE:
+                yield from self.of(_combined(way, further), stops + 1)
+
     def of(self, way: Way, stops: int = 1) -> Iterator[_Tried]:
         """Plans a way on. Where that stops again, the ways on from there take its place."""
         names_sources = {"a", "source"} & way.arguments.keys()
@@ -71,13 +81,7 @@ class _Trials:
             reading = self._given.taking(way)
             planned = self._planner.attempt(reading, self._planner.survey_of(reading), Aim.TRIAL, not way.is_final)
         except Undecided as stop:
-            # One that only needs a further choice, as of the colours of its masks, has not failed the audit.
-            self.has_open_candidate |= way.is_candidate and not any(one is AS_THEY_ARE for one in stop.ways)
-            if stops == 1 and any(one.drops_labels for one in stop.ways[:1]):  # There is no way to use them.
-                self.unusable.append(f"{way.meaning}: {_problem_of(stop)}")
-            for further in stop.ways if stops < _MOST_STOPS_IN_A_ROW else ():
-                if further is not AS_THEY_ARE:
-                    yield from self.of(_combined(way, further), stops + 1)
+            yield from self._past(stop, way, stops)
             return
         except (DataError, UsageError) as error:
             if isinstance(error, StorageError):

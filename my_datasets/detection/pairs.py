@@ -252,16 +252,21 @@ def _main_inputs(
     return [group for group in inputs if 2 * len(group.files) >= most] or inputs  # A few previews are no input.
 
 
+def _targets(groups: Sequence[PictureGroup], inputs: Sequence[PictureGroup]) -> list[PictureGroup]:
+    """Returns the likeliest first. Beside real masks, those that look like photos are previews."""
+    fitting = [one for one in groups if one not in inputs and any(_is_target_of(one, a) for a in inputs[:2])]
+    targets = [group for group in fitting if group.look is not Look.PHOTO] or fitting
+    most = max((len(group.files) for group in targets), default=0)
+    return sorted((group for group in targets if 2 * len(group.files) >= most), key=_rank_as_target)
+
+
 def parts_of(family: Sequence[PictureGroup], files: Sequence[File] = ()) -> Partners | None:
     """Returns the parts that groups of the same names play. `files` are all pictures of their source."""
     second_size = sorted(len(group.files) for group in family)[-2]
     complete = [group for group in family if 2 * len(group.files) >= second_size]
     playing = complete if _inputs(complete) else family  # A few previews beside scans are no input.
     inputs = _inputs(playing)
-    targets = [one for one in playing if one not in inputs and any(_is_target_of(one, a) for a in inputs[:2])]
-    targets = [group for group in targets if group.look is not Look.PHOTO] or targets  # The others are previews.
-    most = max((len(group.files) for group in targets), default=0)
-    targets = sorted((group for group in targets if 2 * len(group.files) >= most), key=_rank_as_target)
+    targets = _targets(playing, inputs)
     if targets:
         inputs = _main_inputs(inputs, targets, files, family)
     if len(inputs) == 1 and targets:

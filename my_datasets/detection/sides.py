@@ -76,13 +76,20 @@ def _looks_of_halves(listing: Listing) -> list[Look]:
 def types_of_sides(
     listings: Sequence[Listing], keys: Sequence[LabelFile], options: Options, sides: Sequence[PictureGroup] = ()
 ) -> list[Way]:
-    """Flat colours are classes where a name or a key says so, and are otherwise kept exactly as they are."""
+    """`sides` are the partners that were found. Without them, the sources or the folders give the sides."""
     if any(listing.labels or listing.is_scaled for listing in listings) or options.lossless is True:
         return []
     if sides and not options.type_of("b") and are_lossy_masks(sides[0], sides[1]):
         return [Way("Side B holds masks.", {"b_type": str(FieldType.MASK)})]
     sides = sides or stated_sides(listings)
     looks = [group.look for group in sides] or _looks_of_halves(listings[0])
+    return _types_by_looks(looks, sides, keys, options)
+
+
+def _types_by_looks(
+    looks: Sequence[Look], sides: Sequence[PictureGroup], keys: Sequence[LabelFile], options: Options
+) -> list[Way]:
+    """Flat colours are classes where a name or a key says so, and are otherwise kept exactly as they are."""
     has_classes = bool(options.mask_classes) or any(is_mask_key(file.name) for file in keys)
     ways = []
     exact = {options.lossless} - {False}

@@ -699,3 +699,8 @@ def test_a_folder_like_train_is_offered_as_its_test(stop):
 def test_a_folder_with_the_names_of_train_is_offered_as_its_targets(stop):
     tree("in", *(f"{folder}/{n}.jpg" for folder in ("training_set", "cleaned") for n in range(6)), "test/9.jpg")
     assert "paired" in [one["kind"] for one in stop("Only 7 of the 13")]
+
+
+def test_results_beside_the_images_are_not_taken_as_a_test_unasked(stop):
+    tree("in", *(f"images/p{n}.jpg" for n in range(20)), *(f"test_outputs/q{n}.jpg" for n in range(8)))
+    assert stop("too unlike")[0]["splits"] == {"train": 20}
