@@ -32,6 +32,7 @@ _LEAST_TEXTS = 50
 _MANY = 20
 _DATE = re.compile(r"(19|20)\d\d([-_. ]?[01]\d.*)?")
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d([01]\d(\d\d)?)?(?!\d)")
+_WORD_AND_NUMBER = re.compile(r"\w{3}.*#")  # As in seq01, unlike the face s1 or the sign 20kph.
 _MARKED = re.compile(r"[_#@$~!]+[^\W\d_]")
 _NO_CLASS = re.compile(
     r"(new|untitled) folder[ (\d)]*|unsorted|to[ _-]?sort|.*\b(do not|don.?t) use\b.*", re.IGNORECASE
@@ -141,7 +142,7 @@ def _are_times(case: Case) -> bool:
 def _are_clips(case: Case) -> bool:
     """Says whether the classes are numbered after one word, and each picture in them looks like the next."""
     forms = {re.sub(r"\d+", "#", str(label)) for label in case.labels}
-    if len(case.labels) < _LEAST_CLIPS or len(forms) > 1 or len(min(forms)) < len("seq#"):
+    if len(case.labels) < _LEAST_CLIPS or len(forms) > 1 or not _WORD_AND_NUMBER.match(min(forms)):
         return False
     runs = [sorted(group.sample, key=lambda file: file.path) for group in spread(case.classes, PICTURES_LOOKED_AT)]
     return all(len(run) > 2 for run in runs) and are_one_scene(thumbnails([(run[0], run[1]) for run in runs]))

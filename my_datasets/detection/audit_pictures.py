@@ -49,9 +49,10 @@ def _ways_to_take_in(left: Sequence[File], case: Case) -> Iterator[Way]:
     """A folder beside train/ may be a split under another name, or hold the targets of its pictures."""
     in_train = PictureGroup([sample.file for sample in case.samples if sample.split is Split.TRAIN])
     beside = PictureGroup(list(left), top_of(left[0]))
+    has_train = any(folder.named_split is Split.TRAIN for folder in case.outer_folders)
     if in_train.files and len(in_train.files) == len(left) and namesakes(in_train, beside):
         yield as_choice(Partners(in_train, beside).as_pairs(case.listing.root))
-    elif len({frozenset(folder.counts) for folder in case.outer_folders}) == 1:
+    elif has_train and len({frozenset(folder.counts) for folder in case.outer_folders}) == 1:
         yield from as_splits(case.outer_folders)
 
 
@@ -67,7 +68,7 @@ def _ways_with_fewer_left_out(left: Sequence[File], case: Case) -> Iterator[Way]
         yield from (as_choice(one.as_pairs(case.listing.root)) for one in partners_within(case.pictures))
     yield from each_set_alone(case.pictures)
     yield from (way._replace(is_candidate=False) for way in without(left, kept))
-    if case.part.kind is Kind.PHOTOS:
+    if not has_objects and case.part.kind is Kind.PHOTOS:
         yield from _ways_to_take_in(left, case)
 
 

@@ -485,6 +485,9 @@ def test_several_inputs_may_share_one_target():
     assert report.splits == {"train": 18}
     for name, example in read_back(report, decoded=True).items():
         assert difference(example["image_b"], scene(int(name.split("/")[1][0]))) < 6
+    grouped = build("y", a="in/hazy/{id}_*.png", b="in/clear/{id}.png", group_by="id", test_fraction=0.4)
+    scenes = [{name.rpartition("/")[2][0] for name in read_back(grouped, split)} for split in ("train", "test")]
+    assert all(scenes) and scenes[0].isdisjoint(scenes[1])
 
 
 def test_an_input_and_a_target_among_other_folders_are_offered_as_pairs(stop):
@@ -594,10 +597,14 @@ def test_two_exports_of_one_set_are_not_joined(stop):
     assert stop("only repeat others")[0]["splits"] == {"train": 20}
 
 
-def test_numbered_folders_of_frames_are_asked_about(stop):
-    for clip, frame in itertools.product(range(3), range(4)):
-        save(f"in/seq{clip}/{frame}.jpg", np.roll(scene(clip), frame, axis=1))
-    assert [classes(one) for one in stop("frames of one scene")] == [[], ["seq0", "seq1", "seq2"]]
+@pytest.mark.parametrize("form", ["seq{}", "s{}", "{}0kph"])
+def test_folders_of_frames_are_asked_about_if_a_word_numbers_them(form, stop):
+    for clip, frame in itertools.product(range(1, 4), range(4)):
+        save(f"in/{form.format(clip)}/{frame}.jpg", np.roll(scene(clip), frame, axis=1))
+    if form == "seq{}":
+        assert [classes(one) for one in stop("frames of one scene")] == [[], ["seq1", "seq2", "seq3"]]
+    else:
+        assert len(build("x", "in").class_counts["train"]) == 3
 
 
 def test_folders_that_only_say_images_are_asked_about(stop):
