@@ -48,10 +48,13 @@ def _span(field: Field) -> int:
     return max(numbers) - min(numbers)
 
 
+def _is_a_word(field: Field) -> bool:
+    """Two or three words that recur more likely tell the views of one thing apart."""
+    return _recurs(field) and all(map(str.isalpha, field.values)) and len(field.distinct) > _MOST_VIEWS
+
+
 def _is_a_code(field: Field) -> bool:
-    are_short = all(_CODE.fullmatch(value) for value in field.values)
-    are_words = all(map(str.isalpha, field.values)) and len(field.distinct) > _MOST_VIEWS
-    return _recurs(field) and (are_short or are_words)
+    return _recurs(field) and all(map(_CODE.fullmatch, field.values))
 
 
 def _without_shots(fields: Sequence[Field]) -> list[Field]:
@@ -94,6 +97,10 @@ def _is_a_text(field: Field, files: Sequence[File]) -> bool:
     return is_short and is_varied and not (_recurs(field) or only_counts) and _are_lines_of_text(files)
 
 
+def _may_be_a_label(field: Field, files: Sequence[File]) -> bool:
+    return _is_a_code(field) or _is_an_amount(field) or _is_a_text(field, files)
+
+
 def _ways_for(field: Field, is_spare: bool, files: Sequence[File], case: Case) -> Iterator[Way]:
     def way(what: str, *types: str) -> Way:
         meaning = f"For {what} in the names, such as {first_few(sorted(field.distinct), 3)}"
@@ -123,13 +130,15 @@ def ways_to_labels(case: Case) -> list[Way]:
     """Returns a way for each field that may be the label, if any is likely to be."""
     files = [sample.file for sample in case.samples]
     stems = [stem_of(file.path) for file in spread(files, _NAMES_LOOKED_AT)]
-    if len(set(stems)) < _LEAST_PHOTOS or _are_from_devices(stems):
+    if not stems or _are_from_devices(stems):
         return []
     parts_of_dates = _parts_of_dates(stems)
     all_fields = _without_shots(fields_of(stems))
     fields = [field for field in all_fields if not field.distinct <= parts_of_dates]
     numbers = [field for field in _spare_numbers(all_fields) if field in fields]
-    if not (numbers or any(_is_a_code(one) or _is_an_amount(one) or _is_a_text(one, files) for one in fields)):
+    are_many = len(set(stems)) >= _LEAST_PHOTOS  # Among a few names, only words stand out from chance.
+    is_likely = are_many and (numbers or any(_may_be_a_label(field, files) for field in fields))
+    if not (is_likely or any(map(_is_a_word, fields))):
         return []
     offered = (list(_ways_for(field, field in numbers, files, case)) for field in fields)
     ways = [way for own in list(filter(None, offered))[:_MOST_FIELDS_OFFERED] for way in own]

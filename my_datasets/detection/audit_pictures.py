@@ -75,7 +75,8 @@ def _ways_with_fewer_left_out(left: Sequence[File], case: Case) -> Iterator[Way]
 def _few_are_left_out(case: Case) -> None:
     options = case.given.options
     has_stated_labels = options.labels and case.part.kind is Kind.PHOTOS  # They do not speak for pairs that were found.
-    is_stated = options.has_objects or has_stated_labels or options.split_column or options.keys_of_types(*LIST_TYPES)
+    stated_lists = options.keys_of_types(*LIST_TYPES).keys() - case.listing.split_folders.keys()
+    is_stated = options.has_objects or has_stated_labels or options.split_column or stated_lists
     if is_stated or options.declared.keys() - set(MAIN_KEYS) or case.given.kind in (Kind.PAIRED, Kind.UNPAIRED):
         return
     left = left_out(case.part)

@@ -83,9 +83,7 @@ def _trained_on_beside_another(case: Case) -> tuple[OuterFolder, OuterFolder] | 
 
 def no_held_out_folder_is_trained_on(case: Case) -> None:
     """A name such as faces_test or evaluate makes a split only beside one for train."""
-    options = case.given.options
-    is_stated = case.has_stated_classes or options.test_fraction or options.validation_fraction
-    both = None if is_stated else _trained_on_beside_another(case)
+    both = None if case.given.options.classes else _trained_on_beside_another(case)
     if both is None:
         return
     plain, held_out = both

@@ -79,10 +79,11 @@ def types_of_sides(
     """`sides` are the partners that were found. Without them, the sources or the folders give the sides."""
     if any(listing.labels or listing.is_scaled for listing in listings) or options.lossless is True:
         return []
-    if sides and not options.type_of("b") and are_lossy_masks(sides[0], sides[1]):
-        return [Way("Side B holds masks.", {"b_type": str(FieldType.MASK)})]
+    has_lossy_masks = bool(sides) and are_lossy_masks(sides[0], sides[1])
     sides = sides or stated_sides(listings)
     looks = [group.look for group in sides] or _looks_of_halves(listings[0])
+    if has_lossy_masks:
+        looks[1] = Look.IDS
     return _types_by_looks(looks, sides, keys, options)
 
 

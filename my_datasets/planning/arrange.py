@@ -15,6 +15,7 @@ from my_datasets.photos.formats import has_video_suffix
 from my_datasets.planning.folders import FolderLayout, Place
 from my_datasets.planning.sample import NOTHING, Sample
 from my_datasets.sources.listing import Listing, Log
+from my_datasets.sources.parts import whole_of
 from my_datasets.sources.rows import Labels
 from my_datasets.spec import Kind
 
@@ -29,6 +30,16 @@ def find_split_folders(listing: Listing, options: Options) -> None:
     own_folders = {file.folder for file in listing.pictures} if stated else ()
     folders = {parent for folder in own_folders for parent in with_parents(folder)}
     listing.split_folders = {key: Split(split) for key, split in stated.items() if key in folders}
+
+
+def give_stated_splits(samples: Sequence[Sample], listings: Sequence[Listing]) -> None:
+    """A split that the user has given a folder holds, whatever its name, a pattern or a label file says."""
+    for listing in listings:
+        own = set(listing.pictures) if listing.split_folders else set()
+        for folder, split in sorted(listing.split_folders.items()):
+            for sample in samples:
+                if sample.file.path.startswith(f"{folder}/") and whole_of(sample.file) in own:
+                    sample.split = split
 
 
 def _have_the_same_names(listing: Listing, places: Mapping[str, Place]) -> bool:

@@ -12,7 +12,7 @@ from my_datasets.example.verdicts import Outcome
 from my_datasets.labels.label_file import Inventory
 from my_datasets.labels.read import ReadLabels, read_labels
 from my_datasets.options import Options
-from my_datasets.planning.arrange import arrange, kind_of
+from my_datasets.planning.arrange import arrange, give_stated_splits, kind_of
 from my_datasets.planning.infer import infer
 from my_datasets.planning.join import join
 from my_datasets.planning.pairs import pair
@@ -59,6 +59,8 @@ def gather(inventory: Inventory, survey: Survey, context: Context, mapper: Mappe
     samples = parts.expand(samples, waiting, listings)
     for labels in waiting:
         samples = join(samples, labels, listings, log)
+    give_stated_splits(samples, listings)
+    held_out.update(split for listing in listings for split in listing.split_folders.values())
     samples = _in_the_sources_splits(samples, held_out, log)
     log.verdicts += [file.verdict(file.outcome or Outcome.IGNORED) for one in listings for file in one.others]
 

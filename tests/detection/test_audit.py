@@ -711,3 +711,35 @@ def test_a_folder_with_the_names_of_train_is_offered_as_its_targets(stop):
 def test_results_beside_the_images_are_not_taken_as_a_test_unasked(stop):
     tree("in", *(f"images/p{n}.jpg" for n in range(20)), *(f"test_outputs/q{n}.jpg" for n in range(8)))
     assert stop("too unlike")[0]["splits"] == {"train": 20}
+
+
+@pytest.mark.parametrize("options", [{"validation_fraction": 0.3}, {"labels": "all.csv"}])
+def test_a_test_beside_its_twin_stays_out_of_train_whatever_else_is_given(options):
+    tree("in", *(f"{'images' if n < 12 else 'images_test'}/p{n}.jpg" for n in range(16)))
+    lines("all.csv", ["file,label", *(f"p{n}.jpg,{'ab'[n % 2]}" for n in range(16))])
+    assert build("x", "in", **options).splits["test"] == 4
+
+
+def test_a_stated_split_holds_for_a_folder_of_objects_that_is_named_as_another():
+    for n in range(6):
+        folder = "train" if n < 4 else "val"
+        save(f"in/{folder}/{n}.jpg", scene(n))
+        write(f"in/{folder}/{n}.txt", "0 0.5 0.5 0.2 0.2")
+    assert build("x", "in", types={"val": "test"}).splits == {"train": 4, "test": 2}
+
+
+def test_a_stated_split_holds_under_a_pattern():
+    tree("in", *(f"{'old' if n < 8 else 'new'}/{name}" for n, name in enumerate(PETS)))
+    assert build("x", "in/*/{label}/*.jpg", types={"new": "test"}).splits == {"train": 8, "test": 4}
+
+
+def test_a_stated_folder_does_not_excuse_others_that_are_left_out(cli):
+    tree("in", *(f"{folder}/p{n}.jpg" for folder in ("train", "check", "more") for n in range(6)))
+    assert "Only 12 of the 18" in cli("build", "x", "--from", "in", "--type", "check=test", code=1).err
+
+
+def test_scans_beside_masks_in_jpeg_files_stay_measurements():
+    for n in range(8):
+        save(f"in/images/{n}.png", disc_photo(n).mean(axis=2).astype(np.uint16) * 9)
+        save(f"in/other/{n}.jpg", (disc_mask(n) > 0).astype(np.uint8) * 255)
+    assert {"--a-type values", "--b-type mask"} <= set(re.findall(r"--\w-type \w+", " ".join(build("x", "in").command)))

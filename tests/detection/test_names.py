@@ -71,3 +71,8 @@ def test_the_pattern_of_each_field_gives_back_its_values():
         for field in fields_of(stems):
             pattern = Pattern(field.captured_as("label"))
             assert [pattern.match(stem)["label"] for stem in stems] == field.values
+
+
+def test_many_words_after_an_id_are_asked_about_even_in_a_small_set(stop):
+    tree("in", *(f"p{person}_{mood}.jpg" for person in range(4) for mood in ("glad", "sad", "calm", "cross")))
+    assert ["calm", "cross", "glad", "sad"] in [sorted(counts(one)) for one in stop("may hold some")[:-1]]

@@ -59,3 +59,11 @@ def test_a_mistake_is_named(name, text, words):
     write(name, text)
     with pytest.raises(DataError, match=words):
         build("x", "in", labels=name)
+
+
+def test_a_document_with_a_list_for_each_split_loses_none():
+    tree("in", *NAMES)
+    records = [{"file": name, "label": pet} for name, pet in PETS.items()]
+    write("labels.json", json.dumps({"train": records[:3], "test": records[3:], "pets": [{"id": 1}]}))
+    report = build("x", "in", labels="labels.json")
+    assert report.splits == {"train": 3, "test": 1} and labels_of(report, "test") == {"p3.jpg": "dog"}

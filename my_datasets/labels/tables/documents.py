@@ -21,6 +21,12 @@ def _as_record(item: _Record | list[object]) -> _Record:
     return item if isinstance(item, dict) else {f"column_{number}": cell for number, cell in enumerate(item, 1)}
 
 
+def _name_a_file(records: Sequence[_Record], names_photo: NamesPhoto) -> bool:
+    """A number may name a photo by chance."""
+    texts = (value for record in records for _, value in _leaves(record, "") if isinstance(value, str))
+    return any(names_photo(text) for text in texts if not text.isdecimal())
+
+
 def _records(content: object, names_photo: NamesPhoto) -> list[_Record]:
     if isinstance(content, list):
         return [_as_record(one) for one in content if isinstance(one, dict | list)]
@@ -31,7 +37,11 @@ def _records(content: object, names_photo: NamesPhoto) -> list[_Record]:
             {FILE_COLUMN: name, **(value if isinstance(value, dict) else {"value": value})}
             for name, value in content.items()
         ]
-    return max((_records(part, names_photo) for part in content.values()), key=len, default=[])
+    parts = {key: _records(part, names_photo) for key, part in content.items()}
+    about_photos = {key: records for key, records in parts.items() if _name_a_file(records, names_photo)}
+    if len(about_photos) > 1:  # As with a list for each split.
+        return [{"part": key, **record} for key, records in about_photos.items() for record in records]
+    return max((about_photos or parts).values(), key=len, default=[])
 
 
 def _leaves(value: object, key: str) -> Iterator[tuple[str, object]]:
