@@ -18,7 +18,7 @@ class Way(NamedTuple):
     arguments: Mapping[str, object]
     is_candidate: bool = False  # It is taken unasked, if it is the only candidate that passes the audit.
     is_final: bool = False  # Whoever chooses it has answered the audit.
-    drops_labels: bool = False
+    drops_labels: bool = False  # It leaves out files that hold labels.
 
 
 class Undecided(DataError):

@@ -145,6 +145,7 @@ def is_class_list(file_name: str) -> bool:
 
 
 def names_only_an_output(name: str) -> bool:
+    """Says whether a name, unlike `sharp` or `clear`, cannot be that of a class of photos."""
     return names_a_target(name) or not _OUTPUT_ROLES.isdisjoint(words_of(name))
 
 
@@ -255,9 +256,14 @@ def is_mask_key(file_name: str) -> bool:
     return _MASK_KEY.fullmatch(file_name) is not None
 
 
+def form_of(name: str) -> str:
+    """Returns a name with # for each of its numbers."""
+    return re.sub(r"\d+", "#", name)
+
+
 def are_batches(folder_names: Collection[str]) -> bool:
     """Says whether folders differ only in a number after one word, as part_1 and part_2 do."""
-    stems = {re.sub(r"\d+", "#", name.lower()) for name in folder_names}
+    stems = {form_of(name.lower()) for name in folder_names}
     return len(stems) == 1 and _BATCH.fullmatch(min(stems)) is not None
 
 

@@ -8,6 +8,7 @@ from my_datasets.conventions.endings import spread
 from my_datasets.conventions.names import (
     Hint,
     are_batches,
+    form_of,
     hints_in,
     holds_photos,
 )
@@ -141,7 +142,7 @@ def _are_times(case: Case) -> bool:
 
 def _are_clips(case: Case) -> bool:
     """Says whether the classes are numbered after one word, and each picture in them looks like the next."""
-    forms = {re.sub(r"\d+", "#", str(label)) for label in case.labels}
+    forms = {form_of(str(label)) for label in case.labels}
     if len(case.labels) < _LEAST_CLIPS or len(forms) > 1 or not _WORD_AND_NUMBER.match(min(forms)):
         return False
     runs = [sorted(group.sample, key=lambda file: file.path) for group in spread(case.classes, PICTURES_LOOKED_AT)]

@@ -130,8 +130,10 @@ def _has_copies_elsewhere(group: PictureGroup, by_size: dict[int, list[File]]) -
 
 def _copies_among(groups: Sequence[PictureGroup], files: Sequence[File]) -> list[PictureGroup]:
     """A copy may have any name, and is known by its bytes. Returns the smallest first."""
+    if len(groups) < 2:
+        return []
     by_size: dict[int, list[File]] = defaultdict(list)
-    for file in files if len(groups) > 1 else ():
+    for file in files:
         if len(by_size[file.size]) < _NAMES_LOOKED_AT:
             by_size[file.size].append(file)
     return [group for group in largest(groups) if _has_copies_elsewhere(group, by_size)][::-1]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from my_datasets.arguments import LIST_TYPES
 from my_datasets.conventions.endings import common_endings, spread
 from my_datasets.conventions.names import (
+    form_of,
     hints_at_labels,
     is_class_list,
     is_mask_key,
@@ -207,7 +208,7 @@ def _names_most_in_part(text: _Text, case: Case) -> bool:
 
 def _labels_the_folders(file: LabelFile, case: Case) -> bool:
     """Numbered folders may be cases, such as patients, to which a table gives a few classes."""
-    are_numbered = len({re.sub(r"\d+", "#", str(label)) for label in case.labels}) == 1
+    are_numbered = len({form_of(str(label)) for label in case.labels}) == 1
     if file.kind != "csv" or len(case.labels) < _LEAST_LINES or not (are_numbered and case.has_folders_as_classes):
         return False
     with contextlib.suppress(DataError, UsageError):

@@ -9,6 +9,7 @@ from my_datasets.conventions.names import is_a_devices_name, without_date
 from my_datasets.detection.case import WITHOUT_LABELS, Case
 from my_datasets.detection.fields import Field, fields_of
 from my_datasets.detection.groups import PICTURES_LOOKED_AT
+from my_datasets.detection.label_ways import MOST_NUMBERED_CLASSES
 from my_datasets.detection.names import spelt, with_pattern
 from my_datasets.detection.reading import doubt
 from my_datasets.errors import Way, first_few
@@ -22,10 +23,10 @@ _LEAST_PHOTOS = 20
 _LEAST_PHOTOS_A_VALUE = 3
 _MOST_FIELDS_OFFERED = 3
 _MOST_VIEWS = 3
+_MOST_FORMS_OF_A_COUNT = 3
 _LONGEST_SHOT = 3
 _MOST_GAP = 10  # Between the numbers of files, on average.
 _CODE = re.compile(r"(?!(19|20)\d\d$)\d{1,5}|[^\W\d_]{1,2}")  # A year is none.
-_MOST_NUMBERED_CLASSES = 10
 _LONGEST_TEXT = 15  # Hashes are longer.
 _HIGHEST_LINE = 256
 _LEAST_WIDTH_OF_A_LINE = 1.8  # In heights.
@@ -92,7 +93,7 @@ def _is_an_amount(field: Field) -> bool:
 
 def _is_a_text(field: Field, files: Sequence[File]) -> bool:
     is_short = all(len(value) <= _LONGEST_TEXT for value in field.values)
-    is_varied = len(field.forms) > _MOST_VIEWS or field.forms == {"#"}
+    is_varied = len(field.forms) > _MOST_FORMS_OF_A_COUNT or field.forms == {"#"}
     only_counts = is_short and len(field.forms) == 1 and _span(field) < _MOST_GAP * len(files)
     return is_short and is_varied and not (_recurs(field) or only_counts) and _are_lines_of_text(files)
 
@@ -114,7 +115,7 @@ def _ways_for(field: Field, is_spare: bool, files: Sequence[File], case: Case) -
     elif _is_a_text(field, files):
         yield way("texts", "label=text")
     elif _recurs(field):
-        if field.forms == {"#"} and len(field.distinct) > _MOST_NUMBERED_CLASSES:
+        if field.forms == {"#"} and len(field.distinct) > MOST_NUMBERED_CLASSES:
             yield way("amounts", "label=number")
         yield way("classes")
 
@@ -140,8 +141,9 @@ def ways_to_labels(case: Case) -> list[Way]:
     is_likely = are_many and (numbers or any(_may_be_a_label(field, files) for field in fields))
     if not (is_likely or any(map(_is_a_word, fields))):
         return []
-    offered = (list(_ways_for(field, field in numbers, files, case)) for field in fields)
-    ways = [way for own in list(filter(None, offered))[:_MOST_FIELDS_OFFERED] for way in own]
+    of_each_field = [list(_ways_for(field, field in numbers, files, case)) for field in fields]
+    offered = [own for own in of_each_field if own][:_MOST_FIELDS_OFFERED]
+    ways = [way for own in offered for way in own]
     return [*ways, _as_a_point(numbers[0], numbers[1], case)] if len(numbers) == 2 else ways
 
 

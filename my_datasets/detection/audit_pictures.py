@@ -1,5 +1,6 @@
 """Are the pictures accounted for?"""
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 
@@ -25,7 +26,9 @@ from my_datasets.errors import Way, first_few
 from my_datasets.example.columns import MAIN_KEYS, OBJECT_BOX
 from my_datasets.globs import escaped
 from my_datasets.labels.label_file import Inventory
+from my_datasets.photos import decode
 from my_datasets.photos.formats import without_photo_suffix
+from my_datasets.photos.limits import BadPhoto
 from my_datasets.photos.samples import Look, has_a_seam
 from my_datasets.planning.arrange import kind_of
 from my_datasets.planning.folders import FolderLayout
@@ -175,17 +178,22 @@ def _no_masks_are_photos(case: Case) -> None:
         )
 
 
+def _holds_two(file: File) -> bool:
+    """A picture that does not decode is left to the check."""
+    if not is_wide(file):
+        return False
+    with contextlib.suppress(BadPhoto):
+        return has_a_seam(decode.to_array(file.read()))
+    return True
+
+
 def _no_picture_holds_two(case: Case) -> None:
     """Sets for pix2pix have an input and its target side by side."""
-    if (
-        case.has_a_target
-        or case.given.kind
-        or case.given.options.declared
-        or len(case.samples) < _LEAST_PAIRS_BEYOND_CHANCE
-    ):
+    is_stated = case.given.kind or case.given.options.declared
+    if is_stated or case.has_a_target or len(case.samples) < _LEAST_PAIRS_BEYOND_CHANCE:
         return
-    files = spread([sample.file for sample in case.samples], PICTURES_LOOKED_AT)
-    if all(map(is_wide, files)) and all(has_a_seam(pixels) for pixels, _ in decoded([(file, file) for file in files])):
+    files = [sample.file for sample in spread(case.samples, PICTURES_LOOKED_AT)]
+    if all(map(_holds_two, files)):
         raise doubt(
             f"Each picture of {case.listing.name} looks like two side by side, such as {files[0].path}. Choose one.",
             Way("For pairs, with side A on the left", {"kind": "paired"}),

@@ -56,7 +56,8 @@ def is_absent(case: Case) -> None:
     if len(folders) < 2:
         return
     has_splits = any(split_in(name) and name not in case.labels for name in names)
-    if ways := _ways_from_beside_the_splits(case) if has_splits else _ways_from_a_project(folders, case):
+    ways = _ways_from_beside_the_splits(case) if has_splits else _ways_from_a_project(folders, case)
+    if ways:
         sizes = first_few(f"{one.path}/ has {one.size:,}" for one in folders)
         raise doubt(
             f"The folders of {case.listing.name} are too unlike to be its classes: {sizes} of its pictures. "

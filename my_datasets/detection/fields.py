@@ -1,11 +1,11 @@
 """The fields of the pictures' names, which stand between separators, as 34 and 0001 do in 34_0001.jpg."""
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from my_datasets.conventions.names import form_of
 from my_datasets.globs import escaped
 
 _SEPARATORS = ("_", "-", ".", " ")
@@ -31,8 +31,7 @@ class Field(NamedTuple):
 
     @property
     def forms(self) -> set[str]:
-        """Its values with # for each number."""
-        return {re.sub(r"\d+", "#", value) for value in self.values}
+        return {form_of(value) for value in self.values}
 
 
 def _glob(values: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from my_datasets.conventions.endings import beginnings_of, common_endings, endings_of, spread
-from my_datasets.conventions.names import names_a_target
+from my_datasets.conventions.names import form_of, names_a_target
 from my_datasets.conventions.splits import SPLIT_WORD, is_split_folder, split_name
 from my_datasets.globs import escaped
 from my_datasets.labels.sidecars import stem_of
@@ -85,7 +85,7 @@ class PictureGroup:
     @property
     def is_merely_numbered(self) -> bool:
         """Says whether its names only count, as those of any two folders may do alike."""
-        forms = {re.sub(r"\d+", "#", stem_of(file.path)) for file in self.sample}
+        forms = {form_of(stem_of(file.path)) for file in self.sample}
         return len(forms) <= _MOST_FORMS and all("#" in form for form in forms)
 
     @functools.cached_property

@@ -23,7 +23,7 @@ from my_datasets.labels.tables.label_column import counts_rows
 from my_datasets.photos.formats import has_picture_suffix
 
 _MOST_CHOICES = 6
-_MOST_NUMBERED_CLASSES = 10
+MOST_NUMBERED_CLASSES = 10
 
 
 def without_files(*files: LabelFile) -> Way:
@@ -69,7 +69,7 @@ def _has_words(table: Table, key: str) -> bool:
 def _may_be_amounts(table: Table, key: str) -> bool:
     """Many different whole numbers may be counts or angles as well as classes."""
     cells = {str(row.values.get(key) or 0).strip().removeprefix("-") for row in table.rows}
-    return len(cells) > _MOST_NUMBERED_CLASSES and all(map(str.isdecimal, cells))
+    return len(cells) > MOST_NUMBERED_CLASSES and all(map(str.isdecimal, cells))
 
 
 def _likeliest_first(table: Table, columns: Sequence[str]) -> list[str]:

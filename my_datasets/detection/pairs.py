@@ -74,7 +74,7 @@ class Partners(NamedTuple):
         return [f"{group.name}={TYPES.get(group.look, FieldType.MASK)}" for group in named]
 
     def readings(self) -> list["Partners"]:
-        """A second photo beside a mask may be a second input, or the first one with the mask drawn on it."""
+        """Returns one for each rival. A second photo beside a mask may be an input, or a preview of the mask."""
         masks = [group for group in self.further if group.look is not Look.MEASUREMENT]
         if masks and self.b.look is Look.PHOTO and not _are_named_as_two(self.a, self.b):
             return [*(Partners(one, masks[0], family=self.family) for one in (self.a, self.b)), self]
