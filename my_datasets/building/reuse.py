@@ -52,9 +52,12 @@ def _verdict_from_json(content: Json, split: str) -> Verdict:
     return Verdict(**content)._replace(outcome=Outcome(content["outcome"]), remarks=remarks, split=split)
 
 
-def _plain_kind(verdicts: Sequence[Verdict]) -> str | None:
-    is_plain = len(verdicts) == 1 and verdicts[0].outcome is Outcome.KEPT
-    return next((kind for kind, own in _PLAIN_VERDICTS.items() if is_plain and own == verdicts[0].remarks), None)
+def _verdicts_as_text(verdicts: Sequence[Verdict]) -> str:
+    if len(verdicts) == 1 and verdicts[0].outcome is Outcome.KEPT:
+        for kind, remarks in _PLAIN_VERDICTS.items():
+            if remarks == verdicts[0].remarks:
+                return kind
+    return json.dumps(with_texts(list(map(_verdict_as_json, verdicts)), without_home))
 
 
 def identities_of(sample: Sample) -> tuple[str, str]:
@@ -89,20 +92,34 @@ class SampleRecorder:
         self._main_key = next(iter(schema.columns))
 
     def record_all(self, samples: Sequence[Sample]) -> list[Recorded]:
-        """Each step is done for all before the next, so that threads seldom wait for each other's Python."""
+        """All that releases the GIL is done for every sample first, so that threads seldom wait for each other."""
         keys = [sample.files_key() for sample in samples]
         described = list(map(self._describer.described, samples))
-        taken = list(map(self._taken, samples, keys, described))
-        rows = [row for row, record in enumerate(taken) if record is None]
-        examples = [self._maker.example(samples[row]) for row in rows]
-        checked = [check(one, self._schema, samples[row].stored_split) for row, one in zip(rows, examples, strict=True)]
-        for row, example, result in zip(rows, examples, checked, strict=True):
-            taken[row] = self._made(samples[row], keys[row], described[row], example, result)
-        return cast(list[Recorded], taken)
+        records = list(map(self._taken, samples, keys, described))
+        checked = {row: self._checked(samples[row]) for row, record in enumerate(records) if record is None}
+        for row, (example, learnt) in checked.items():
+            recorded = self._recorder.record_checked(example)
+            if learnt:
+                recorded = self._with_lines(recorded, samples[row], keys[row], described[row], learnt)
+            records[row] = recorded
+        return cast(list[Recorded], records)
 
-    def _identities(self, sample: Sample, example: Example, checked: Example, kind: str | None) -> tuple[str, str]:
+    def _checked(self, sample: Sample) -> tuple[Example, Learnt | None]:
+        """Nothing is learnt of an example that is skipped."""
+        example = self._maker.example(sample)
+        checked = check(example, self._schema, sample.stored_split)
+        if is_skipped(checked):
+            return checked, None
+        verdicts = _verdicts_as_text(checked.verdicts)
+        sha256 = checked.verdicts[0].sha256 or content_hash(cast(Picture, example.fields[self._main_key]).content)
+        picture, partners = self._identities(sample, example, checked, verdicts in _PLAIN_VERDICTS)
+        return checked, Learnt(0, sha256, picture, partners, "", "", verdicts)
+
+    def _identities(self, sample: Sample, example: Example, checked: Example, is_kept: bool) -> tuple[str, str]:
         first = cast(Picture, example.fields[self._main_key]).content
-        is_stored_bare = kind and self._schema.options.strip_exif and not sample.pictures and not sample.file.identity
+        is_stored_bare = (
+            is_kept and self._schema.options.strip_exif and not sample.pictures and not sample.file.identity
+        )
         if is_stored_bare and isinstance(first, bytes) and first.startswith(jpeg.START):
             sha256 = checked.verdicts[0].sha256
             stored = cast(bytes, cast(Picture, checked.fields[self._main_key]).content)
@@ -111,16 +128,6 @@ class SampleRecorder:
         pairs = zip(sample.files(), contents, strict=True)
         own, *others = (file.identity or identity_of(content) for file, content in pairs)
         return own, identity_of_all(others)
-
-    def _made(self, sample: Sample, key: str, described: Described, example: Example, checked: Example) -> Recorded:
-        recorded = self._recorder.record_checked(checked)
-        if is_skipped(checked):
-            return recorded
-        kind = _plain_kind(checked.verdicts)
-        sha256 = checked.verdicts[0].sha256 or content_hash(cast(Picture, example.fields[self._main_key]).content)
-        verdicts = kind or json.dumps(with_texts(list(map(_verdict_as_json, checked.verdicts)), without_home))
-        learnt = Learnt(0, sha256, *self._identities(sample, example, checked, kind), "", "", verdicts)
-        return self._with_lines(recorded, sample, key, described, learnt)
 
     def _with_lines(
         self, recorded: Recorded, sample: Sample, key: str, described: Described, learnt: Learnt

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from my_datasets.arguments import levels_as_text
@@ -42,6 +41,8 @@ def readings(content: Content, cuts: Sequence[Transform] = ()) -> list[np.ndarra
 
 def solid(pixels: np.ndarray, among: np.ndarray, is_noisy: bool) -> np.ndarray:
     """Says which of the pixels that are `among` lie in a flat area of them, and not on an edge."""
+    import cv2  # No plain build needs it, and it is slow to import.
+
     window = np.ones((5, 5) if is_noisy else (3, 3), np.uint8)
     spread = cv2.morphologyEx(pixels.astype(np.uint16), cv2.MORPH_GRADIENT, window).max(axis=2)
     is_inside = cv2.erode(among.astype(np.uint8), window) > 0

@@ -17,7 +17,8 @@ from my_datasets.reading.geometry import Cropping
 from my_datasets.reading.opened import Opened, SplitName
 from my_datasets.reading.sampler import Sampling, Share
 
-_PICTURES_A_TASK, _CACHED_PICTURES_A_TASK = 16, 32
+_PICTURES_A_TASK = 16
+_CACHED_PICTURES_A_TASK = {"numpy": 32, "torch": 32, "tf": 64}  # A call from tf.data into Python is dear.
 _MOST_THUMBNAIL_PIXELS, _MOST_THUMBNAIL_BYTES = 40 * 40, 2000
 
 Batch = dict[str, Any]  # By the columns' keys. The values are of the framework that was asked for.
@@ -99,7 +100,8 @@ class Pipeline:
     @property
     def batches_a_task(self) -> int:
         """Small batches are made several at a time, or handing them between threads would cost more than it gains."""
-        pictures = _CACHED_PICTURES_A_TASK if self.settings.cache == "decoded" else _PICTURES_A_TASK
+        is_decoded = self.settings.cache == "decoded"
+        pictures = _CACHED_PICTURES_A_TASK[self.settings.framework] if is_decoded else _PICTURES_A_TASK
         return math.ceil(pictures / self._pictures_a_batch)
 
     def __len__(self) -> int:
