@@ -121,7 +121,7 @@ class _Text(NamedTuple):
 def _first_lines(file: LabelFile, case: Case) -> tuple[list[str], float]:
     if file.file.suffix in ("xlsx", "parquet"):
         with contextlib.suppress(DataError, UsageError):
-            table, scale = tables.start_of(file, case.offer)
+            table, scale = tables.start_of(file, case.label_files)
             return ["\t".join(map(str, row.values.values())) for row in table.rows], scale
     data = file.data(_BYTES_LOOKED_AT)
     text = data.decode(errors="ignore").replace("\0", "").lstrip("\ufeff")
@@ -212,7 +212,7 @@ def _labels_the_folders(file: LabelFile, case: Case) -> bool:
     if file.kind != "csv" or len(case.labels) < _LEAST_LINES or not (are_numbered and case.has_folders_as_classes):
         return False
     with contextlib.suppress(DataError, UsageError):
-        table = tables.start_of(file, case.offer)[0]
+        table = tables.start_of(file, case.label_files)[0]
         cells = [{str(row.values.get(key)) for row in table.rows} for key in table.columns]
         names_most = any(2 * len(own & case.labels) > len(case.labels) for own in cells)
         return names_most and any(1 < len(own) <= len(table.rows) / 2 for own in cells)

@@ -48,12 +48,12 @@ def _labels_agree(files: Sequence[LabelFile], is_metadata: bool, case: Case) -> 
 
 
 def _splits_agree(file: LabelFile, case: Case) -> None:
-    key = splits.column_of_splits(file, case.offer)
+    key = splits.column_of_splits(file, case.label_files)
     if key is None or case.reading.options.goes_by(key):
         return
-    start = tables.start_of(file, case.offer)[0]
+    start = tables.start_of(file, case.label_files)[0]
     split_of = split_column.splits_of(key, (split_column.word_in(row, key) for row in start.rows))
-    id_key = table.keys_of(start, file.location, case.offer).id
+    id_key = table.keys_of(start, file.location, case.label_files).id
     matches = case.files.index.find([Name(str(row.values.get(id_key)), file.location) for row in start.rows])
     actual = {sample.file: sample.split for sample in case.samples}
     differing = []
@@ -103,7 +103,7 @@ def no_held_out_folder_is_trained_on(case: Case) -> None:
 def agree(case: Case) -> None:
     given = case.given.options
     found = found_tables(case.files, case.given, case.reading)
-    metadata = [] if case.listing.root in given.label_tables else table.metadata_files(case.offer)
+    metadata = [] if case.listing.root in given.label_tables else table.metadata_files(case.label_files)
     if not (given.label_column or given.classes or case.reading.options.has_objects):
         _labels_agree(found or metadata, not found, case)
     if not (given.test_fraction or given.validation_fraction or given.split_column):

@@ -10,7 +10,7 @@ from my_datasets.detection.outer_folders import OuterFolder, outer_folders
 from my_datasets.detection.reading import Reading, ignoring
 from my_datasets.errors import Way
 from my_datasets.example.columns import FieldType, target_key
-from my_datasets.labels.label_file import Inventory, LabelFile, Offer
+from my_datasets.labels.label_file import Inventory, LabelFile, LabelFiles
 from my_datasets.planning.arrange import layout_of
 from my_datasets.planning.folders import FolderLayout, Place
 from my_datasets.planning.gather import Gathered
@@ -83,8 +83,8 @@ class Case:
         return self.part.samples
 
     @functools.cached_property
-    def offer(self) -> Offer:
-        return Offer(self.files, self.given.options, Log(), self.listing.name, self.files.own_files)
+    def label_files(self) -> LabelFiles:
+        return LabelFiles(self.files, self.given.options, Log(), self.listing.name, self.files.own_files)
 
     @functools.cached_property
     def layout(self) -> FolderLayout:

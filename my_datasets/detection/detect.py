@@ -20,7 +20,7 @@ from my_datasets.example.columns import MAIN_KEYS, PICTURE_ENDING, PICTURE_TYPES
 from my_datasets.labels import detection_records, table
 from my_datasets.labels.formats import AnnotationSet, annotation_sets
 from my_datasets.labels.ignored import without_ignored
-from my_datasets.labels.label_file import Inventory, LabelFile, Offer
+from my_datasets.labels.label_file import Inventory, LabelFile, LabelFiles
 from my_datasets.labels.read import table_file
 from my_datasets.labels.tables import label_column
 from my_datasets.labels.tables.cells import FILE_COLUMN
@@ -48,19 +48,21 @@ def in_view(inventory: Inventory, options: Options) -> Inventory:
     return Inventory(listings)
 
 
-def _with_targets(offer: Offer, nearby: Sequence[LabelFile], given: Reading, is_typed: bool) -> Reading:
-    listings = offer.listings
+def _with_targets(label_files: LabelFiles, nearby: Sequence[LabelFile], given: Reading, is_typed: bool) -> Reading:
+    listings = label_files.listings
     classes = classes_of_folders(listings)
-    partners = (None if is_typed else _partners(offer, given)) or _asked_partners(listings, given)
-    objects = [] if is_typed else _objects(offer, classes, given)
-    reading = given.taking(_objects_or_pairs(objects, partners, offer, given))
+    partners = (None if is_typed else _partners(label_files, given)) or _asked_partners(listings, given)
+    objects = [] if is_typed else _objects(label_files, classes, given)
+    reading = given.taking(_objects_or_pairs(objects, partners, label_files, given))
     kind = kind_of(listings, reading.kind, reading.options)
     if not reading.options.has_objects:
         has_pairs = kind is not Kind.PHOTOS or partners is not None
-        reading = _with_labels(offer, {} if has_pairs else classes, has_pairs, reading)
+        reading = _with_labels(label_files, {} if has_pairs else classes, has_pairs, reading)
     if kind is Kind.PAIRED and not is_typed:
         groups = [partners.a, partners.b] if partners else []
-        reading = reading.taking(*sides.types_of_sides(listings, [*offer.files, *nearby], reading.options, groups))
+        reading = reading.taking(
+            *sides.types_of_sides(listings, [*label_files.files, *nearby], reading.options, groups)
+        )
     if not (partners or reading.options.keys_of_types(INSTANCES)):
         sides.refuse_dark_measurements(listings, reading.options)
     return reading
@@ -71,14 +73,14 @@ def detect(inventory: Inventory, nearby: Sequence[LabelFile], given: Reading, is
     listings = inventory.listings
     if not inventory.pictures and not inventory.own_files:
         return given
-    offer = Offer(inventory, given.options, Log(), listings[0].name, inventory.own_files)
+    label_files = LabelFiles(inventory, given.options, Log(), listings[0].name, inventory.own_files)
     if any(listing.labels for listing in listings):
         return given.taking(_objects_in_records(listings, given) if given.options.detect and not is_typed else None)
     if not given.options.detect:
         partners = _asked_partners(listings, given)
         return given.taking(partners and partners.as_pairs(listings[0].root))
 
-    reading = _with_targets(offer, nearby, given, is_typed)
+    reading = _with_targets(label_files, nearby, given, is_typed)
     has_tiffs = any(file.path.lower().endswith(_TIFF) for file in inventory.pictures)
     return reading.taking(Way("", {"types": [f"tif={PAGES}"]}) if has_tiffs and not _is_stated("tif", given) else None)
 
@@ -111,22 +113,24 @@ def classes_of_folders(listings: Sequence[Listing]) -> dict[str, str]:
     return classes if len(names) > 1 and not are_batches(names) else {}
 
 
-def _named_tables(offer: Offer) -> list[LabelFile]:
-    roots = [listing.root for listing in offer.listings]
-    paths = [path for path in offer.options.label_tables if path not in roots and not is_a_pattern_of_labels(path)]
-    return [table_file(offer, path) for path in paths]
+def _named_tables(label_files: LabelFiles) -> list[LabelFile]:
+    roots = [listing.root for listing in label_files.listings]
+    paths = [
+        path for path in label_files.options.label_tables if path not in roots and not is_a_pattern_of_labels(path)
+    ]
+    return [table_file(label_files, path) for path in paths]
 
 
-def _partners(offer: Offer, given: Reading) -> Partners | None:
+def _partners(label_files: LabelFiles, given: Reading) -> Partners | None:
     options = given.options
-    listings = offer.listings
+    listings = label_files.listings
     names_pictures = any(key not in MAIN_KEYS and one in PICTURE_TYPES for key, one in options.declared.items())
     is_excluded = options.has_objects or options.image_type or options.a_where or options.b_where or names_pictures
-    if is_excluded or given.kind is Kind.UNPAIRED or not offer.pictures:
+    if is_excluded or given.kind is Kind.UNPAIRED or not label_files.pictures:
         return None
     if any(
         one.kind == "parquet" or PICTURE_ENDING in one.head()
-        for one in table.metadata_files(offer) + _named_tables(offer)
+        for one in table.metadata_files(label_files) + _named_tables(label_files)
     ):
         return None
     if has_two_sources(listings):
@@ -146,29 +150,31 @@ def _asked_partners(listings: Sequence[Listing], given: Reading) -> Partners | N
     return pairs.find_partners(listing.pictures) or pairs.likely_partners(listing)
 
 
-def _objects(offer: Offer, classes: dict[str, str], given: Reading) -> list[AnnotationSet]:
-    if not offer.files or not _may_have_objects(offer.listings, given):
+def _objects(label_files: LabelFiles, classes: dict[str, str], given: Reading) -> list[AnnotationSet]:
+    if not label_files.files or not _may_have_objects(label_files.listings, given):
         return []
-    metadata = table.metadata_files(offer)
-    sets = annotation_sets(dataclasses.replace(offer, files=[file for file in offer.files if file not in metadata]))
-    least = _LEAST_SHARE * offer.inventory.trained_on_count if classes else 0
+    metadata = table.metadata_files(label_files)
+    sets = annotation_sets(
+        dataclasses.replace(label_files, files=[file for file in label_files.files if file not in metadata])
+    )
+    least = _LEAST_SHARE * label_files.inventory.trained_on_count if classes else 0
     return [one for one in sets if one.photo_count >= least]
 
 
-def _ways_for(found: Partners, offer: Offer, given: Reading) -> list[Way]:
-    has_its_sides = has_two_sources(offer.listings) or (found.a.name.upper(), found.b.name.upper()) == ("A", "B")
-    root = None if has_its_sides and sides.stated_sides(offer.listings) else offer.listings[0].root
+def _ways_for(found: Partners, label_files: LabelFiles, given: Reading) -> list[Way]:
+    has_its_sides = has_two_sources(label_files.listings) or (found.a.name.upper(), found.b.name.upper()) == ("A", "B")
+    root = None if has_its_sides and sides.stated_sides(label_files.listings) else label_files.listings[0].root
     each = found.readings()
     return list(filter(None, (one.as_photos() if given.kind is Kind.PHOTOS else one.as_pairs(root) for one in each)))
 
 
 def _objects_or_pairs(
-    sets: Sequence[AnnotationSet], found: Partners | None, offer: Offer, given: Reading
+    sets: Sequence[AnnotationSet], found: Partners | None, label_files: LabelFiles, given: Reading
 ) -> Way | None:
-    of_pairs = _ways_for(found, offer, given) if found else []
+    of_pairs = _ways_for(found, label_files, given) if found else []
     if len(sets) + len(of_pairs) < 2:
         as_objects = (
-            Way(f"Objects in {one.shown}, as {one.format.name}.", {"annotations": offer.name}) for one in sets
+            Way(f"Objects in {one.shown}, as {one.format.name}.", {"annotations": label_files.name}) for one in sets
         )
         return next(as_objects, None) or next(iter(of_pairs), None)
     partners = first_few(dict.fromkeys(one.b.shown for one in found.readings())) if found else ""
@@ -180,66 +186,75 @@ def _objects_or_pairs(
         holds = f"several partners for each photo: {partners}"
     masks = [one for one in found.family if one is not found.a and one.look is not Look.PHOTO] if found else []
     no_masks = ignoring(*(f"/{pattern_of(group)}" for group in masks))
-    of_objects = [way._replace(arguments={**way.arguments, **no_masks}) for way in (one.as_way(offer) for one in sets)]
+    of_objects = [
+        way._replace(arguments={**way.arguments, **no_masks}) for way in (one.as_way(label_files) for one in sets)
+    ]
     candidates = [way._replace(is_candidate=True) for way in (*of_objects, *map(as_choice, of_pairs))]
-    raise doubt(f"{offer.name} holds {holds}. Choose one.", *candidates, *each_set_alone(offer.pictures))
+    raise doubt(f"{label_files.name} holds {holds}. Choose one.", *candidates, *each_set_alone(label_files.pictures))
 
 
 def _splits_in_files(
-    looks: Sequence[TableLook], labelled: Sequence[TableLook], offer: Offer
+    looks: Sequence[TableLook], labelled: Sequence[TableLook], label_files: LabelFiles
 ) -> tuple[Way | None, list[TableLook]]:
     """Tries the tables that are read anyway, then the others, and last lists. Also returns the others that it needs."""
-    if offer.options.split_column or offer.options.keys_of_types(*LIST_TYPES):
+    if label_files.options.split_column or label_files.options.keys_of_types(*LIST_TYPES):
         return None, []
-    taken = [*_named_tables(offer), *(file for look in labelled for file in look.files)]
-    if way := splits.in_a_column(taken, offer) or splits.in_a_column(table.metadata_files(offer), offer):
+    taken = [*_named_tables(label_files), *(file for look in labelled for file in look.files)]
+    if way := splits.in_a_column(taken, label_files) or splits.in_a_column(
+        table.metadata_files(label_files), label_files
+    ):
         return way, []
-    others = [one for one in looks if one not in labelled and splits.column_of_splits(one.files[0], offer)]
-    if way := splits.in_a_column([file for look in others for file in look.files], offer):
+    others = [one for one in looks if one not in labelled and splits.column_of_splits(one.files[0], label_files)]
+    if way := splits.in_a_column([file for look in others for file in look.files], label_files):
         return way, others
-    return splits.in_lists(offer), []
+    return splits.in_lists(label_files), []
 
 
-def _with_labels(offer: Offer, classes: dict[str, str], has_pairs: bool, reading: Reading) -> Reading:
+def _with_labels(label_files: LabelFiles, classes: dict[str, str], has_pairs: bool, reading: Reading) -> Reading:
     """Finds the labels and the splits of whole photos: in tables, in files beside them, or in their names."""
     options = reading.options
-    offer = dataclasses.replace(offer, options=options)
+    label_files = dataclasses.replace(label_files, options=options)
     is_open = not (options.labels or options.declared.get("label") in PICTURE_TYPES)
-    metadata = table.metadata_files(offer)
-    looks = tables.look_at_tables(offer) if offer.files and is_open and not metadata else []
-    labelled = [] if options.ignores("label") else tables.with_labels(looks, classes, offer)
-    split_way, of_splits = _splits_in_files(looks, labelled, offer)
+    metadata = table.metadata_files(label_files)
+    looks = tables.look_at_tables(label_files) if label_files.files and is_open and not metadata else []
+    labelled = [] if options.ignores("label") else tables.with_labels(looks, classes, label_files)
+    split_way, of_splits = _splits_in_files(looks, labelled, label_files)
 
     if labelled or of_splits:
-        reading = reading.taking(tables.as_way(labelled, of_splits, offer))
+        reading = reading.taking(tables.as_way(labelled, of_splits, label_files))
     if metadata:
-        objects = format_of_boxes(metadata[0], offer)
+        objects = format_of_boxes(metadata[0], label_files)
         may_label = is_open and not (classes or has_pairs or objects)
-        reading = reading.taking(_metadata(metadata, offer, may_label), objects)
+        reading = reading.taking(_metadata(metadata, label_files, may_label), objects)
     elif is_open:
-        reading = reading.taking(*_sidecars(offer, may_label=not (has_pairs or classes or labelled)))
+        reading = reading.taking(*_sidecars(label_files, may_label=not (has_pairs or classes or labelled)))
     if not (has_pairs or labelled or options.labels or options.classes):
-        reading = reading.taking(_in_paths(offer.listings[0], bool(classes), reading.options))
+        reading = reading.taking(_in_paths(label_files.listings[0], bool(classes), reading.options))
     return reading.taking(split_way)
 
 
-def _sidecars(offer: Offer, may_label: bool) -> list[Way]:
+def _sidecars(label_files: LabelFiles, may_label: bool) -> list[Way]:
     ways = []
-    endings = sidecars.find_endings(offer)
+    endings = sidecars.find_endings(label_files)
     for ending, field_type in endings.items():
         arguments: dict[str, object] = {"types": [f"{ending}={field_type}"]}
-        if may_label and field_type is not FieldType.TEXT and len(endings) == 1 and not offer.options.label_column:
+        if (
+            may_label
+            and field_type is not FieldType.TEXT
+            and len(endings) == 1
+            and not label_files.options.label_column
+        ):
             arguments["label_column"] = ending
-        if ending not in offer.options.declared:
+        if ending not in label_files.options.declared:
             ways.append(Way(f"Each photo's .{ending} file, with the type {field_type}.", arguments))
     return ways
 
 
-def _metadata(files: Sequence[LabelFile], offer: Offer, may_label: bool) -> Way:
-    options = offer.options
+def _metadata(files: Sequence[LabelFile], label_files: LabelFiles, may_label: bool) -> Way:
+    options = label_files.options
     arguments: dict[str, object] = {"labels": [*options.label_tables, *dict.fromkeys(file.root for file in files)]}
     if may_label and files[0].kind != "parquet" and not (options.label_column or options.declared):
-        start = tables.start_of(files[0], offer)[0]
+        start = tables.start_of(files[0], label_files)[0]
         free = [
             key for key in start.columns if key != FILE_COLUMN and not (names_a_caption(key) or options.ignores(key))
         ]

@@ -82,14 +82,16 @@ def _likeliest_first(table: Table, columns: Sequence[str]) -> list[str]:
 
 
 def _by_columns(files: Sequence[LabelFile], case: Case) -> Iterator[Way]:
-    start = tables.start_of(files[0], case.offer)[0]
+    start = tables.start_of(files[0], case.label_files)[0]
     of_photos = [
         key for key in start.columns if any(has_picture_suffix(str(row.values.get(key))) for row in start.rows[-1:])
     ]
     stated = {"id_column": of_photos[0]} if len(of_photos) > 1 else {}
-    keys = keys_of(start, files[0].location, replace(case.offer, options=case.offer.options.updated(stated)))
-    rows = [row for file in files for row in tables.whole_table(file, case.offer).rows]
-    taken = (keys.folder, splits.column_of_splits(files[0], case.offer), *of_photos)
+    keys = keys_of(
+        start, files[0].location, replace(case.label_files, options=case.label_files.options.updated(stated))
+    )
+    rows = [row for file in files for row in tables.whole_table(file, case.label_files).rows]
+    taken = (keys.folder, splits.column_of_splits(files[0], case.label_files), *of_photos)
     free = [key for key in keys.others if key not in taken and not (start.has_header and counts_rows(start, key))]
     columns = _likeliest_first(start, free)
 

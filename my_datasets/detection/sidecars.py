@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from my_datasets.conventions.labels import are_sentences
 from my_datasets.example.columns import FieldType
-from my_datasets.labels.label_file import Offer
+from my_datasets.labels.label_file import LabelFiles
 from my_datasets.labels.tables.numbers import marks_of
 
 _TYPES_OF_ENDINGS = {"caption": FieldType.TEXT, "cap": FieldType.TEXT, "tags": FieldType.TAGS, "cls": FieldType.CLASS}
@@ -24,16 +24,16 @@ def _type_of_sidecars(suffix: str, texts: Sequence[str]) -> FieldType | None:
     return FieldType.CLASS if 2 * len(set(texts)) <= len(texts) and not are_sentences(texts) else FieldType.TEXT
 
 
-def find_endings(offer: Offer) -> dict[str, FieldType]:
+def find_endings(label_files: LabelFiles) -> dict[str, FieldType]:
     """Returns the endings of the captions, classes or tags that most photos have. JSON may be private, and is none."""
     groups = defaultdict(list)
-    for group in offer.groups:
+    for group in label_files.groups:
         if group.are_sidecars and group.files[0].file.suffix in ("txt", *_TYPES_OF_ENDINGS):
             groups[group.files[0].file.suffix].append(group)
     found = {}
     for suffix, own in groups.items():
         texts = [text for group in own for file in group.sample if (text := file.text().strip())]
-        is_common = 2 * sum(len(group.files) for group in own) >= offer.inventory.trained_on_count
+        is_common = 2 * sum(len(group.files) for group in own) >= label_files.inventory.trained_on_count
         if texts and is_common and (field_type := _type_of_sidecars(suffix, texts)):
             found[suffix] = field_type
     return found

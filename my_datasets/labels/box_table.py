@@ -18,7 +18,7 @@ from my_datasets.labels.annotations import (
     row_of,
     stated_size,
 )
-from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.label_file import LabelFile, LabelFiles
 from my_datasets.labels.side_files import order_by_lists
 from my_datasets.labels.tables import id_column, label_column, moments, numbers, split_column
 from my_datasets.labels.tables.cells import Table, as_list, column_name
@@ -129,12 +129,12 @@ def _box_columns(table: Table, options: Options) -> _BoxColumns | None:
     return found
 
 
-def _file_column(table: Table, free: Sequence[str], offer: Offer, name: str) -> str:
-    if offer.options.id_column and not offer.options.labels:
-        return column_name(offer.options.id_column)
+def _file_column(table: Table, free: Sequence[str], label_files: LabelFiles, name: str) -> str:
+    if label_files.options.id_column and not label_files.options.labels:
+        return column_name(label_files.options.id_column)
     if not free:
         raise DataError(f"No column of {name} names the photos. Add one with each photo's file name.")
-    return id_column.choose(table, free, offer.index, name, offer.log)
+    return id_column.choose(table, free, label_files.index, name, label_files.log)
 
 
 def _label_column(table: Table, free: Sequence[str], options: Options, name: str) -> str | None:
@@ -148,14 +148,14 @@ def _label_column(table: Table, free: Sequence[str], options: Options, name: str
 
 
 class _Sheet:
-    def __init__(self, file: LabelFile, table: Table, boxes: _BoxColumns, offer: Offer) -> None:
-        options = offer.options
-        moment = moments.columns_in(table, offer)
-        moments.name_the_only_video(table, moment, offer)
+    def __init__(self, file: LabelFile, table: Table, boxes: _BoxColumns, label_files: LabelFiles) -> None:
+        options = label_files.options
+        moment = moments.columns_in(table, label_files)
+        moments.name_the_only_video(table, moment, label_files)
         self._file, self._table, self._boxes = file, table, boxes
         free = [column for column in table.columns if column not in (*boxes.keys, *moment.all)]
-        self._name_key = _file_column(table, free, offer, file.location)
-        moments.take_moments(table.rows, self._name_key, moment, offer)
+        self._name_key = _file_column(table, free, label_files, file.location)
+        moments.take_moments(table.rows, self._name_key, moment, label_files)
         self._size_keys = [_named(free, (f"image{side}", f"img{side}", side)) for side in ("width", "height")]
         self._split_key = _named(free, [_plain(options.split_column or ""), "split", "subset"])
         self._split_key = self._split_key or split_column.choose(free, table.rows)
@@ -240,11 +240,11 @@ class _Sheet:
                 raw.size = None
 
 
-def read(offer: Offer) -> Annotations | None:
-    options = offer.options
+def read(label_files: LabelFiles) -> Annotations | None:
+    options = label_files.options
     found = Annotations([], [])
-    for file in offer.of_kind("csv", "txt"):
-        if not (file.location == offer.name or claims(file)):
+    for file in label_files.of_kind("csv", "txt"):
+        if not (file.location == label_files.name or claims(file)):
             continue
         key = column_name(options.id_column) if options.id_column and not options.labels else None
         table = read_table(file.data(), file.location, key, has_picture_suffix)
@@ -254,9 +254,9 @@ def read(offer: Offer) -> Annotations | None:
                 f"{file.location} has no columns of boxes, such as xmin, ymin, xmax and ymax. It has "
                 f"{first_few(table.columns, 10) or 'no rows'}. Rename them, or give a table of labels as --labels."
             )
-        offer.log.note(*table.notes)
-        sheet = _Sheet(file, table, boxes, offer)
-        found.rows += sheet.rows(offer.log)
+        label_files.log.note(*table.notes)
+        sheet = _Sheet(file, table, boxes, label_files)
+        found.rows += sheet.rows(label_files.log)
         found.read.append(file)
         found.flags = {*found.flags, *sheet.flag_keys}
         found.used_keys = {*found.used_keys, *table.columns}
@@ -265,5 +265,5 @@ def read(offer: Offer) -> Annotations | None:
     if not options.labels:
         has_the_splits = options.split_column in found.used_keys
         found.used_options = ("id_column", "label_column", *(["split_column"] if has_the_splits else []))
-    order_by_lists(found, offer)
+    order_by_lists(found, label_files)
     return found

@@ -23,7 +23,7 @@ from my_datasets.labels.annotations import (
     row_of,
     stated_size,
 )
-from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.label_file import LabelFile, LabelFiles
 from my_datasets.sources.listing import Log
 from my_datasets.sources.rows import Row
 
@@ -307,8 +307,8 @@ def _id_column(rows: Sequence[Row]) -> Column:
     return PlainColumn(storage=Storage.TEXT)
 
 
-def read(offer: Offer) -> Annotations | None:
-    parsed = list(filter(None, map(_parse, filter(claims, offer.of_kind("json")))))
+def read(label_files: LabelFiles) -> Annotations | None:
+    parsed = list(filter(None, map(_parse, filter(claims, label_files.of_kind("json")))))
     if not parsed:
         return None
     sheets = _merged(parsed)
@@ -317,15 +317,15 @@ def read(offer: Offer) -> Annotations | None:
     if len({tuple(listed) for listed in lists if listed}) == 1:  # One list may hold a name twice.
         point_names = max(lists, key=len)
 
-    class_names = [_name_classes(sheet, offer.log) for sheet in sheets]
+    class_names = [_name_classes(sheet, label_files.log) for sheet in sheets]
     found = Annotations([], [sheet.file for sheet in parsed], keypoint_names=point_names)
-    found.categories = _categories(sheets, class_names, offer.log)
+    found.categories = _categories(sheets, class_names, label_files.log)
     found.names = [one.name for one in found.categories if one.name]
     found.flips = tuple(map(int, _stated_flips(sheets, point_names)))
     found.flags = ["is_crowd"] if any(sheet.parser.has_crowds for sheet in sheets) else []
     for sheet, own_names in zip(sheets, class_names, strict=True):
         _require_distinct_ids(sheet)
-        offer.log.note(*_notes(sheet))
+        label_files.log.note(*_notes(sheet))
         found.rows += _rows(sheet, own_names, point_names)
     found.columns = {IMAGE_ID: _id_column(found.rows)}
     return found

@@ -12,7 +12,7 @@ from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.example.shapes import NO_POINT
 from my_datasets.labels import label_map
 from my_datasets.labels.annotations import VISIBLE, Annotations, as_floats, class_name, raw_objects_in
-from my_datasets.labels.label_file import Offer
+from my_datasets.labels.label_file import LabelFiles
 from my_datasets.sources.listing import Listing
 from my_datasets.sources.rows import Row
 
@@ -117,18 +117,18 @@ def _row(record: Row, names: Sequence[str | None], in_pixels: bool) -> Row:
     return row
 
 
-def read(offer: Offer) -> Annotations | None:
-    own = offer.listings[0].labels
-    if own is None or not holds_objects(offer.listings[0]):
+def read(label_files: LabelFiles) -> Annotations | None:
+    own = label_files.listings[0].labels
+    if own is None or not holds_objects(label_files.listings[0]):
         return None
-    maps = offer.around("pbtxt")[:1]
+    maps = label_files.around("pbtxt")[:1]
     classes = _Classes(own.rows, label_map.read(maps[0]) if maps else ())
-    offer.log.count(
+    label_files.log.count(
         "Ids that stand for several classes, so that each object goes by its text", classes.contradictions()
     )
     has_pixels = any(_is_in_pixels(record, others_are=False) for record in own.rows)
     if has_pixels:
-        offer.log.note("Boxes that are far over 1 were read as pixels.")
+        label_files.log.note("Boxes that are far over 1 were read as pixels.")
     rows = [_row(record, classes.of(record), _is_in_pixels(record, has_pixels)) for record in own.rows]
     found = Annotations(rows, maps, classes.names())
     found.flags = [flag for flag, key in _FLAGS.items() if key in own.columns]
@@ -137,5 +137,5 @@ def read(offer: Offer) -> Annotations | None:
             found.keypoint_names = _listed(record, _POINT_NAMES)[: len(objects[0].keypoints) // 3]
     taken = [key for key, column in own.columns.items() if key.startswith(_PREFIX) and not column.is_picture]
     own.drop(taken)
-    offer.log.count("Features of the objects that are not stored", [key for key in taken if key not in _READ])
+    label_files.log.count("Features of the objects that are not stored", [key for key in taken if key not in _READ])
     return found

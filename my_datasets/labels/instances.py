@@ -15,7 +15,7 @@ from my_datasets.example.transform import Size
 from my_datasets.example.verdicts import Outcome
 from my_datasets.labels import mask_key
 from my_datasets.labels.annotations import Annotations, raw_objects_in, row_of
-from my_datasets.labels.label_file import LabelFile, Offer, label_files, read_each
+from my_datasets.labels.label_file import LabelFile, LabelFiles, as_label_files, read_each
 from my_datasets.labels.name_index import loosely
 from my_datasets.labels.sidecars import photo_name, stem_of
 from my_datasets.photos import decode
@@ -76,10 +76,10 @@ def _gives_classes(other: File, mask: File) -> bool:
     return all(share >= _LEAST_AGREEMENT for _, share in found) and any(level for level, _ in found)
 
 
-def _class_masks(masks: Mapping[File, str], offer: Offer) -> dict[File, File]:
+def _class_masks(masks: Mapping[File, str], label_files: LabelFiles) -> dict[File, File]:
     """Returns the class mask of each mask. They are named alike, in a folder that is not the only one of photos."""
     by_stem = defaultdict(list)
-    for file in offer.pictures:
+    for file in label_files.pictures:
         if file not in masks:
             by_stem[loosely(stem_of(file.path))].append(file)
     by_folder: dict[str, dict[File, File]] = defaultdict(dict)
@@ -95,25 +95,25 @@ def _class_masks(masks: Mapping[File, str], offer: Offer) -> dict[File, File]:
     return found
 
 
-def _class_names(offer: Offer) -> list[mask_key.NamedLevels]:
+def _class_names(label_files: LabelFiles) -> list[mask_key.NamedLevels]:
     """Returns each class with its levels, from the option `mask_classes` or from a key among the files."""
-    if offer.options.mask_classes:
-        return mask_key.stated_in(offer.options.mask_classes)
-    key = next((file for file in offer.inventory.own_files if is_mask_key(file.name)), None)
+    if label_files.options.mask_classes:
+        return mask_key.stated_in(label_files.options.mask_classes)
+    key = next((file for file in label_files.inventory.own_files if is_mask_key(file.name)), None)
     if key is None:
         return []
     key.file.explain("read as the classes of masks")
     return list(mask_key.read(key.data(), key.location))
 
 
-def read(key: str, offer: Offer) -> tuple[Annotations, set[File]]:
+def read(key: str, label_files: LabelFiles) -> tuple[Annotations, set[File]]:
     """Returns the objects, and all the masks that they were read from."""
-    listing = offer.listings[0]
-    masks = {file: name for file in offer.pictures if (name := photo_name(file, key)) is not None}
+    listing = label_files.listings[0]
+    masks = {file: name for file in label_files.pictures if (name := photo_name(file, key)) is not None}
     if not masks:
         raise UsageError(f"types names '{key}', and no file ending or folder of pictures is called so. Check --type.")
-    class_masks = _class_masks(masks, offer)
-    listed = _class_names(offer) if class_masks else []
+    class_masks = _class_masks(masks, label_files)
+    listed = _class_names(label_files) if class_masks else []
     name_of = {_code_of(levels): name for name, levels in listed}
     goes_by_colour = any(len(levels) > 1 for _, levels in listed)
 
@@ -143,11 +143,11 @@ def read(key: str, offer: Offer) -> tuple[Annotations, set[File]]:
             row.problem = f"{file.path}: {error}"
         return row
 
-    rows = read_each(read_row, label_files(masks, listing.root))
+    rows = read_each(read_row, as_label_files(masks, listing.root))
     used = {*masks, *class_masks.values()}
-    offer.log.verdicts += [file.verdict(Outcome.IGNORED, "read as objects") for file in used]
+    label_files.log.verdicts += [file.verdict(Outcome.IGNORED, "read as objects") for file in used]
     names = [name for name, levels in listed if _code_of(levels) and name.lower() not in ("ignore", "void")]
-    if not class_masks and len(offer.options.classes) == 1:
+    if not class_masks and len(label_files.options.classes) == 1:
         for one in (one for row in rows for one in raw_objects_in(row).objects):
-            one.label = offer.options.classes[0]
+            one.label = label_files.options.classes[0]
     return Annotations(rows, [], list(dict.fromkeys(names)), is_named_as_pictures=True), used

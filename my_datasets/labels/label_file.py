@@ -1,4 +1,4 @@
-"""The reader of a format is given an `Offer` of label files."""
+"""The files that may hold labels, as the reader of a format is given them."""
 
 import functools
 import json
@@ -89,7 +89,7 @@ class LabelFile(NamedTuple):
             raise DataError(f"{self.location} is not valid JSON: {error}. Mend it, or export it again.") from error
 
 
-def label_files(found: Iterable[File], root: str) -> list[LabelFile]:
+def as_label_files(found: Iterable[File], root: str) -> list[LabelFile]:
     usable = (file for file in found if file.loader and not is_clutter(file.path))
     return [LabelFile(file, root, _KINDS.get(file.suffix, file.suffix)) for file in usable]
 
@@ -125,7 +125,7 @@ class Inventory:
     @functools.cached_property
     def own_files(self) -> list[LabelFile]:
         """These are the files of the sources that are no pictures."""
-        return [file for listing in self.listings for file in label_files(listing.others, listing.root)]
+        return [file for listing in self.listings for file in as_label_files(listing.others, listing.root)]
 
     @functools.cached_property
     def folder_names(self) -> set[str]:
@@ -155,7 +155,9 @@ class Inventory:
 
 
 @dataclass
-class Offer:
+class LabelFiles:
+    """These are the files that an option leads to, with the photos that they may be about."""
+
     inventory: Inventory
     options: Options
     log: Log
@@ -202,7 +204,7 @@ class Offer:
         return [file for file in self.files if file.kind in kinds]
 
     def around(self, *kinds: str) -> list[LabelFile]:
-        """Returns the offered and the nearby files of these kinds, each once, and those of outer folders first."""
+        """Returns its own and the nearby files of these kinds, each once, and those of outer folders first."""
         found = {file.location: file for file in (*self.files, *self.nearby) if file.kind in kinds}
         return sorted(found.values(), key=lambda file: (file.location != self.name, file.location.count("/")))
 

@@ -20,7 +20,7 @@ from my_datasets.example.runs import Runs
 from my_datasets.example.transform import Size
 from my_datasets.files import Json, decode_text
 from my_datasets.labels.annotations import VISIBLE, Annotations, as_floats, box_around, class_name, row_of, stated_size
-from my_datasets.labels.label_file import LabelFile, Offer, read_each
+from my_datasets.labels.label_file import LabelFile, LabelFiles, read_each
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.side_files import order_by_lists
 from my_datasets.photos import decode
@@ -189,26 +189,26 @@ class _Reader:
         return names
 
 
-def _prefer_picture_files(rows: Sequence[Row], offer: Offer) -> None:
+def _prefer_picture_files(rows: Sequence[Row], label_files: LabelFiles) -> None:
     """Leaves a row its own picture only where the source has none for it."""
-    by_own_name = offer.index.find([Name(row.name) for row in rows])
-    by_second_name = offer.index.find([Name(row.second_name, row.file) for row in rows])
+    by_own_name = label_files.index.find([Name(row.name) for row in rows])
+    by_second_name = label_files.index.find([Name(row.second_name, row.file) for row in rows])
     claimed = {photo for match in by_own_name for photo in match.photos}
     for row, first, second in zip(rows, by_own_name, by_second_name, strict=True):
         if first.photos or not claimed.issuperset(second.photos):
             row.picture = None
 
 
-def read(offer: Offer) -> Annotations | None:
-    files = offer.of_kind("json")
+def read(label_files: LabelFiles) -> Annotations | None:
+    files = label_files.of_kind("json")
     if not any(map(claims, files)):
         return None
     reader = _Reader()
-    rows = read_each(reader.row, [file for file in files if offer.index.knows(file.own_name) or claims(file)])
-    _prefer_picture_files(rows, offer)
+    rows = read_each(reader.row, [file for file in files if label_files.index.knows(file.own_name) or claims(file)])
+    _prefer_picture_files(rows, label_files)
     locations = {row.file for row in rows}
     found = Annotations(rows, [file for file in files if file.location in locations], is_named_as_pictures=True)
     found.keypoint_names = reader.place_points()
-    offer.log.count(f"Shapes labelled {_IGNORE} are no objects", sorted(reader.ignored))
-    order_by_lists(found, offer)
+    label_files.log.count(f"Shapes labelled {_IGNORE} are no objects", sorted(reader.ignored))
+    order_by_lists(found, label_files)
     return found

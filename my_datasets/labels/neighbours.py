@@ -8,7 +8,7 @@ from my_datasets.conventions.labels import looks_like_run_lengths
 from my_datasets.errors import Undecided, Way
 from my_datasets.example.box_formats import MOST_FRACTION
 from my_datasets.labels import box_table
-from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.label_file import LabelFile, LabelFiles
 
 _NUMBER = r"[-+]?[\d.]+(?:e[-+]?\d+)?"
 
@@ -65,17 +65,17 @@ def resemblance(file: LabelFile) -> str | None:
     return next((one.looks_like for one in _NEIGHBOURS if one.kind == file.kind and one.fits(file)), None)
 
 
-def _names_a_photo(file: LabelFile, offer: Offer) -> bool:
+def _names_a_photo(file: LabelFile, label_files: LabelFiles) -> bool:
     words = re.findall(r"[^\s\",;<>=]+", file.text())
-    return any(offer.index.knows(word) for word in words if file.kind == "csv" or not word.isdecimal())
+    return any(label_files.index.knows(word) for word in words if file.kind == "csv" or not word.isdecimal())
 
 
-def refuse_any(offer: Offer) -> None:
+def refuse_any(label_files: LabelFiles) -> None:
     """Stops where files that are about the photos have one of these formats."""
-    for group in offer.groups:
+    for group in label_files.groups:
         for file in group.sample:
             look = resemblance(file)
-            if look and (group.are_sidecars or (file.kind != "txt" and _names_a_photo(file, offer))):
+            if look and (group.are_sidecars or (file.kind != "txt" and _names_a_photo(file, label_files))):
                 raise Undecided(
                     f"{file.location} looks like {look}, which cannot be read. Export objects as COCO, Pascal VOC, "
                     "YOLO or LabelMe, and masks as PNG files.",

@@ -14,7 +14,7 @@ from my_datasets.files import as_path
 from my_datasets.globs import as_expression
 from my_datasets.labels import captures, ignored, side_files, sidecars, table
 from my_datasets.labels.formats import read_annotations, read_instances
-from my_datasets.labels.label_file import Inventory, LabelFile, Offer, label_files
+from my_datasets.labels.label_file import Inventory, LabelFile, LabelFiles, as_label_files
 from my_datasets.labels.tables.split_column import splits_in_column
 from my_datasets.options import Options
 from my_datasets.sources import archive
@@ -42,20 +42,20 @@ def keys_in(found: Iterable[Labels]) -> set[str]:
     return {key.casefold() for labels in found for key in (*labels.keys(), *labels.used.keys)}
 
 
-def _in_sources(offer: Offer, given: str) -> list[LabelFile]:
+def _in_sources(label_files: LabelFiles, given: str) -> list[LabelFile]:
     """Returns the files of the sources that a path or a glob leads to. It may lead into an archive."""
-    found = offer.inventory.own_files
+    found = label_files.inventory.own_files
     below = [file for file in found if f"{file.location}/".startswith(f"{given}/")]
     return below or [file for file in found if as_expression(given).fullmatch(file.location)]
 
 
-def table_file(offer: Offer, given: str) -> LabelFile:
-    if inside := [file for file in offer.inventory.own_files if file.location == given]:
+def table_file(label_files: LabelFiles, given: str) -> LabelFile:
+    if inside := [file for file in label_files.inventory.own_files if file.location == given]:
         return inside[0]
     path = as_path(given)
     if not path.is_file():
         raise DataError(f"{given}, given as labels, does not exist. Check the path.")
-    return label_files([File(path.name, Slices(path), 0, files.size_of(path))], str(path.parent))[0]
+    return as_label_files([File(path.name, Slices(path), 0, files.size_of(path))], str(path.parent))[0]
 
 
 def _by_content(file: LabelFile, context: Context) -> list[LabelFile]:
@@ -63,32 +63,32 @@ def _by_content(file: LabelFile, context: Context) -> list[LabelFile]:
     start = file.data(512)
     path = as_path(file.location)
     if archive.is_zip(start) and file.file.suffix != "xlsx":
-        return label_files(archive.list_zip(context.reachable(path), file.location, file.file.stamp), file.location)
+        return as_label_files(archive.list_zip(context.reachable(path), file.location, file.file.stamp), file.location)
     if archive.is_tar(start):
-        return label_files(archive.list_tar(path, file.location, file.file.stamp, context), file.location)
+        return as_label_files(archive.list_tar(path, file.location, file.file.stamp, context), file.location)
     kind = {"{": "json", "[": "json", "<": "xml"}.get(file.head()[:1])
     is_unknown = file.kind != "yaml" and (kind or file.file.suffix not in LABEL_SUFFIXES)
     return [file._replace(kind=kind or "csv") if is_unknown else file]
 
 
 def nearby_files(survey: Survey) -> list[LabelFile]:
-    return [file for part in survey if part.purpose is Purpose.NEARBY for file in label_files(part.files, part.root)]
+    return [file for part in survey if part.purpose is Purpose.NEARBY for file in as_label_files(part.files, part.root)]
 
 
-def annotation_offer(given: str, offer: Offer, survey: Survey, context: Context) -> Offer:
+def annotation_offer(given: str, label_files: LabelFiles, survey: Survey, context: Context) -> LabelFiles:
     """Returns the files that a value of the option `annotations` leads to, and those nearby."""
-    listing = offer.listings[0]
-    own = offer.inventory.own_files
-    found = own if given == listing.name else _in_sources(offer, given)
+    listing = label_files.listings[0]
+    own = label_files.inventory.own_files
+    found = own if given == listing.name else _in_sources(label_files, given)
     surveyed = [file for part in survey if part.purpose is Purpose.ANNOTATIONS for file in part.files]
     if surveyed and as_path(given) not in listing.containers:
         # The source's own files stand for those that it holds, so that the manifest says what became of them.
         twins = {file.location: file for file in own}
         root = root_of(surveyed[0], posixpath.dirname(given))
-        found = [twins.get(file.location, file) for file in label_files(surveyed, root)]
+        found = [twins.get(file.location, file) for file in as_label_files(surveyed, root)]
     if [file.location for file in found] == [given]:
         found = _by_content(found[0], context)
-    return dataclasses.replace(offer, name=given, files=found, nearby=[*nearby_files(survey), *own])
+    return dataclasses.replace(label_files, name=given, files=found, nearby=[*nearby_files(survey), *own])
 
 
 def _keys_of_files(found: Sequence[Labels], options: Options) -> dict[str, FieldType]:
@@ -119,21 +119,21 @@ def _require_few_columns(labels: Labels, source: str) -> None:
         )
 
 
-def _read_own(offer: Offer, metadata_roots: Collection[str]) -> list[Labels]:
+def _read_own(label_files: LabelFiles, metadata_roots: Collection[str]) -> list[Labels]:
     """Reads what the sources themselves say of each picture: as containers, by their paths, and as metadata."""
-    options = offer.options
-    contained = [listing.labels for listing in offer.listings if listing.labels]
+    options = label_files.options
+    contained = [listing.labels for listing in label_files.listings if listing.labels]
     for labels in contained:
         table.open_nested_cells(labels.rows, options.declared)
     own = [merged_labels(contained)] if contained else []
-    if any(listing.has_captures for listing in offer.listings):
-        own.append(captures.of_sources(offer.listings, options))
-    return [*own, *filter(None, [table.read_metadata(offer, metadata_roots)])]
+    if any(listing.has_captures for listing in label_files.listings):
+        own.append(captures.of_sources(label_files.listings, options))
+    return [*own, *filter(None, [table.read_metadata(label_files, metadata_roots)])]
 
 
-def _read_tables(offer: Offer) -> list[Labels]:
-    files = [table_file(offer, path) for path in offer.options.label_tables]
-    return [table.read_tables(dataclasses.replace(offer, files=files))] if files else []
+def _read_tables(label_files: LabelFiles) -> list[Labels]:
+    files = [table_file(label_files, path) for path in label_files.options.label_tables]
+    return [table.read_tables(dataclasses.replace(label_files, files=files))] if files else []
 
 
 def _leave_out(found: Sequence[Labels], listings: Sequence[Listing], options: Options) -> dict[File, str]:
@@ -147,14 +147,14 @@ def _leave_out(found: Sequence[Labels], listings: Sequence[Listing], options: Op
     return {file: key for listing in listings for file, key in ignored.set_aside(listing, keys).items()}
 
 
-def _read_objects(offer: Offer, survey: Survey, context: Context) -> list[Labels]:
-    annotations = offer.options.annotations
-    numbering = list(offer.options.keys_of_types(INSTANCES))
+def _read_objects(label_files: LabelFiles, survey: Survey, context: Context) -> list[Labels]:
+    annotations = label_files.options.annotations
+    numbering = list(label_files.options.keys_of_types(INSTANCES))
     if len(numbering) + bool(annotations) > 1:
         raise UsageError("Objects come from one place. Give either annotations, or one key with the type instances.")
     if numbering:
-        return read_instances(numbering[0], dataclasses.replace(offer, files=offer.inventory.own_files))
-    return read_annotations(annotation_offer(annotations, offer, survey, context)) if annotations else []
+        return read_instances(numbering[0], dataclasses.replace(label_files, files=label_files.inventory.own_files))
+    return read_annotations(annotation_offer(annotations, label_files, survey, context)) if annotations else []
 
 
 def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadLabels:
@@ -166,17 +166,17 @@ def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadL
         {"labels": [one for one in given if one not in metadata_roots + patterns] or None}
     )
 
-    offer = Offer(inventory, options, context.log)
-    own = _read_own(offer, metadata_roots)
-    tables = [*(captures.of_pattern(text, listings, options) for text in patterns), *_read_tables(offer)]
+    label_files = LabelFiles(inventory, options, context.log)
+    own = _read_own(label_files, metadata_roots)
+    tables = [*(captures.of_pattern(text, listings, options) for text in patterns), *_read_tables(label_files)]
     if left_out := _leave_out([*own, *tables], listings, options):
-        offer = Offer(Inventory(listings), options, context.log)
+        label_files = LabelFiles(Inventory(listings), options, context.log)
 
-    named = list(filter(None, [side_files.read_stated_lists(offer)]))
-    named += _read_objects(offer, survey, context)
+    named = list(filter(None, [side_files.read_stated_lists(label_files)]))
+    named += _read_objects(label_files, survey, context)
     if options.id_column and not any("id_column" in labels.used.options for labels in (*named, *tables)):
         raise UsageError("id_column needs a table. Give one with --labels.")
-    named += sidecars.read_sidecars(_keys_of_files([*own, *named, *tables], options), offer)
+    named += sidecars.read_sidecars(_keys_of_files([*own, *named, *tables], options), label_files)
 
     found = ReadLabels(own, [*named, *tables], left_out)
     for labels in found.all:

@@ -11,15 +11,15 @@ from my_datasets.conventions.names import is_class_list, is_submission
 from my_datasets.conventions.splits import SPLITS, NamedSplit, Split, adds_to_other_lists, split_called, split_name
 from my_datasets.errors import DataError, UsageError, first_few
 from my_datasets.labels.annotations import Annotations, class_name
-from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.label_file import LabelFile, LabelFiles
 from my_datasets.labels.name_index import NameIndex
 from my_datasets.sources.rows import Labels, Matching, Row, Unmentioned
 
 _NO_CLASSES = ("__ignore__", "_background_", "__background__", "background")
 
 
-def class_lists(offer: Offer) -> list[LabelFile]:
-    return [file for file in offer.around("txt") if is_class_list(file.name)]
+def class_lists(label_files: LabelFiles) -> list[LabelFile]:
+    return [file for file in label_files.around("txt") if is_class_list(file.name)]
 
 
 def merged(lists: Iterable[Iterable[str]]) -> list[str]:
@@ -48,11 +48,11 @@ def by_folder(said: Mapping[LabelFile, Sequence[str]]) -> Callable[[str], LabelF
     return side_file_for
 
 
-def order_by_lists(found: Annotations, offer: Offer, is_exact: bool = False) -> None:
+def order_by_lists(found: Annotations, label_files: LabelFiles, is_exact: bool = False) -> None:
     """Gives the classes the order of the lists nearby, for formats that name the class of each object."""
     used = {one.label for one in found.objects()} - {None}
     listed = {}
-    for file in class_lists(offer):
+    for file in class_lists(label_files):
         names = [name for name in map(class_name, file.lines()) if is_exact or name in used or name not in _NO_CLASSES]
         if used.intersection(names):
             listed[file] = names
@@ -62,7 +62,7 @@ def order_by_lists(found: Annotations, offer: Offer, is_exact: bool = False) -> 
     if names and used <= set(names):
         found.names = names
         found.read += files
-        offer.log.note(f"The classes are in the order of {files[0].name}. --classes would overrule that.")
+        label_files.log.note(f"The classes are in the order of {files[0].name}. --classes would overrule that.")
 
 
 def _name_in(line: str, index: NameIndex) -> str:
@@ -96,39 +96,43 @@ def _precedence(file: LabelFile) -> tuple[bool, bool, int]:
     return adds_to_other_lists(file.name), is_of_a_class, SPLITS.index(found.split) * (-1 if is_of_a_class else 1)
 
 
-def split_lists(offer: Offer, taken: Collection[str] = (), task: str = "Main", kind: str = "txt") -> list[LabelFile]:
+def split_lists(
+    label_files: LabelFiles, taken: Collection[str] = (), task: str = "Main", kind: str = "txt"
+) -> list[LabelFile]:
     """Finds the lists that name photos, in their precedence. VOC has a folder of them for each `task`."""
     found = []
-    for file in offer.around(kind):
+    for file in label_files.around(kind):
         is_a_list = file.location not in taken and file.file.suffix != "xlsx" and named_split(file)
         if (
             is_a_list
-            and not offer.index.knows(file.own_name)
-            and (not file.head() or _names_a_photo(file, offer.index))
+            and not label_files.index.knows(file.own_name)
+            and (not file.head() or _names_a_photo(file, label_files.index))
         ):
             found.append(file)
     of_the_task = [file for file in found if file.folder.endswith((f"ImageSets/{task}", "ImageSets"))]
     lists = sorted(of_the_task or found, key=_precedence)
     # A lone trainval.txt cannot tell its two splits apart, and must not undo the folders that do.
-    has_folders = Split.VALIDATION in map(split_called, offer.inventory.folder_names)
+    has_folders = Split.VALIDATION in map(split_called, label_files.inventory.folder_names)
     return [] if has_folders and all(adds_to_other_lists(file.name) for file in lists) else lists
 
 
-def read_stated_lists(offer: Offer) -> Labels | None:
+def read_stated_lists(label_files: LabelFiles) -> Labels | None:
     """Reads the files to which `types` gives a split. A photo that is in several goes by the first."""
     lists: dict[LabelFile, Split] = {}
-    for key, split in offer.options.keys_of_types(*LIST_TYPES).items():
-        own = offer.inventory.own_files
+    for key, split in label_files.options.keys_of_types(*LIST_TYPES).items():
+        own = label_files.inventory.own_files
         files = [file for file in own if file.path == key] or [file for file in own if file.name == key]
-        if not files and not any(key in listing.split_folders for listing in offer.listings):
+        if not files and not any(key in listing.split_folders for listing in label_files.listings):
             raise UsageError(f"types gives '{key}' a split, and the source has no such file or folder. Check the path.")
         lists |= dict.fromkeys(files, Split(split))
     if not lists:
         return None
     for file in lists:
-        if file.location not in offer.options.label_tables:
+        if file.location not in label_files.options.label_tables:
             file.file.explain("read as a list of a split")
-    labels = as_split_labels([row for file in lists for row in listed_rows(file, lists[file], offer.index)], lists)
+    labels = as_split_labels(
+        [row for file in lists for row in listed_rows(file, lists[file], label_files.index)], lists
+    )
     labels.splits.rest_is_train = Split.TRAIN not in lists.values()
     return labels
 

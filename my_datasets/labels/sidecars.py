@@ -8,7 +8,7 @@ from my_datasets.conventions.endings import best_endings
 from my_datasets.conventions.splits import split_name
 from my_datasets.example.columns import PICTURE_TYPES, FieldType
 from my_datasets.files import require_shallow
-from my_datasets.labels.label_file import LabelFile, Offer, label_files, read_each
+from my_datasets.labels.label_file import LabelFile, LabelFiles, as_label_files, read_each
 from my_datasets.photos.formats import without_photo_suffix
 from my_datasets.sources.file import File
 from my_datasets.sources.rows import Cell, Labels, Matching, Row, Unmentioned
@@ -61,11 +61,11 @@ def _value(file: LabelFile, field_type: FieldType) -> object:
     return Cell(f"[{text}]" if is_vector else "\n".join(lines))
 
 
-def _read_key(key: str, field_type: FieldType, offer: Offer) -> Labels | None:
+def _read_key(key: str, field_type: FieldType, label_files: LabelFiles) -> Labels | None:
     is_picture = field_type in PICTURE_TYPES
     names: dict[LabelFile, str] = {}
-    for listing in offer.listings:
-        for file in label_files([*listing.pictures, *listing.unfit] if is_picture else listing.others, listing.root):
+    for listing in label_files.listings:
+        for file in as_label_files([*listing.pictures, *listing.unfit] if is_picture else listing.others, listing.root):
             if (name := photo_name(file.file, key)) is not None:
                 names[file] = f"{listing.root}/{name}"
     if not names:
@@ -89,13 +89,13 @@ def _read_key(key: str, field_type: FieldType, offer: Offer) -> Labels | None:
     )
 
 
-def read_sidecars(declared: Mapping[str, FieldType], offer: Offer) -> list[Labels]:
+def read_sidecars(declared: Mapping[str, FieldType], label_files: LabelFiles) -> list[Labels]:
     """Returns the labels of each key that names a file ending or a folder."""
-    found = [labels for key, field_type in declared.items() if (labels := _read_key(key, field_type, offer))]
+    found = [labels for key, field_type in declared.items() if (labels := _read_key(key, field_type, label_files))]
     taken = {file for labels in found for file in labels.taken}
-    taken |= {file for listing in offer.listings for file, fit in listing.fits.items() if fit.side == "B"}
+    taken |= {file for listing in label_files.listings for file, fit in listing.fits.items() if fit.side == "B"}
     for labels in found:
         labels.matching.photo_ending, _ = without_endings(
-            labels.rows, (file for file in offer.pictures if file not in taken)
+            labels.rows, (file for file in label_files.pictures if file not in taken)
         )
     return found

@@ -8,7 +8,7 @@ from my_datasets.example.polygons import LEAST_POINTS, Ring
 from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.files import decode_text
 from my_datasets.labels.annotations import Annotations, as_floats, box_around, class_name, is_set, row_of, stated_size
-from my_datasets.labels.label_file import LabelFile, Offer, read_each
+from my_datasets.labels.label_file import LabelFile, LabelFiles, read_each
 from my_datasets.labels.side_files import order_by_lists
 from my_datasets.sources.rows import Row
 
@@ -56,8 +56,8 @@ def _object(element: Element, number: int) -> RawObject:
     return RawObject(box, label, number, polygons=rings, is_difficult=is_set(element.findtext("difficult")))
 
 
-def read(offer: Offer) -> Annotations | None:
-    files = offer.of_kind("xml")
+def read(label_files: LabelFiles) -> Annotations | None:
+    files = label_files.of_kind("xml")
     if not any(map(claims, files)):
         return None
     flags = set()
@@ -77,5 +77,5 @@ def read(offer: Offer) -> Annotations | None:
         return row
 
     found = Annotations(read_each(read_row, files), files, is_named_as_pictures=True, flags=flags)
-    order_by_lists(found, offer, is_exact=OUR_DATABASE in databases)
+    order_by_lists(found, label_files, is_exact=OUR_DATABASE in databases)
     return found

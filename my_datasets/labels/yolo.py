@@ -14,7 +14,7 @@ from my_datasets.example.polygons import LEAST_POINTS, extent_of
 from my_datasets.example.raw_objects import RawObject, RawObjects
 from my_datasets.labels import neighbours, side_files, yolo_setup
 from my_datasets.labels.annotations import VISIBLE, Annotations, as_floats, row_of
-from my_datasets.labels.label_file import LabelFile, Offer, read_each
+from my_datasets.labels.label_file import LabelFile, LabelFiles, read_each
 from my_datasets.labels.yolo_setup import MOST_CLASSES, Setup
 from my_datasets.sources.listing import Log
 from my_datasets.sources.rows import Row, Unmentioned
@@ -31,11 +31,11 @@ def claims(file: LabelFile) -> bool:
     return file.file.suffix == "txt" and _LINE.match(file.head()) is not None and not neighbours.resemblance(file)
 
 
-def _is_a_label_file(file: LabelFile, offer: Offer) -> bool:
+def _is_a_label_file(file: LabelFile, label_files: LabelFiles) -> bool:
     """A file that is named as a photo is its label. The content decides only where the name has another meaning."""
     if file.file.suffix != "txt":
         return False
-    if not offer.index.knows(file.own_name):
+    if not label_files.index.knows(file.own_name):
         return claims(file)
     has_another_meaning = _DOCUMENT.match(file.name) or is_class_list(file.name) or split_name(file.name)
     return not has_another_meaning or not file.head() or claims(file)
@@ -122,13 +122,13 @@ def _has_tracks(lines: Sequence[Sequence[float]]) -> bool:
     return are_boxes and all(numbers[5] % 1 == 0 for numbers in has_six)
 
 
-def _label_files(offer: Offer) -> list[LabelFile]:
+def _label_files(label_files: LabelFiles) -> list[LabelFile]:
     """A data.yaml that is given alone stands for the labels in the source, or else for those beside it."""
-    is_a_label_file = functools.partial(_is_a_label_file, offer=offer)
-    if offer.of_kind("txt"):
-        return list(filter(is_a_label_file, offer.of_kind("txt")))
-    nearby = list(filter(is_a_label_file, offer.around("txt")))
-    in_source = [file for file in nearby if file.location.startswith(offer.listings[0].root + "/")]
+    is_a_label_file = functools.partial(_is_a_label_file, label_files=label_files)
+    if label_files.of_kind("txt"):
+        return list(filter(is_a_label_file, label_files.of_kind("txt")))
+    nearby = list(filter(is_a_label_file, label_files.around("txt")))
+    in_source = [file for file in nearby if file.location.startswith(label_files.listings[0].root + "/")]
     return in_source if any(map(claims, in_source)) else nearby
 
 
@@ -144,31 +144,33 @@ def _form_of_lines(files: Sequence[LabelFile], pose: Setup, log: Log) -> Setup:
     return pose._replace(point_shape=shape, has_tracks=has_tracks)
 
 
-def _note_the_names(used: Sequence[LabelFile], offer: Offer) -> None:
+def _note_the_names(used: Sequence[LabelFile], label_files: LabelFiles) -> None:
     if used:
-        offer.log.note(f"The names of the classes are those in {first_few(file.location for file in used)}.")
-    elif not offer.options.classes:
-        offer.log.note("No data.yaml or classes.txt lies nearby, so the numbers are the names. --classes names them.")
+        label_files.log.note(f"The names of the classes are those in {first_few(file.location for file in used)}.")
+    elif not label_files.options.classes:
+        label_files.log.note(
+            "No data.yaml or classes.txt lies nearby, so the numbers are the names. --classes names them."
+        )
 
 
-def _is_offered(offer: Offer) -> bool:
-    is_given = any(file.location == offer.name for file in offer.of_kind("yaml"))
-    return is_given or any(map(claims, offer.of_kind("yaml", "txt")))
+def _is_offered(label_files: LabelFiles) -> bool:
+    is_given = any(file.location == label_files.name for file in label_files.of_kind("yaml"))
+    return is_given or any(map(claims, label_files.of_kind("yaml", "txt")))
 
 
-def read(offer: Offer) -> Annotations | None:
-    if not _is_offered(offer):
+def read(label_files: LabelFiles) -> Annotations | None:
+    if not _is_offered(label_files):
         return None
-    files = _label_files(offer)
-    setups = yolo_setup.read_setups(offer, {file.location for file in files})
+    files = _label_files(label_files)
+    setups = yolo_setup.read_setups(label_files, {file.location for file in files})
     if not files:
-        raise DataError(f"No YOLO label files lie near {offer.name} or in the source. Give their folder instead.")
+        raise DataError(f"No YOLO label files lie near {label_files.name} or in the source. Give their folder instead.")
     side_file_for = side_files.by_folder({file: setup.names for file, setup in setups.items()})
     wanted = {side_file_for(file.folder) for file in files}
     used = [file for file in setups if file in wanted]
     pose = next((setup for setup in setups.values() if setup.point_shape), Setup())
-    form = _form_of_lines(files, pose, offer.log)
-    _note_the_names(used, offer)
+    form = _form_of_lines(files, pose, label_files.log)
+    _note_the_names(used, label_files)
 
     repeats: list[str] = []
 
@@ -178,14 +180,14 @@ def read(offer: Offer) -> Annotations | None:
         return _row(file, setup._replace(point_shape=form.point_shape, has_tracks=form.has_tracks), repeats)
 
     rows = read_each(read_row, files)
-    offer.log.count("Lines that repeat an earlier one are one object with it", sorted(repeats))
+    label_files.log.count("Lines that repeat an earlier one are one object with it", sorted(repeats))
     return Annotations(
         rows,
         [*files, *used],
         side_files.merged(setups[file].names for file in used),
         is_named_as_pictures=True,
         unmentioned=Unmentioned.IS_A_NEGATIVE,
-        splits=[row for file, setup in setups.items() for row in yolo_setup.split_rows(file, setup, offer)],
+        splits=[row for file, setup in setups.items() for row in yolo_setup.split_rows(file, setup, label_files)],
         keypoint_names=pose.point_names if len(pose.point_names) == sum(form.point_shape[:1]) else (),
         flips=pose.flips,
     )

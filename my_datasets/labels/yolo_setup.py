@@ -11,7 +11,7 @@ from my_datasets.errors import DataError, first_few
 from my_datasets.files import with_parents
 from my_datasets.labels import side_files
 from my_datasets.labels.annotations import class_name
-from my_datasets.labels.label_file import LabelFile, Offer
+from my_datasets.labels.label_file import LabelFile, LabelFiles
 from my_datasets.labels.name_index import Name, NameIndex
 from my_datasets.sources.rows import Row
 
@@ -92,25 +92,29 @@ def _from_yaml(file: LabelFile) -> Setup | None:
     )
 
 
-def read_setups(offer: Offer, label_files: Collection[str]) -> dict[LabelFile, Setup]:
+def read_setups(label_files: LabelFiles, of_photos: Collection[str]) -> dict[LabelFile, Setup]:
     """Returns at most one for each folder: its data.yaml, or else its list. One that was given is the only one."""
     by_folder: dict[str, tuple[LabelFile, Setup]] = {}
-    for file in sorted(offer.around("yaml"), key=lambda file: (file.location != offer.name, "data" not in file.name)):
-        is_meant = file.location == offer.name or file.name.startswith("data") or is_data_yaml(file)
+    for file in sorted(
+        label_files.around("yaml"), key=lambda file: (file.location != label_files.name, "data" not in file.name)
+    ):
+        is_meant = file.location == label_files.name or file.name.startswith("data") or is_data_yaml(file)
         if is_meant and file.folder not in by_folder and (setup := _from_yaml(file)):
-            if file.location == offer.name:
+            if file.location == label_files.name:
                 return {file: setup}
             by_folder[file.folder] = file, setup
-    for file in side_files.class_lists(offer):
-        if file.location not in label_files and file.folder not in by_folder:
+    for file in side_files.class_lists(label_files):
+        if file.location not in of_photos and file.folder not in by_folder:
             by_folder[file.folder] = file, Setup(file.name, distinct_names(list(map(class_name, file.lines()))))
     return dict(sorted(by_folder.values(), key=lambda pair: pair[0].location.count("/")))
 
 
-def _rows_in_folders(file: LabelFile, folders: Sequence[tuple[str, Split]], offer: Offer) -> Iterator[Row]:
+def _rows_in_folders(file: LabelFile, folders: Sequence[tuple[str, Split]], label_files: LabelFiles) -> Iterator[Row]:
     """A picture goes by the innermost folder that is listed. One listed twice goes by its name, or else the first."""
-    listing = offer.listings[0]
-    own = {picture.folder: with_parents(posixpath.join(listing.root, picture.folder)) for picture in offer.pictures}
+    listing = label_files.listings[0]
+    own = {
+        picture.folder: with_parents(posixpath.join(listing.root, picture.folder)) for picture in label_files.pictures
+    }
     known = sorted({folder.rstrip("/") for parents in own.values() for folder in parents if folder})
     matches = NameIndex(known, [listing.root]).find([Name(path, file.location) for path, _ in folders])
     splits: dict[str, Split] = {}
@@ -119,18 +123,18 @@ def _rows_in_folders(file: LabelFile, folders: Sequence[tuple[str, Split]], offe
             folder = known[match.photos[0]]
             if folder not in splits or split_called(posixpath.basename(folder)) is split:
                 splits[folder] = split
-    for picture in offer.pictures:
+    for picture in label_files.pictures:
         listed = (splits.get(folder.rstrip("/")) for folder in own[picture.folder])
         if found := next(filter(None, listed), None):
             yield Row(file.location, picture=picture, split=found)
 
 
-def split_rows(file: LabelFile, setup: Setup, offer: Offer) -> Iterator[Row]:
-    lists = offer.around("txt")
+def split_rows(file: LabelFile, setup: Setup, label_files: LabelFiles) -> Iterator[Row]:
+    lists = label_files.around("txt")
     named = [(path, split) for path, split in setup.splits if path.lower().endswith(".txt")]
     index = NameIndex((one.location for one in lists if named), [file.folder])
     for (_, split), match in zip(named, index.find([Name(path) for path, _ in named]), strict=True):
         for number in match.photos[:1]:
-            yield from side_files.listed_rows(lists[number], split, offer.index)
+            yield from side_files.listed_rows(lists[number], split, label_files.index)
     if folders := [one for one in setup.splits if one not in named]:
-        yield from _rows_in_folders(file, folders, offer)
+        yield from _rows_in_folders(file, folders, label_files)

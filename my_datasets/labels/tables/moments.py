@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from my_datasets.arguments import PAGES
 from my_datasets.errors import DataError
-from my_datasets.labels.label_file import Offer
+from my_datasets.labels.label_file import LabelFiles
 from my_datasets.labels.name_index import Name
 from my_datasets.labels.tables.cells import Cell, Table
 from my_datasets.photos.formats import has_video_suffix
@@ -55,13 +55,13 @@ def by_headers(columns: Collection[str]) -> list[MomentColumns]:
     return found
 
 
-def _has_parts(file: File, offer: Offer) -> bool:
-    return is_video(file) or (file.suffix in ("tif", "tiff") and bool(offer.options.keys_of_types(PAGES)))
+def _has_parts(file: File, label_files: LabelFiles) -> bool:
+    return is_video(file) or (file.suffix in ("tif", "tiff") and bool(label_files.options.keys_of_types(PAGES)))
 
 
-def columns_in(table: Table, offer: Offer) -> MomentColumns:
+def columns_in(table: Table, label_files: LabelFiles) -> MomentColumns:
     """A column with a declared type is an ordinary one, and so is one of words or dates."""
-    options = offer.options
+    options = label_files.options
     stated = {
         key.casefold() for key in (*options.declared, *options.label_keys(table.columns), options.id_column or "")
     }
@@ -69,19 +69,19 @@ def columns_in(table: Table, offer: Offer) -> MomentColumns:
     found = [
         one for one in by_headers(free) if any(_amount(row.values.get(one.keys[0])) is not None for row in table.rows)
     ]
-    if not found or not any(_has_parts(file, offer) for file in offer.pictures):
+    if not found or not any(_has_parts(file, label_files) for file in label_files.pictures):
         return MomentColumns()
     return found[0]._replace(others=[key for one in found[1:] for key in one.keys])
 
 
-def name_the_only_video(table: Table, columns: MomentColumns, offer: Offer) -> None:
+def name_the_only_video(table: Table, columns: MomentColumns, label_files: LabelFiles) -> None:
     """A table about the frames of a source's one video need not name it."""
-    if not columns.keys or len(offer.pictures) > 1 or "video" in table.columns:
+    if not columns.keys or len(label_files.pictures) > 1 or "video" in table.columns:
         return
     cells = (str(cell) for row in table.rows for key, cell in row.values.items() if key not in columns.all)
-    if not any(offer.index.knows(cell) or has_video_suffix(cell) for cell in cells):
+    if not any(label_files.index.knows(cell) or has_video_suffix(cell) for cell in cells):
         for row in table.rows:
-            row.values["video"] = Cell(offer.pictures[0].path)
+            row.values["video"] = Cell(label_files.pictures[0].path)
 
 
 def _moment_of(row: Row, columns: MomentColumns) -> Moment | None:
@@ -100,11 +100,11 @@ def _moment_of(row: Row, columns: MomentColumns) -> Moment | None:
     return Moment(columns.keys[0], columns.is_in_frames, *amounts)
 
 
-def take_moments(rows: Iterable[Row], name_key: str, columns: MomentColumns, offer: Offer) -> None:
+def take_moments(rows: Iterable[Row], name_key: str, columns: MomentColumns, label_files: LabelFiles) -> None:
     """Gives each row about a video its moment. A row about a photo keeps those cells as its values."""
     rows = list(rows) if columns.keys else []
-    matches = offer.index.find([Name(str(row.values.get(name_key)), row.file) for row in rows])
+    matches = label_files.index.find([Name(str(row.values.get(name_key)), row.file) for row in rows])
     for row, match in zip(rows, matches, strict=True):
-        if all(_has_parts(offer.pictures[number], offer) for number in match.photos):
+        if all(_has_parts(label_files.pictures[number], label_files) for number in match.photos):
             row.moment = _moment_of(row, columns) if match.photos else None
             row.values = {key: cell for key, cell in row.values.items() if key not in columns.keys}
