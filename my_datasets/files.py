@@ -31,6 +31,7 @@ MOST_NESTING = 64
 REQUESTS_AT_ONCE = 16
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 _VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "updated", "mtime", "created")
+_ANY_HOME = re.compile(r"^(file:)?(?:(?i:/*[a-z]:|/mnt/[a-z])[/\\]+(?i:users)|/+Users|/+home)[/\\]+[^/\\\n]+(?=[/\\])")
 
 
 class Listed(NamedTuple):
@@ -347,6 +348,11 @@ def _home_pattern(home: str) -> re.Pattern[str]:
 def without_home(text: str) -> str:
     """Writes the paths below the home folder with ~, since its name is often its owner's."""
     return _home_pattern(os.path.expanduser("~")).sub("~", text) if "/" in text or "\\" in text else text
+
+
+def without_any_home(value: object) -> Any:
+    """Writes ~ for whoever's home a path begins with, also in lists. Records often come from another machine."""
+    return with_texts(value, lambda text: _ANY_HOME.sub("~", without_home(text)))
 
 
 def with_texts(value: object, changed: Callable[[str], str]) -> Any:

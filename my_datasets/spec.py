@@ -124,7 +124,7 @@ class Spec:
     config: str | None = None  # The name of a builder's config.
     code: str | None = None  # The class whose own methods make the examples.
     code_digest: str = ""
-    reads_unseen: bool = False  # That code finds the photos, so no survey knows of them.
+    reads_unseen: bool = False  # That code may find photos of which no survey knows.
 
     def __post_init__(self) -> None:
         check_name(self.name)

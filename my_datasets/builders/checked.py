@@ -146,7 +146,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
             is_class=spec.in_code and own.__module__ != "my_datasets.builders.kinds",
             code=own.__qualname__ if has_code else None,
             code_digest=code_digest(own, config) if has_code else "",
-            reads_unseen=self._overrides("_split_generators"),
+            reads_unseen=self._overrides("_split_generators", "_generate_examples"),
         )
 
     def _stored(self) -> Stored | None:
@@ -204,7 +204,7 @@ class CheckedBuilder(tfds_compat.StockBuilder, skip_registration=True):
         definition = dataclasses.replace(request.definition, reads_unseen=False)
         report = self._build(dataclasses.replace(request, definition=definition), manager, config)
         if report.unchanged and request.definition.reads_unseen:
-            say(f'{self.name} is reused, with no look at its photos. my_datasets.build("{self.name}") runs it again.')
+            say(f'{self.name} is reused, and its code was not run. my_datasets.build("{self.name}") runs it again.')
         else:
             say(repr(report))
 

@@ -5,13 +5,14 @@ import dis
 import functools
 import hashlib
 import inspect
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import PurePath
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 
-_PLAIN = (str, bytes, int, float, bool, type(None), PurePath)
+_PLAIN = (str, bytes, int, float, bool, type(None), PurePath, re.Pattern)
 _CONTAINERS = (list, tuple, dict, set, frozenset)
 _STORES = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")
 _NOT_THE_USERS = ("my_datasets", "tensorflow_datasets", "builtins", "abc")
@@ -37,6 +38,21 @@ def _is_the_users(module_name: str) -> bool:
     return module_name.partition(".")[0] not in _NOT_THE_USERS and not is_installed
 
 
+def _unwrapped(value: object) -> object:
+    if isinstance(value, classmethod | staticmethod):
+        value = value.__func__
+    elif isinstance(value, property):
+        value = value.fget
+    elif isinstance(value, functools.cached_property):
+        value = value.func
+    return inspect.unwrap(value) if inspect.isroutine(value) and callable(value) else value
+
+
+def _holds_settings(value: object) -> bool:
+    is_of_the_users_class = not isinstance(value, type) and _is_the_users(type(value).__module__)
+    return isinstance(value, SimpleNamespace) or (is_of_the_users_class and hasattr(value, "__dict__"))
+
+
 def _codes_in(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
@@ -53,14 +69,17 @@ class _Walk:
         self._stored: set[str] = set()  # The names that the code assigns to, which hold its state.
 
     def add(self, value: object, is_own: bool = False) -> None:
-        if isinstance(value, classmethod | staticmethod | property):
-            value = value.fget if isinstance(value, property) else value.__func__
-        if isinstance(value, FunctionType):
-            value = inspect.unwrap(value)
+        value = _unwrapped(value)
         if isinstance(value, _PLAIN):
             self.parts.append(repr(value))
         elif isinstance(value, _CONTAINERS):
             self.parts.append(_first_seen.setdefault(id(value), (value, _spelt(value)))[1])
+        elif isinstance(value, functools.partial):
+            self.add(value.func)
+            self.parts.append(_spelt([value.args, value.keywords]))
+        elif _holds_settings(value):
+            self.add(type(value))
+            self.add(vars(value))
         elif isinstance(value, FunctionType | type) and (is_own or _is_the_users(value.__module__)):
             if id(value) in self._seen:
                 return

@@ -21,14 +21,13 @@ from my_datasets.example.columns import FILENAME, Columns, FieldType, Storage
 from my_datasets.example.example import Example, Key
 from my_datasets.example.fields import Content, Field, Leaf, Origin, Plain, field_of, picture_of
 from my_datasets.files import as_path
-from my_datasets.photos import encode
+from my_datasets.photos import in_memory
 from my_datasets.photos.limits import BadPhoto, blaming_the_photo
 from my_datasets.sources.file import named, unreadable
 from my_datasets.stored.serializing import Encoded
 
 _NAME_KEYS = (FILENAME, "file_name", "filename")
 _OWN_STORAGES = (Storage.IMAGE, Storage.BBOX, Storage.LABEL)
-_ARRAY_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "F")  # Pillow's modes that an array holds whole.
 
 
 def _read(value: object) -> Content:
@@ -42,7 +41,7 @@ def _read(value: object) -> Content:
 
     with blaming_the_photo():
         if isinstance(value, Image.Image):
-            return np.array(value) if value.mode in _ARRAY_MODES else encode.palette_to_png(value)
+            return in_memory.content_of(value)
         if isinstance(value, bytearray | memoryview):
             return bytes(value)
         if hasattr(value, "read"):

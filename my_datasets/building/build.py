@@ -207,6 +207,8 @@ class Build(_Work):
         record = self._record(written, described, plan, account._replace(notes=[*notes, *account.notes]))
         draft, snapshot = self._with_examples(record, written, plan.schema if plan and written.entries else None)
         record = draft.record
+        if self.previous and self._has_made_the_same(self.previous, record):
+            return BuildReport.of(self.previous)
 
         is_lenient = self.previous is not None and self.previous.record.options != record.options
         found = self.past.judged(
@@ -220,6 +222,13 @@ class Build(_Work):
         report = BuildReport.of(Stored(self.request.target, record), draft, written.reused, found, [held])
         publish.publish(self.engine.draft, self.request.target, record)
         return report
+
+    def _has_made_the_same(self, previous: Stored, record: BuildRecord) -> bool:
+        """Only a run shows whether a builder's own code has found anything new."""
+        if not self.request.definition.reads_unseen or self.request.run.force or not self.past.is_in_place:
+            return False
+        has_same_result = (record.contents, record.outcomes) == (previous.record.contents, previous.record.outcomes)
+        return has_same_result and _is_up_to_date(self, previous)
 
     def _with_examples(self, record: BuildRecord, written: Written, schema: Schema | None) -> tuple[Stored, Snapshot]:
         """Writes the list of examples and the id. With no schema, a builder's own code made the records."""

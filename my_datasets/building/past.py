@@ -113,7 +113,10 @@ class Past:
             return []
         knew_only_hashes = any(line.rpartition("\t")[2].startswith("r") for line in self.last.lines[:1])
         difference = compare(self.last, new, identities() if knew_only_hashes else None)
-        if self.is_in_place and self._has_same_source and not (self.request.run.force or self.locked):
+        # A source that has moved is known by its photos.
+        has_most_photos = 2 * len(difference.removed) < len(self.last.lines) and not self.previous.record.is_sample
+        is_same_set = self._has_same_source or has_most_photos
+        if self.is_in_place and is_same_set and not (self.request.run.force or self.locked):
             with commands.for_each_way(self.spec, self.request):
                 there = still_there() if 2 * len(difference.removed) > len(self.last.lines) else ()
                 guards.require_harmless(self.previous, self.last, new, difference, there)

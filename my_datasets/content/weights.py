@@ -37,16 +37,22 @@ def _digest_of(folder: Path) -> str:
         ) from error
 
 
-def _advice(error: BaseException) -> str:
+def _cause_and_advice(error: BaseException) -> str:
+    """The client's own message blames the connection for nearly everything."""
     from huggingface_hub import constants
 
     if constants.HF_HUB_OFFLINE:
         return "Offline mode is on, so unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename} cannot be written: {error.strerror}. Set HF_HOME to another folder."
     responses = (getattr(one, "response", None) for one in (error, error.__cause__))
     status = next((one.status_code for one in responses if one is not None), None)
-    if status in (401, 403):
+    if status in (401, 403, 404):
         return f"The server refused it ({status}), so check HF_TOKEN, HF_ENDPOINT and any proxy."
-    return f"The server answered {status}, so try again later." if status else "Check the connection."
+    if status:
+        return f"The server answered {status}, so try again later."
+    cause = str(error.__cause__ or error).strip().partition("\n")[0]
+    return f"{cause.rstrip('.')}. Check the connection."
 
 
 def _downloaded() -> Path:
@@ -55,10 +61,9 @@ def _downloaded() -> Path:
     try:
         paths = [hf_hub_download(REPOSITORY, name, revision=REVISION) for name in (CONFIG_NAME, WEIGHTS_NAME)]
     except Exception as error:  # Each release of the client has its own errors, and those of its own HTTP library.
-        cause = str(error).strip().partition("\n")[0]
         raise DataError(
-            f"The model {REPOSITORY} could not be downloaded from the Hugging Face Hub: {cause}\n"
-            f"{_advice(error)} Or fetch {CONFIG_NAME} and {WEIGHTS_NAME} elsewhere, and give their folder "
+            f"The model {REPOSITORY} could not be downloaded from the Hugging Face Hub. {_cause_and_advice(error)} "
+            f"Or fetch {CONFIG_NAME} and {WEIGHTS_NAME} elsewhere, and give their folder "
             "with --model FOLDER, or as model= in Python."
         ) from error
     return Path(paths[0]).parent

@@ -26,7 +26,7 @@ from my_datasets.example.columns import (
 from my_datasets.example.fields import Content
 from my_datasets.example.outlines import Outline, box_key, object_keys, outlines_in
 from my_datasets.example.remarks import as_sentence
-from my_datasets.files import Json, without_home
+from my_datasets.files import Json, without_any_home
 from my_datasets.labels.tables.cells import FILE_COLUMN, to_cell
 from my_datasets.options import Options
 from my_datasets.parallel import with_progress
@@ -131,7 +131,7 @@ def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
         fields = _cells_of(example, columns)
         if kind == "unpaired":
             fields.pop("label", None)
-        *folders, name = without_home(str(example.get(FILENAME) or f"{number:06d}")).split("/")
+        *folders, name = without_any_home(str(example.get(FILENAME) or f"{number:06d}")).split("/")
         placed = {key: (_folder_of(key, folders, split, stored), pictures.pop(key)) for key in sides}
         outlines = outlines_in(example, stored.columns, decode.header(example[sides[0]]).size) if has_objects else ()
         yield Exported(split, name, placed, pictures, fields, outlines)
@@ -155,7 +155,7 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exp
             # Classes read back in the order of their names, so names in any other order would change the numbers.
             fields["label"] = _label(fields["label"], names if list(names) == sorted(names) else ())
         if photo.path not in (name, f"{photo.folder}/{name}"):
-            fields["original_name"] = without_home(photo.path)
+            fields["original_name"] = photo.path
         try:
             data = _encoded(photo.read())
             further = {key: [_encoded(file.read()) for file in files_in(row.values[key])] for key in picture_keys}
@@ -183,7 +183,7 @@ def safe_file_name(folder: str, name: str, data: bytes) -> str:
     known = formats.sniff(data)
     name = _safe(name)
     stem, dot, suffix = name.rpartition(".")
-    suffixes = known.suffixes.split() if known else ["jpg"]
+    suffixes = known.suffixes.split() if known else ["jpg", *formats.UNSUPPORTED_SUFFIXES]
     if not dot or suffix.lower() not in suffixes:
         name = f"{stem if dot and suffix.lower() in formats.PHOTO_SUFFIXES else name}.{suffixes[0]}"
     folders = [_safe(part) for part in folder.split("/") if part]
@@ -223,7 +223,7 @@ class PictureFolder:
 def own_fields(fields: Mapping[str, object]) -> Json:
     """Returns the example's fields, and renames those that are named as the table's own columns."""
     return {
-        f"source_{key}" if re.sub(r"[\s_-]", "", key.lower()) == "filename" else key: value
+        f"source_{key}" if re.sub(r"[\s_-]", "", key.lower()) == "filename" else key: without_any_home(value)
         for key, value in fields.items()
     }
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from my_datasets.example.columns import FieldType, Storage, ValuesColumn
 from my_datasets.exporting.to_folder import exported_columns
-from my_datasets.files import Json
+from my_datasets.files import Json, without_any_home
 from my_datasets.photos import decode
 from my_datasets.photos.values import from_levels
 from my_datasets.rescue.reader import stack
@@ -45,7 +45,8 @@ def _arrays(key: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
     if isinstance(value, bytes):
         yield key, np.frombuffer(value, np.uint8)
     elif not isinstance(value, list) or all(isinstance(item, str) for item in value):
-        yield key, np.asarray(value, str if isinstance(value, list) else None)
+        array = np.asarray(value, str if isinstance(value, list) else None)
+        yield key, np.asarray(without_any_home(array.tolist()), str) if array.dtype.kind == "U" else array
     else:
         for index, item in enumerate(value):
             yield from _arrays(f"{key}/{index:06d}", item) if item is not None else ()

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import IO
 
 from my_datasets.errors import DataError
-from my_datasets.example.columns import FILENAME
+from my_datasets.example.columns import FILENAME, Storage
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import Json, without_home
+from my_datasets.files import Json, with_texts, without_any_home
+from my_datasets.options import type_flag
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.description import DEFAULT_CONFIG_FILE
 from my_datasets.stored.record import MANIFEST_NAME, RECORD_NAME, REUSE_NAME
@@ -24,7 +25,7 @@ _WHEN = (1980, 1, 1, 0, 0, 0)  # The same dataset gives the same bytes.
 def _manifest_lines(stored: Stored) -> Iterator[bytes]:
     for row in stored.manifest():
         if row["outcome"] in _STORED:
-            names = {key: without_home(row[key]) for key in ("path", "part_of", "key") if key in row}
+            names = {key: without_any_home(row[key]) for key in ("path", "part_of", "key") if key in row}
             yield json.dumps(row | names | {"reason": discreet_reason(row)}).encode() + b"\n"
 
 
@@ -42,9 +43,18 @@ def _shared_record(stored: Stored, manifest_bytes: int) -> Json:
     return record | {"is_shared": True, "is_sample": False}
 
 
-def _a_name_with_a_home(stored: Stored) -> str:
-    names = (str(values.get(FILENAME) or "") for _, values in stored.examples())
-    return next((name for name in names if without_home(name) != name), "")
+def _require_no_homes(stored: Stored) -> None:
+    keys = [key for key, column in stored.columns.items() if column.storage is Storage.TEXT]
+    for _, values in stored.examples():
+        for key in keys:
+            if without_any_home(values[key]) == with_texts(values[key], str):
+                continue
+            way_on = "--force" if key == FILENAME else type_flag(key, "ignore")
+            raise DataError(
+                f"'{key}' of {stored.path} shows a home folder, as in {values[key]}. If a builder's own code gives "
+                f"such paths, make them relative. Run `my-datasets build {stored.reference} {way_on}`, "
+                "and export it then."
+            )
 
 
 def _require_fit_to_share(stored: Stored) -> None:
@@ -53,11 +63,6 @@ def _require_fit_to_share(stored: Stored) -> None:
         problem = "is a converted copy, which has no manifest"
     if not problem and stored.holds_metadata():
         problem = "was built by an earlier release, and its photos hold metadata such as positions"
-    if not problem and (name := _a_name_with_a_home(stored)):
-        raise DataError(
-            f"{stored.path} has names that show a home folder, such as {name}. If a builder's own code gives them, "
-            f"make them relative. Run `my-datasets build {stored.reference} --force`, and export it then."
-        )
     if problem:
         raise DataError(f"{stored.path} {problem}. Run `my-datasets build {stored.reference}`, and export it then.")
 
@@ -65,6 +70,7 @@ def _require_fit_to_share(stored: Stored) -> None:
 def write(stored: Stored, path: Path) -> int:
     """Writes a zip that unpacks into a data folder, and returns the number of examples."""
     _require_fit_to_share(stored)
+    _require_no_homes(stored)
     record = stored.record
     folder = f"{record.reference}/{stored.version}"
     shards = {shard.path.name: shard.path for one in stored.file_formats for shard in stored.shards(one)}

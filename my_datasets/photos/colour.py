@@ -14,22 +14,29 @@ if TYPE_CHECKING:
 _VISIBLE_MEAN, _VISIBLE_LOCALLY = 4, 12
 _JUDGED_SIDE, _LEAST_CONTRAST = 512, 32
 _MOST_COVERED = 0.9  # A white page with round corners is no white shape.
+_SHARE_OF_SPECKS = 0.02
 
 
 def ground_for(picture: Image.Image) -> str:
-    """Returns a colour on which a picture shows: white, unless most of the picture is white too."""
+    """Returns a colour on which a picture shows: white, unless one of its shapes is mostly white too."""
+    import cv2  # It is slow to import, and few builds need it.
+
     step = max(picture.size) // _JUDGED_SIDE + 1
-    pixels = np.asarray(picture.convert("RGBA"))[::step, ::step].reshape(-1, 4).astype(np.int16)
-    colours, weights = pixels[:, :3], pixels[:, 3] / 255
+    pixels = np.asarray(picture.convert("RGBA"))[::step, ::step].astype(np.int16)
+    colours, weights = pixels[..., :3], pixels[..., 3] / 255
     if not 0 < weights.mean() < _MOST_COVERED:
         return "white"
+    shapes = cv2.connectedComponents((weights > 0).astype(np.uint8))[1].ravel()
+    sizes = np.bincount(shapes, weights.ravel())
 
-    def share_lost_on(level: int) -> float:
-        return float(np.average(np.abs(colours - level).max(axis=1) < _LEAST_CONTRAST, weights=weights))
+    def hides_a_shape(level: int, most_share: float) -> bool:
+        is_lost = np.abs(colours - level).max(axis=2) < _LEAST_CONTRAST
+        lost = np.bincount(shapes, (weights * is_lost).ravel())
+        return bool(sizes[lost > most_share * sizes].sum() > _SHARE_OF_SPECKS * sizes.sum())
 
-    if share_lost_on(255) <= 0.5:
+    if not hides_a_shape(255, 0.5):
         return "white"
-    return "black" if share_lost_on(0) < 0.1 else "grey"
+    return "grey" if hides_a_shape(0, 0.1) else "black"
 
 
 def to_opaque(picture: Image.Image, ground: str = "white") -> Image.Image:

@@ -3,18 +3,20 @@
 import contextlib
 import io
 import math
+import re
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from my_datasets.example.fields import Content
-from my_datasets.example.transform import Size
-from my_datasets.photos import colour, exif, formats, jpeg, memory, png
+from my_datasets.example.transform import NO_TURN, Size
+from my_datasets.photos import adobe_rgb, colour, exif, formats, jpeg, memory, png
 from my_datasets.photos.limits import BadPhoto, DamagedPhoto, blaming_the_photo, check_size
 
 _WIDTH, _HEIGHT, _BITS, _SAMPLES, _SAMPLE_FORMAT = 256, 257, 258, 277, 339  # TIFF's tags.
 _DEEP_MODES = ("I", "F")
+_METADATA_OF_A_PNG = re.compile(rb"eXIf|XML:com\.adobe\.xmp|Raw profile type")
 
 
 class Header(NamedTuple):
@@ -37,19 +39,47 @@ def header(content: Content) -> Header:
         if name == "JPEG":
             frame = jpeg.read_header(content)
             return Header(frame.width, frame.height, exif.orientation(frame.exif, frame.xmp))
-        if name == "TIFF" and (deep := _deep_tiff(content)):
-            return deep
-        picture = formats.open_picture(content)
-        if name == "PNG" and b"eXIf" in content and "exif" not in picture.info:
-            picture.load()  # The tag may follow the pixels.
-        # Pillow's TIFF reader and pillow-heif turn the picture themselves.
-        stated = (picture.info.get(key) or b"" for key in ("exif", "xmp"))
-        orientation = 1 if name in ("TIFF", "HEIC") else exif.orientation(*stated)
+        if name == "TIFF" and (size := _size_of_a_deep_tiff(_unturned(content))):
+            return Header(*size, exif.orientation(content, exif.xmp_in(content)), is_deep=True)
+        picture = formats.open_picture(_unturned(content))
+        # pillow-heif turns the picture itself.
+        orientation = NO_TURN if name == "HEIC" else exif.orientation(*exif_and_xmp(content, picture))
         is_deep = picture.mode.startswith(_DEEP_MODES) or (name == "PNG" and png.bit_depth(content) > 8)
         return Header(*picture.size, orientation, is_deep)
 
 
-def _deep_tiff(data: bytes) -> Header | None:
+def exif_and_xmp(data: bytes, picture: Image.Image) -> tuple[bytes, bytes]:
+    """Returns the two blocks of metadata of a file, which has been opened as `picture`."""
+    if picture.format == "TIFF":  # EXIF has the layout of a TIFF.
+        return data, exif.xmp_in(data)
+    if picture.format == "PNG" and _METADATA_OF_A_PNG.search(data, data.rfind(b"IDAT")):
+        picture.load()  # Only this reads what follows the pixels.
+    return _block(picture, "exif"), _block(picture, "xmp")
+
+
+def _block(picture: Image.Image, kind: str) -> bytes:
+    """ImageMagick writes a block into a PNG as a name, a length and hexadecimal digits."""
+    digits = picture.info.get(f"Raw profile type {kind}", "").split()[2:]
+    with contextlib.suppress(ValueError):
+        return picture.info.get(kind) or bytes.fromhex("".join(digits))
+    return b""
+
+
+def profile_of(data: bytes, picture: Image.Image) -> bytes:
+    """Returns the colour profile that a file holds, or that its EXIF names."""
+    if profile := picture.info.get("icc_profile"):
+        return bytes(profile)
+    return adobe_rgb.PROFILE if exif.says_adobe_rgb(exif_and_xmp(data, picture)[0]) else b""
+
+
+def _unturned(data: bytes) -> bytes:
+    """Pillow and OpenCV turn a TIFF as they decode it, and the masks and boxes on it could not follow."""
+    if formats.identify(data).name != "TIFF" or exif.orientation(data, exif.xmp_in(data)) == NO_TURN:
+        return data
+    return exif.xmp_without_rotation(exif.without_rotation(data))
+
+
+def _size_of_a_deep_tiff(data: bytes) -> Size | None:
     """Refuses the TIFFs that are sound, but of a kind that we do not read."""
     from PIL import TiffImagePlugin
 
@@ -68,13 +98,13 @@ def _deep_tiff(data: bytes) -> Header | None:
         return None
     check_size(tags[_WIDTH], tags[_HEIGHT])
     sides = (tags[_HEIGHT], tags[_WIDTH]) if tags.get(274, 1) > 4 else (tags[_WIDTH], tags[_HEIGHT])
-    return Header(*sides, 1, True)
+    return Size(*sides)
 
 
 def load(data: bytes) -> Image.Image:
     if formats.identify(data).name == "PNG":
         formats.open_picture(data).verify()  # Only this reads the checksums.
-    picture = formats.open_picture(data)
+    picture = formats.open_picture(_unturned(data))
     picture.load()
     return picture
 
@@ -88,7 +118,7 @@ def deep_pixels(data: bytes) -> np.ndarray:
 
     if name == "PNG":
         formats.open_picture(data).verify()
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    pixels = cv2.imdecode(np.frombuffer(_unturned(data), np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise DamagedPhoto(f"damaged picture, or an unsupported kind of {name}: its pixels do not decode")
     return np.atleast_3d(pixels) if pixels.ndim == 2 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]

@@ -52,13 +52,6 @@ def array_to_file(pixels: np.ndarray) -> bytes:
     return cv2.imencode(".tif", stored, [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
 
 
-def palette_to_png(picture: Image.Image) -> bytes:
-    """Encodes a picture in memory that has no plain array, and keeps its palette and transparency."""
-    buffer = io.BytesIO()
-    (picture if picture.mode in ("1", "P") else picture.convert("RGB")).save(buffer, "PNG")
-    return buffer.getvalue()
-
-
 def as_picture(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 

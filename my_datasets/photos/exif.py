@@ -6,18 +6,28 @@ Pillow's parser raises or warns on blocks that viewers accept, and costs more th
 import re
 import struct
 
+from PIL import Image
+
+START = b"Exif\0\0"
 _ORIENTATION, _GPS_DIRECTORY, _GPS_LATITUDE = 0x0112, 0x8825, 2
 _EXIF_DIRECTORY, _COLOUR_SPACE, _INTEROPERABILITY_DIRECTORY, _INTEROPERABILITY_INDEX = 0x8769, 0xA001, 0xA005, 1
 _SRGB, _ADOBE_RGB = 1, 2  # Most cameras write 0xFFFF for the second, and R03 as the index.
+_PRIMARIES, _ADOBE_GREEN = 0x013F, (0.21, 0.71)  # An editor may drop the index, and keep these.
+_XMP = 700
 _SHORT = 3
 _ORIENTATION_IN_XMP = re.compile(rb"""(tiff:Orientation\s*(?:=\s*["']|>)\s*)([1-8])""")
 
 
+def _base(exif: bytes) -> int:
+    """Returns the place from which a block's offsets count."""
+    return len(START) if exif.startswith(START) else 0
+
+
 def _locate(exif: bytes, tag: int, directory: int | None = None) -> tuple[str, int] | None:
     """Returns the struct format and the offset of a tag's value."""
-    base = 6 if exif.startswith(b"Exif\0\0") else 0
+    base = _base(exif)
     order = {b"II": "<", b"MM": ">"}.get(exif[base : base + 2])
-    if order is None:
+    if order is None or b"+" in exif[base + 2 : base + 4]:  # A BigTIFF has another layout.
         return None
     try:
         start = base + (directory or struct.unpack_from(order + "I", exif, base + 4)[0])
@@ -45,9 +55,22 @@ def without_rotation(exif: bytes) -> bytes:
     return bytes(edited)
 
 
-def of_orientation(value: int) -> bytes:
-    """Returns a block that holds nothing else."""
-    return b"Exif\0\0MM\0*" + struct.pack(">IHHHIH2xI", 8, 1, _ORIENTATION, _SHORT, 1, value, 0)
+def of_the_look(orientation: int, is_adobe_rgb: bool = False) -> bytes:
+    """Returns a block that holds nothing else, without the `START` that it has in a JPEG."""
+    block = Image.Exif()
+    block[_ORIENTATION] = orientation
+    if is_adobe_rgb:
+        block[_EXIF_DIRECTORY] = {_COLOUR_SPACE: _ADOBE_RGB}
+    return block.tobytes().removeprefix(START)
+
+
+def xmp_in(tiff: bytes) -> bytes:
+    place = _locate(tiff, _XMP)
+    if place is None:
+        return b""
+    layout, offset = place
+    length, start = struct.unpack_from(f"{layout[0]}2I", tiff.ljust(offset + 4), offset - 4)
+    return tiff[start : start + length]
 
 
 def xmp_without_rotation(xmp: bytes) -> bytes:
@@ -69,7 +92,20 @@ def says_adobe_rgb(exif: bytes) -> bool:
         return space == _ADOBE_RGB
     inner = _find(exif, _INTEROPERABILITY_DIRECTORY, directory)
     place = _locate(exif, _INTEROPERABILITY_INDEX, inner) if inner else None
-    return place is not None and exif.startswith(b"R03", place[1])
+    return exif.startswith(b"R03", place[1]) if place else _green_primary(exif) == _ADOBE_GREEN
+
+
+def _green_primary(exif: bytes) -> tuple[float, float] | None:
+    place = _locate(exif, _PRIMARIES)
+    if place is None:
+        return None
+    layout, offset = place
+    try:
+        start = _base(exif) + struct.unpack_from(layout, exif, offset)[0]
+        x, per_x, y, per_y = struct.unpack_from(f"{layout[0]}16x4I", exif, start)
+        return round(x / per_x, 2), round(y / per_y, 2)
+    except (struct.error, ZeroDivisionError):
+        return None
 
 
 def has_position(exif: bytes) -> bool:

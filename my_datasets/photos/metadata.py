@@ -21,10 +21,17 @@ def _segment(marker: bytes, content: bytes) -> bytes:
 
 def _bare_jpeg(data: bytes, orientation: int) -> bytes:
     bare = jpeg.without_metadata(data)
-    needed = _segment(b"\xff\xe1", exif.of_orientation(orientation)) if orientation != NO_TURN else b""
+    needed = _segment(b"\xff\xe1", exif.START + exif.of_the_look(orientation)) if orientation != NO_TURN else b""
     if jpeg.read_header(data).profile is adobe_rgb.PROFILE:
         needed += _segment(b"\xff\xe2", b"ICC_PROFILE\0\1\1" + adobe_rgb.PROFILE)
     return bare[:2] + needed + bare[2:] if needed else bare
+
+
+def _exif_of_the_look(data: bytes, orientation: int) -> bytes:
+    """Returns a block with all that the metadata says of how the picture looks, or nothing if it says nothing."""
+    with blaming_the_photo():
+        is_adobe_rgb = decode.profile_of(data, formats.open_picture(data)) is adobe_rgb.PROFILE
+    return exif.of_the_look(orientation, is_adobe_rgb) if is_adobe_rgb or orientation != NO_TURN else b""
 
 
 def _has_metadata(picture: Image.Image) -> bool:
@@ -33,9 +40,8 @@ def _has_metadata(picture: Image.Image) -> bool:
     return any(picture.info.get(key) for key in _KEYS_OF_METADATA)
 
 
-def _written_anew(picture: Image.Image, name: str) -> bytes:
+def _written_anew(picture: Image.Image, name: str, profile: bytes) -> bytes:
     """Nothing is lost by it: a TIFF and a GIF stay what they are, and any other becomes a PNG."""
-    profile = picture.info.get("icc_profile")
     frames = []
     durations = []
     for frame in ImageSequence.Iterator(picture):
@@ -56,15 +62,17 @@ def stripped(data: bytes) -> bytes:
     header = decode.header(data)
     if known.name == "JPEG":
         return _bare_jpeg(data, header.orientation)
-    if known.name in ("PNG", "WebP") and header.orientation == NO_TURN:
-        return png.without_metadata(data) if known.name == "PNG" else webp.without_metadata(data)
+    if known.name == "PNG":
+        return png.without_metadata(data, _exif_of_the_look(data, header.orientation))
+    if known.name == "WebP":
+        return webp.without_metadata(data, _exif_of_the_look(data, header.orientation))
     with blaming_the_photo():
         try:
             picture = formats.open_picture(data)
             if not _has_metadata(picture):
                 return data
             if not header.is_deep or (known.name == "TIFF" and not tiff.has_deep_colours(picture)):
-                return _written_anew(picture, known.name)
+                return _written_anew(picture, known.name, decode.profile_of(data, picture))
         except (OSError, ValueError):
             if not header.is_deep:
                 raise

@@ -45,8 +45,8 @@ def is_sound(data: bytes) -> bool:
     return is_complete and kinds[0] == b"IHDR" and (colour != 3 or b"PLTE" in kinds)
 
 
-def without_metadata(data: bytes) -> bytes:
-    """Keeps only the chunks that say how the picture looks. It returns `data` if it has no others."""
+def without_metadata(data: bytes, exif: bytes = b"") -> bytes:
+    """Keeps only the chunks that say how the picture looks, and adds `exif`. It returns `data` if that is the same."""
     kept = [data[:8]]
     position = 8
     kind = b""
@@ -54,5 +54,8 @@ def without_metadata(data: bytes) -> bytes:
         length, kind = struct.unpack_from(">I4s", data, position)
         if kind in _CRITICAL or kind in _OF_THE_LOOK:
             kept.append(data[position : position + 12 + length])
+        if kind == b"IHDR" and exif:
+            kept += len(exif).to_bytes(4), b"eXIf", exif, zlib.crc32(b"eXIf" + exif).to_bytes(4)
         position += 12 + length
-    return data if sum(map(len, kept)) == len(data) else b"".join(kept)
+    bare = b"".join(kept)
+    return data if bare == data else bare

@@ -145,9 +145,11 @@ def _open_other(content: Content, header: decode.Header, target: Target) -> Prep
         if not 1 <= pixels.shape[2] <= 4:
             raise BadPhoto(f"unsupported: a picture of {pixels.shape[2]} channels; save up to 4 in each")
         image = _from_deep(pixels, content, target, remarks) if header.is_deep else encode.as_picture(pixels)
+        profile = image.info.get("icc_profile") or b""
     else:
         image = decode.load(content)
-        if name == "PNG" and header.orientation == NO_TURN and _keeps_png(content, image, target):
+        profile = decode.profile_of(content, image)
+        if name == "PNG" and header.orientation == NO_TURN and _keeps_png(content, image, profile, target):
             return Prepared.kept(content, png.without_metadata(content) if target.options.strip_exif else content)
         if name != "TIFF" and getattr(image, "is_animated", False):
             remarks.append(Event.FIRST_FRAME.remark())
@@ -157,7 +159,7 @@ def _open_other(content: Content, header: decode.Header, target: Target) -> Prep
         remarks.append(Event.LIKE_A_MASK.remark())
     if isinstance(content, bytes) and not target.column.lossless:
         image = signalled.as_signalled(content, name, image, remarks)
-    return SourceImage(image, remarks, name, header.orientation, image.info.get("icc_profile") or b"")
+    return SourceImage(image, remarks, name, header.orientation, profile)
 
 
 def _from_deep(pixels: np.ndarray, content: Content, target: Target, remarks: list[Remark]) -> Image.Image:
@@ -172,9 +174,11 @@ def _from_deep(pixels: np.ndarray, content: Content, target: Target, remarks: li
             )
         return encode.as_picture(levels)
 
-    info = {}
+    transparent = profile = None
     if isinstance(content, bytes) and pixels.dtype == np.uint16:
-        info = formats.open_picture(content).info
+        opened = formats.open_picture(content)
+        transparent = opened.info.get("transparency")
+        profile = decode.profile_of(content, opened)
         if not target.options.photo_range:
             value_range = (0, 65535)
     if value_range is None:  # A builder's own code yields its pictures one by one, so planning never saw them all.
@@ -186,15 +190,14 @@ def _from_deep(pixels: np.ndarray, content: Content, target: Target, remarks: li
 
     remarks.append(Event.DEEP.remark(str(pixels.dtype), *value_range))
     levels = values.to_levels(pixels, value_range)
-    transparent = info.get("transparency")
     if isinstance(transparent, int):
-        levels[pixels == transparent] = 255
+        levels = np.dstack([levels, np.where(pixels == transparent, 0, 255).astype(np.uint8)])
     image = encode.as_picture(levels)
-    image.info["icc_profile"] = info.get("icc_profile")
+    image.info["icc_profile"] = profile
     return image
 
 
-def _keeps_png(data: bytes, image: Image.Image, target: Target) -> bool:
+def _keeps_png(data: bytes, image: Image.Image, profile: bytes, target: Target) -> bool:
     if not target.is_png("PNG") or target.moves:
         return False
     channels = 1 if target.is_grey and not target.has_alpha else target.column.shape[2]
@@ -202,14 +205,13 @@ def _keeps_png(data: bytes, image: Image.Image, target: Target) -> bool:
     if image.mode not in _PNG_MODES[channels] or "transparency" in image.info or is_animated:
         return False
 
-    profile = image.info.get("icc_profile")
     if target.column.lossless:
         if png.bit_depth(data) != 8 or image.mode == "P":
             return False
     elif signalled.has_wide_colours(data, "PNG"):
         return False
-    elif profile and image.mode in ("L", "RGB"):
-        thumbnail = image.resize((64, 64), Image.Resampling.NEAREST)
+    elif profile and image.mode in ("L", "P", "RGB"):
+        thumbnail = colour.to_opaque(image.resize((64, 64), Image.Resampling.NEAREST))
         if colour.changes_visibly(thumbnail, profile):
             return False
     return png.is_sound(data)

@@ -15,7 +15,7 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from my_datasets.errors import DataError
-from my_datasets.files import with_parents, without_home
+from my_datasets.files import with_parents, without_any_home, without_home
 from my_datasets.labels.name_index import Match, Name, NameIndex, loosely
 from my_datasets.planning.glob_index import GlobIndex, is_glob, matches_glob, unescaped
 from my_datasets.spec import Roots
@@ -184,6 +184,8 @@ class FileIndex:
         arrows = {text: _name_and_class(text) for text in new if _ARROW in text}
         kept = {text[1:].lstrip() for text in new if text.startswith("!")}
         named = self._named(new | kept | {name for name, _ in arrows.values()})
+        idle = {without_any_home(text): text for text, files in named.items() if not files}  # As records are named.
+        named |= {idle[text]: files for text, files in self._named(idle).items()}
         for prefix in self._prefixes:
             idle = {prefix + text.strip('"').removeprefix("./"): text for text, files in named.items() if not files}
             named |= {idle[text]: files for text, files in self._named(idle).items()}

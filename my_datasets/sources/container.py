@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from my_datasets.errors import DataError, first_few
 from my_datasets.example.columns import PICTURE_COLUMNS, SIDE_A, SIDE_B, Column, FieldType
 from my_datasets.example.fields import Content
 from my_datasets.example.verdicts import Outcome
-from my_datasets.files import without_home
+from my_datasets.files import without_any_home, without_home
 from my_datasets.photos.samples import evidence_of
 from my_datasets.sources.file import File, Slices, unique_name
 from my_datasets.sources.listing import Context, Listing
@@ -118,11 +119,17 @@ def _stored_split(folder: str) -> tuple[int, str]:
     return SPLITS.index(split), side
 
 
+def _discreet(name: str) -> str:
+    """tar takes the first slash off a path. Only our own home can be told without it, as home/ may be a class."""
+    rooted = without_home(f"/{name}")
+    return rooted if rooted.startswith("~") and "/" in os.path.expanduser("~")[1:] else str(without_any_home(name))
+
+
 def _distinct_names(examples: Sequence[Contained]) -> list[str]:
     """A name that an earlier split has too starts with its folder. Within a split, repeats are numbered."""
     splits = {folder: _stored_split(folder) for folder in {example.folder for example in examples}}
     first_split: dict[str, tuple[int, str]] = {}
-    named = [(without_home(name), folder) for name, folder, _ in examples]
+    named = [(_discreet(name), folder) for name, folder, _ in examples]
     for name, folder in named:
         first_split[name.lower()] = min(splits[folder], first_split.get(name.lower(), splits[folder]))
     taken: dict[str, int] = {}
@@ -167,6 +174,7 @@ def as_listing(
             for file, side in zip(filter(None, found), "ab", strict=False)
         ]
         row.picture = sides[0]
+        row.values |= {key: without_any_home(value) for key, value in row.values.items() if type(value) is str}
         if are_pairs:
             row.values = {SIDE_B: sides.pop(), **row.values}
         listing.pictures += sides

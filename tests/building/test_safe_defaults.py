@@ -37,6 +37,7 @@ from PIL import Image, PngImagePlugin
 
 import my_datasets
 from my_datasets import DataError, UsageError
+from my_datasets.builders.code_digest import code_digest
 from my_datasets.exporting import target
 
 SECRET = b"PLACE-OF-HOME"
@@ -221,6 +222,52 @@ def test_an_explicit_build_notices_that_a_builders_code_was_edited():
         write("mine.py", BUILDER.format(dropped=dropped))
         printed.append(run("python", "mine.py").stdout.strip())
     assert printed == ["[False, True]", "[True, True]", "[False, True]"]
+
+
+READS_ELSEWHERE = """
+import pathlib, my_datasets
+class Mine(my_datasets.PhotosBuilder):
+    SOURCE = "in"
+    def _generate_examples(self, split):
+        yield from super()._generate_examples(split)
+        for path in pathlib.Path("more").iterdir():
+            yield str(path), {"image": path.read_bytes(), "image/filename": str(path), "label": -1}
+print(my_datasets.build("mine").splits)
+"""
+
+
+def test_a_build_runs_a_generator_that_may_read_other_files():
+    numbered(3)
+    write("mine.py", READS_ELSEWHERE)
+    for count in (4, 5):
+        save(f"more/{count}.jpg", scene(count))
+        assert run("python", "mine.py").stdout.strip() == str({"train": count})
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "SKIP = re.compile('{}')",
+        "SKIP = types.SimpleNamespace(size={})",
+        "SKIP = functools.partial(max, {})",
+        "@functools.cache\ndef SKIP(): return {}",
+        "class Rule:\n    def holds(self): return {}\nSKIP = Rule()",
+    ],
+)
+def test_an_edit_of_what_a_builder_names_changes_its_digest(code):
+    def digest(number):
+        scope = {"__name__": "notebook"}
+        exec(f"import functools, re, types\n{code.format(number)}\nclass Mine:\n    def f(self): return SKIP", scope)
+        return code_digest(scope["Mine"], None)
+
+    assert digest(1) == digest(1) != digest(2)
+
+
+def test_a_source_that_has_moved_keeps_its_test_photos_out_of_train(cli):
+    numbered(8)
+    cli("build", "x", "--from", "in", "--test-fraction", "0.5")
+    Path("in").rename("moved")
+    assert "would go to train" in cli("build", "x", "--from", "moved", code=1).err
 
 
 def test_a_new_version_says_that_only_labels_changed():

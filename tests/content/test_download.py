@@ -31,5 +31,5 @@ def test_the_advice_names_the_cause(offline, advice, refusing_hub, tmp_path):
     ended = subprocess.run(
         [sys.executable, "-c", download], env=os.environ | settings | {"NO_PROXY": "*"}, capture_output=True, text=True
     )
-    last_line = ended.stderr.strip().splitlines()[-1]
-    assert advice in last_line and "connection" not in last_line
+    message = ended.stderr.rpartition("DataError: ")[2]
+    assert advice in message and "connection" not in message

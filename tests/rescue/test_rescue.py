@@ -184,7 +184,7 @@ def test_records_of_paths_need_a_root(photos, cli):
     )
     report = build("x", "file", root=photos)
     assert report.kept == 2 and "not found under" in report.skipped_files["../file.jpg"]
-    assert read_back(report)["/home/me/pets/tabby/0.jpg"]["image"] == (photos / "tabby/0.jpg").read_bytes()
+    assert read_back(report)["~/pets/tabby/0.jpg"]["image"] == (photos / "tabby/0.jpg").read_bytes()
 
 
 def test_object_detection_and_imagenet_features_are_kept(cli):

@@ -1,0 +1,35 @@
+"""A picture that Pillow holds in memory may still have the rotation tag and the colour profile of its file."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from my_datasets.example.fields import Content
+from my_datasets.example.transform import NO_TURN
+from my_datasets.photos import adobe_rgb, colour, exif
+
+_DEEP_MODES = ("I", "I;16", "F")
+_PLAIN_MODES = ("L", "LA", "RGB", "RGBA")
+
+
+def content_of(picture: Image.Image) -> Content:
+    """Returns its pixels, or a PNG where those alone would not say how it looks."""
+    picture.load()
+    if picture.mode in _DEEP_MODES:
+        return np.array(picture)
+    tags = picture.info.get("exif") or b""
+    orientation = exif.orientation(tags, picture.info.get("xmp") or b"")
+    profile = picture.info.get("icc_profile") or (adobe_rgb.PROFILE if exif.says_adobe_rgb(tags) else b"")
+    if picture.mode not in (*_PLAIN_MODES, "1", "P"):
+        picture = colour.to_srgb(colour.to_opaque(picture), profile)
+        profile = b""
+    is_srgb = not (profile and colour.transform_to_srgb(profile, "L" if picture.mode == "L" else "RGB"))
+    if picture.mode in _PLAIN_MODES and orientation == NO_TURN and is_srgb:
+        return np.array(picture)
+
+    file = io.BytesIO()
+    picture.save(
+        file, "PNG", icc_profile=profile, exif=exif.of_the_look(orientation) if orientation != NO_TURN else b""
+    )
+    return file.getvalue()
