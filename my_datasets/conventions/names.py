@@ -59,6 +59,8 @@ _OF_A_DEVICE = re.compile(
     r"|(?i:_?(img|dsc\w?|dji|gopr|pxl|vid|mvi|pano|pict?|images?|photo|picture|frame|scan|screen ?shot|snap(chat|shot)?"
     r"|capture|download|untitled|unnamed|file|page|copy|received)(?![a-z]))"
 )
+_DATED_BY_A_PERSON = re.compile(rf"({_DATE_OR_TIME})[\d\W_]+[^\W\d_]{{3,}}[\d\W_]*")
+_ORIGIN = re.compile(r"source|origin|dataset|domain|site|camera|annotator|author")
 
 _NO_LABEL = re.compile(
     r"^(readme|licen[cs]e|copying|notice|credits|attributions?|authors|changelog|requirements)|sums?(\.txt)?$"
@@ -195,7 +197,7 @@ def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
 
 def is_a_devices_name(stem: str) -> bool:
     """Says whether a file is named in the style of a camera or an app, and not by a person."""
-    return _OF_A_DEVICE.match(stem) is not None
+    return _OF_A_DEVICE.match(stem) is not None and not _DATED_BY_A_PERSON.fullmatch(stem)
 
 
 def without_date(stem: str) -> str:
@@ -241,6 +243,11 @@ def likely_label(names: Sequence[str]) -> str | None:
     """Picks the one column that is named as a particular kind of label, such as `breed`."""
     found = [name for name in names if _LIKELY_LABEL.fullmatch(name.lower()) or names_a_caption(name)]
     return found[0] if len(found) == 1 else None
+
+
+def names_an_origin(name: str) -> bool:
+    """Says whether a column of this name tells where a photo or its labels came from, and not what it shows."""
+    return _ORIGIN.fullmatch(name.lower()) is not None
 
 
 def names_a_caption(name: str) -> bool:

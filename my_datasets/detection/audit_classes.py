@@ -36,7 +36,9 @@ _YEAR = re.compile(r"(?<!\d)(19|20)\d\d([01]\d(\d\d)?)?(?!\d)")
 _WORD_AND_NUMBER = re.compile(r"\w{3}.*#")  # As in seq01, unlike the face s1 or the sign 20kph.
 _MARKED = re.compile(r"[_#@$~!]+[^\W\d_]")
 _NO_CLASS = re.compile(
-    r"(new|untitled) folder[ (\d)]*|unsorted|to[ _-]?sort|.*\b(do not|don.?t) use\b.*", re.IGNORECASE
+    r"(new|untitled) folder[ (\d)]*|un(sorted|classified|label+ed|categori[sz]ed)|to[ _-]?sort"
+    r"|.*\b(do not|don.?t) use\b.*",
+    re.IGNORECASE,
 )
 
 

@@ -49,9 +49,10 @@ def _span(field: Field) -> int:
     return max(numbers) - min(numbers)
 
 
-def _is_a_word(field: Field) -> bool:
-    """Two or three words that recur more likely tell the views of one thing apart."""
-    return _recurs(field) and all(map(str.isalpha, field.values)) and len(field.distinct) > _MOST_VIEWS
+def _is_a_word(field: Field, has_ids: bool) -> bool:
+    """Unless each photo has an id of its own, two or three words more likely tell the views of one thing apart."""
+    are_words = _recurs(field) and all(map(str.isalpha, field.values))
+    return are_words and (len(field.distinct) > _MOST_VIEWS or has_ids)
 
 
 def _is_a_code(field: Field) -> bool:
@@ -139,7 +140,8 @@ def ways_to_labels(case: Case) -> list[Way]:
     numbers = [field for field in _spare_numbers(all_fields) if field in fields]
     are_many = len(set(stems)) >= _LEAST_PHOTOS  # Among a few names, only words stand out from chance.
     is_likely = are_many and (numbers or any(_may_be_a_label(field, files) for field in fields))
-    if not (is_likely or any(map(_is_a_word, fields))):
+    has_ids = are_many and any(field.is_an_id and field.after for field in all_fields)
+    if not (is_likely or any(_is_a_word(field, has_ids) for field in fields)):
         return []
     of_each_field = [list(_ways_for(field, field in numbers, files, case)) for field in fields]
     offered = [own for own in of_each_field if own][:_MOST_FIELDS_OFFERED]

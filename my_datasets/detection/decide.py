@@ -3,11 +3,14 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from my_datasets.detection.planner import Aim, Attempted, SourcePlanner
 from my_datasets.detection.reading import AS_THEY_ARE, Reading, ignoring
 from my_datasets.errors import DataError, StorageError, Undecided, UsageError, Way
+from my_datasets.example.columns import OBJECTS
+from my_datasets.example.raw_objects import RawObjects
 from my_datasets.example.verdicts import Outcome
 from my_datasets.photos.formats import has_photo_suffix
 from my_datasets.planning.outline import outline
@@ -27,11 +30,25 @@ class _Tried(NamedTuple):
     left_out: int
 
 
+def _meaning_of(value: object) -> object:
+    """Objects mean the same whichever file holds them, as when a table was made from Pascal VOC's files."""
+    if not isinstance(value, RawObjects):
+        return value
+    objects = [
+        replace(one, box=list(one.box), polygons=list(one.polygons), place=0, is_difficult=False)
+        for one in value.objects
+    ]
+    return value.box_format, sorted(map(repr, objects))
+
+
 def _result(plan: Plan) -> Hashable:
-    samples = (sample for own in plan.splits.values() for sample in own)
-    examples = [(one.stored_split, repr(one.values), *(file.path for file in one.files())) for one in samples]
+    examples = set()
+    for sample in itertools.chain(*plan.splits.values()):
+        values = {key: _meaning_of(value) for key, value in sample.values.items()}
+        examples.add((sample.stored_split, repr(values), *(file.path for file in sample.files())))
+    columns = {key: one for key, one in plan.schema.columns.items() if key != f"{OBJECTS}/is_difficult"}
     options = plan.schema.options
-    return hash((repr(plan.schema.columns), options.value_range, options.orientation, frozenset(examples)))
+    return hash((repr(columns), options.value_range, options.orientation, frozenset(examples)))
 
 
 def _left_out(plan: Plan) -> int:

@@ -64,7 +64,7 @@ def _with_targets(label_files: LabelFiles, nearby: Sequence[LabelFile], given: R
             *sides.types_of_sides(listings, [*label_files.files, *nearby], reading.options, groups)
         )
     if not (partners or reading.options.keys_of_types(INSTANCES)):
-        sides.refuse_dark_measurements(listings, reading.options)
+        sides.refuse_dark_pictures(listings, reading.options)
     return reading
 
 

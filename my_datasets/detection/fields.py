@@ -1,6 +1,8 @@
 """The fields of the pictures' names, which stand between separators, as 34 and 0001 do in 34_0001.jpg."""
 
 import itertools
+import re
+import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -62,6 +64,8 @@ def _between(separator: str, stems: Sequence[str]) -> Iterator[Field]:
 def fields_of(stems: Sequence[str]) -> list[Field]:
     """Returns those that vary, and last the whole stem."""
     fields = [field for separator in _SEPARATORS for field in _between(separator, stems)]
+    if all(re.fullmatch(r"[^\W\d_]+\d+", stem) for stem in stems):  # A number needs no separator.
+        fields.append(Field("", "[0-9]*", [stem.rstrip(string.digits) for stem in stems]))
     fields.append(Field("", "", list(stems)))
     return [field for field in fields if len(field.distinct) > 1 and all(field.values)]
 

@@ -10,6 +10,7 @@ from my_datasets.conventions.names import is_mask_key, side_hinted
 from my_datasets.conventions.splits import split_in
 from my_datasets.detection.groups import PictureGroup, namesakes
 from my_datasets.detection.pairs import TYPES, Partners, are_lossy_masks, parts_of
+from my_datasets.detection.reading import AS_THEY_ARE
 from my_datasets.errors import Undecided, Way
 from my_datasets.example.columns import FieldType
 from my_datasets.globs import is_pattern
@@ -25,8 +26,8 @@ from my_datasets.sources.listing import Listing
 _NOUNS = {FieldType.MASK: "masks", FieldType.VALUES: "measurements"}
 _NAMES_OF_A_SOURCE = 3
 _HALVES_LOOKED_AT = 4
-_DEEP_LOOKED_AT = 8
-_LEAST_WHITE = 1 << 14
+_DARK_LOOKED_AT = 8
+_LEAST_WHITE = {"uint8": 32, "uint16": 1 << 14}
 
 
 def _as_group(location: str, files: list[File]) -> PictureGroup:
@@ -108,25 +109,36 @@ def _types_by_looks(
     return ways
 
 
-def refuse_dark_measurements(listings: Sequence[Listing], options: Options) -> None:
-    """Grey pictures that fill little of their 16 bits, as 12-bit scans do, would be stored as nearly black photos."""
-    if options.type_of("a") or options.value_range or options.lossless:
-        return
-    highest = 0
-    for file in spread(listings[0].pictures, _DEEP_LOOKED_AT):
+def _highest_grey(files: Sequence[File]) -> np.unsignedinteger | None:
+    """Returns the highest level, in its own type, where the pictures are grey and lossless, and all are dark."""
+    levels = []
+    for file in spread(files, _DARK_LOOKED_AT):
         if file.suffix not in ("png", "tif", "tiff"):
-            return
+            return None
         with contextlib.suppress(BadPhoto):
             content = file.read()
-            pixels = decode.to_array(content) if isinstance(content, bytes) and decode.header(content).is_deep else None
-            if pixels is None or pixels.dtype != np.uint16 or pixels.shape[2] > 1:
-                return
-            highest = max(highest, int(pixels.max()))
-    if 0 < highest < _LEAST_WHITE:
-        white = max(2 ** highest.bit_length() - 1, 255)
-        raise Undecided(
-            f"The pictures in {listings[0].name} have 16 bits, and those looked at reach only {highest:,}. As photos "
-            "they would be nearly black. Say what they are.",
-            Way("For measurements, which are kept exactly", {"image_type": "values"}),
-            Way("For photos", {"value_range": (0, white)}),
-        )
+            pixels = decode.to_array(content) if isinstance(content, bytes) else None
+            if pixels is None or pixels.shape[2] > 1 or pixels.max() >= _LEAST_WHITE.get(pixels.dtype.name, -np.inf):
+                return None
+            levels.append(pixels.max())
+    return max(levels, default=None)
+
+
+def refuse_dark_pictures(listings: Sequence[Listing], options: Options) -> None:
+    """Grey pictures that fill little of their range, as class ids and 12-bit scans do, would be nearly black photos."""
+    if options.type_of("a") or options.value_range or options.lossless:
+        return
+    highest = _highest_grey(listings[0].pictures)
+    if not highest:
+        return
+    bits = 8 * highest.itemsize
+    ways = [Way("For measurements, which are kept exactly", {"image_type": "values"})]
+    if bits == 8:
+        ways = [Way("For masks, whose ids are kept exactly", {"image_type": "mask"}), *ways, AS_THEY_ARE]
+    else:
+        ways.append(Way("For photos", {"value_range": (0, max(2 ** int(highest).bit_length() - 1, 255))}))
+    raise Undecided(
+        f"The pictures in {listings[0].name} have {bits} bits, and those looked at reach only {highest:,}. As photos "
+        "they would be nearly black. Say what they are.",
+        *ways,
+    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from my_datasets.conventions.names import names_a_label, names_an_id
+from my_datasets.conventions.names import names_a_label, names_an_id, names_an_origin
 from my_datasets.conventions.splits import Split
 from my_datasets.errors import DataError, UsageError, first_few, suggest
 from my_datasets.example.box_formats import MOST_FRACTION
@@ -139,7 +139,8 @@ def _file_column(table: Table, free: Sequence[str], label_files: LabelFiles, nam
 
 def _label_column(table: Table, free: Sequence[str], options: Options, name: str) -> str | None:
     if not options.label_column or options.labels:
-        keys = label_column.guess(table, [key for key in free if not options.ignores(key)], ()).keys
+        possible = [key for key in free if not (options.ignores(key) or names_an_origin(key))]
+        keys = label_column.guess(table, possible, ()).keys
         return keys[0] if len(keys) == 1 else _named(free, ("name", "object"))
     stated = _named(free, [_plain(str(options.label_column))])
     if stated is None:

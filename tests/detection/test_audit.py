@@ -743,3 +743,46 @@ def test_scans_beside_masks_in_jpeg_files_stay_measurements():
         save(f"in/images/{n}.png", disc_photo(n).mean(axis=2).astype(np.uint16) * 9)
         save(f"in/other/{n}.jpg", (disc_mask(n) > 0).astype(np.uint8) * 255)
     assert {"--a-type values", "--b-type mask"} <= set(re.findall(r"--\w-type \w+", " ".join(build("x", "in").command)))
+
+
+def test_a_word_after_a_date_is_a_class():
+    tree("in", *(f"2023-01-14_{('cat', 'dog')[n % 2]}_{n}.jpg" for n in range(12)))
+    assert build("x", "in").class_counts == {"train": {"cat": 6, "dog": 6}}
+
+
+def test_a_word_after_a_time_may_be_a_class(stop):
+    tree("in", *(f"20230114_12{n:02d}00_{('cat', 'dog')[n % 2]}.jpg" for n in range(24)))
+    assert classes(stop("names may hold some")[0]) == ["cat", "dog"]
+
+
+def test_a_letter_before_each_number_may_be_a_class(stop):
+    tree("in", *(f"{'CD'[n % 2]}{n:03d}.jpg" for n in range(24)))
+    assert classes(stop("names may hold some")[0]) == ["C", "D"]
+
+
+def test_a_folder_of_unlabelled_photos_is_no_class_unasked(stop):
+    tree("in", *PETS, *(f"Unlabeled/{n}.jpg" for n in range(6)))
+    assert classes(stop("is not named as one")[0]) == ["cat", "dog"]
+
+
+def test_class_ids_alone_are_not_stored_as_black_photos(cli):
+    for n in range(4):
+        save(f"in/{n}.png", (disc_mask(n) > 0).astype(np.uint8) * 2)
+    as_masks, *_ = ways_in(cli("build", "x", "--from", "in", code=1).err)
+    assert "mask" in as_masks and cli(*as_masks, "--json").json["splits"] == {"train": 4}
+
+
+def test_a_table_that_repeats_the_boxes_of_voc_is_no_second_set():
+    corners = "<xmin>5</xmin><ymin>6</ymin><xmax>30</xmax><ymax>40</ymax>"
+    drawn = f"<object><name>cat</name><difficult>0</difficult><bndbox>{corners}</bndbox></object>"
+    for n in range(4):
+        save(f"in/images/{n}.jpg", scene(n))
+        write(f"in/annotations/{n}.xml", f"<annotation><filename>{n}.jpg</filename>{drawn}</annotation>")
+    lines("in/labels.csv", ["filename,class,xmin,ymin,xmax,ymax", *(f"{n}.jpg,cat,5,6,30,40" for n in range(4))])
+    assert build("x", "in").class_counts == {"train": {"cat": 4}}
+
+
+def test_the_source_of_a_box_is_not_its_class():
+    tree("in", *(f"{n}.jpg" for n in range(4)))
+    lines("in/train.csv", ["image_id,bbox,source", *(f'{n}.jpg,"[5, 5, 20, 20]",farm{n % 2}' for n in range(4))])
+    assert build("x", "in").class_counts == {"train": {"object": 4}}
