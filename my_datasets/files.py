@@ -31,7 +31,9 @@ MOST_NESTING = 64
 REQUESTS_AT_ONCE = 16
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 _VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "updated", "mtime", "created")
-_ANY_HOME = re.compile(r"^(file:)?(?:(?i:/*[a-z]:|/mnt/[a-z])[/\\]+(?i:users)|/+Users|/+home)[/\\]+[^/\\\n]+(?=[/\\])")
+_ANY_HOME = re.compile(
+    r"^(?:file:)?(?:(?i:/*[a-z]:|/mnt/[a-z])[/\\]+(?i:users)|/+Users|/+home)[/\\]+([^/\\\n]+)(?=[/\\])"
+)
 
 
 class Listed(NamedTuple):
@@ -351,8 +353,14 @@ def without_home(text: str) -> str:
 
 
 def without_any_home(value: object) -> Any:
-    """Writes ~ for whoever's home a path begins with, also in lists. Records often come from another machine."""
-    return with_texts(value, lambda text: _ANY_HOME.sub("~", without_home(text)))
+    """Hides whoever's home a path begins with, also in lists. Records often come from another machine."""
+
+    def hidden(home: re.Match[str]) -> str:
+        return (
+            "~" + hashlib.sha256(home[1].encode(errors="replace")).hexdigest()[:4]
+        )  # The files of two people stay apart.
+
+    return with_texts(value, lambda text: _ANY_HOME.sub(hidden, without_home(text)))
 
 
 def with_texts(value: object, changed: Callable[[str], str]) -> Any:

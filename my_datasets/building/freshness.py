@@ -110,7 +110,7 @@ def staleness(stored: Stored, definition: Spec | None, stop: threading.Event | N
         return ""
     if definition and (definition.sources or definition.code) and not is_defined_by(record, definition):
         return "" if _has_only_moved(stored, definition, stop) else ENTRY_CHANGED
-    if definition and definition.code_digest and record.code_digest not in ("", definition.code_digest):
+    if definition and definition.code_digest and migration.code_digest(record) not in ("", definition.code_digest):
         return CODE_CHANGED
     if definition and (locked := lock.read(definition.lock)) and locked.id != record.id and not record.is_capped:
         return LOCK_DIFFERS

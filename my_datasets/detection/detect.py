@@ -75,18 +75,20 @@ def detect(inventory: Inventory, nearby: Sequence[LabelFile], given: Reading, is
         return given
     label_files = LabelFiles(inventory, given.options, Log(), listings[0].name, inventory.own_files)
     if any(listing.labels for listing in listings):
-        return given.taking(_objects_in_records(listings, given) if given.options.detect and not is_typed else None)
+        if not given.options.detect:
+            return given
+        return given.taking(None if is_typed else _objects_in_records(listings, given), _pages(inventory, given))
     if not given.options.detect:
         partners = _asked_partners(listings, given)
         return given.taking(partners and partners.as_pairs(listings[0].root))
 
-    reading = _with_targets(label_files, nearby, given, is_typed)
+    return _with_targets(label_files, nearby, given, is_typed).taking(_pages(inventory, given))
+
+
+def _pages(inventory: Inventory, given: Reading) -> Way | None:
     has_tiffs = any(file.path.lower().endswith(_TIFF) for file in inventory.pictures)
-    return reading.taking(Way("", {"types": [f"tif={PAGES}"]}) if has_tiffs and not _is_stated("tif", given) else None)
-
-
-def _is_stated(key: str, given: Reading) -> bool:
-    return key in given.options.declared or given.options.ignores(key)
+    is_stated = "tif" in given.options.declared or given.options.ignores("tif")
+    return Way("", {"types": [f"tif={PAGES}"]}) if has_tiffs and not is_stated else None
 
 
 def _may_have_objects(listings: Sequence[Listing], given: Reading) -> bool:

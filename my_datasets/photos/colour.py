@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _VISIBLE_MEAN, _VISIBLE_LOCALLY = 4, 12
 _JUDGED_SIDE, _LEAST_CONTRAST = 512, 32
 _MOST_COVERED = 0.9  # A white page with round corners is no white shape.
-_SHARE_OF_SPECKS = 0.02
+_SHARE_OF_DETAILS = 0.1
 
 
 def ground_for(picture: Image.Image) -> str:
@@ -32,7 +32,7 @@ def ground_for(picture: Image.Image) -> str:
     def hides_a_shape(level: int, most_share: float) -> bool:
         is_lost = np.abs(colours - level).max(axis=2) < _LEAST_CONTRAST
         lost = np.bincount(shapes, (weights * is_lost).ravel())
-        return bool(sizes[lost > most_share * sizes].sum() > _SHARE_OF_SPECKS * sizes.sum())
+        return bool(sizes[lost > most_share * sizes].sum() > _SHARE_OF_DETAILS * sizes.sum())
 
     if not hides_a_shape(255, 0.5):
         return "white"

@@ -19,7 +19,8 @@ def content_of(picture: Image.Image) -> Content:
     if picture.mode in _DEEP_MODES:
         return np.array(picture)
     tags = picture.info.get("exif") or b""
-    orientation = exif.orientation(tags, picture.info.get("xmp") or b"")
+    # A copy keeps the tag even once it has been turned by hand, and only what was opened has a format.
+    orientation = exif.orientation(tags, picture.info.get("xmp") or b"") if picture.format else NO_TURN
     profile = picture.info.get("icc_profile") or (adobe_rgb.PROFILE if exif.says_adobe_rgb(tags) else b"")
     if picture.mode not in (*_PLAIN_MODES, "1", "P"):
         picture = colour.to_srgb(colour.to_opaque(picture), profile)

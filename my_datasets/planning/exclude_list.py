@@ -184,7 +184,8 @@ class FileIndex:
         arrows = {text: _name_and_class(text) for text in new if _ARROW in text}
         kept = {text[1:].lstrip() for text in new if text.startswith("!")}
         named = self._named(new | kept | {name for name, _ in arrows.values()})
-        idle = {without_any_home(text): text for text, files in named.items() if not files}  # As records are named.
+        # A record's name shows no home, and a line may.
+        idle = {without_any_home(f"{text}/")[:-1]: text for text, files in named.items() if not files}
         named |= {idle[text]: files for text, files in self._named(idle).items()}
         for prefix in self._prefixes:
             idle = {prefix + text.strip('"').removeprefix("./"): text for text, files in named.items() if not files}

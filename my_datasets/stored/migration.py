@@ -115,6 +115,11 @@ def definition_digest(spec: Spec, record: BuildRecord) -> str:
     return spec.digest({"strip_exif": True} if was_turned_on else {})
 
 
+def code_digest(record: BuildRecord) -> str:
+    """Returns nothing for a digest that covered less of the code, and so may differ although the code does not."""
+    return record.code_digest if record.format_version >= 5 else ""
+
+
 def unrecorded(record: BuildRecord) -> list[str]:
     """Returns the inputs of a build that the record's format did not hold."""
     return [name for name, since in (("code", 2), ("code_digest", 4)) if record.format_version < since]

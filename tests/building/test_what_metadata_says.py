@@ -4,6 +4,7 @@ import errno
 import io
 import json
 import os
+import re
 import shlex
 import zipfile
 import zlib
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import build, decode, difference, encode, files_in, gps_exif, read_back, save, scene, write_records
-from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin
+from PIL import Image, ImageSequence, TiffImagePlugin
 
 from my_datasets import files
 from my_datasets.options import Options
@@ -80,13 +81,14 @@ def test_a_home_in_a_records_name_goes_nowhere(home, is_ours, cli, monkeypatch):
         monkeypatch.setenv("HOME", home)
     name = f"{home}/cats/1.jpg".encode()
     write_records("in.tfrecord", [{"image": encode(scene(0)), "image/filename": name, "image/source_id": name}])
-    assert list(read_back(build("x", "in.tfrecord"))) == ["~/cats/1.jpg"]
+    (stored_name,) = read_back(build("x", "in.tfrecord"))
+    assert re.fullmatch(r"~/cats/1.jpg" if is_ours else r"~\w{4}/cats/1.jpg", stored_name)
     cli("report", "x")
     cli("export", "x", "x.zip", "--format", "tfds")
     for number, source in enumerate(("x", "in.tfrecord")):
         cli("export", source, f"out/{number}")
         cli("export", source, f"{number}.npz")
-        assert np.load(f"{number}.npz")["image/source_id"].tolist() == ["~/cats/1.jpg"]
+        assert np.load(f"{number}.npz")["image/source_id"].tolist() == [stored_name]
     with zipfile.ZipFile("x.zip") as shared:
         texts = [*map(shared.read, shared.namelist()), Path("x.html").read_bytes(), *files_in("out").values()]
     assert not any(b"secret" in text for text in [*texts, json.dumps(list(files_in("out"))).encode()])
@@ -175,17 +177,28 @@ def test_adobe_rgb_is_known_by_its_primaries_in_any_format(name):
 def test_a_pillow_image_means_what_its_file_does():
     green = np.full((20, 30, 3), (106, 179, 71), np.uint8)
     opened = Image.open(io.BytesIO(encode(green, "PNG", exif=turned_exif(), icc_profile=adobe_rgb.PROFILE)))
-    pixels = decode(prepare(in_memory.content_of(opened.convert("RGB")), Options()).data)
+    pixels = decode(prepare(in_memory.content_of(opened), Options()).data)
     assert pixels.shape == (30, 20, 3) and pixels[9, 9].tolist() == pytest.approx((40, 180, 60), abs=4)
-    assert in_memory.content_of(ImageOps.exif_transpose(Image.fromarray(green))).shape == green.shape
+    turned_by_hand = opened.rotate(-90, expand=True)
+    assert decode(prepare(in_memory.content_of(turned_by_hand), Options()).data).shape == pixels.shape
 
 
-def test_an_exclude_list_may_name_a_record_with_its_home():
-    names = [f"/home/secret/cats/{number}.jpg" for number in range(2)]
+@pytest.mark.parametrize("line", ["/home/second/cats/1.jpg", "/home/second"])
+def test_an_exclude_list_may_name_a_record_with_its_home(line):
+    names = [f"/home/{owner}/cats/1.jpg" for owner in ("first", "second")]
     records = [{"image": encode(scene(seed)), "filename": name.encode()} for seed, name in enumerate(names)]
     write_records("in.tfrecord", records)
-    Path("drop.txt").write_text(names[0])
-    assert list(read_back(build("x", "in.tfrecord", exclude="drop.txt"))) == ["~/cats/1.jpg"]
+    Path("drop.txt").write_text(line)
+    (kept,) = read_back(build("x", "in.tfrecord", exclude="drop.txt")).values()
+    assert kept["image"] == records[0]["image"]
+
+
+def test_each_page_of_a_tiff_in_a_record_is_an_example():
+    first, *others = (Image.fromarray(scene(seed)) for seed in range(3))
+    file = io.BytesIO()
+    first.save(file, "TIFF", save_all=True, append_images=others)
+    write_records("in.tfrecord", [{"image": file.getvalue(), "filename": b"scan.tif"}])
+    assert build("x", "in.tfrecord").splits == {"train": 3}
 
 
 def test_a_column_with_a_home_is_not_shared(cli):

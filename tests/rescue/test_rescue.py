@@ -184,7 +184,8 @@ def test_records_of_paths_need_a_root(photos, cli):
     )
     report = build("x", "file", root=photos)
     assert report.kept == 2 and "not found under" in report.skipped_files["../file.jpg"]
-    assert read_back(report)["~/pets/tabby/0.jpg"]["image"] == (photos / "tabby/0.jpg").read_bytes()
+    (tabby,) = (example for name, example in read_back(report).items() if name.endswith("/pets/tabby/0.jpg"))
+    assert tabby["image"] == (photos / "tabby/0.jpg").read_bytes()
 
 
 def test_object_detection_and_imagenet_features_are_kept(cli):
