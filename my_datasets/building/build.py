@@ -259,6 +259,12 @@ class Build(_Work):
         paths = sorted(path for path in self.folder.rglob("*") if path.is_file())
         return {path.relative_to(self.folder).as_posix(): path.stat().st_size for path in paths}
 
+    def _notes_on_splits(self, written: Written) -> list[str]:
+        notes = [f"The split {split} has no usable photo and was left out." for split in written.empty]
+        if written.is_capped:
+            notes.append(f"Capped at {self.request.output.max_examples_per_split} examples a split.")
+        return notes
+
     def _record(self, written: Written, described: Description, plan: Plan | None, account: Account) -> BuildRecord:
         request = self.request
         kind = plan.kind if plan else OWN_KIND
@@ -266,10 +272,7 @@ class Build(_Work):
         labels = {name: split.labels for name, split in written.splits.items()}
         counts = {} if kind == "unpaired" else summary.class_counts(labels, described.columns)
 
-        notes = [*account.notes, *summary.missing_class_notes(counts, self.spec)]
-        notes += [f"The split {split} has no usable photo and was left out." for split in written.empty]
-        if written.is_capped:
-            notes.append(f"Capped at {request.output.max_examples_per_split} examples a split.")
+        notes = [*account.notes, *summary.missing_class_notes(counts, self.spec), *self._notes_on_splits(written)]
 
         was_given = bool(request.sources or request.run.manual_dir)
         inputs = self.inputs._replace(downloads=request.recorded_checksums(self.inputs.sources, self.spec.options.root))

@@ -11,6 +11,7 @@ from my_datasets.building.report import BuildReport
 from my_datasets.building.reuse import identities_of
 from my_datasets.conventions.endings import spread
 from my_datasets.example.verdicts import Outcome
+from my_datasets.files import Json
 from my_datasets.history.snapshot import Snapshot, classes_in, features_in, id_of
 from my_datasets.history.wording import Change
 from my_datasets.options import OPTION_NAMES, Options
@@ -30,7 +31,7 @@ def _identities(sample: Sample) -> tuple[str, str] | None:
     return None
 
 
-def _snapshot(plan: Plan, past: Past, engine: Engine) -> Snapshot:
+def _identities_of_all(plan: Plan, past: Past, engine: Engine) -> dict[Sample, tuple[str, str]]:
     """Hashes the files that have changed. One that the last build skipped would be skipped again."""
     skipped = {row["path"] for row in past.previous.manifest(Outcome.SKIPPED)} if past.previous else set()
     samples = [sample for own in plan.splits.values() for sample in own if sample.name not in skipped]
@@ -39,7 +40,11 @@ def _snapshot(plan: Plan, past: Past, engine: Engine) -> Snapshot:
     if unknown := [sample for sample in samples if sample not in identities]:
         found = zip(unknown, engine.map(_identities, unknown, "hash"), strict=True)
         identities |= {sample: both for sample, both in found if both}
+    return identities
 
+
+def _snapshot(plan: Plan, past: Past, engine: Engine) -> Snapshot:
+    identities = _identities_of_all(plan, past, engine)
     describer = Describer(plan.maker, bool(past.spec.options.folds))
     lines = sorted(describer.line(one, describer.described(one), *both) for one, both in identities.items())
     columns = plan.schema.columns
@@ -62,6 +67,13 @@ def _changes(plan: Plan, past: Past, engine: Engine) -> list[Change]:
     return past.judged(_snapshot(plan, past, engine), sources, plan.kind, still_there=lambda: left_out)
 
 
+def _examples(plan: Plan) -> list[Json]:
+    shown = []
+    for samples in plan.splits.values():
+        shown += sorted(spread(samples, _EXAMPLES_A_SPLIT), key=lambda sample: sample.name)
+    return [{"path": one.name, "split": one.stored_split, "label": label_text(one, plan)} for one in shown]
+
+
 def report_of(plan: Plan, past: Past, engine: Engine) -> BuildReport:
     spec, request = past.spec, past.request
     found = _changes(plan, past, engine)
@@ -70,9 +82,6 @@ def report_of(plan: Plan, past: Past, engine: Engine) -> BuildReport:
     skipped = (verdict for verdict in plan.log.verdicts if verdict.outcome is Outcome.SKIPPED)
     counts = {} if plan.kind is Kind.UNPAIRED else summary.class_counts(label_counts(plan), plan.schema.columns)
     notes = [*plan.log.found, *plan.log.notes, *summary.missing_class_notes(counts, spec)]
-    shown = (
-        one for own in plan.splits.values() for one in sorted(spread(own, _EXAMPLES_A_SPLIT), key=lambda s: s.name)
-    )
     return BuildReport(
         name=f"{spec.name}/{spec.config}" if spec.config else spec.name,
         kind=plan.kind,
@@ -98,5 +107,5 @@ def report_of(plan: Plan, past: Past, engine: Engine) -> BuildReport:
         changes=[change.text for change in found],
         warnings=[change.text for change in found if change.is_risky],
         dry_run=True,
-        examples=[{"path": one.name, "split": one.stored_split, "label": label_text(one, plan)} for one in shown],
+        examples=_examples(plan),
     )

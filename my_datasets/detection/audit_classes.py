@@ -53,6 +53,12 @@ def _no_lone_split(case: Case) -> None:
         )
 
 
+def _are_classes(shared: Sequence[str], is_by_date: bool) -> bool:
+    """Subfolders may only go on with a date, or count batches."""
+    are_dates = all(map(_DATE.fullmatch, shared)) or (is_by_date and all(name[0].isdecimal() for name in shared))
+    return len(shared) > 1 and not (are_dates or are_batches(shared))
+
+
 def _hold_different_subfolders(case: Case) -> None:
     subfolders: dict[str, set[str]] = defaultdict(set)
     inner = {folder: [one for one in place.rest[1:] if not holds_photos(one)] for folder, place in case.places.items()}
@@ -63,8 +69,7 @@ def _hold_different_subfolders(case: Case) -> None:
     shared = sorted(name for name, count in counts.items() if count > max(1, len(subfolders) / 2))
     is_most = 2 * sum(counts[name] for name in shared) > counts.total()
     is_by_date = all(map(_DATE.fullmatch, subfolders))
-    are_dates = all(map(_DATE.fullmatch, shared)) or (is_by_date and all(name[0].isdecimal() for name in shared))
-    if len(shared) < 2 or not is_most or are_dates or are_batches(shared):
+    if not (is_most and _are_classes(shared, is_by_date)):
         return
     folder = next(folder for folder, names in inner.items() if names[:1] == shared[:1])
     names = folder.split("/")

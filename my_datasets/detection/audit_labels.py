@@ -160,13 +160,17 @@ def _says_nothing_new(file: LabelFile, text: _Text, case: Case) -> bool:
         return False
     if file.kind == "json" and _has_keys_of_labels(file):  # Its labels need not stand on the lines of the names.
         return False
+    return len(text.lines) > 1 and _follows_from_class_and_split(file, text, case)
+
+
+def _follows_from_class_and_split(file: LabelFile, text: _Text, case: Case) -> bool:
     sample_of: dict[object, Sample] = {sample.file: sample for sample in case.samples}
     matches = case.files.index.find([Name(name, file.location) for name in text.named])
     said = defaultdict(set)
     for rest, match in zip(text.named.values(), matches, strict=True):
         if match.photos and (sample := sample_of.get(case.files.pictures[match.photos[0]])):
             said[str(sample.values.get("label")), sample.split].add(rest)
-    return len(text.lines) > 1 and all(len(rests) == 1 for rests in said.values())
+    return all(len(rests) == 1 for rests in said.values())
 
 
 def _is_text(line: str) -> bool:

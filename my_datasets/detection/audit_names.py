@@ -99,8 +99,12 @@ def _is_a_text(field: Field, files: Sequence[File]) -> bool:
     return is_short and is_varied and not (_recurs(field) or only_counts) and _are_lines_of_text(files)
 
 
-def _may_be_a_label(field: Field, files: Sequence[File]) -> bool:
-    return _is_a_code(field) or _is_an_amount(field) or _is_a_text(field, files)
+def _has_a_label(fields: Sequence[Field], all_fields: Sequence[Field], files: Sequence[File]) -> bool:
+    has_ids = any(field.is_an_id and field.after for field in all_fields)
+    return any(
+        _is_a_word(field, has_ids) or _is_a_code(field) or _is_an_amount(field) or _is_a_text(field, files)
+        for field in fields
+    )
 
 
 def _ways_for(field: Field, is_spare: bool, files: Sequence[File], case: Case) -> Iterator[Way]:
@@ -138,10 +142,11 @@ def ways_to_labels(case: Case) -> list[Way]:
     all_fields = _without_shots(fields_of(stems))
     fields = [field for field in all_fields if not field.distinct <= parts_of_dates]
     numbers = [field for field in _spare_numbers(all_fields) if field in fields]
-    are_many = len(set(stems)) >= _LEAST_PHOTOS  # Among a few names, only words stand out from chance.
-    is_likely = are_many and (numbers or any(_may_be_a_label(field, files) for field in fields))
-    has_ids = are_many and any(field.is_an_id and field.after for field in all_fields)
-    if not (is_likely or any(_is_a_word(field, has_ids) for field in fields)):
+    if len(set(stems)) < _LEAST_PHOTOS:  # Among a few names, only several words stand out from chance.
+        is_likely = any(_is_a_word(field, has_ids=False) for field in fields)
+    else:
+        is_likely = bool(numbers) or _has_a_label(fields, all_fields, files)
+    if not is_likely:
         return []
     of_each_field = [list(_ways_for(field, field in numbers, files, case)) for field in fields]
     offered = [own for own in of_each_field if own][:_MOST_FIELDS_OFFERED]

@@ -35,6 +35,7 @@ from my_datasets.planning.folders import FolderLayout
 from my_datasets.planning.sample import Sample
 from my_datasets.sources.file import File
 from my_datasets.sources.parts import whole_of
+from my_datasets.sources.rows import Labels
 from my_datasets.spec import Kind
 
 _LEAST_PAIRS_BEYOND_CHANCE = 20
@@ -102,6 +103,12 @@ def _has_no_target(sample: Sample, key: str) -> bool:
     return sample.values.get(key) in (None, "", []) and split_in(sample.file.folder) is None
 
 
+def _folders_without_targets(labels: Labels, key: str, samples: Sequence[Sample]) -> set[str]:
+    tops = {"", *(top_of(whole_of(file)) for file in labels.joined)}
+    elsewhere = (sample for sample in samples if top_of(sample.file) not in tops)
+    return {top_of(sample.file) for sample in elsewhere if _has_no_target(sample, key)}
+
+
 def _no_strays_are_examples(case: Case) -> None:
     """The targets that were found may all lie in some folders, while the others hold a project's figures."""
     options = case.given.options
@@ -111,9 +118,7 @@ def _no_strays_are_examples(case: Case) -> None:
         key = OBJECT_BOX if OBJECT_BOX in labels.columns else next(iter(labels.keys()), None)
         if key is None or (key != OBJECT_BOX and key not in case.part.columns):
             continue
-        tops = {"", *(top_of(whole_of(file)) for file in labels.joined)}
-        elsewhere = (sample for sample in case.samples if top_of(sample.file) not in tops)
-        if folders := {top_of(sample.file) for sample in elsewhere if _has_no_target(sample, key)}:
+        if folders := _folders_without_targets(labels, key, case.samples):
             strays = {file for file in case.pictures if top_of(file) in folders}
             ways = without(strays, [file for file in case.pictures if file not in strays])
             if key not in (OBJECT_BOX, "label"):  # A small class may merely lack its captions.
@@ -200,13 +205,9 @@ def _no_picture_holds_two(case: Case) -> None:
         )
 
 
-def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
-    """Videos among photos are left out, as live photos should be. They must not be a whole class, or most of all."""
+def _alone_in_their_group(videos: Sequence[File], files: Inventory, reading: Reading) -> list[File]:
+    """Returns the videos of the classes or the sides that have no photos."""
     listing = files.listings[0]
-    if not listing.unasked_videos or len(files.listings) == 2:
-        return
-    stills = {without_photo_suffix(file.path) for file in listing.pictures}
-    videos = [file for file in listing.unasked_videos if file.path.rpartition(".")[0] not in stills]
     layout = FolderLayout(file.folder for file in (*listing.pictures, *videos))
     options = reading.options
     if kind_of(files.listings, reading.kind, options) is Kind.UNPAIRED:
@@ -215,7 +216,17 @@ def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
         has_classes = not (options.labels or options.annotations or options.classes or reading.kind is Kind.PAIRED)
         group_of = {folder: "".join(one.rest[:has_classes]) for folder, one in layout.with_classes().items()}
     of_photos = {group_of[file.folder] for file in listing.pictures} - {""}
-    lost = [file for file in videos if of_photos and group_of[file.folder] not in {"", *of_photos}]
+    return [file for file in videos if of_photos and group_of[file.folder] not in {"", *of_photos}]
+
+
+def no_videos_are_lost(files: Inventory, reading: Reading) -> None:
+    """Videos among photos are left out, as live photos should be. They must not be a whole class, or most of all."""
+    listing = files.listings[0]
+    if not listing.unasked_videos or len(files.listings) == 2:
+        return
+    stills = {without_photo_suffix(file.path) for file in listing.pictures}
+    videos = [file for file in listing.unasked_videos if file.path.rpartition(".")[0] not in stills]
+    lost = _alone_in_their_group(videos, files, reading)
 
     every = Way("To take a frame a second from every video", {"every": 1})
     if lost:

@@ -60,9 +60,8 @@ def _with_targets(label_files: LabelFiles, nearby: Sequence[LabelFile], given: R
         reading = _with_labels(label_files, {} if has_pairs else classes, has_pairs, reading)
     if kind is Kind.PAIRED and not is_typed:
         groups = [partners.a, partners.b] if partners else []
-        reading = reading.taking(
-            *sides.types_of_sides(listings, [*label_files.files, *nearby], reading.options, groups)
-        )
+        keys = [*label_files.files, *nearby]
+        reading = reading.taking(*sides.types_of_sides(listings, keys, reading.options, groups))
     if not (partners or reading.options.keys_of_types(INSTANCES)):
         sides.refuse_dark_pictures(listings, reading.options)
     return reading
@@ -117,10 +116,8 @@ def classes_of_folders(listings: Sequence[Listing]) -> dict[str, str]:
 
 def _named_tables(label_files: LabelFiles) -> list[LabelFile]:
     roots = [listing.root for listing in label_files.listings]
-    paths = [
-        path for path in label_files.options.label_tables if path not in roots and not is_a_pattern_of_labels(path)
-    ]
-    return [table_file(label_files, path) for path in paths]
+    paths = [path for path in label_files.options.label_tables if path not in roots]
+    return [table_file(label_files, path) for path in paths if not is_a_pattern_of_labels(path)]
 
 
 def _partners(label_files: LabelFiles, given: Reading) -> Partners | None:
@@ -156,9 +153,8 @@ def _objects(label_files: LabelFiles, classes: dict[str, str], given: Reading) -
     if not label_files.files or not _may_have_objects(label_files.listings, given):
         return []
     metadata = table.metadata_files(label_files)
-    sets = annotation_sets(
-        dataclasses.replace(label_files, files=[file for file in label_files.files if file not in metadata])
-    )
+    others = [file for file in label_files.files if file not in metadata]
+    sets = annotation_sets(dataclasses.replace(label_files, files=others))
     least = _LEAST_SHARE * label_files.inventory.trained_on_count if classes else 0
     return [one for one in sets if one.photo_count >= least]
 
@@ -188,9 +184,8 @@ def _objects_or_pairs(
         holds = f"several partners for each photo: {partners}"
     masks = [one for one in found.family if one is not found.a and one.look is not Look.PHOTO] if found else []
     no_masks = ignoring(*(f"/{pattern_of(group)}" for group in masks))
-    of_objects = [
-        way._replace(arguments={**way.arguments, **no_masks}) for way in (one.as_way(label_files) for one in sets)
-    ]
+    of_sets = [one.as_way(label_files) for one in sets]
+    of_objects = [way._replace(arguments={**way.arguments, **no_masks}) for way in of_sets]
     candidates = [way._replace(is_candidate=True) for way in (*of_objects, *map(as_choice, of_pairs))]
     raise doubt(f"{label_files.name} holds {holds}. Choose one.", *candidates, *each_set_alone(label_files.pictures))
 
@@ -202,9 +197,8 @@ def _splits_in_files(
     if label_files.options.split_column or label_files.options.keys_of_types(*LIST_TYPES):
         return None, []
     taken = [*_named_tables(label_files), *(file for look in labelled for file in look.files)]
-    if way := splits.in_a_column(taken, label_files) or splits.in_a_column(
-        table.metadata_files(label_files), label_files
-    ):
+    metadata = table.metadata_files(label_files)
+    if way := splits.in_a_column(taken, label_files) or splits.in_a_column(metadata, label_files):
         return way, []
     others = [one for one in looks if one not in labelled and splits.column_of_splits(one.files[0], label_files)]
     if way := splits.in_a_column([file for look in others for file in look.files], label_files):
@@ -238,14 +232,10 @@ def _with_labels(label_files: LabelFiles, classes: dict[str, str], has_pairs: bo
 def _sidecars(label_files: LabelFiles, may_label: bool) -> list[Way]:
     ways = []
     endings = sidecars.find_endings(label_files)
+    may_be_the_label = may_label and len(endings) == 1 and not label_files.options.label_column
     for ending, field_type in endings.items():
         arguments: dict[str, object] = {"types": [f"{ending}={field_type}"]}
-        if (
-            may_label
-            and field_type is not FieldType.TEXT
-            and len(endings) == 1
-            and not label_files.options.label_column
-        ):
+        if may_be_the_label and field_type is not FieldType.TEXT:
             arguments["label_column"] = ending
         if ending not in label_files.options.declared:
             ways.append(Way(f"Each photo's .{ending} file, with the type {field_type}.", arguments))

@@ -87,9 +87,8 @@ def _by_columns(files: Sequence[LabelFile], case: Case) -> Iterator[Way]:
         key for key in start.columns if any(has_picture_suffix(str(row.values.get(key))) for row in start.rows[-1:])
     ]
     stated = {"id_column": of_photos[0]} if len(of_photos) > 1 else {}
-    keys = keys_of(
-        start, files[0].location, replace(case.label_files, options=case.label_files.options.updated(stated))
-    )
+    options = case.label_files.options.updated(stated)
+    keys = keys_of(start, files[0].location, replace(case.label_files, options=options))
     rows = [row for file in files for row in tables.whole_table(file, case.label_files).rows]
     taken = (keys.folder, splits.column_of_splits(files[0], case.label_files), *of_photos)
     free = [key for key in keys.others if key not in taken and not (start.has_header and counts_rows(start, key))]

@@ -84,9 +84,8 @@ def _look_at(file: LabelFile, files: Sequence[LabelFile], label_files: LabelFile
     if keys.folder:
         names = [f"{row.values[keys.folder]}/{name}" for row, name in zip(table.rows, names, strict=True)]
     labels = {}
-    for row, match in zip(
-        table.rows, label_files.index.find([Name(name, file.location) for name in names]), strict=True
-    ):
+    matches = label_files.index.find([Name(name, file.location) for name in names])
+    for row, match in zip(table.rows, matches, strict=True):
         for number in match.photos[:1]:
             labels[label_files.pictures[number]] = " ".join(str(row.values.get(key)) for key in keys.label.keys)
     look = TableLook(files, keys, labels, len(labels) * scale * len(files))
@@ -100,9 +99,8 @@ def _is_a_faulty_table_of_labels(file: LabelFile, error: Exception, label_files:
         return False
     header, *lines = (re.split(r"\s*[,;\t|]\s*", line.replace('"', "")) for line in file.head().splitlines() or [""])
     is_about_labels = len(header) > 1 and (speaks_of_labels(file.name) or plainest_label(header) is not None)
-    return is_about_labels and any(
-        label_files.index.knows(cell) for line in lines for cell in line if not cell.isdecimal()
-    )
+    cells = (cell for line in lines for cell in line if not cell.isdecimal())
+    return is_about_labels and any(map(label_files.index.knows, cells))
 
 
 def look_at_tables(label_files: LabelFiles) -> list[TableLook]:

@@ -5,7 +5,7 @@ import csv
 import itertools
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -35,7 +35,7 @@ from my_datasets.photos.limits import BadPhoto
 from my_datasets.planning.folders import place_of
 from my_datasets.rescue import record_files
 from my_datasets.sources import tfrecords
-from my_datasets.sources.file import unique_name
+from my_datasets.sources.file import File, unique_name
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.rows import Labels, files_in
 from my_datasets.stored.dataset import Stored
@@ -144,31 +144,35 @@ def from_records(location: str, options: Options, scratch: Path) -> Iterator[Exp
     context = Context(options, Log(), lambda: scratch / "spool", Path, lambda file: file)
     listing = tfrecords.list_records(folders, location, 0, context)
     labels = listing.labels or Labels()
-    names = labels.columns["label"].names if "label" in labels.columns else ()
-    picture_keys = labels.picture_keys()
     for file in listing.others:
         warn(f"Left out {as_sentence(file.remarks)}")
+    picture_keys = labels.picture_keys()
     for photo, row in zip(listing.pictures, labels.rows, strict=True):
-        fields = {key: value for key, value in row.values.items() if key not in picture_keys}
-        name = re.split(r"[\\/]", photo.path)[-1]
-        if "label" in fields:
-            # Classes read back in the order of their names, so names in any other order would change the numbers.
-            fields["label"] = _label(fields["label"], names if list(names) == sorted(names) else ())
-        if photo.path not in (name, f"{photo.folder}/{name}"):
-            fields["original_name"] = photo.path
         try:
-            data = _encoded(photo.read())
-            further = {key: [_encoded(file.read()) for file in files_in(row.values[key])] for key in picture_keys}
+            yield _from_a_record(photo, row.values, labels.columns, picture_keys)
         except BadPhoto as error:
             warn(f"Left out {photo.path}: {error}")
-            continue
-        pictures = {"image": (photo.folder, data)}
-        if SIDE_B in further:
-            sides = (("image_a", "A", data), (SIDE_B, "B", further.pop(SIDE_B)[0]))
-            pictures = {key: (posixpath.join(side, photo.folder), one) for key, side, one in sides}
-        partners: Json = {key: own if labels.columns[key].is_list else own[0] for key, own in further.items() if own}
-        place = place_of(photo.folder.split("/"), with_sides=True)
-        yield Exported((place.split or "train") + place.side, name, pictures, partners, fields)
+
+
+def _from_a_record(photo: File, own: Json, columns: Columns, picture_keys: Collection[str]) -> Exported:
+    fields = {key: value for key, value in own.items() if key not in picture_keys}
+    name = re.split(r"[\\/]", photo.path)[-1]
+    if "label" in fields:
+        names = columns["label"].names if "label" in columns else ()
+        # Classes read back in the order of their names, so names in any other order would change the numbers.
+        fields["label"] = _label(fields["label"], names if list(names) == sorted(names) else ())
+    if photo.path not in (name, f"{photo.folder}/{name}"):
+        fields["original_name"] = photo.path
+
+    data = _encoded(photo.read())
+    further = {key: [_encoded(file.read()) for file in files_in(own[key])] for key in picture_keys}
+    pictures = {"image": (photo.folder, data)}
+    if SIDE_B in further:
+        sides = (("image_a", "A", data), (SIDE_B, "B", further.pop(SIDE_B)[0]))
+        pictures = {key: (posixpath.join(side, photo.folder), one) for key, side, one in sides}
+    partners: Json = {key: files if columns[key].is_list else files[0] for key, files in further.items() if files}
+    place = place_of(photo.folder.split("/"), with_sides=True)
+    return Exported((place.split or "train") + place.side, name, pictures, partners, fields)
 
 
 def _encoded(content: Content) -> bytes:

@@ -162,17 +162,19 @@ class _Sheet:
         self._split_key = self._split_key or split_column.choose(free, table.rows)
         self.flag_keys = {flag: key for flag, words in _FLAGS.items() if (key := _named(free, words))}
         used = {self._name_key, *self._size_keys, self._split_key, *self.flag_keys.values()}
-        free = [column for column in free if column not in used and column != "column_1"]
-        self._label_key = _label_column(
-            table, [one for one in free if names_a_label(one) or not options.goes_by(one)], options, file.location
-        )
-        others = [column for column in free if column != self._label_key]
-        declared = {key.casefold() for key in options.declared}
-        self.of_the_photo = [key for key in others if options.goes_by(key) or key.casefold() in declared]
-        self._unused = [key for key in others if key not in self.of_the_photo and not options.ignores(key)]
+        self._sort_out([column for column in free if column not in used and column != "column_1"], options)
 
         cells = ([row.values.get(key) for row in table.rows] for key in boxes.keys)
         self._mark = numbers.convention_of(cells, table.decimal_mark).mark or "."
+
+    def _sort_out(self, free: Sequence[str], options: Options) -> None:
+        """Each of these columns holds the class, or a value of the photo that was asked for, or is not stored."""
+        possible = [key for key in free if names_a_label(key) or not options.goes_by(key)]
+        self._label_key = _label_column(self._table, possible, options, self._file.location)
+        others = [key for key in free if key != self._label_key]
+        declared = {key.casefold() for key in options.declared}
+        self.of_the_photo = [key for key in others if options.goes_by(key) or key.casefold() in declared]
+        self._unused = [key for key in others if key not in self.of_the_photo and not options.ignores(key)]
 
     def _number(self, cell: object) -> object:
         text = numbers.plain_text(str(cell)) or ""

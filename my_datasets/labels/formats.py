@@ -52,9 +52,8 @@ class AnnotationSet(NamedTuple):
             return file.location.removeprefix(f"{folder}/").count("/")
 
         depths = set(map(depth_of, self.files))
-        alike = (
-            file for file in label_files.files if file.name.endswith(suffix) and file.location.startswith(f"{folder}/")
-        )
+        inside = (file for file in label_files.files if file.location.startswith(f"{folder}/"))
+        alike = (file for file in inside if file.name.endswith(suffix))
         is_told_by_depth = len(depths) == 1 and set(map(depth_of, alike)) != depths
         return f"{folder}/{'*/' * min(depths) if is_told_by_depth else '**/'}*{suffix}"
 

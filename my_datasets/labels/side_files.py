@@ -130,9 +130,8 @@ def read_stated_lists(label_files: LabelFiles) -> Labels | None:
     for file in lists:
         if file.location not in label_files.options.label_tables:
             file.file.explain("read as a list of a split")
-    labels = as_split_labels(
-        [row for file in lists for row in listed_rows(file, lists[file], label_files.index)], lists
-    )
+    rows = [row for file in lists for row in listed_rows(file, lists[file], label_files.index)]
+    labels = as_split_labels(rows, lists)
     labels.splits.rest_is_train = Split.TRAIN not in lists.values()
     return labels
 

@@ -95,9 +95,8 @@ def _from_yaml(file: LabelFile) -> Setup | None:
 def read_setups(label_files: LabelFiles, of_photos: Collection[str]) -> dict[LabelFile, Setup]:
     """Returns at most one for each folder: its data.yaml, or else its list. One that was given is the only one."""
     by_folder: dict[str, tuple[LabelFile, Setup]] = {}
-    for file in sorted(
-        label_files.around("yaml"), key=lambda file: (file.location != label_files.name, "data" not in file.name)
-    ):
+    yamls = label_files.around("yaml")
+    for file in sorted(yamls, key=lambda file: (file.location != label_files.name, "data" not in file.name)):
         is_meant = file.location == label_files.name or file.name.startswith("data") or is_data_yaml(file)
         if is_meant and file.folder not in by_folder and (setup := _from_yaml(file)):
             if file.location == label_files.name:
@@ -112,9 +111,8 @@ def read_setups(label_files: LabelFiles, of_photos: Collection[str]) -> dict[Lab
 def _rows_in_folders(file: LabelFile, folders: Sequence[tuple[str, Split]], label_files: LabelFiles) -> Iterator[Row]:
     """A picture goes by the innermost folder that is listed. One listed twice goes by its name, or else the first."""
     listing = label_files.listings[0]
-    own = {
-        picture.folder: with_parents(posixpath.join(listing.root, picture.folder)) for picture in label_files.pictures
-    }
+    of_pictures = {picture.folder for picture in label_files.pictures}
+    own = {folder: with_parents(posixpath.join(listing.root, folder)) for folder in of_pictures}
     known = sorted({folder.rstrip("/") for parents in own.values() for folder in parents if folder})
     matches = NameIndex(known, [listing.root]).find([Name(path, file.location) for path, _ in folders])
     splits: dict[str, Split] = {}

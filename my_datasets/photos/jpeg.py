@@ -105,6 +105,19 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
             yield _SCAN_DATA, end, position
 
 
+def _read_frame(segment: bytes, header: JpegHeader) -> None:
+    if header.frame or len(segment) < 10:
+        raise DamagedPhoto("damaged JPEG: bad frame header")
+    marker = header.frame = segment[1]
+    bits, header.height, header.width, header.components = struct.unpack_from(">BHHB", segment, 4)
+    if bits != 8 or marker not in _CODINGS or header.components not in (1, 3, 4):
+        raise BadPhoto(
+            f"unsupported: a JPEG of a kind that common decoders cannot read ({bits} bits, {header.components} "
+            f"channels, frame type {marker - 0xC0}); export it again as an ordinary JPEG"
+        )
+    check_size(header.width, header.height)
+
+
 def read_header(data: bytes) -> JpegHeader:
     """Reads the header, and refuses the files that decoders crash on or cannot hold before any sees them."""
     header = JpegHeader()
@@ -117,16 +130,7 @@ def read_header(data: bytes) -> JpegHeader:
         expected = end
         header.has_metadata |= marker in _METADATA
         if marker in _FRAMES:
-            if header.frame or end - start < 10:
-                raise DamagedPhoto("damaged JPEG: bad frame header")
-            header.frame = marker
-            bits, header.height, header.width, header.components = struct.unpack_from(">BHHB", data, start + 4)
-            if bits != 8 or marker not in _CODINGS or header.components not in (1, 3, 4):
-                raise BadPhoto(
-                    f"unsupported: a JPEG of a kind that common decoders cannot read ({bits} bits, {header.components} "
-                    f"channels, frame type {marker - 0xC0}); export it again as an ordinary JPEG"
-                )
-            check_size(header.width, header.height)
+            _read_frame(data[start:end], header)
             setup += data[start : start + 5], b"\0\1\0\1", data[start + 9 : end]
         elif marker != _SOS and marker not in _METADATA:
             setup.append(data[start:end])

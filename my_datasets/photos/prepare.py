@@ -130,6 +130,11 @@ def _keep_jpeg(data: bytes, header: jpeg.JpegHeader, options: Options, orientati
     return Prepared(kept.data, [*remarks, *kept.remarks]) if remarks else kept
 
 
+def _would_blur_classes(image: Image.Image, format_name: str, column: PictureColumn) -> bool:
+    is_made_lossy = column.encoding == "jpeg" and format_name not in formats.LOSSY
+    return is_made_lossy and len(image.getcolors(32) or ()) > 1
+
+
 def _open_other(content: Content, header: decode.Header, target: Target) -> Prepared | SourceImage:
     if isinstance(content, np.ndarray):
         name = ""
@@ -154,8 +159,7 @@ def _open_other(content: Content, header: decode.Header, target: Target) -> Prep
         if name != "TIFF" and getattr(image, "is_animated", False):
             remarks.append(Event.FIRST_FRAME.remark())
 
-    is_blurred = target.column.encoding == "jpeg" and name not in formats.LOSSY and not header.is_deep
-    if is_blurred and len(image.getcolors(32) or ()) > 1:
+    if not header.is_deep and _would_blur_classes(image, name, target.column):
         remarks.append(Event.LIKE_A_MASK.remark())
     if isinstance(content, bytes) and not target.column.lossless:
         image = signalled.as_signalled(content, name, image, remarks)

@@ -179,17 +179,21 @@ class FileIndex:
         is_a_name_too = self._at(f"!{file.path}")
         return "!" + _spelt(file, "./" if is_a_name_too else "")
 
-    def meanings(self, texts: Collection[str]) -> Mapping[str, Meaning]:
-        new = {text for text in texts if text not in self._meanings}
-        arrows = {text: _name_and_class(text) for text in new if _ARROW in text}
-        kept = {text[1:].lstrip() for text in new if text.startswith("!")}
-        named = self._named(new | kept | {name for name, _ in arrows.values()})
-        # A record's name shows no home, and a line may.
+    def _named_now_or_earlier(self, texts: Collection[str]) -> dict[str, dict[SourceFile, Reach]]:
+        """A line may be older than the name of its file, which has since lost a home folder or gained a prefix."""
+        named = self._named(texts)
         idle = {without_any_home(f"{text}/")[:-1]: text for text, files in named.items() if not files}
         named |= {idle[text]: files for text, files in self._named(idle).items()}
         for prefix in self._prefixes:
             idle = {prefix + text.strip('"').removeprefix("./"): text for text, files in named.items() if not files}
             named |= {idle[text]: files for text, files in self._named(idle).items()}
+        return named
+
+    def meanings(self, texts: Collection[str]) -> Mapping[str, Meaning]:
+        new = {text for text in texts if text not in self._meanings}
+        arrows = {text: _name_and_class(text) for text in new if _ARROW in text}
+        kept = {text[1:].lstrip() for text in new if text.startswith("!")}
+        named = self._named_now_or_earlier(new | kept | {name for name, _ in arrows.values()})
         for text in new:
             name, label = arrows.get(text, (text, ""))
             # A file's own name may start with the sign, or hold an arrow.

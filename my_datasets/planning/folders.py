@@ -138,18 +138,23 @@ class FolderLayout:
         is_lone = len(splits) == 1 and len(children[()]) > 2 and (splits[0],) not in children
         return splits[0] if is_lone and not self.classes_named_like_splits() else None
 
+    def _outer_classes_named_like_splits(self, children: Mapping[Parts, set[str]]) -> set[Parts] | None:
+        """Returns None where the outer folders do not settle it."""
+        names = children.get((), set())
+        tops: set[Parts] = {(name,) for name in names if is_split_folder(name)}
+        if len(tops) == len(names):
+            return None
+        has_splits_below = all(len(path) > 1 and is_split_folder(path[1]) for path in self.paths.values() if path)
+        is_alone = len(tops) == 1 and may_be_a_class(min(tops)[0])  # As in bus/, car/ and train/.
+        return tops if has_splits_below or (is_alone and not any(top in children for top in tops)) else None
+
     def classes_named_like_splits(self) -> set[Parts]:
-        paths = set(self.paths.values())
-        children = _children(paths)
-        among_classes = {parent for parent, names in children.items() if not all(map(is_split_folder, names))}
-        if () in among_classes:
-            tops: set[Parts] = {(name,) for name in children[()] if is_split_folder(name)}
-            has_splits_below = all(len(path) > 1 and is_split_folder(path[1]) for path in paths if path)
-            is_alone = len(tops) == 1 and may_be_a_class(min(tops)[0])  # As in bus/, car/ and train/.
-            if has_splits_below or (is_alone and not any(top in children for top in tops)):
-                return tops
+        children = _children(set(self.paths.values()))
+        if (outer := self._outer_classes_named_like_splits(children)) is not None:
+            return outer
         in_a_split = [parent for parent in children if any(map(is_split_folder, parent))]
-        words = {name for parent in in_a_split if parent in among_classes for name in children[parent]}
+        among_classes = [parent for parent in in_a_split if not all(map(is_split_folder, children[parent]))]
+        words = {name for parent in among_classes for name in children[parent]}
         return {(*parent, name) for parent in in_a_split for name in children[parent] & words if is_split_folder(name)}
 
 

@@ -291,6 +291,14 @@ def _positions(columns: Columns, samples: Sequence[Sample], declared: Collection
     return found
 
 
+def _targets_of_a_photo(columns: Columns, declared: Mapping[str, FieldType]) -> list[str]:
+    if declared:
+        typed = [key for key in declared if declared[key] is not FieldType.PLAIN]
+        return [key for key in typed if declared[key] is not FieldType.PHOTO] or typed
+    masks = [key for key, one in columns.items() if one.type is FieldType.MASK and one.storage is Storage.IMAGE]
+    return [*masks, *(key for key, column in columns.items() if column.type is FieldType.TEXT)]
+
+
 def _target(columns: Columns, samples: Sequence[Sample], kind: Kind, inference: _Inference) -> str | None:
     """Returns the column that a model should give, or None for the usual one."""
     declared: Mapping[str, FieldType] = {key: one for key, one in inference.declared.items() if key in columns}
@@ -300,12 +308,8 @@ def _target(columns: Columns, samples: Sequence[Sample], kind: Kind, inference: 
         candidates = ["label"] if "label" in declared else [key for key in declared if declared[key] is FieldType.MASK]
     elif inference.has_own_label or len({sample.values.get("label") for sample in samples} - {None}) > 1:
         return None
-    elif declared:
-        candidates = [key for key in declared if declared[key] is not FieldType.PLAIN]
-        candidates = [key for key in candidates if declared[key] is not FieldType.PHOTO] or candidates
     else:
-        masks = [key for key, one in columns.items() if one.type is FieldType.MASK and one.storage is Storage.IMAGE]
-        candidates = [*masks, *(key for key, column in columns.items() if column.type is FieldType.TEXT)]
+        candidates = _targets_of_a_photo(columns, declared)
     return candidates[0] if len(candidates) == 1 else None
 
 

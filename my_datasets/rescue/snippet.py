@@ -2,12 +2,14 @@
 
 import json
 import os
+from collections.abc import Sequence
 
 from my_datasets.files import Remote
 from my_datasets.photos import jpeg, png
 from my_datasets.rescue import findings, schema
 from my_datasets.rescue.reader import Records
 from my_datasets.rescue.schema import RecordField
+from my_datasets.rescue.shapes import Layout
 from my_datasets.stored import framing
 from my_datasets.stored.protos import WHOLE_RECORD
 
@@ -128,9 +130,24 @@ def _decoding(records: Records, field: RecordField) -> list[str]:
     return lines
 
 
+def _shape_in_code(records: Records, field: RecordField, layouts: Sequence[Layout]) -> str:
+    """Returns the shape from each record's own size, or else the one that all have. Empty if there is neither."""
+    raw = field.raw
+    assert raw
+    first = layouts[0]
+    sides = [records.schema[key] for key in (raw.size_keys.height, raw.size_keys.width) if key]
+    if len(sides) == 2 and all(side.type == "int64" and not side.is_list for side in sides):
+        height, width = (f"example[{_quote(side.key)}]" for side in (sides[::-1] if raw.swapped else sides))
+        return f"[-1, {height}, {width}]" if first.channels_first else f"[{height}, {width}, -1]"
+    tally = records.census.tallies[field.key]
+    has_one_length = tally.fewest_values == tally.most_values and tally.shortest >= tally.longest
+    if len(set(layouts)) > 1 or not has_one_length:
+        return ""
+    return str([first.channels, *first[:2]] if first.channels_first else list(first[:3]))
+
+
 def _reshaping(records: Records, field: RecordField) -> list[str]:
     raw = field.raw
-    tally = records.census.tallies[field.key]
     assert raw
     layouts, errors = findings.read_layouts(records, field, raw)
     is_tensor = schema.TENSOR in field.wrappers
@@ -140,22 +157,13 @@ def _reshaping(records: Records, field: RecordField) -> list[str]:
     if raw.one_row:
         raise _NeedsReader("each picture is spread over many records")
     lines = []
-    first = layouts[0]
-    keys = raw.size_keys
     if (field.type == "bytes" or field.wrappers) and not is_tensor:
         lines.append(decode_raw)
-    has_one_length = tally.fewest_values == tally.most_values and tally.shortest >= tally.longest
-    sides = [records.schema[key] for key in (keys.height, keys.width) if key]
-    if len(sides) == 2 and all(side.type == "int64" and not side.is_list for side in sides):
-        height, width = (f"example[{_quote(side.key)}]" for side in (sides[::-1] if raw.swapped else sides))
-        shape = f"[-1, {height}, {width}]" if first.channels_first else f"[{height}, {width}, -1]"
+    if shape := _shape_in_code(records, field, layouts):
         lines.append(f"value = tf.reshape(value, {shape})")
-    elif len(set(layouts)) == 1 and has_one_length:
-        order = (first.channels, *first[:2]) if first.channels_first else first[:3]
-        lines.append(f"value = tf.reshape(value, {list(order)})")
     elif raw.origin != "tensor":
         raise _NeedsReader("the pictures' shapes differ from record to record")
-    if first.channels_first:
+    if layouts[0].channels_first:
         lines.append("value = tf.transpose(value, [1, 2, 0])")
     if field.dtype != raw.dtype:
         lines.append(f"value = tf.cast(value, tf.{field.dtype})")

@@ -286,13 +286,19 @@ def starting_text(findings: Findings, file: Location | None) -> str:
     if text is None and in_use is None:
         return list_file.HEADER + "\n"
 
-    inputs = findings.inputs
-    index = inputs.index(file)
+    index = findings.inputs.index(file)
     if file and text is not None:
         _require_a_list(file, text, index)
     if in_use is None:
         return text or list_file.HEADER + "\n"
 
+    return _with_earlier_decisions(text, findings, file, in_use, index)
+
+
+def _with_earlier_decisions(
+    text: str | None, findings: Findings, file: Location | None, in_use: Location, index: FileIndex
+) -> str:
+    inputs = findings.inputs
     used_text = list_file.read(in_use)
     if used_text is None:
         earlier = {one: [drop_line(one)] for one in inputs.excluded}

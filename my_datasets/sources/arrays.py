@@ -68,11 +68,22 @@ class _Frames:
         return values.to_levels(pixels, self._range) if self._range else pixels.astype(pixels.dtype.newbyteorder("="))
 
 
-def _decide_axes(array: np.ndarray, name: str, stated: str | None) -> str:
-    def sides(axes: str) -> dict[str, int]:
-        return {"C": 1, **dict(zip(axes, array.shape, strict=True))}
+def _sides(array: np.ndarray, axes: str) -> dict[str, int]:
+    return {"C": 1, **dict(zip(axes, array.shape, strict=True))}
 
-    possible = [axes for axes in AXES if len(axes) == array.ndim and sides(axes)["C"] in (*_CHANNELS, 2)]
+
+def _likely_axes(array: np.ndarray, possible: Sequence[str]) -> list[str]:
+    """Nobody means a picture that is only as high or as wide as a list of channels."""
+    sides = {axes: _sides(array, axes) for axes in possible}
+    usual = [axes for axes in possible if sides[axes]["C"] in _CHANNELS]
+    likely = [axes for axes in usual if min(sides[axes]["H"], sides[axes]["W"]) > 4] or usual
+    if likely == ["CHW", "NHW"] and (len(array) == 1 or (len(array) == 3 and values.planes_are_channels(array))):
+        return ["CHW"]
+    return likely
+
+
+def _decide_axes(array: np.ndarray, name: str, stated: str | None) -> str:
+    possible = [axes for axes in AXES if len(axes) == array.ndim and _sides(array, axes)["C"] in (*_CHANNELS, 2)]
     if stated in possible and array.size:
         return stated
     if stated or not possible or not array.size:
@@ -80,11 +91,7 @@ def _decide_axes(array: np.ndarray, name: str, stated: str | None) -> str:
         raise DataError(
             f"{name} has shape {array.shape}, which is not {wanted}. Reshape it, or set axes (--axes NHWC)."
         )
-    # Nobody means a picture that is only as high or as wide as a list of channels.
-    usual = [axes for axes in possible if sides(axes)["C"] in _CHANNELS]
-    likely = [axes for axes in usual if min(sides(axes)["H"], sides(axes)["W"]) > 4] or usual
-    if likely == ["CHW", "NHW"] and (len(array) == 1 or (len(array) == 3 and values.planes_are_channels(array))):
-        return "CHW"
+    likely = _likely_axes(array, possible)
     if len(likely) != 1:
         choices = " or ".join(likely or possible)
         raise DataError(

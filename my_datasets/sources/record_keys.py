@@ -70,17 +70,8 @@ class RecordKeys:
         if not records.picture_keys:
             causes = " ".join(finding.message for finding in findings.find(records))
             raise DataError(f"No feature of {name} holds pictures. {causes} `my-datasets inspect` shows what it holds.")
-        first = {key: self._first_records(key) for key in records.picture_keys}
-        samples = {key: [one for frames in first[key] for one in frames[:2]] for key in first}
-        self._seen = {key: evidence_of(key, samples[key]) for key in samples}
-        self.main = container.main_keys(self._seen, context)
+        self._sort_out_the_pictures(records)
         photo = records.schema[self.main[0]]
-        # Pictures of many channels fit no PNG, and are kept as numbers.
-        further = [key for key in samples if key not in self.main and all(map(_fits_a_png, samples[key]))]
-        counts = {key: len(own[0]) for key, own in first.items()}
-        self.partners = {key: bytes_column(self._seen[key], self._has_several(key, counts)) for key in further}
-        raw_photos = [key for key in self.main if records.schema[key].raw and self._type_of(key) is FieldType.PHOTO]
-        self.ranges = {key: records.value_range(key) for key in raw_photos}
         self._name_key = _text_key(records, *_NAME_KEYS)
         may_be_labels = _single_keys(records, schema.TEXT, schema.NUMBERS)
         self._label_key = plainest_label(may_be_labels, is_in_a_container=True)
@@ -89,6 +80,18 @@ class RecordKeys:
         self._dropped |= {"image/format"} & set(records.schema)
         absorbed = {*self.main, *self.partners, *self._dropped, FILENAME}
         self._columns = {key: _column(field) for key, field in records.schema.items() if key not in absorbed}
+
+    def _sort_out_the_pictures(self, records: Records) -> None:
+        first = {key: self._first_records(key) for key in records.picture_keys}
+        samples = {key: [one for frames in first[key] for one in frames[:2]] for key in first}
+        self._seen = {key: evidence_of(key, samples[key]) for key in samples}
+        self.main = container.main_keys(self._seen, self._context)
+        # Pictures of many channels fit no PNG, and are kept as numbers.
+        further = [key for key in samples if key not in self.main and all(map(_fits_a_png, samples[key]))]
+        counts = {key: len(own[0]) for key, own in first.items()}
+        self.partners = {key: bytes_column(self._seen[key], self._has_several(key, counts)) for key in further}
+        raw_photos = [key for key in self.main if records.schema[key].raw and self._type_of(key) is FieldType.PHOTO]
+        self.ranges = {key: records.value_range(key) for key in raw_photos}
 
     def _has_several(self, key: str, counts: Mapping[str, int]) -> bool:
         """Says whether each photo has a list of these pictures. `counts` are those of the first record."""

@@ -85,13 +85,16 @@ def find(
         header = TableHeader(first.number, ["", *names])
     else:
         header = TableHeader(first.number, names)
+    _require_sound(header, name, key_column)
+    return header
 
+
+def _require_sound(header: TableHeader, name: str, key_column: str | None) -> None:
     known = [column or _unnamed(number) for number, column in enumerate(header.names, 1)]
     if key_column and key_column not in known:
         raise DataError(f"{name} has no column named '{key_column}'. Its columns are: {first_few(known, 12)}.")
     if repeated := [column for column in known if known.count(column) > 1]:
         raise DataError(f"{name} has two columns named '{repeated[0]}'. Rename one.")
-    return header
 
 
 def _without_names(first: Line, lines: Sequence[Line], name: str) -> TableHeader:
