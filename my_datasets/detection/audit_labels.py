@@ -102,7 +102,7 @@ def _no_set_is_unread(unread: Sequence[LabelFile], case: Case) -> list[LabelFile
             name = f"*.{suffix}" if suffix else "*"
             glob = posixpath.join("/", escaped(folder), "**", name)
             raise doubt(
-                f"{posixpath.join(case.listing.name, folder, name)} has a file for each photo, such as "
+                f"{posixpath.join(example.root, folder, name)} has a file for each photo, such as "
                 f"{example.path}, and would not be used. {_cause(example)}",
                 *label_ways.as_texts(files, case),
                 Way(f"Without {posixpath.join(folder, name)}", ignoring(glob), drops_labels=True),

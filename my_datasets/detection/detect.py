@@ -76,12 +76,20 @@ def detect(inventory: Inventory, nearby: Sequence[LabelFile], given: Reading, is
     if any(listing.labels for listing in listings):
         if not given.options.detect:
             return given
-        return given.taking(None if is_typed else _objects_in_records(listings, given), _pages(inventory, given))
+        objects = None if is_typed else _objects_in_records(listings, given)
+        return given.taking(objects, _metadata_beside_a_container(label_files), _pages(inventory, given))
     if not given.options.detect:
         partners = _asked_partners(listings, given)
         return given.taking(partners and partners.as_pairs(listings[0].root))
 
     return _with_targets(label_files, nearby, given, is_typed).taking(_pages(inventory, given))
+
+
+def _metadata_beside_a_container(label_files: LabelFiles) -> Way | None:
+    """One side may be a container, and the other a folder."""
+    folders = [listing.root for listing in label_files.listings if not listing.labels]
+    metadata = [file for file in table.metadata_files(label_files) if file.root in folders]
+    return _metadata(metadata, label_files, may_label=False) if metadata else None
 
 
 def _pages(inventory: Inventory, given: Reading) -> Way | None:

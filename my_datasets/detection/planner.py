@@ -105,7 +105,7 @@ class _Attempt:
         context = self._planner.tools._replace(options=given.options, kind=given.kind, log=self.log)
         if isinstance(given.sources, Merged):
             parts = merge.gather_each(given.sources, survey, context, self._gather)
-            whole = merge.merged(parts, given.sources, given.options)
+            whole = merge.merged(parts, given.sources, given.options, self.log)
         else:
             whole = self._gather(given.sources, survey, context)
             parts = [whole]

@@ -19,8 +19,8 @@ from my_datasets.globs import escaped
 from my_datasets.labels import box_table, neighbours
 from my_datasets.labels.label_file import LabelFile, LabelFiles
 from my_datasets.labels.name_index import Name
-from my_datasets.labels.table import Keys, keys_of
-from my_datasets.labels.tables.cells import Table, column_name
+from my_datasets.labels.table import METADATA_NAMES, Keys, keys_of, metadata_files
+from my_datasets.labels.tables.cells import FILE_COLUMN, Table, column_name
 from my_datasets.labels.tables.read import read_table
 from my_datasets.sources.file import File
 from my_datasets.sources.listing import Log
@@ -58,6 +58,8 @@ def start_of(file: LabelFile, label_files: LabelFiles) -> tuple[Table, float]:
             data = data[: data.rfind(b"\n", 0, data.rfind(b'"')) + 1]
         data += b"\0" * (len(data) % 2 if data.startswith(b"\xff\xfe") else 0)  # In UTF-16, a line ends in two bytes.
     key = column_name(label_files.options.id_column) if label_files.options.id_column else None
+    if file.kind == "csv" and file.name.lower() in METADATA_NAMES and file in metadata_files(label_files):
+        key = FILE_COLUMN  # It may be the only column.
     return read_table(data, file.location, key, label_files.index.knows), file.file.size / max(len(data), 1)
 
 

@@ -75,7 +75,7 @@ def nearby_files(survey: Survey) -> list[LabelFile]:
     return [file for part in survey if part.purpose is Purpose.NEARBY for file in as_label_files(part.files, part.root)]
 
 
-def annotation_offer(given: str, label_files: LabelFiles, survey: Survey, context: Context) -> LabelFiles:
+def _annotation_files(given: str, label_files: LabelFiles, survey: Survey, context: Context) -> LabelFiles:
     """Returns the files that a value of the option `annotations` leads to, and those nearby."""
     listing = label_files.listings[0]
     own = label_files.inventory.own_files
@@ -154,7 +154,7 @@ def _read_objects(label_files: LabelFiles, survey: Survey, context: Context) -> 
         raise UsageError("Objects come from one place. Give either annotations, or one key with the type instances.")
     if numbering:
         return read_instances(numbering[0], dataclasses.replace(label_files, files=label_files.inventory.own_files))
-    return read_annotations(annotation_offer(annotations, label_files, survey, context)) if annotations else []
+    return read_annotations(_annotation_files(annotations, label_files, survey, context)) if annotations else []
 
 
 def read_labels(inventory: Inventory, survey: Survey, context: Context) -> ReadLabels:

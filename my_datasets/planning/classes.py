@@ -132,6 +132,8 @@ def _with_sides_as_labels(samples: Sequence[Sample], columns: Columns, log: Log)
         is_text = any(isinstance(sample.values.get("label"), str) for sample in samples)
         plain = PlainColumn(storage=Storage.TEXT if is_text else Storage.INT)
         changed[stored_as] = plain if own.type is FieldType.CLASS else own
+        if is_text and own.type is FieldType.CLASS:  # The other side may number its classes.
+            change_labels(samples, "label", str)
     shared = {side: {"label": side} for side in SIDES}
     for sample in samples:
         sample.rename("label", stored_as)

@@ -41,6 +41,13 @@ class Contents(NamedTuple):
     def followed_by(self, others: "Contents") -> "Contents":
         return Contents(*map(np.concatenate, zip(self, others, strict=True)))
 
+    def known_by_bytes(self, rows: list[int]) -> "Contents":
+        """Returns these contents with the hashes of some rows as their identities."""
+        identities = self.identities.copy()
+        is_of_the_identity = np.arange(self.hashes.shape[1]) % _HASH_BYTES < IDENTITY_BYTES
+        identities[rows] = self.hashes[rows][:, is_of_the_identity]
+        return self._replace(identities=identities)
+
     def identical(self, with_side_b: bool) -> tuple[np.ndarray, np.ndarray]:
         """Returns the first row of each distinct content, and for each row the number of its content."""
         hashes = np.ascontiguousarray(self.identities if with_side_b else self.identities[:, :IDENTITY_BYTES])

@@ -102,7 +102,8 @@ def _exact_originals(samples: Sequence[Sample], contents: Contents) -> dict[int,
     """Returns, for each sound row, the row that is kept in its place."""
     sound = np.flatnonzero(contents.is_sound).tolist()
     sound.sort(key=lambda row: _precedence(samples[row]))
-    _, content_of = contents.identical(with_side_b=True)
+    frames = [row for row in sound if samples[row].is_frame]  # The identity of one says only where it came from.
+    _, content_of = contents.known_by_bytes(frames).identical(with_side_b=True)
     first_of = _firsts(sound, content_of)
     return {row: first_of[content_of[row]] for row in sound}
 

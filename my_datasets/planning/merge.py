@@ -25,7 +25,7 @@ from my_datasets.options import Options, paths_in
 from my_datasets.planning.classes import names_of_classes
 from my_datasets.planning.common_columns import common_columns, has_no_labels
 from my_datasets.planning.gather import Gathered
-from my_datasets.planning.sample import Sample, source_key
+from my_datasets.planning.sample import Sample, source_key, source_key_note
 from my_datasets.sources.listing import Context, Log
 from my_datasets.sources.survey import Purpose, Survey
 from my_datasets.spec import Source, short_names, source_name
@@ -58,12 +58,14 @@ def gather_each(
     return parts
 
 
-def merged(parts: Sequence[Gathered], sources: Sequence[Source], options: Options) -> Gathered:
+def merged(parts: Sequence[Gathered], sources: Sequence[Source], options: Options, log: Log) -> Gathered:
     _require_targets_in_all(parts, sources, options)
     _require_named_objects(parts, options)
     columns = common_columns(parts)
-    if not options.ignores(SOURCE) or options.goes_by(SOURCE):
-        _add_source_column(parts, columns)
+    # An option that goes by this name means the sources' own column, if they have one.
+    is_wanted = SOURCE not in columns if options.goes_by(SOURCE) else not options.ignores(SOURCE)
+    if is_wanted:
+        _add_source_column(parts, columns, log)
     return dataclasses.replace(
         parts[0],
         samples=[sample for part in parts for sample in part.samples],
@@ -105,10 +107,11 @@ def _require_named_objects(parts: Sequence[Gathered], options: Options) -> None:
         )
 
 
-def _add_source_column(parts: Sequence[Gathered], columns: dict[str, Column]) -> None:
+def _add_source_column(parts: Sequence[Gathered], columns: dict[str, Column], log: Log) -> None:
     stored_as = source_key(SOURCE, columns)
     if SOURCE in columns:
         columns[stored_as] = columns.pop(SOURCE)
+        log.note(source_key_note(SOURCE, stored_as))
     columns[SOURCE] = PlainColumn(storage=Storage.TEXT)
     for part in parts:
         for sample in part.samples:

@@ -63,6 +63,7 @@ def cyclegan_batches(
     num_workers: int | None = None,
     pure_tf: bool = False,
     domains: tuple[str, str] | None = None,
+    drop_remainder: bool = False,
 ) -> Any:
     """Returns one epoch of `(a, b)` batches from an unpaired or a paired dataset, or from two classes.
 
@@ -74,7 +75,7 @@ def cyclegan_batches(
     require("preprocess", preprocess, tuple(_SCALINGS))
     geometry = _Geometry(preprocess, load_size, crop_size, flips=not no_flip)
     form = _Form.of(direction, input_nc, output_nc, nearest, value_range)
-    order = _Order.of(serial_batches, max_dataset_size)
+    order = _Order.of(serial_batches, max_dataset_size, drop_remainder)
     share = Share.of(input_context, worker_index, num_workers)
     settings = Settings(batch_size, framework, seed, cache, pure_tf, share)
 
@@ -149,13 +150,14 @@ class _Form(NamedTuple):
 class _Order(NamedTuple):
     is_serial: bool
     limit: int | None  # On the examples of each side.
+    drop_remainder: bool
 
     @classmethod
-    def of(cls, serial_batches: bool, max_dataset_size: float | None) -> "_Order":
+    def of(cls, serial_batches: bool, max_dataset_size: float | None, drop_remainder: bool) -> "_Order":
         limit = None if max_dataset_size == math.inf else cast(int | None, max_dataset_size)
         if limit is not None:
             require_count("max_dataset_size", limit)
-        return cls(serial_batches, limit)
+        return cls(serial_batches, limit, drop_remainder)
 
     def sampling(self, counts: Sequence[int], settings: Settings, is_training: bool, what: str) -> Sampling:
         size, share = settings.batch_size, settings.share
@@ -165,7 +167,10 @@ class _Order(NamedTuple):
         is_even = sampling.steps == sampling.batch_count * size
         if is_training:
             is_even = max(counts) % (size * share.count) == 0
-        return dataclasses.replace(sampling, drop_remainder=is_even)
+        sampling = dataclasses.replace(sampling, drop_remainder=is_even or self.drop_remainder)
+        if not sampling.batch_count:
+            raise UsageError(f"{what} has too few examples for one whole batch. Leave out drop_remainder.")
+        return sampling
 
 
 class _Geometry(NamedTuple):

@@ -53,7 +53,7 @@ class File:
     def read(self, limit: int | None = None) -> Content:
         assert self.loader
         try:
-            return self.loader(self.locator, self.size if limit is None else limit)
+            return self.loader(self.locator, self.size if limit is None else min(limit, self.size))
         except OSError as error:
             raise BadPhoto(unreadable(error, self.path)) from error
 

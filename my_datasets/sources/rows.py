@@ -152,6 +152,8 @@ def _with_merged_classes(key: str, parts: Sequence[Labels]) -> list[Column]:
 
 def merged_labels(parts: Sequence[Labels]) -> Labels:
     """Makes one of the labels that several sources give. Classes are merged by name."""
+    if len(parts) == 1:
+        return parts[0]
     merged = dataclasses.replace(parts[0], rows=[row for part in parts for row in part.rows], columns={})
     merged.is_typed = all(part.is_typed for part in parts)
     merged.used = Used({key for part in parts for key in part.used.keys}, parts[0].used.options)

@@ -160,3 +160,10 @@ def test_a_column_that_must_yield_its_name_overwrites_no_other():
     report = build("x", ["one", "two"])
     stored = [values_of(report, key)[0] for key in ("source", "source_source", "source_source_source")]
     assert stored == [b"one", b"crawl", b"web"]
+
+
+def test_an_option_goes_by_the_sources_own_column_called_source():
+    for seed, source in enumerate(("one", "two")):
+        save(f"{source}/a.jpg", scene(seed))
+        write(f"{source}/metadata.csv", f"file_name,source\na.jpg,{('web', 'own')[seed]}\n")
+    assert list(read_back(build("x", ["one", "two"], where="source=own"))) == ["two/a.jpg"]

@@ -66,6 +66,13 @@ def test_evaluation_sees_every_example_once(reader):
     assert len(seen) == len(set(seen)) == 19
 
 
+@pytest.mark.parametrize(("drop_remainder", "steps"), [(False, 3), (True, 2)])
+def test_cyclegan_workers_may_drop_the_remainder(drop_remainder, steps):
+    build("x", tree("in", *(f"train{side}/{n}.jpg" for side in "AB" for n in range(5))))
+    readers = workers(2, read=cyclegan_batches, load_size=8, crop_size=8, drop_remainder=drop_remainder)
+    assert [len(list(reader)) for reader in readers] == [steps, steps]
+
+
 def test_two_cyclegan_workers_meet_every_pair():
     build("x", tree("in", *(f"train{side}/{n}.jpg" for side in "AB" for n in range(4))))
     readers = workers(2, read=cyclegan_batches, load_size=8, crop_size=8, framework="numpy", with_names=True, seed=0)

@@ -4,7 +4,19 @@ import json
 from pathlib import Path
 
 import pytest
-from helpers import build, encode, labels_of, read_back, scene, values_of, write_parquet, write_tar
+from helpers import (
+    build,
+    encode,
+    labels_of,
+    read_back,
+    save,
+    scene,
+    values_of,
+    write,
+    write_parquet,
+    write_records,
+    write_tar,
+)
 
 import my_datasets
 from my_datasets import DataError
@@ -68,3 +80,38 @@ def test_a_truncated_parquet_file_is_named():
     Path("train.parquet").write_bytes(Path("train.parquet").read_bytes()[:-20])
     with pytest.raises(DataError, match=r"train\.parquet is no sound Parquet file"):
         build("hub", "train.parquet")
+
+
+@pytest.mark.parametrize("name", ["metadata.csv", "metadata.jsonl"])
+def test_a_table_in_a_tar_ends_where_its_member_does(name):
+    table = "file_name,label\n1.jpg,cat\n" if name.endswith("csv") else '{"file_name": "1.jpg", "label": "cat"}'
+    write_tar("in.tar", {name: table.encode(), "1.jpg": encode(scene(0))})
+    assert build("x", "in.tar").class_counts == {"train": {"cat": 1}}
+
+
+def test_a_folders_metadata_is_read_beside_a_side_of_records():
+    save("a/1.jpg", scene(0))
+    write("a/metadata.csv", "file_name,owner\n1.jpg,ann\n")
+    write_records("b.tfrecord", [{"image": encode(scene(1))}])
+    assert values_of(build("x", a="a", b="b.tfrecord"), "owner", "trainA") == [b"ann"]
+
+
+def test_an_export_of_bare_records_builds_again(cli):
+    write_records("in.tfrecord", [{"image": encode(scene(seed))} for seed in range(3)])
+    cli("export", "in.tfrecord", "out")
+    assert build("x", "out").splits == {"train": 3}
+
+
+def test_one_side_may_number_its_classes_and_the_other_name_them():
+    write_records("a.tfrecord", [{"image": encode(scene(0)), "label": 3}])
+    write_records("b.tfrecord", [{"image": encode(scene(1)), "label": b"cat"}])
+    report = build("x", a="a.tfrecord", b="b.tfrecord")
+    assert [values_of(report, "source_label", split) for split in ("trainA", "trainB")] == [[b"3"], [b"cat"]]
+
+
+def test_the_features_that_gave_the_objects_are_not_stored_beside_them():
+    edges = {"xmin": 0.1, "xmax": 0.6, "ymin": 0.2, "ymax": 0.8}
+    boxes = {f"image/object/bbox/{edge}": [value] for edge, value in edges.items()}
+    write_records("in.tfrecord", [{"image/encoded": encode(scene(0)), "image/object/class/text": [b"cat"], **boxes}])
+    (example,) = read_back(build("x", "in.tfrecord")).values()
+    assert set(example) == {"image", "image/filename", "objects"}

@@ -217,3 +217,9 @@ def test_a_column_of_pictures_may_be_called_time():
     write("table.csv", "file,time\na.mp4,clock.mp4\n")
     report = build("x", "in", labels="table.csv", types={"time": "photo"}, every=1)
     assert values_of(report, "time") == [0, 1] and len(values_of(report, "source_time")) == 2
+
+
+def test_identical_frames_of_one_video_are_duplicates():
+    film("in/still.mkv", [np.full((48, 64, 3), 90, np.uint8)] * 60)
+    assert build("x", "in", every=0.5).splits["train"] > 1
+    assert build("y", "in", every=0.5, drop_duplicates=True).splits == {"train": 1}
