@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import operator
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -134,7 +135,7 @@ def triage(found: Iterable[File], is_remote: bool = False) -> tuple[list[File], 
     """Returns the pictures and the other files. A picture's extension, or else its first bytes, make it one."""
     pictures = []
     others = []
-    found = list(found)
+    found = sorted(found, key=operator.attrgetter("path"))  # Detection looks at a few, which must be the same few.
     # In a bucket, a look into every label file would cost a request each.
     picture_stems = {_stem(file.path) for file in found if formats.has_photo_suffix(file.path)} if is_remote else set()
     for file in found:

@@ -115,3 +115,12 @@ def test_the_features_that_gave_the_objects_are_not_stored_beside_them():
     write_records("in.tfrecord", [{"image/encoded": encode(scene(0)), "image/object/class/text": [b"cat"], **boxes}])
     (example,) = read_back(build("x", "in.tfrecord")).values()
     assert set(example) == {"image", "image/filename", "objects"}
+
+
+def test_the_order_of_an_archives_members_does_not_change_what_is_found(cli):
+    members = {f"{'CD'[n % 2]}{n:03d}.jpg": encode(scene(n)) for n in range(24)}
+    stops = []
+    for ordered in (members, dict(reversed(members.items()))):
+        write_tar("in.tar", ordered)
+        stops.append(cli("build", "x", "--from", "in.tar", code=1).err)
+    assert stops[0] == stops[1]
