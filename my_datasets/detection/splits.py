@@ -27,11 +27,19 @@ def _adds_splits(splits: Iterable[Split | None], label_files: LabelFiles) -> boo
     return has_train and bool(known - of_folders - {Split.TRAIN}) and not any(map(fractions.get, filter(None, known)))
 
 
+def _is_mere_data(key: str, label_files: LabelFiles) -> bool:
+    """A column that was given a type does not overrule folders of splits, as in an export."""
+    options = label_files.options
+    if options.ignores(key):
+        return True
+    return key in options.declared and any(splits_in({file.folder for file in label_files.pictures}).values())
+
+
 def column_of_splits(file: LabelFile, label_files: LabelFiles) -> str | None:
     """Returns the column that may hold them, by the start of the table. A faulty one is reported when it is read."""
     with contextlib.suppress(DataError):
         table = start_of(file, label_files)[0]
-        columns = [key for key in table.columns if not label_files.options.ignores(key)]
+        columns = [key for key in table.columns if not _is_mere_data(key, label_files)]
         return split_column.choose(columns, table.rows) or next(filter(names_a_split, columns), None)
     return None
 

@@ -2,6 +2,8 @@
 
 import shlex
 
+from my_datasets.arguments import IGNORE
+from my_datasets.conventions.names import names_a_split
 from my_datasets.example.columns import (
     IGNORE_ID,
     OBJECT_BOX,
@@ -13,6 +15,7 @@ from my_datasets.example.columns import (
     counted_key,
 )
 from my_datasets.example.outlines import box_key
+from my_datasets.exporting.to_folder import would_gain_classes
 from my_datasets.files import Json
 from my_datasets.options import Options, as_flags
 from my_datasets.stored.dataset import Stored
@@ -26,7 +29,19 @@ def _needs_its_type(key: str, column: Column, stored: Stored) -> bool:
     if column.is_picture:
         return column.is_top_level_image and key not in _PREFIXES and stored.record.kind != OWN_KIND
     was_declared = key in Options().updated({"types": stored.record.options.get("types")}).declared
-    return column.type in _TARGET_TYPES or (was_declared and column.type in (FieldType.CLASS, FieldType.PLAIN))
+    might_give_the_splits = names_a_split(key) and column.storage is Storage.TEXT
+    is_told_apart = (was_declared or might_give_the_splits) and column.type in (FieldType.CLASS, FieldType.PLAIN)
+    return column.type in _TARGET_TYPES or is_told_apart
+
+
+def _needs_its_classes(column: Column, stored: Stored) -> bool:
+    """Without the list, a build would sort the classes that it meets, and hold them against the folders' names."""
+    record = stored.record
+    met = {name for counts in record.class_counts.values() for name, count in counts.items() if count}
+    was_relabelled = record.is_merged or not record.options.keys().isdisjoint(("classes", "rename", "exclude"))
+    are_numbers = all(map(str.isdecimal, column.names))
+    is_as_met = not met or are_numbers or list(column.names) == sorted(met.intersection(column.names))
+    return was_relabelled or column.type is FieldType.TAGS or not is_as_met
 
 
 def _mask_classes(columns: Columns) -> list[str]:
@@ -52,12 +67,16 @@ def options_back(stored: Stored, columns: Columns, with_objects: bool) -> Json:
     counted = columns.get(counted_key(columns) or "")
     if label.type is FieldType.NUMBER:
         options["label_column"] = list(label.names)
-    if counted and ("classes" in stored.record.options or counted.type is FieldType.TAGS):
+    if counted and stored.record.kind != "unpaired" and _needs_its_classes(counted, stored):
         options["classes"] = list(counted.names)
+    if would_gain_classes(stored):
+        options["types"].append(f"label={IGNORE}")
+    options["lossless"] = stored.record.options.get("lossless")
     return {name: value for name, value in options.items() if value}
 
 
 def flags_back(options: Json) -> str:
     """Names with commas cannot be typed, and the export's own file of options has them."""
-    typable = {name: value for name, value in options.items() if not any("," in one for one in value)}
+    lists = {name: value for name, value in options.items() if isinstance(value, list)}
+    typable = {name: value for name, value in options.items() if not any("," in one for one in lists.get(name, ()))}
     return shlex.join(word for name, value in typable.items() for word in as_flags(name, value))

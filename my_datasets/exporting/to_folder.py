@@ -117,11 +117,21 @@ def _cells_of(example: Json, columns: Columns) -> Json:
     return cells
 
 
+def would_gain_classes(stored: Stored) -> bool:
+    """The folders of photos with no labels may be named after a stack, an archive or a source."""
+    label = stored.columns.get("label")
+    if label is None or label.type is not FieldType.CLASS or label.names or stored.record.code:
+        return False
+    paths = (row["path"] for row in stored.manifest() if row["split"])
+    return any(place_of(path.split("/")[:-1], with_sides=False).rest for path in paths)
+
+
 def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
     kind = stored.record.kind
     main_key = sorted(stored.image_keys, key=lambda key: key != "image")[:1]
     sides = ["image_a", "image_b"] if kind == "paired" else main_key
     has_objects = box_key(stored.columns) is not None and bool(sides)
+    drops_the_label = kind == "unpaired" or would_gain_classes(stored)
     for number, (split, example) in enumerate(stored.examples()):
         pictures: Json = {
             key: [_as_file(one, column) for one in example[key]] if column.is_list else _as_file(example[key], column)
@@ -129,7 +139,7 @@ def from_dataset(stored: Stored, columns: Columns) -> Iterator[Exported]:
             if column.is_picture
         }
         fields = _cells_of(example, columns)
-        if kind == "unpaired":
+        if drops_the_label:
             fields.pop("label", None)
         *folders, name = without_any_home(str(example.get(FILENAME) or f"{number:06d}")).split("/")
         placed = {key: (_folder_of(key, folders, split, stored), pictures.pop(key)) for key in sides}

@@ -123,6 +123,12 @@ def _what_counts(selection: Selection, options: Json) -> Callable[[str], bool] |
     return lambda path: any(one.match(path) for one in patterns) or is_mask_key(posixpath.basename(path))
 
 
+def _may_be_a_globs_root(path: str, roots: Sequence[str]) -> bool:
+    """The root of a glob's files is the folder that they share, which is not known before they are listed."""
+    bases = [str(Glob.of(as_path(root)).base) for root in roots if is_pattern(root) and not is_url(root)]
+    return any(f"{path}/".startswith(f"{base}/") for base in bases) and as_path(path).is_dir()
+
+
 def _named_by_options(
     chosen: Sequence[Selection], options: Json, data_dir: Location, target: Location | None
 ) -> Iterator[Surveyed]:
@@ -137,7 +143,8 @@ def _named_by_options(
         yield Surveyed(Purpose.BACKGROUNDS, files_of(selection_of(path).location, data_dir, target))
     for option in ("labels", "exclude", "mask_classes"):
         for path in paths_in(options).get(option, ()):
-            if not (path in roots or is_packed(path, places) or is_a_pattern_of_labels(path)):
+            is_a_root = path in roots or (option == "labels" and _may_be_a_globs_root(path, roots))
+            if not (is_a_root or is_packed(path, places) or is_a_pattern_of_labels(path)):
                 yield Surveyed(Purpose.OTHER, [_by_content(option, path)])
 
 

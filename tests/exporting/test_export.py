@@ -1,5 +1,6 @@
 import csv
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -123,3 +124,45 @@ def test_nothing_is_overwritten(cli):
     Path("empty").mkdir()
     cli("export", "x", "empty")
     assert sorted(path.name for path in Path("empty").iterdir()) == ["1.jpg", "metadata.csv"]
+
+
+def built_back(cli):
+    """Exports x, and builds the export with the flags that were printed."""
+    flags = cli("export", "x", "out").out.strip().partition(" give ")[2].removesuffix(".")
+    cli("build", "back", "--from", "out", *shlex.split(flags))
+    return build("back")
+
+
+def test_an_export_keeps_the_numbers_that_a_rebuild_gave(cli):
+    tree("in", "cat/1.jpg", "dog/2.jpg")
+    build("x", "in")
+    save("in/ant/3.jpg", scene(9))
+    assert class_names(build("x")) == class_names(built_back(cli)) == ["cat", "dog", "ant"]
+
+
+def test_an_export_with_renamed_classes_builds(cli):
+    tree("in", *(f"{name}/{name}{n}.jpg" for name in ("cat", "dog", "fox") for n in range(3)))
+    assert build("x", "in", rename={"cat": "dog"}).class_counts == built_back(cli).class_counts
+
+
+def test_an_export_with_no_labels_gains_none(cli):
+    tree("in", "monday/1.jpg", "tuesday/2.jpg")
+    build("x", "in", types={"label": "ignore"})
+    assert built_back(cli).class_counts == {}
+
+
+def test_a_column_called_split_does_not_overrule_an_exports_folders(cli):
+    write_records("in.tfrecord", [{"image": encode(scene(n)), "split": (b"train", b"test")[n % 2]} for n in range(12)])
+    assert build("x", "in.tfrecord", validation_fraction=0.25, stratify=True).splits == {"train": 9, "validation": 3}
+    assert built_back(cli).splits == {"train": 9, "validation": 3}
+
+
+def test_an_export_of_a_lossless_dataset_stays_lossless(cli):
+    save("in/1.png", scene(0))
+    assert contents(build("x", "in", lossless=True)) == contents(built_back(cli))
+
+
+def test_the_command_of_a_glob_with_metadata_works():
+    save("in/images/1.jpg", scene(0))
+    Path("in/metadata.csv").write_text("file_name,breed\nimages/1.jpg,tabby\n")
+    assert build("x", "in/**/*").class_counts == {"train": {"tabby": 1}}  # This `build` runs the command too.
