@@ -30,7 +30,7 @@ from my_datasets.stored import framing, serializing
 from my_datasets.stored.access import RecordReader
 from my_datasets.stored.dataset import Stored
 
-_PHOTO_CODE_REVISION = 5  # Raise it when photos/ gives other bytes for the same input.
+_PHOTO_CODE_REVISION = 6  # Raise it when photos/ gives other bytes for the same input.
 _PLAIN_VERDICTS = {"kept": (), "stripped": STRIPPED}  # Most examples have one of these, which need no JSON.
 
 
