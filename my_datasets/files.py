@@ -354,13 +354,12 @@ def without_home(text: str) -> str:
 
 def without_any_home(value: object) -> Any:
     """Hides whoever's home a path begins with, also in lists. Records often come from another machine."""
+    return with_texts(value, lambda text: _ANY_HOME.sub(_code_of_a_home, without_home(text)))
 
-    def hidden(home: re.Match[str]) -> str:
-        return (
-            "~" + hashlib.sha256(home[1].encode(errors="replace")).hexdigest()[:4]
-        )  # The files of two people stay apart.
 
-    return with_texts(value, lambda text: _ANY_HOME.sub(hidden, without_home(text)))
+def _code_of_a_home(home: re.Match[str]) -> str:
+    """A bare ~ would make namesakes of the files of two people."""
+    return "~" + hashlib.sha256(home[1].encode(errors="replace")).hexdigest()[:4]
 
 
 def with_texts(value: object, changed: Callable[[str], str]) -> Any:

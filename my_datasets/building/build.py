@@ -227,8 +227,8 @@ class Build(_Work):
         """Only a run shows whether a builder's own code has found anything new."""
         if not self.request.definition.reads_unseen or self.request.run.force or not self.past.is_in_place:
             return False
-        has_same_result = (record.contents, record.outcomes) == (previous.record.contents, previous.record.outcomes)
-        return has_same_result and _is_up_to_date(self, previous)
+        before, now = ((one.contents, one.columns, one.outcomes) for one in (previous.record, record))
+        return before == now and _is_up_to_date(self, previous)
 
     def _with_examples(self, record: BuildRecord, written: Written, schema: Schema | None) -> tuple[Stored, Snapshot]:
         """Writes the list of examples and the id. With no schema, a builder's own code made the records."""

@@ -1,17 +1,19 @@
 """A built dataset packed for someone else, with nothing about this machine or the files that were left out."""
 
 import json
+import shlex
 import shutil
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from my_datasets.arguments import IGNORE
 from my_datasets.errors import DataError
 from my_datasets.example.columns import FILENAME, Storage
 from my_datasets.example.verdicts import Outcome
 from my_datasets.files import Json, with_texts, without_any_home
-from my_datasets.options import type_flag
+from my_datasets.options import Options, as_flags
 from my_datasets.stored.dataset import Stored
 from my_datasets.stored.description import DEFAULT_CONFIG_FILE
 from my_datasets.stored.record import MANIFEST_NAME, RECORD_NAME, REUSE_NAME
@@ -43,13 +45,19 @@ def _shared_record(stored: Stored, manifest_bytes: int) -> Json:
     return record | {"is_shared": True, "is_sample": False}
 
 
+def _flags_without(key: str, stored: Stored) -> str:
+    """A build that is given one type forgets the others."""
+    options = Options().updated({"types": stored.record.options.get("types")}).extended({"types": {key: IGNORE}})
+    return shlex.join(as_flags("types", options.types))
+
+
 def _require_no_homes(stored: Stored) -> None:
     keys = [key for key, column in stored.columns.items() if column.storage is Storage.TEXT]
     for _, values in stored.examples():
         for key in keys:
             if without_any_home(values[key]) == with_texts(values[key], str):
                 continue
-            way_on = "--force" if key == FILENAME else type_flag(key, "ignore")
+            way_on = "--force" if key == FILENAME else _flags_without(key, stored)
             raise DataError(
                 f"'{key}' of {stored.path} shows a home folder, as in {values[key]}. If a builder's own code gives "
                 f"such paths, make them relative. Run `my-datasets build {stored.reference} {way_on}`, "

@@ -30,7 +30,6 @@ def content_of(picture: Image.Image) -> Content:
         return np.array(picture)
 
     file = io.BytesIO()
-    picture.save(
-        file, "PNG", icc_profile=profile, exif=exif.of_the_look(orientation) if orientation != NO_TURN else b""
-    )
+    rotation_tag = exif.of_the_look(orientation) if orientation != NO_TURN else b""
+    picture.save(file, "PNG", icc_profile=profile, exif=rotation_tag)
     return file.getvalue()

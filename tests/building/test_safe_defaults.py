@@ -244,6 +244,32 @@ def test_a_build_runs_a_generator_that_may_read_other_files():
         assert run("python", "mine.py").stdout.strip() == str({"train": count})
 
 
+NAMES_FROM_A_FILE = """
+import pathlib, my_datasets, tensorflow_datasets as tfds
+class Mine(my_datasets.CheckedBuilder):
+    VERSION = tfds.core.Version("1.0.0")
+    def _info(self):
+        label = tfds.features.ClassLabel(names=pathlib.Path("names.txt").read_text().split())
+        features = tfds.features.FeaturesDict({"image": tfds.features.Image(), "label": label})
+        return tfds.core.DatasetInfo(builder=self, features=features)
+    def _split_generators(self, manager):
+        return {"train": self._generate_examples()}
+    def _generate_examples(self):
+        yield 0, {"image": "in/0.jpg", "label": 0}
+print(my_datasets.build("mine").unchanged)
+"""
+
+
+def test_the_same_records_with_other_classes_are_a_change():
+    numbered(1)
+    write("mine.py", NAMES_FROM_A_FILE)
+    printed = []
+    for names in ("cat", "cat", "cat dog"):
+        write("names.txt", names)
+        printed.append(run("python", "mine.py").stdout.strip())
+    assert printed == ["False", "True", "False"]
+
+
 @pytest.mark.parametrize(
     "code",
     [

@@ -204,9 +204,9 @@ def test_each_page_of_a_tiff_in_a_record_is_an_example():
 def test_a_column_with_a_home_is_not_shared(cli):
     save("in/1.jpg", scene(0))
     Path("labels.csv").write_text("file,label,origin\n1.jpg,cat,/Users/secret/1.jpg\n")
-    cli("build", "x", "--from", "in", "--labels", "labels.csv")
+    cli("build", "x", "--from", "in", "--labels", "labels.csv", "--type", "label=text")
     error = cli("export", "x", "x.zip", "--format", "tfds", code=1).err
     cli(*shlex.split(error.split("`")[1])[1:])
     cli("export", "x", "x.zip", "--format", "tfds")
     assert b"secret" not in Path("x.zip").read_bytes()
-    assert read_back(build("x"))["1.jpg"]["label"] == 0
+    assert read_back(build("x"))["1.jpg"]["label"] == b"cat"
