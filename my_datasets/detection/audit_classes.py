@@ -36,10 +36,9 @@ _YEAR = re.compile(r"(?<!\d)(19|20)\d\d([01]\d(\d\d)?)?(?!\d)")
 _WORD_AND_NUMBER = re.compile(r"\w{3}.*#")  # As in seq01, unlike the face s1 or the sign 20kph.
 _MARKED = re.compile(r"[_#@$~!]+[^\W\d_]")
 _NO_CLASS = re.compile(
-    r"(new|untitled) folder[ (\d)]*|un(sorted|classified|label+ed|categori[sz]ed)|to[ _-]?sort"
-    r"|.*\b(do not|don.?t) use\b.*",
-    re.IGNORECASE,
+    r"(new|untitled) folder[ (\d)]*|unsorted|to[ _-]?sort|.*\b(do not|don.?t) use\b.*", re.IGNORECASE
 )
+_NO_CLASS_YET = re.compile(r"un(classified|label+ed|categori[sz]ed)", re.IGNORECASE)
 
 
 def _no_lone_split(case: Case) -> None:
@@ -127,6 +126,8 @@ def _none_is_set_apart(case: Case) -> None:
     """People and programs mark a folder that is no class, as in _rejected and #recycle, or leave it unnamed."""
     names = sorted(map(str, case.labels))
     marked = [name for name in names if _MARKED.match(name) or _NO_CLASS.fullmatch(name)]
+    if len(names) > 2:  # Beside one other, such a name may be its opposite.
+        marked += filter(_NO_CLASS_YET.fullmatch, names)
     if marked and 2 * len(marked) <= len(names):
         folders = [f"{escaped(name)}/" for name in marked]
         raise doubt(
