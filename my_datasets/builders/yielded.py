@@ -30,7 +30,13 @@ _NAME_KEYS = (FILENAME, "file_name", "filename")
 _OWN_STORAGES = (Storage.IMAGE, Storage.BBOX, Storage.LABEL)
 
 
+class _MayBeTurned(Exception):
+    """Only the builder's author knows whether a picture is still to be turned."""
+
+
 def _read(value: object) -> Content:
+    if isinstance(value, Image.Image) and in_memory.may_be_turned_already(value):
+        raise _MayBeTurned
     if isinstance(value, bytes):
         return value
     if isinstance(value, str | os.PathLike):
@@ -120,6 +126,12 @@ class YieldedExamples:
             return {name: self._field(name, value) for name, value in flat.items()}
         except StorageError:
             raise
+        except _MayBeTurned:
+            raise DataError(
+                f"The example {key!r} of {split} has a copy of a Pillow image with a rotation tag, which may or may "
+                "not have been applied. To apply it, yield ImageOps.exif_transpose(image). If the pixels are as they "
+                'should be, yield np.array(image.convert("RGB")).'
+            ) from None
         except (ValueError, TypeError, KeyError, AssertionError) as error:
             raise DataError(
                 f"The example {key!r} of {split} cannot be stored: {_briefly(error)}. "

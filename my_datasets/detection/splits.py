@@ -9,6 +9,7 @@ from my_datasets.conventions.names import names_a_split
 from my_datasets.conventions.splits import SPLITS, Split, splits_in
 from my_datasets.detection.tables import start_of, whole_table
 from my_datasets.errors import DataError, Way, first_few
+from my_datasets.labels import exported
 from my_datasets.labels.label_file import LabelFile, LabelFiles
 from my_datasets.labels.side_files import named_split, rows_of_lists, split_lists
 from my_datasets.labels.tables import split_column
@@ -27,19 +28,13 @@ def _adds_splits(splits: Iterable[Split | None], label_files: LabelFiles) -> boo
     return has_train and bool(known - of_folders - {Split.TRAIN}) and not any(map(fractions.get, filter(None, known)))
 
 
-def _is_mere_data(key: str, label_files: LabelFiles) -> bool:
-    """A column that was given a type does not overrule folders of splits, as in an export."""
-    options = label_files.options
-    if options.ignores(key):
-        return True
-    return key in options.declared and any(splits_in({file.folder for file in label_files.pictures}).values())
-
-
 def column_of_splits(file: LabelFile, label_files: LabelFiles) -> str | None:
     """Returns the column that may hold them, by the start of the table. A faulty one is reported when it is read."""
+    if any(own.path == exported.OPTIONS_FILE for own in label_files.inventory.own_files):
+        return None  # The splits of an export are its folders.
     with contextlib.suppress(DataError):
         table = start_of(file, label_files)[0]
-        columns = [key for key in table.columns if not _is_mere_data(key, label_files)]
+        columns = [key for key in table.columns if not label_files.options.ignores(key)]
         return split_column.choose(columns, table.rows) or next(filter(names_a_split, columns), None)
     return None
 

@@ -13,14 +13,22 @@ _DEEP_MODES = ("I", "I;16", "F")
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA")
 
 
+def _orientation(picture: Image.Image) -> int:
+    return exif.orientation(picture.info.get("exif") or b"", picture.info.get("xmp") or b"")
+
+
+def may_be_turned_already(picture: Image.Image) -> bool:
+    """A copy keeps the rotation tag even once it has been turned by hand. Only what was opened has a format."""
+    return not picture.format and _orientation(picture) != NO_TURN
+
+
 def content_of(picture: Image.Image) -> Content:
     """Returns its pixels, or a PNG where those alone would not say how it looks."""
     picture.load()
     if picture.mode in _DEEP_MODES:
         return np.array(picture)
     tags = picture.info.get("exif") or b""
-    # A copy keeps the tag even once it has been turned by hand, and only what was opened has a format.
-    orientation = exif.orientation(tags, picture.info.get("xmp") or b"") if picture.format else NO_TURN
+    orientation = _orientation(picture)
     profile = picture.info.get("icc_profile") or (adobe_rgb.PROFILE if exif.says_adobe_rgb(tags) else b"")
     if picture.mode not in (*_PLAIN_MODES, "1", "P"):
         picture = colour.to_srgb(colour.to_opaque(picture), profile)

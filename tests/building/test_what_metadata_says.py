@@ -12,10 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow_datasets as tfds
 from helpers import build, decode, difference, encode, files_in, gps_exif, read_back, save, scene, write_records
-from PIL import Image, ImageSequence, TiffImagePlugin
+from own_builders import built
+from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin
 
-from my_datasets import files
+from my_datasets import DataError, files, source
 from my_datasets.options import Options
 from my_datasets.photos import adobe_rgb, in_memory
 from my_datasets.photos.prepare import prepare
@@ -179,8 +181,17 @@ def test_a_pillow_image_means_what_its_file_does():
     opened = Image.open(io.BytesIO(encode(green, "PNG", exif=turned_exif(), icc_profile=adobe_rgb.PROFILE)))
     pixels = decode(prepare(in_memory.content_of(opened), Options()).data)
     assert pixels.shape == (30, 20, 3) and pixels[9, 9].tolist() == pytest.approx((40, 180, 60), abs=4)
-    turned_by_hand = opened.rotate(-90, expand=True)
-    assert decode(prepare(in_memory.content_of(turned_by_hand), Options()).data).shape == pixels.shape
+
+
+def test_a_copy_of_a_tagged_pillow_image_stops_and_both_ways_on_work():
+    opened = Image.open(io.BytesIO(encode(scene(0), exif=turned_exif())))
+    features = {"image": tfds.features.Image()}
+    with pytest.raises(DataError, match="exif_transpose"):
+        built(features, {0: {"image": opened.convert("RGB")}})
+    transposed = ImageOps.exif_transpose(opened.convert("RGB"))
+    turned_by_hand = np.array(opened.rotate(-90, expand=True).convert("RGB"))
+    built(features, {0: {"image": transposed}, 1: {"image": turned_by_hand}})
+    assert [one["image"].shape for one in source("mine")] == [(64, 48, 3)] * 2
 
 
 @pytest.mark.parametrize("line", ["/home/second/cats/1.jpg", "/home/second"])

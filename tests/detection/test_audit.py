@@ -786,3 +786,10 @@ def test_the_source_of_a_box_is_not_its_class():
     tree("in", *(f"{n}.jpg" for n in range(4)))
     lines("in/train.csv", ["image_id,bbox,source", *(f'{n}.jpg,"[5, 5, 20, 20]",farm{n % 2}' for n in range(4))])
     assert build("x", "in").class_counts == {"train": {"object": 4}}
+
+
+def test_a_column_that_is_stored_still_adds_its_split_to_those_of_the_folders():
+    tree("in", *(f"train/{n}.jpg" for n in range(6)))
+    rows = (f"train/{n}.jpg,cat,{'val' if n < 2 else 'train'}" for n in range(6))
+    lines("in/metadata.csv", ["file_name,label,split", *rows])
+    assert build("x", "in", types={"split": "plain"}).splits == {"train": 4, "validation": 2}
