@@ -117,9 +117,8 @@ class SampleRecorder:
 
     def _identities(self, sample: Sample, example: Example, checked: Example, is_kept: bool) -> tuple[str, str]:
         first = cast(Picture, example.fields[self._main_key]).content
-        is_stored_bare = (
-            is_kept and self._schema.options.strip_exif and not sample.pictures and not sample.file.identity
-        )
+        is_a_lone_photo = not (sample.pictures or sample.file.identity)
+        is_stored_bare = is_kept and is_a_lone_photo and self._schema.options.strip_exif
         if is_stored_bare and isinstance(first, bytes) and first.startswith(jpeg.START):
             sha256 = checked.verdicts[0].sha256
             stored = cast(bytes, cast(Picture, checked.fields[self._main_key]).content)

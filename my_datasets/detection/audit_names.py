@@ -59,9 +59,14 @@ def _is_a_code(field: Field) -> bool:
     return _recurs(field) and all(map(_CODE.fullmatch, field.values))
 
 
+def _has_ids(fields: Sequence[Field]) -> bool:
+    """Says whether a field before the last tells each photo from all others."""
+    return any(field.after and field.is_an_id for field in fields)
+
+
 def _without_shots(fields: Sequence[Field]) -> list[Field]:
     """A last number or letter tells the shots of one thing apart, unless another field has an id for each photo."""
-    has_ids = any(field.after and field.is_an_id for field in fields)
+    has_ids = _has_ids(fields)
     last = [one for one in fields if one.before and not one.after and max(map(len, one.values)) <= _LONGEST_SHOT]
     return [field for field in fields if has_ids or field not in last]
 
@@ -100,7 +105,7 @@ def _is_a_text(field: Field, files: Sequence[File]) -> bool:
 
 
 def _has_a_label(fields: Sequence[Field], all_fields: Sequence[Field], files: Sequence[File]) -> bool:
-    has_ids = any(field.is_an_id and field.after for field in all_fields)
+    has_ids = _has_ids(all_fields)
     return any(
         _is_a_word(field, has_ids) or _is_a_code(field) or _is_an_amount(field) or _is_a_text(field, files)
         for field in fields

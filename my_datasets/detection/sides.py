@@ -109,6 +109,16 @@ def _types_by_looks(
     return ways
 
 
+def _grey_pixels(file: File) -> np.ndarray | None:
+    """A colour picture of 8 bits is known by its header, and is not decoded."""
+    content = file.read()
+    if not isinstance(content, bytes):
+        return None
+    may_be_grey = decode.header(content).is_deep or formats.open_picture(content).mode in ("1", "L")
+    pixels = decode.to_array(content) if may_be_grey else None
+    return pixels if pixels is not None and pixels.shape[2] == 1 else None
+
+
 def _highest_grey(files: Sequence[File]) -> np.unsignedinteger | None:
     """Returns the highest level, in its own type, where the pictures are grey and lossless, and all are dark."""
     levels = []
@@ -116,11 +126,12 @@ def _highest_grey(files: Sequence[File]) -> np.unsignedinteger | None:
         if file.suffix not in ("png", "tif", "tiff"):
             return None
         with contextlib.suppress(BadPhoto):
-            content = file.read()
-            pixels = decode.to_array(content) if isinstance(content, bytes) else None
-            if pixels is None or pixels.shape[2] > 1 or pixels.max() >= _LEAST_WHITE.get(pixels.dtype.name, -np.inf):
+            pixels = _grey_pixels(file)
+            if pixels is None or pixels.dtype.name not in _LEAST_WHITE:
                 return None
             levels.append(pixels.max())
+            if levels[-1] >= _LEAST_WHITE[pixels.dtype.name]:
+                return None
     return max(levels, default=None)
 
 

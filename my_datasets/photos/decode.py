@@ -39,9 +39,10 @@ def header(content: Content) -> Header:
         if name == "JPEG":
             frame = jpeg.read_header(content)
             return Header(frame.width, frame.height, exif.orientation(frame.exif, frame.xmp))
-        if name == "TIFF" and (size := _size_of_a_deep_tiff(_unturned(content))):
+        unturned = _unturned(content)
+        if name == "TIFF" and (size := _size_of_a_deep_tiff(unturned)):
             return Header(*size, exif.orientation(content, exif.xmp_in(content)), is_deep=True)
-        picture = formats.open_picture(_unturned(content))
+        picture = formats.open_picture(unturned)
         # pillow-heif turns the picture itself.
         orientation = NO_TURN if name == "HEIC" else exif.orientation(*exif_and_xmp(content, picture))
         is_deep = picture.mode.startswith(_DEEP_MODES) or (name == "PNG" and png.bit_depth(content) > 8)

@@ -18,7 +18,7 @@ from my_datasets.reading.opened import Opened, SplitName
 from my_datasets.reading.sampler import Sampling, Share
 
 _PICTURES_A_TASK = 16
-_CACHED_PICTURES_A_TASK = {"numpy": 32, "torch": 32, "tf": 64}  # A call from tf.data into Python is dear.
+_CACHED_PICTURES_A_TASK = {"numpy": 32, "torch": 32, "tf": 64}  # A call from tf.data into Python is slow.
 _MOST_THUMBNAIL_PIXELS, _MOST_THUMBNAIL_BYTES = 40 * 40, 2000
 
 Batch = dict[str, Any]  # By the columns' keys. The values are of the framework that was asked for.

@@ -119,17 +119,21 @@ def _stored_split(folder: str) -> tuple[int, str]:
     return SPLITS.index(split), side
 
 
-def _discreet(name: str) -> str:
+def _name_without_home(name: str) -> str:
     """tar takes the first slash off a path. Only our own home can be told without it, as home/ may be a class."""
-    rooted = without_home(f"/{name}")
-    return rooted if rooted.startswith("~") and "/" in os.path.expanduser("~")[1:] else str(without_any_home(name))
+    with_a_slash = without_home(f"/{name}")
+    is_below_our_home = with_a_slash.startswith("~")
+    may_be_a_class = "/" not in os.path.expanduser("~")[1:]  # As with /root.
+    if is_below_our_home and not may_be_a_class:
+        return with_a_slash
+    return str(without_any_home(name))
 
 
 def _distinct_names(examples: Sequence[Contained]) -> list[str]:
     """A name that an earlier split has too starts with its folder. Within a split, repeats are numbered."""
     splits = {folder: _stored_split(folder) for folder in {example.folder for example in examples}}
     first_split: dict[str, tuple[int, str]] = {}
-    named = [(_discreet(name), folder) for name, folder, _ in examples]
+    named = [(_name_without_home(name), folder) for name, folder, _ in examples]
     for name, folder in named:
         first_split[name.lower()] = min(splits[folder], first_split.get(name.lower(), splits[folder]))
     taken: dict[str, int] = {}

@@ -17,7 +17,8 @@ from helpers import build, decode, difference, encode, files_in, gps_exif, read_
 from own_builders import built
 from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin
 
-from my_datasets import DataError, files, source
+import my_datasets
+from my_datasets import DataError, files
 from my_datasets.options import Options
 from my_datasets.photos import adobe_rgb, in_memory
 from my_datasets.photos.prepare import prepare
@@ -191,7 +192,7 @@ def test_a_copy_of_a_tagged_pillow_image_stops_and_both_ways_on_work():
     transposed = ImageOps.exif_transpose(opened.convert("RGB"))
     turned_by_hand = np.array(opened.rotate(-90, expand=True).convert("RGB"))
     built(features, {0: {"image": transposed}, 1: {"image": turned_by_hand}})
-    assert [one["image"].shape for one in source("mine")] == [(64, 48, 3)] * 2
+    assert [one["image"].shape for one in my_datasets.source("mine")] == [(64, 48, 3)] * 2
 
 
 @pytest.mark.parametrize("line", ["/home/second/cats/1.jpg", "/home/second"])
